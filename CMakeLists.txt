@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.28)
+project(Bulkhead VERSION 0.1.0 LANGUAGES CXX)
+
+option(BULKHEAD_SANITIZE "Build only the supervisor, ipc and their tests, with ASan and UBSan" OFF)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/dependencies.cmake)
+
+# GCC sees uninitialised memory in each kj::Maybe that is empty.
+add_compile_options(-Wall -Wextra -Werror -Wno-maybe-uninitialized -fstack-protector-strong -ffunction-sections)
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(-pie LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
+if(BULKHEAD_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# Each folder links only the ones that it may use.
+add_subdirectory(ipc)
+add_subdirectory(supervisor)
+if(NOT BULKHEAD_SANITIZE)
+  add_subdirectory(js-api)
+  add_subdirectory(worker)
+  add_custom_target(programs DEPENDS bulkhead bulkhead-worker)
+endif()
+add_subdirectory(tests)

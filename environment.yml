@@ -1,0 +1,29 @@
+# The build environment, which ./dev makes on first use.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Libraries. V8 and ada come from the nodejs package's libnode.
+  - nodejs=26.10.0
+  - icu=78.3
+  - openssl=3.6.5
+  - zlib=1.3.2
+  - brotli=1.2.1
+  - capnproto=1.5.0
+  - libuv=1.52.1
+  - fmt=12.2.0
+  - libseccomp=2.6.0
+  - cli11=2.7.2
+  - nlohmann_json=3.12.0
+  - gtest=1.18.0
+  # Tools.
+  - gxx_linux-64=15.2.0
+  - sysroot_linux-64=2.34
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - mold=2.40.4
+  - clang-tools=22.1.0
+  # For libFuzzer.
+  - clangxx=22.1.0
+  - compiler-rt=22.1.0
