@@ -1,0 +1,18 @@
+#pragma once
+
+#include <kj/io.h>
+#include <sys/types.h>
+
+#include <vector>
+
+#include "ipc/bytes.h"
+
+// sendmsg and recvmsg with descriptors. Both return what the system call does, and set errno.
+namespace bulkhead::ipc {
+
+constexpr size_t kMaxDescriptors = 2;
+
+ssize_t sendWithDescriptors(int socket, Bytes bytes, std::span<const int> descriptors, int flags);
+ssize_t receiveWithDescriptors(int socket, MutableBytes into, std::vector<kj::AutoCloseFd>& descriptors, int flags);
+
+}  // namespace bulkhead::ipc

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <kj/io.h>
+
+#include <utility>
+
+#include "ipc/bytes.h"
+
+namespace bulkhead::ipc {
+
+/** A memfd that cannot grow. Throws std::system_error. */
+kj::AutoCloseFd createMemory(const char* name, size_t bytes);
+
+/** Owns a range of mapped pages. The factories throw std::system_error. */
+class Mapping {
+ public:
+  Mapping() = default;
+  Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  Mapping& operator=(Mapping other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Mapping();
+
+  static Mapping shared(int fd, size_t bytes);
+  static Mapping anonymous(size_t bytes);
+
+  /** Shows `fd` at the same address, in place of the present pages. */
+  void replaceWith(int fd);
+
+  MutableBytes bytes() const { return bytes_; }
+
+ private:
+  explicit Mapping(MutableBytes bytes) : bytes_(bytes) {}
+
+  MutableBytes bytes_;
+};
+
+}  // namespace bulkhead::ipc

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <capnp/blob.h>
+
+#include <string>
+
+#include "ipc/bytes.h"
+
+// The sizes that both sides of supervisor.capnp agree on. A context that passes one is in violation.
+namespace bulkhead::ipc {
+
+using PortId = uint64_t;
+using MemoryId = uint64_t;
+
+/** A larger clone travels in shared memory. */
+constexpr size_t kMaxInlineClone = 1 * kMiB;
+/** Ports, and also buffers, in one message. */
+constexpr size_t kMaxAttachments = 16384;
+constexpr size_t kMaxCallBytes = kMaxInlineClone + (32 * kMaxAttachments);
+constexpr size_t kMaxReplyBytes = 1024 * kMiB;
+/** Calls without an answer, apart from one `read` for each port and one `park` for each waiter. */
+constexpr size_t kMaxCallsInFlight = 128;
+/** Paths, URLs and names. */
+constexpr size_t kMaxNameBytes = 16 * kKiB;
+constexpr size_t kMaxPathsInRead = 32;
+constexpr size_t kMaxMemoryBytes = size_t{1} << 36;
+
+inline std::string toString(capnp::Text::Reader text) { return {text.begin(), text.size()}; }
+inline capnp::Text::Reader toWire(const std::string& text) { return {text.c_str(), text.size()}; }
+inline capnp::Data::Reader toWire(Bytes bytes) { return {bytes.data(), bytes.size()}; }
+
+/** Without a hint Cap'n Proto zeroes 8 kB for each message. */
+inline capnp::MessageSize sizeHint(size_t bytes = 0) { return {.wordCount = (bytes / 8) + 16, .capCount = 0}; }
+
+}  // namespace bulkhead::ipc

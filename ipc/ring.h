@@ -1,0 +1,77 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <stdexcept>
+
+#include "ipc/bytes.h"
+
+// A queue of frames in shared memory, with one writer and one reader. Neither trusts the other:
+// each keeps its own position, checks the other's, and a frame is copied out before it is used.
+namespace bulkhead::ipc {
+
+/** Starts the ring's memory. Positions count bytes, and never wrap. */
+struct RingHeader {
+  alignas(64) std::atomic<uint64_t> tail;
+  alignas(64) std::atomic<uint64_t> head;
+  alignas(64) std::atomic<uint32_t> readerAsleep;
+};
+
+struct BrokenRing : std::runtime_error {
+  BrokenRing() : std::runtime_error("a shared ring holds an impossible position or length") {}
+};
+
+/** The size of the smallest ring that takes a frame of `bytes`. */
+constexpr size_t ringBytesFor(size_t bytes) { return sizeof(RingHeader) + 8 + roundUp(bytes, 8); }
+
+class RingWriter {
+ public:
+  explicit RingWriter(MutableBytes memory);
+
+  /** Publishes the two parts as one frame, or nothing if they do not fit. */
+  bool tryWrite(Bytes first, Bytes second = {});
+
+  /** After a write: true if the reader went to sleep, and this caller is the one to wake it. */
+  bool mustWakeReader();
+
+ private:
+  void copyIn(uint64_t position, Bytes bytes);
+
+  RingHeader& header_;
+  MutableBytes data_;
+  uint64_t tail_ = 0;
+  uint64_t knownHead_ = 0;
+};
+
+class RingReader {
+ public:
+  /** Goes on where the ring's last reader stopped. */
+  explicit RingReader(MutableBytes memory);
+
+  /** The size of the next frame, if there is one. Throws BrokenRing. */
+  std::optional<size_t> peek();
+
+  size_t frameBytes() const { return frameBytes_; }
+
+  /** Copies part of the frame that `peek` found, from `offset` on. Throws BrokenRing if it is too short. */
+  void copy(MutableBytes into, size_t offset = 0) const;
+
+  /** Gives the room of that frame back to the writer. */
+  void pop();
+
+  bool empty() const { return header_.tail.load() == head_; }
+
+  /** Asks to be woken by the next frame. False if one has come already. */
+  bool trySleep();
+
+ private:
+  void copyOut(uint64_t position, MutableBytes into) const;
+
+  RingHeader& header_;
+  Bytes data_;
+  uint64_t head_;
+  uint64_t knownTail_;
+  uint64_t frameBytes_ = 0;
+};
+
+}  // namespace bulkhead::ipc

@@ -1,0 +1,170 @@
+@0x825439c710bfc0c8;
+# What a context may ask of its supervisor. Calls go one way only, and no capability but the
+# bootstrap one ever crosses: ports and memory are numbers in a table that the supervisor keeps for
+# each context, as the kernel does for descriptors. See docs/architecture.md.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("bulkhead::wire");
+$Cxx.allowCancellation;
+
+using PortId = UInt64;
+# Odd ids are chosen by the context and even ones by the supervisor, so neither waits for the other.
+
+using MemoryId = UInt64;
+
+const ownerPort :PortId = 0;
+# A worker's end of the channel to its `Worker` object.
+
+interface Supervisor {
+  ready @0 () -> (job :Job);
+  # The context is sealed. Returns when there is a script for it.
+
+  readCode @1 (paths :List(Text)) -> (files :List(Code));
+  # Answers the first paths only, if all of them would make too large a reply.
+
+  flushOutput @2 (wait :Bool);
+  # Has the output ring read. With `wait`, returns once it has been.
+
+  idle @3 ();
+  # Answers `Vitals::kTellWhenIdle`.
+
+  collected @4 ();
+  # Answers `Vitals::kCollect`.
+
+  reserve @5 (bytes :UInt64, collected :Bool) -> (verdict :Verdict, allowance :UInt64);
+  # Asks before allocating. `allowance` is how much more may follow without asking.
+
+  spawn @6 (port :PortId, script :Script, limits :Limits);
+  terminate @7 (port :PortId);
+
+  openChannel @8 (first :PortId, second :PortId);
+  openBroadcast @9 (port :PortId, name :Data);
+  post @10 (port :PortId, message :Message);
+
+  read @11 (port :PortId) -> (entries :List(Entry));
+  # Takes entries off the port's queue, waiting for the first. One at a time for each port.
+
+  pause @12 (port :PortId);
+  # Makes the port's waiting `read` return empty.
+
+  unread @13 (port :PortId, entry :Entry);
+  # Puts an entry back at the front, so that it moves with the port.
+
+  openLane @14 (port :PortId, bytes :UInt64, receipt :UInt64) -> Opened;
+  # Appends a ring to the peer's queue. Frames in it count as messages, until the next entry.
+
+  endLane @15 (port :PortId);
+
+  allocate @16 (bytes :UInt64, receipt :UInt64) -> Opened;
+  open @17 (memory :MemoryId, receipt :UInt64) -> Opened;
+
+  release @18 (ports :List(PortId), memory :List(MemoryId));
+  # Closes the ports, and gives up one hold on each memory.
+
+  park @19 (memory :MemoryId, offset :UInt64, ticket :UInt64) -> (notified :Bool);
+  # `Atomics.waitAsync`. Returns on `notify` or `unpark`.
+
+  unpark @20 (ticket :UInt64);
+  notify @21 (memory :MemoryId, offset :UInt64, count :UInt32) -> (woken :UInt32);
+}
+
+struct Job {
+  script @0 :Script;
+  code @1 :Code;            # absent if the script is the first message on `ownerPort`
+  isWorker @2 :Bool;
+  cwd @3 :Text;
+  args @4 :List(Text);
+  cores @5 :UInt16;
+  colorOut @6 :Bool;
+  colorErr @7 :Bool;
+  memoryLimit @8 :UInt64;   # the tightest one that applies
+}
+
+struct Script {
+  path @0 :Text;            # empty for a script that is not a file
+  url @1 :Text;             # as the owner wrote it, with its query
+  name @2 :Text;
+  format @3 :Format;
+}
+
+enum Format {
+  detect @0;                # by the file's name and, failing that, its syntax
+  module @1;
+  commonjs @2;
+  classic @3;
+}
+
+struct Code {
+  union {
+    file :group {
+      path @0 :Text;        # with links resolved
+      source @1 :Data;
+      packageFormat @2 :Format;  # the `type` in the nearest package.json
+    }
+    failure :group {
+      kind @3 :Fault;
+      message @4 :Text;
+    }
+  }
+  enum Fault {
+    notFound @0;
+    notAllowed @1;
+    unreadable @2;
+  }
+}
+
+struct Limits {
+  # Zero means none.
+  cpuMs @0 :Float64;
+  wallMs @1 :Float64;
+  blockMs @2 :Float64;
+  memoryMb @3 :Float64;
+}
+
+enum Verdict {
+  granted @0;
+  overdraft @1;             # go ahead, but collect garbage soon
+  collect @2;               # collect garbage, then ask again
+  stopped @3;
+}
+
+struct Opened {
+  # Descriptors travel beside this reply: the memory's, then a lane's doorbell. The next call that
+  # returns descriptors must quote `receipt`, which proves that these are no longer in flight.
+  memory @0 :Memory;
+  receipt @1 :UInt64;
+  error @2 :Text;           # set if there is no memory or descriptor to be had
+  hasDoorbell @3 :Bool;
+}
+
+struct Memory {
+  # Each one that a context receives is a hold, to be released.
+  id @0 :MemoryId;
+  bytes @1 :UInt64;
+}
+
+struct Message {
+  clone :union {
+    inline @0 :Data;
+    spilled @1 :Memory;
+  }
+  ports @2 :List(PortId);
+  memory @3 :List(Memory);
+}
+
+struct Entry {
+  union {
+    message @0 :Message;
+    lane @1 :Memory;
+    laneEnd @2 :Void;
+    closed @3 :Outcome;     # the last entry; filled in only if the peer was a worker
+  }
+}
+
+struct Outcome {
+  reason @0 :Text;
+  complaint @1 :Text;       # the stop line, or why the worker could not start
+  cpuMs @2 :Float64;
+  wallMs @3 :Float64;
+  peakBytes @4 :UInt64;
+}
