@@ -1,0 +1,11 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX "/main.cc$")
+add_library(supervisor STATIC ${sources})
+target_link_libraries(supervisor PUBLIC ipc fmt::fmt-header-only PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+set_source_files_properties(cli/options.cc PROPERTIES COMPILE_DEFINITIONS BULKHEAD_VERSION="${PROJECT_VERSION}")
+
+add_executable(bulkhead main.cc)
+target_link_libraries(bulkhead PRIVATE supervisor)
+if(NOT BULKHEAD_SANITIZE)
+  target_link_options(bulkhead PRIVATE -static-libstdc++ -static-libgcc)
+endif()

@@ -1,0 +1,152 @@
+#include "supervisor/cli/options.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+
+#include "ipc/bytes.h"
+#include "supervisor/cli/terminal.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+namespace fs = std::filesystem;
+
+constexpr int64_t kSmallestMemory = 4 * kMiB;
+
+constexpr const char* kRunFooter = R"(Each limit also takes `off`. What follows `--` is the scripts' process.argv.
+
+Examples:
+  bulkhead run main.js
+  bulkhead run --cpu 500ms --memory 64M --report report.jsonl submissions/*.js
+  bulkhead run -e 'console.log(process.argv.slice(2))' -- one two
+
+Exit status (with several tabs, the highest):
+  0  completed
+  1  an uncaught error; a lone tab's own exit code passes through
+  2  nothing ran: bad usage, a missing script, no way to seal
+  3  stopped by a limit, or crashed)";
+
+size_t parseCount(std::string_view text) {
+  size_t count = 0;
+  const char* end = std::to_address(text.end());
+  if (std::from_chars(std::to_address(text.begin()), end, count).ptr != end || count == 0 || count > 1'000'000'000) {
+    throw std::invalid_argument("a whole number above zero");
+  }
+  return count;
+}
+
+int64_t parseMemory(std::string_view text) {
+  const int64_t bytes = parseSize(text);
+  if (bytes < kSmallestMemory) throw std::invalid_argument("at least 4M");
+  return bytes;
+}
+
+template <typename T, typename Parse>
+CLI::Option* addLimit(CLI::App& app, const std::string& name, const char* type, std::optional<T>& limit, Parse parse,
+                      const char* help, std::optional<T> off = std::nullopt) {
+  const auto assign = [name, &limit, parse, off](const std::string& text) {
+    try {
+      limit = text == "off" ? off : parse(text);
+    } catch (const std::invalid_argument& expected) {
+      throw CLI::ValidationError(fmt::format("{} takes {}, or off, not \"{}\"", name, expected.what(), text));
+    }
+  };
+  return app.add_option_function<std::string>(name, assign, help)->type_name(type)->take_last()->group("Limits");
+}
+
+void addImports(const std::vector<std::string>& names, RunCommand& command) {
+  command.imports.emplace();
+  for (const std::string& name : names) {
+    if (name == "none") continue;
+    std::error_code error;
+    command.imports->push_back(fs::canonical(name, error));
+    if (error || !fs::is_directory(command.imports->back())) {
+      throw CLI::ValidationError(fmt::format("--imports takes folders or none, and \"{}\" is not a folder", name));
+    }
+  }
+}
+
+void describeRun(CLI::App& run, RunCommand& command) {
+  run.usage("Usage: bulkhead run [OPTIONS] SCRIPT... [-- ARG...]")->footer(kRunFooter);
+  run.add_option("SCRIPT", command.files, "A .js, .mjs or .cjs file, or - for stdin")->type_name("");
+  run.add_option("-e", command.snippets, "Run CODE as one more script")->type_name("CODE")->allow_extra_args(false);
+  run.add_option_function<std::vector<std::string>>(
+         "--imports", [&](const auto& names) { addImports(names, command); },
+         "Folders that code may be imported from, or none (default: the script's folder)")
+      ->type_name("PATH,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  run.add_flag("--same-origin", command.sameOrigin, "Let the tabs hear each other's BroadcastChannel");
+  run.add_option("--report", command.report, "Write one JSON line for each tab, as it ends")->type_name("FILE");
+
+  Limits& limits = command.limits;
+  limits.block = 30s;
+  limits.memory = 1024 * kMiB;
+  command.maxContexts = 1024;
+  addLimit(run, "--cpu", "TIME", limits.cpu, parseDuration, "CPU time of a tab and its workers, such as 500ms");
+  addLimit(run, "--timeout", "TIME", limits.wall, parseDuration, "Wall time of a tab, such as 2s");
+  addLimit(run, "--max-block", "TIME", limits.block, parseDuration,
+           "CPU time that a tab may use without returning to its event loop (default: 30s)");
+  addLimit(run, "--memory", "SIZE", limits.memory, parseMemory,
+           "Memory of a tab and its workers, such as 64M (default: 1G)");
+  addLimit(run, "--max-output", "SIZE", command.maxOutput, parseSize, "Bytes that a tab may print");
+  addLimit(run, "--max-contexts", "N", command.maxContexts, parseCount,
+           "Live contexts in a tab, counting the tab itself (default: 1024)");
+  addLimit<size_t>(run, "--jobs", "N", command.jobs, parseCount,
+                   "Tabs that run at once (default: 256, or one for each core if there are over 16 scripts and a "
+                   "--timeout)",
+                   SIZE_MAX);
+}
+
+/** A `#!/usr/bin/env bulkhead` line starts us with the script's path, and then its arguments. */
+void expandShebang(std::vector<std::string>& arguments) {
+  std::error_code ignored;
+  if (arguments.empty() || !arguments[0].contains('/') || !fs::is_regular_file(arguments[0], ignored)) return;
+  arguments.insert(arguments.begin() + 1, "--");
+  arguments.insert(arguments.begin(), "run");
+}
+
+}  // namespace
+
+Command parseCommandLine(std::vector<std::string> arguments) {
+  expandShebang(arguments);
+  RunCommand command;
+  if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
+    command.args.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
+
+  CLI::App app("Runs JavaScript that nobody vouches for, each tab and worker in its own sealed process.", "bulkhead");
+  app.require_subcommand(0, 1)->footer("`bulkhead run --help` lists the options and limits.");
+  app.set_version_flag("--version", "bulkhead " BULKHEAD_VERSION);
+  app.get_formatter()->enable_footer_formatting(false);
+  CLI::App& run = *app.add_subcommand("run", "Run each script as a tab");
+  describeRun(run, command);
+  const CLI::App& doctor = *app.add_subcommand("doctor", "Try each layer of confinement, and say which work here");
+
+  try {
+    std::ranges::reverse(arguments);
+    app.parse(arguments);
+    if (doctor.parsed()) return DoctorCommand{};
+    if (!run.parsed()) throw CLI::ValidationError("name a command, as in `bulkhead run main.js`");
+    if (command.files.empty() && command.snippets.empty()) {
+      throw CLI::ValidationError("name a script to run, or give code with -e or on stdin with -");
+    }
+    return command;
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return Exit{app.exit(error)};
+    complain(fmt::format("{}\nSee `bulkhead {}--help`.", error.what(), run.parsed() ? "run " : ""));
+    return Exit{kNothingRan};
+  }
+}
+
+void complain(std::string_view message) {
+  const std::string line = fmt::format("bulkhead: {}\n", message);
+  std::fputs((isatty(STDERR_FILENO) != 0 ? escapeForTerminal(line) : line).c_str(), stderr);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "supervisor/limits/limits.h"
+
+namespace bulkhead {
+
+/** The exit status when nothing ran. */
+constexpr int kNothingRan = 2;
+
+struct RunCommand {
+  /** As the user wrote them. "-" is stdin. */
+  std::vector<std::string> files;
+  std::vector<std::string> snippets;
+  std::vector<std::string> args;
+  Limits limits;
+  std::optional<int64_t> maxOutput;
+  std::optional<size_t> maxContexts;
+  /** Unset for the default, which depends on the batch. */
+  std::optional<size_t> jobs;
+  /** Unset for the default, which depends on the script. */
+  std::optional<std::vector<std::filesystem::path>> imports;
+  bool sameOrigin = false;
+  std::string report;
+};
+
+struct DoctorCommand {};
+
+/** Help or an error has been printed. */
+struct Exit {
+  int status;
+};
+
+using Command = std::variant<RunCommand, DoctorCommand, Exit>;
+
+/** `arguments` are without the program's name. */
+Command parseCommandLine(std::vector<std::string> arguments);
+
+/** Prints "bulkhead: MESSAGE" on stderr, before there is a Printer. */
+void complain(std::string_view message);
+
+}  // namespace bulkhead

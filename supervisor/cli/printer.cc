@@ -1,0 +1,86 @@
+#include "supervisor/cli/printer.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <utility>
+
+#include "ipc/bytes.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kFullBytes = 512 * kKiB;
+
+}  // namespace
+
+Printer::Printer() : failure_(kj::newPromiseAndCrossThreadFulfiller<Failure>()), thread_([this] { work(); }) {}
+
+Printer::~Printer() {
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_one();
+  thread_.join();
+}
+
+void Printer::write(int fd, std::string_view text) {
+  const std::scoped_lock lock(mutex_);
+  if (queue_.empty()) changed_.notify_one();
+  if (queue_.empty() || queue_.back().fd != fd) queue_.push_back({.fd = fd, .text = ""});
+  queue_.back().text += text;
+  bytes_ += text.size();
+}
+
+bool Printer::isFull() const {
+  const std::scoped_lock lock(mutex_);
+  return bytes_ > kFullBytes;
+}
+
+kj::Promise<void> Printer::whenRoom() { return whenAtMost(kFullBytes); }
+
+kj::Promise<void> Printer::whenEmpty() { return whenAtMost(0); }
+
+kj::Promise<void> Printer::whenAtMost(size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (bytes_ <= bytes) return kj::READY_NOW;
+  auto [promise, fulfiller] = kj::newPromiseAndCrossThreadFulfiller<void>();
+  waiters_.push_back({.atMostBytes = bytes, .fulfiller = kj::mv(fulfiller)});
+  return kj::mv(promise);
+}
+
+void Printer::work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [this] { return closing_ || !queue_.empty(); });
+    if (queue_.empty()) return;
+    const auto batch = std::exchange(queue_, {});
+    lock.unlock();
+    for (const Chunk& chunk : batch) writeAll(chunk);
+    lock.lock();
+    for (const Chunk& chunk : batch) bytes_ -= chunk.text.size();
+    std::erase_if(waiters_, [this](const Waiter& waiter) {
+      if (bytes_ <= waiter.atMostBytes) waiter.fulfiller->fulfill();
+      return bytes_ <= waiter.atMostBytes;
+    });
+  }
+}
+
+void Printer::writeAll(const Chunk& chunk) {
+  for (size_t done = 0; done < chunk.text.size();) {
+    const ssize_t count = ::write(chunk.fd, chunk.text.data() + done, chunk.text.size() - done);
+    if (count >= 0) {
+      done += count;
+    } else if (errno == EAGAIN) {
+      // Another program has made the descriptor non-blocking.
+      pollfd watch{.fd = chunk.fd, .events = POLLOUT, .revents = 0};
+      poll(&watch, 1, -1);
+    } else if (errno != EINTR) {
+      if (chunk.fd != STDERR_FILENO) failure_.fulfiller->fulfill({.fd = chunk.fd, .error = errno});
+      return;
+    }
+  }
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <kj/async.h>
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace bulkhead {
+
+/**
+ * Writes to the supervisor's own stdout, stderr and report, in order, from a thread. They are shared
+ * with other programs and so cannot be made non-blocking, and limits must hold while nobody reads.
+ */
+class Printer {
+ public:
+  struct Failure {
+    int fd;
+    int error;
+  };
+
+  Printer();
+  /** Waits until all is written. */
+  ~Printer();
+  KJ_DISALLOW_COPY_AND_MOVE(Printer);
+
+  void write(int fd, std::string_view text);
+
+  bool isFull() const;
+  kj::Promise<void> whenRoom();
+  /** Resolves when all that was given so far is written or has failed. */
+  kj::Promise<void> whenEmpty();
+
+  /** The first write to fail, other than on stderr. Later text for that descriptor is dropped. */
+  kj::Promise<Failure> whenFailed() { return kj::mv(failure_.promise); }
+
+ private:
+  struct Chunk {
+    int fd;
+    std::string text;
+  };
+  struct Waiter {
+    size_t atMostBytes;
+    kj::Own<kj::CrossThreadPromiseFulfiller<void>> fulfiller;
+  };
+
+  kj::Promise<void> whenAtMost(size_t bytes);
+  void work();
+  void writeAll(const Chunk& chunk);
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Chunk> queue_;
+  /** Queued, or being written. */
+  size_t bytes_ = 0;
+  std::vector<Waiter> waiters_;
+  bool closing_ = false;
+  kj::PromiseCrossThreadFulfillerPair<Failure> failure_;
+  std::thread thread_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,211 @@
+#include "supervisor/cli/run.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "supervisor/cli/printer.h"
+#include "supervisor/cli/report.h"
+#include "supervisor/cli/scripts.h"
+#include "supervisor/cli/terminal.h"
+#include "supervisor/supervisor.h"
+#include "supervisor/tab.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kDefaultJobs = 256;
+/** In a larger batch with a timeout, crowding would time scripts out. */
+constexpr size_t kSmallBatch = 16;
+/** After Ctrl-C, how long the last output may wait for a reader. */
+constexpr auto kLastOutputGrace = 500ms;
+
+/** The supervisor's stdout and stderr, as one tab writes to them. */
+class Console final : public OutputSink {
+ public:
+  Console(Printer& printer, std::string prefix) : printer_(printer), prefix_(std::move(prefix)) {}
+
+  static bool isTerminal(ipc::Stream stream) {
+    static const std::array kIsTerminal{isatty(STDOUT_FILENO) != 0, isatty(STDERR_FILENO) != 0};
+    return kIsTerminal[stream == ipc::Stream::kOut ? 0 : 1];
+  }
+
+  static bool wantsColor(ipc::Stream stream) {
+    const char* noColor = std::getenv("NO_COLOR");
+    return isTerminal(stream) && (noColor == nullptr || *noColor == '\0');
+  }
+
+  void write(ipc::Stream stream, std::string_view text) override {
+    if (prefix_.empty()) return writeBare(stream, text);
+    writeBare(stream, prefixLines(prefix_, text));
+  }
+
+  void writeBare(ipc::Stream stream, std::string_view text) {
+    const int fd = stream == ipc::Stream::kOut ? STDOUT_FILENO : STDERR_FILENO;
+    if (isTerminal(stream)) return printer_.write(fd, escapeForTerminal(text));
+    printer_.write(fd, text);
+  }
+
+  bool isFull() override { return printer_.isFull(); }
+  kj::Promise<void> whenRoom() override { return printer_.whenRoom(); }
+
+ private:
+  Printer& printer_;
+  std::string prefix_;
+};
+
+/** Runs the scripts of one command, `--jobs` at a time. */
+class Batch {
+ public:
+  Batch(Supervisor& supervisor, const RunCommand& command, std::vector<Entrant> entrants, int report)
+      : supervisor_(supervisor),
+        command_(command),
+        entrants_(std::move(entrants)),
+        report_(report),
+        jobs_(command.jobs.value_or(entrants_.size() > kSmallBatch && command.limits.wall ? supervisor.cores
+                                                                                          : kDefaultJobs)),
+        startMore_(supervisor.timer(), [this] { startMore(); }),
+        giveUp_(supervisor.timer(), [this] { dieBy(signal_); }) {
+    supervisor.signals.onInterrupt = [this](int signal) { interrupt(signal); };
+  }
+
+  ~Batch() { supervisor_.signals.onInterrupt = nullptr; }
+  KJ_DISALLOW_COPY_AND_MOVE(Batch);
+
+  void run(kj::WaitScope& waitScope) {
+    const auto failures = printer_.whenFailed()
+                              .then([this](Printer::Failure failure) { onWriteFailed(failure); })
+                              .eagerlyEvaluate(nullptr);
+    startMore();
+    done_.promise.wait(waitScope);
+    supervisor_.spares.killAll();
+    printer_.whenEmpty().wait(waitScope);
+    waitScope.poll();
+  }
+
+  int status() const { return supervisor_.spares.isBroken() ? kNothingRan : status_; }
+  /** The signal that cut the run short, or zero. */
+  int signal() const { return signal_; }
+
+ private:
+  struct Running {
+    std::unique_ptr<Console> console;
+    std::unique_ptr<Tab> tab;
+  };
+
+  void startMore() {
+    while (next_ < entrants_.size() && running_.size() < jobs_) start(next_++);
+    if (running_.empty()) done_.fulfiller->fulfill();
+  }
+
+  void start(size_t index) {
+    Entrant entrant = std::move(entrants_[index]);
+    const bool several = entrants_.size() > 1;
+    auto& running = running_[index] = std::make_unique<Running>();
+    running->console = std::make_unique<Console>(printer_, several ? fmt::format("[{}] ", entrant.script.label) : "");
+    Tab::Spec spec{.script = std::move(entrant.script),
+                   .limits = command_.limits,
+                   .maxContexts = command_.maxContexts,
+                   .output = {.wholeLines = several, .maxBytes = command_.maxOutput},
+                   .imports = std::move(entrant.imports),
+                   .topics = command_.sameOrigin ? sharedTopics_ : std::make_shared<Topics>(),
+                   .cwd = cwd_,
+                   .args = command_.args,
+                   .colorOut = Console::wantsColor(ipc::Stream::kOut),
+                   .colorErr = Console::wantsColor(ipc::Stream::kErr)};
+    running->tab = std::make_unique<Tab>(supervisor_, std::move(spec), *running->console,
+                                         [this, index](const Outcome& outcome) { onEnd(index, outcome); });
+  }
+
+  void onEnd(size_t index, const Outcome& outcome) {
+    auto ended = std::move(running_.extract(index).mapped());
+    const std::string& label = ended->tab->spec.script.label;
+    if (const std::string complaint = complaintAbout(label, outcome); !complaint.empty()) {
+      ended->console->writeBare(ipc::Stream::kErr, complaint + '\n');
+    }
+    if (report_ >= 0) printer_.write(report_, reportLine(label, outcome));
+    // An exit code is cut to its last byte, which must not make a failure look like success.
+    const bool passesThrough = entrants_.size() == 1 && outcome.exitCode % 256 != 0;
+    status_ = std::max(status_, outcome.reason == Reason::kError && !passesThrough ? 1 : outcome.exitCode & 0xff);
+    if (supervisor_.spares.isBroken()) next_ = entrants_.size();
+    supervisor_.destroyLater(std::move(ended));
+    startMore_.setNow();
+  }
+
+  void stopAll(const std::string& why) {
+    next_ = entrants_.size();
+    for (const auto& [index, running] : running_) running->tab->root().stop(Reason::kTerminated, why);
+  }
+
+  void interrupt(int signal) {
+    if (std::exchange(signal_, signal) != 0) dieBy(signal);
+    stopAll(signal == SIGINT ? "the run was interrupted" : "the run was told to end");
+    giveUp_.setIn(kLastOutputGrace + running_.size() * 10ms);
+  }
+
+  void onWriteFailed(Printer::Failure failure) {
+    stopAll("");
+    if (failure.fd == STDOUT_FILENO && failure.error == EPIPE) {
+      signal_ = SIGPIPE;
+      return;
+    }
+    status_ = std::max(status_, 1);
+    printer_.write(STDERR_FILENO,
+                   fmt::format("bulkhead: cannot write {}: {}\n", failure.fd == report_ ? "the report" : "to stdout",
+                               std::generic_category().message(failure.error)));
+  }
+
+  Supervisor& supervisor_;
+  const RunCommand& command_;
+  std::vector<Entrant> entrants_;
+  int report_;
+  size_t jobs_;
+  std::string cwd_ = std::filesystem::current_path();
+  std::shared_ptr<Topics> sharedTopics_ = std::make_shared<Topics>();
+  Printer printer_;
+  size_t next_ = 0;
+  std::unordered_map<size_t, std::unique_ptr<Running>> running_;
+  int status_ = 0;
+  int signal_ = 0;
+  kj::PromiseFulfillerPair<void> done_ = kj::newPromiseAndFulfiller<void>();
+  Alarm startMore_;
+  Alarm giveUp_;
+};
+
+kj::AutoCloseFd openReport(const std::string& path, const std::vector<Entrant>& entrants) {
+  if (path.empty()) return nullptr;
+  std::error_code ignored;
+  if (entrants.front().imports->tabScripts->contains(std::filesystem::canonical(path, ignored))) {
+    throw std::runtime_error(fmt::format("--report would overwrite the script {}", path));
+  }
+  const std::string failure = fmt::format("cannot write the report to {}", path);
+  return kj::AutoCloseFd(
+      checked(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666), failure.c_str()));
+}
+
+}  // namespace
+
+int run(const RunCommand& command) {
+  auto entrants = findScripts(command);
+  const kj::AutoCloseFd report = openReport(command.report, entrants);
+  preferLowLatency();
+
+  int signal = 0;
+  int status = 0;
+  {
+    kj::UnixEventPort events;
+    kj::EventLoop loop(events);
+    kj::WaitScope waitScope(loop);
+    Supervisor supervisor(events, workerProgram());
+    Batch batch(supervisor, command, std::move(entrants), report);
+    batch.run(waitScope);
+    signal = batch.signal();
+    status = batch.status();
+  }
+  if (signal != 0) dieBy(signal);
+  return status;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "supervisor/cli/options.h"
+#include "supervisor/context.h"
+
+namespace bulkhead {
+
+/** A script from the command line, waiting for its turn. */
+struct Entrant {
+  Script script;
+  std::shared_ptr<const ImportPolicy> imports;
+};
+
+/** Checks every script before any runs. Throws std::runtime_error, naming the script and the cause. */
+std::vector<Entrant> findScripts(const RunCommand& command);
+
+}  // namespace bulkhead

@@ -1,0 +1,266 @@
+#include "supervisor/context.h"
+
+#include <fmt/format.h>
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "supervisor/rpc/connection.h"
+#include "supervisor/supervisor.h"
+#include "supervisor/tab.h"
+#include "supervisor/violation.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+/** The kernel checks CPU timers on its own tick, every 1 to 4 ms, so this is as often as it will tell us. */
+constexpr auto kCpuTick = 3ms;
+/** How long a context that is being stopped gets to leave its stack. */
+constexpr auto kStackGrace = 2ms;
+
+bool isLimit(Reason reason) { return reason >= Reason::kCpu && reason <= Reason::kOutput; }
+
+const auto kAbort = [](kj::Exception&& failure) { abortOnFailure(kj::mv(failure)); };
+
+}  // namespace
+
+Context::Context(Tab& tab, Context* owner, Script script, Limits limits, std::function<void(const Outcome&)> onEnd)
+    : tab_(tab),
+      owner_(owner),
+      script_(std::move(script)),
+      limits_(limits),
+      onEnd_(std::move(onEnd)),
+      memory_(*this, owner != nullptr ? &owner->memory_ : nullptr, limits.memory),
+      party_(std::in_place, tab.switchboard, memory_.account()),
+      killSoon_(tab.supervisor.timer(), [this] { process_->kill(); }),
+      finishSoon_(tab.supervisor.timer(), [this] { finishIfDone(); }) {
+  tab_.contexts++;
+  tab_.liveContexts++;
+}
+
+Context::~Context() = default;
+
+// Starting
+
+void Context::start(End* ownerEnd) {
+  if (ownerEnd != nullptr) party_->borrow(Connection::kOwnerPort, *ownerEnd);
+  Supervisor& supervisor = tab_.supervisor;
+  kj::Promise<void> loaded = kj::READY_NOW;
+  if (script_.code) {
+    code_ = *std::exchange(script_.code, {});
+  } else if (!script_.path.empty()) {
+    loaded = supervisor.readCode(tab_.spec.imports, {script_.path}).then([this](std::vector<Code> files) {
+      code_ = std::move(files.front());
+      memory_.setPendingBytes(code_ ? code_->source.size() : 0);
+    });
+  }
+  starting_ = loaded.then([this, &supervisor] { return supervisor.spares.take(&tab_); })
+                  .then([this](Forked forked) {
+                    if (isStopping()) return;
+                    if (!forked) return failToStart(forked.error());
+                    run(std::move(*forked));
+                  })
+                  .eagerlyEvaluate(kAbort);
+}
+
+void Context::run(std::unique_ptr<Process> process) {
+  try {
+    process->startCpuTicks(kCpuTick);
+    connection_ = std::make_unique<Connection>(tab_.supervisor.events, process->socket(), *this);
+  } catch (const std::system_error& error) {
+    return failToStart(error.what());
+  } catch (const kj::Exception& error) {
+    return failToStart(error.getDescription().cStr());
+  }
+  process_ = std::move(process);
+  startedAt_ = Clock::now();
+  if (isTab()) process_->vitals().requests |= ipc::Vitals::kTellWhenIdle;
+  memory_.attach(*process_);
+  output_ = tab_.output.add(process_->vitals(), memory_.account(),
+                            [this](const char* fault) { stop(Reason::kViolation, fault); });
+  timeLimits_.emplace(tab_.supervisor, *this, limits_);
+  tab_.supervisor.signals.onCpuTick[process_->pid()] = [this] { onCpuTick(); };
+  tab_.auditSoon();
+}
+
+void Context::failToStart(std::string why) {
+  decide({.reason = Reason::kError, .exitCode = 1, .error = std::move(why)});
+  kill(false);
+}
+
+// Running
+
+void Context::spawn(ipc::PortId port, Script script, const Limits& limits) {
+  require(!workers_.contains(port), "it gave two workers one id");
+  End& workerEnd = party_->openWorkerChannel(port);
+  if (isStopping()) return tab_.switchboard.close(workerEnd);
+  const auto report = [&switchboard = tab_.switchboard, &workerEnd, label = script.label](const Outcome& outcome) {
+    switchboard.close(workerEnd, {.outcome = outcome, .complaint = complaintAbout(label, outcome)});
+  };
+  if (std::string refusal = tab_.refusalOfWorker(); !refusal.empty()) {
+    return report({.reason = Reason::kError, .exitCode = 1, .error = std::move(refusal), .started = false});
+  }
+  auto onEnd = [this, port, report](const Outcome& outcome) {
+    report(outcome);
+    endedWorkersCpu_ += outcome.cpu;
+    tab_.supervisor.destroyLater(std::move(workers_.extract(port).mapped()));
+    tab_.idleness.reconsider();
+    if (gone_) finishSoon_.setNow();
+  };
+  auto& worker = workers_[port] = std::make_unique<Context>(tab_, this, std::move(script), limits, onEnd);
+  worker->start(&workerEnd);
+}
+
+void Context::terminate(ipc::PortId port) {
+  if (const auto found = workers_.find(port); found != workers_.end()) found->second->stop(Reason::kTerminated);
+}
+
+kj::Promise<void> Context::flushOutput(bool wait) {
+  tab_.output.wake(*output_);
+  return wait ? tab_.output.drain(*output_) : kj::READY_NOW;
+}
+
+void Context::onCpuTick() {
+  if (!isRunning()) return;
+  lastTickAt_ = Clock::now();
+  const auto status = memory_.sample();
+  if (status && !isTab()) tab_.fairness.onCpuTick(*process_, *status);
+  tab_.auditSoon();
+  timeLimits_->onCpuTick();
+}
+
+std::vector<Context*> Context::family() {
+  std::vector<Context*> all{this};
+  for (size_t i = 0; i < all.size(); i++) {
+    for (const auto& [port, worker] : all[i]->workers_) all.push_back(worker.get());
+  }
+  return all;
+}
+
+Duration Context::familyCpuTime() {
+  Duration total{};
+  for (const Context* member : family()) {
+    total += member->endedWorkersCpu_ + (member->process_ ? member->process_->cpuTime() : 0ms);
+  }
+  return total;
+}
+
+bool Context::hasMailInFlight() const {
+  return !connection_->agreesWith(process_->vitals()) || party_->hasUnreadFrames();
+}
+
+// Ending
+
+void Context::stop(Reason reason, std::string error) {
+  if (isStopping()) return;
+  const auto members = family();
+  // Time is shared with workers, so the stack worth showing is that of whichever ran last.
+  Context* witness = isLimit(reason) ? this : nullptr;
+  if (reason == Reason::kCpu || reason == Reason::kTimeout) {
+    witness = std::ranges::max(members, {}, [](const Context* member) {
+      return member->isRunning() ? member->lastTickAt_ : Clock::time_point::min();
+    });
+  }
+  if (witness != nullptr) witness->stackFor_ = this;
+
+  decide({.reason = reason, .exitCode = 3, .error = std::move(error)});
+  kill(witness == this);
+  for (Context* worker : members) {
+    if (worker->isStopping()) continue;
+    worker->decide({.reason = Reason::kTerminated, .exitCode = 3});
+    worker->kill(worker == witness);
+  }
+}
+
+void Context::decide(Outcome outcome) {
+  outcome.started = process_ != nullptr;
+  outcome.wall = outcome.started ? Clock::now() - startedAt_ : 0ms;
+  outcome_ = std::move(outcome);
+  tab_.liveContexts--;
+  if (process_) tab_.fairness.forget(*process_);
+  memory_.retire(tab_.leftovers);
+}
+
+void Context::kill(bool wantStack) {
+  if (!process_) {
+    gone_ = true;
+    finishSoon_.setNow();
+  } else if (wantStack) {
+    process_->poke(ipc::Vitals::kLeaveStack);
+    killSoon_.setIn(kStackGrace);
+  } else {
+    process_->kill();
+  }
+}
+
+void Context::onDisconnect(std::string_view fault) {
+  if (!fault.empty()) stop(Reason::kViolation, std::string(fault));
+  // Called from inside the connection.
+  ending_ = kj::evalLater([this] {
+              party_.reset();
+              connection_.reset();
+              tab_.supervisor.signals.onCpuTick.erase(process_->pid());
+              return process_->reap(tab_.supervisor.events);
+            })
+                .then([this](int waitStatus) {
+                  onReaped(waitStatus);
+                  return tab_.output.drain(*output_);
+                })
+                .then([this] {
+                  tab_.output.remove(*output_);
+                  gone_ = true;
+                  finishSoon_.setNow();
+                })
+                .eagerlyEvaluate(kAbort);
+}
+
+void Context::onReaped(int waitStatus) {
+  killSoon_.cancel();
+  const ipc::Vitals& vitals = process_->vitals();
+  if (stackFor_ != nullptr && vitals.ending != ipc::Vitals::kExited) {
+    stackFor_->outcome_->stack = vitals.getLastWords();
+  }
+  if (!isStopping()) decide(outcomeOfExit(waitStatus));
+  for (const auto& [port, worker] : workers_) worker->stop(Reason::kTerminated);
+}
+
+Outcome Context::outcomeOfExit(int waitStatus) const {
+  const ipc::Vitals& vitals = process_->vitals();
+  const int signal = WIFSIGNALED(waitStatus) ? WTERMSIG(waitStatus) : 0;
+  if (signal == SIGSYS) {
+    return {.reason = Reason::kViolation, .exitCode = 3, .error = "it made a system call that the sandbox forbids"};
+  }
+  if (vitals.ending == ipc::Vitals::kOutOfMemory) {
+    return {.reason = Reason::kMemory, .exitCode = 3, .error = memory_.complaint(), .stack = vitals.getLastWords()};
+  }
+  if (vitals.ending == ipc::Vitals::kExited) {
+    const int code = vitals.exitCode;
+    return {
+        .reason = code == 0 ? Reason::kCompleted : Reason::kError, .exitCode = code, .error = vitals.getLastWords()};
+  }
+  return {.reason = Reason::kCrashed,
+          .exitCode = 3,
+          .error = signal != 0 ? fmt::format("its process died: {}", strsignal(signal))
+                               : fmt::format("its process exited with status {}", WEXITSTATUS(waitStatus)),
+          .stack = vitals.getLastWords()};
+}
+
+void Context::finishIfDone() {
+  if (!gone_ || !workers_.empty()) return;
+  starting_ = nullptr;
+  party_.reset();
+  tab_.contexts--;
+  // The last of the output may be read after the script has ended.
+  if (isTab() && tab_.output.wasCutShort() && outcome_->reason <= Reason::kError) {
+    outcome_->reason = Reason::kOutput;
+    outcome_->exitCode = 3;
+    outcome_->error = tab_.outputComplaint();
+  }
+  outcome_->cpu = familyCpuTime();
+  outcome_->peakBytes = memory_.peakBytes();
+  onEnd_(*outcome_);
+}
+
+}  // namespace bulkhead

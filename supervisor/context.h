@@ -1,0 +1,106 @@
+#pragma once
+
+#include "supervisor/imports/code.h"
+#include "supervisor/limits/context_memory.h"
+#include "supervisor/limits/time_limits.h"
+#include "supervisor/output.h"
+#include "supervisor/ports/party.h"
+
+namespace bulkhead {
+
+class Connection;
+class Tab;
+
+struct Script {
+  /** For messages to the user. */
+  std::string label{};
+  /** Empty for a worker whose source is its first message. */
+  std::string path{};
+  std::string url{};
+  /** A worker's `name` option. */
+  std::string name{};
+  Format format = Format::kDetect;
+  /** The code, if it is not to be read from `path`. */
+  std::optional<CodeFile> code{};
+};
+
+/** The life of one tab or worker: it gets a process, runs, is stopped or exits, and has an outcome. */
+class Context {
+ public:
+  /** `onEnd` is called after its workers' own, once its process is gone and its output has been read. */
+  Context(Tab& tab, Context* owner, Script script, Limits limits, std::function<void(const Outcome&)> onEnd);
+  ~Context();
+  KJ_DISALLOW_COPY_AND_MOVE(Context);
+
+  /** `ownerEnd` is a worker's end of the channel to its owner. */
+  void start(End* ownerEnd);
+
+  /** Ends it and its workers within milliseconds. The first reason given is the one that counts. */
+  void stop(Reason reason, std::string error = "");
+
+  // What its process asks for.
+  Code takeCode() { return std::exchange(code_, {}); }
+  void spawn(ipc::PortId port, Script script, const Limits& limits);
+  void terminate(ipc::PortId port);
+  kj::Promise<void> flushOutput(bool wait);
+  Party& party() { return *party_; }
+  ContextMemory& memory() { return memory_; }
+  const ContextMemory& memory() const { return memory_; }
+  void onDisconnect(std::string_view fault);
+
+  Tab& tab() const { return tab_; }
+  const Script& script() const { return script_; }
+  Process* process() const { return process_.get(); }
+  bool isTab() const { return owner_ == nullptr; }
+  bool isRunning() const { return connection_ != nullptr && !isStopping(); }
+  bool isStopping() const { return outcome_.has_value(); }
+  bool hasWallLimit() const { return limits_.wall.has_value(); }
+
+  /** It and all the workers below it. */
+  std::vector<Context*> family();
+  /** Includes the workers that have ended. */
+  Duration familyCpuTime();
+
+  /** Whether a call of its own, an answer or a frame in a lane has yet to arrive. */
+  bool hasMailInFlight() const;
+
+ private:
+  void run(std::unique_ptr<Process> process);
+  void failToStart(std::string why);
+  void onCpuTick();
+  void decide(Outcome outcome);
+  void kill(bool wantStack);
+  void onReaped(int waitStatus);
+  Outcome outcomeOfExit(int waitStatus) const;
+  void finishIfDone();
+
+  Tab& tab_;
+  Context* owner_;
+  Script script_;
+  Limits limits_;
+  std::function<void(const Outcome&)> onEnd_;
+  Code code_;
+
+  std::unique_ptr<Process> process_;
+  ContextMemory memory_;
+  std::optional<Party> party_;
+  std::optional<Output::Handle> output_;
+  std::optional<TimeLimits> timeLimits_;
+  std::unordered_map<ipc::PortId, std::unique_ptr<Context>> workers_;
+  std::unique_ptr<Connection> connection_;
+
+  Clock::time_point startedAt_;
+  Clock::time_point lastTickAt_;
+  Duration endedWorkersCpu_{};
+  std::optional<Outcome> outcome_;
+  /** Where to put the stack that this context was asked to leave: a stop may be its owner's. */
+  Context* stackFor_ = nullptr;
+  /** Its process is gone, and its output has been read. */
+  bool gone_ = false;
+  kj::Maybe<kj::Promise<void>> starting_;
+  kj::Maybe<kj::Promise<void>> ending_;
+  Alarm killSoon_;
+  Alarm finishSoon_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,124 @@
+#include "supervisor/imports/code.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <kj/io.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "ipc/bytes.h"
+
+namespace bulkhead {
+namespace {
+
+namespace fs = std::filesystem;
+
+enum class Mode : uint8_t { kMayBlock, kCachedOnly };
+
+/** Thrown where a read in `kCachedOnly` mode cannot go on. */
+struct WouldBlock : std::exception {};
+
+constexpr size_t kMaxCachedBytes = 128 * kKiB;
+constexpr size_t kMaxPackageBytes = 4 * kMiB;
+
+bool isMissing(int error) { return error == ENOENT || error == ENOTDIR || error == EISDIR; }
+
+/** The contents of a regular file, or an errno. With no links on the way, a path cannot be swapped. */
+std::expected<std::string, int> readFile(const fs::path& path, size_t maxBytes, Mode mode) {
+  const bool cached = mode == Mode::kCachedOnly;
+  const auto failure = [&](int error) {
+    if (cached && !isMissing(error)) throw WouldBlock();
+    return std::unexpected(error);
+  };
+  const open_how how{.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
+                     .mode = 0,
+                     .resolve = RESOLVE_NO_SYMLINKS | (cached ? RESOLVE_CACHED : 0U)};
+  const kj::AutoCloseFd fd(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+  struct stat status{};
+  if (fd.get() < 0 || fstat(fd, &status) < 0) return failure(errno);
+  if (!S_ISREG(status.st_mode)) return failure(S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  if (std::cmp_greater(status.st_size, cached ? kMaxCachedBytes : maxBytes)) return failure(EFBIG);
+
+  std::string contents(status.st_size, '\0');
+  for (size_t done = 0; done < contents.size();) {
+    const iovec rest{.iov_base = contents.data() + done, .iov_len = contents.size() - done};
+    const ssize_t count = preadv2(fd, &rest, 1, static_cast<off_t>(done), cached ? RWF_NOWAIT : 0);
+    if (count < 0) return failure(errno);
+    done += count;
+    if (count == 0) contents.resize(done);
+  }
+  return contents;
+}
+
+Format findPackageFormat(const fs::path& file, Mode mode) {
+  for (fs::path folder = file; folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (folder.filename() == "node_modules") break;
+    const auto text = readFile(folder / "package.json", kMaxPackageBytes, mode);
+    if (!text) continue;
+    const auto topLevelOnly = [](int depth, auto /*event*/, auto& /*value*/) { return depth <= 1; };
+    const auto package = nlohmann::json::parse(*text, topLevelOnly, /*allow_exceptions=*/false);
+    const auto type = package.find("type");
+    if (type != package.end() && *type == "module") return Format::kModule;
+    return type != package.end() && *type == "commonjs" ? Format::kCommonJs : Format::kDetect;
+  }
+  return Format::kDetect;
+}
+
+Code read(const ImportPolicy& policy, const std::string& name, Mode mode) {
+  const auto failure = [&](CodeFailure::Kind kind, std::string_view why) {
+    return std::unexpected(CodeFailure{.kind = kind, .message = fmt::format("Cannot load {}: {}", name, why)});
+  };
+  if (!name.starts_with('/') || name.contains('\0')) return failure(CodeFailure::kNotFound, "it is not a path");
+
+  fs::path path = fs::path(name).lexically_normal();
+  if (mode == Mode::kMayBlock) {
+    std::error_code error;
+    if (auto real = fs::weakly_canonical(path, error); !error) path = std::move(real);
+  }
+  if (const std::string refusal = policy.refusalOf(path); !refusal.empty()) {
+    // A link may yet lead to a place that is allowed.
+    if (mode == Mode::kCachedOnly) throw WouldBlock();
+    return failure(CodeFailure::kNotAllowed, refusal);
+  }
+
+  auto source = readFile(path, kMaxCodeBytes, mode);
+  if (source) {
+    const bool byPackage = path.extension() != ".mjs" && path.extension() != ".cjs";
+    return CodeFile{.path = path,
+                    .source = std::move(*source),
+                    .packageFormat = byPackage ? findPackageFormat(path, mode) : Format::kDetect};
+  }
+  switch (source.error()) {
+    case ELOOP:  // Answered like a link whose target exists.
+      return failure(CodeFailure::kNotAllowed, "it is outside the folders that --imports names");
+    case EFBIG:
+      return failure(CodeFailure::kUnreadable, "it is larger than 256M");
+    case ESPIPE:
+      return failure(CodeFailure::kUnreadable, "it is not a regular file");
+    default:
+      return failure(isMissing(source.error()) ? CodeFailure::kNotFound : CodeFailure::kUnreadable,
+                     std::generic_category().message(source.error()));
+  }
+}
+
+}  // namespace
+
+Code readCode(const ImportPolicy& policy, const std::string& path) { return read(policy, path, Mode::kMayBlock); }
+
+std::optional<Code> readCachedCode(const ImportPolicy& policy, const std::string& path) {
+  try {
+    return read(policy, path, Mode::kCachedOnly);
+  } catch (const WouldBlock&) {
+    return std::nullopt;
+  }
+}
+
+Format packageFormatOf(const fs::path& file) { return findPackageFormat(file, Mode::kMayBlock); }
+
+}  // namespace bulkhead

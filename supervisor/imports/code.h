@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <optional>
+
+#include "supervisor/imports/policy.h"
+
+namespace bulkhead {
+
+/** In the order of `Format` in supervisor.capnp. */
+enum class Format : uint8_t { kDetect, kModule, kCommonJs, kClassic };
+
+struct CodeFile {
+  std::string path;
+  std::string source;
+  Format packageFormat = Format::kDetect;
+};
+
+struct CodeFailure {
+  /** In the order of `Code.Fault` in supervisor.capnp. */
+  enum Kind : uint8_t { kNotFound, kNotAllowed, kUnreadable };
+  Kind kind;
+  std::string message;
+};
+
+using Code = std::expected<CodeFile, CodeFailure>;
+
+constexpr size_t kMaxCodeBytes = size_t{256} << 20;
+
+/** Reads a file if the policy allows it. A refusal does not tell whether the file exists. */
+Code readCode(const ImportPolicy& policy, const std::string& path);
+
+/** The same if the kernel's caches have the answer, so that it cannot wait for a disk. */
+std::optional<Code> readCachedCode(const ImportPolicy& policy, const std::string& path);
+
+/** The `type` in the package.json nearest to `file`. That file itself is not for scripts to see. */
+Format packageFormatOf(const std::filesystem::path& file);
+
+}  // namespace bulkhead

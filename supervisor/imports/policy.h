@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+namespace bulkhead {
+
+/** Which files a tab may load as code. All paths are absolute, with links resolved. */
+struct ImportPolicy {
+  std::filesystem::path script{};
+  /** The `--imports` folders. */
+  std::vector<std::filesystem::path> folders{};
+  /** The scripts of all the run's tabs. */
+  std::shared_ptr<const std::unordered_set<std::string>> tabScripts{};
+
+  /** Empty if `file` may be imported. Otherwise why not, and which option changes that. */
+  std::string refusalOf(const std::filesystem::path& file) const;
+};
+
+/** A script's own folder, unless that is a place where unrelated files gather. */
+std::vector<std::filesystem::path> defaultImportFolders(const std::filesystem::path& script);
+
+}  // namespace bulkhead

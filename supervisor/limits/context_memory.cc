@@ -1,0 +1,117 @@
+#include "supervisor/limits/context_memory.h"
+
+#include <fmt/format.h>
+
+#include "supervisor/supervisor.h"
+#include "supervisor/tab.h"
+
+namespace bulkhead {
+namespace {
+
+/** The supervisor's record of a context, with its name and URL. */
+constexpr size_t kRecordBytes = 16 * kKiB;
+constexpr int64_t kSmallestAllowance = 256 * kKiB;
+constexpr int64_t kLargestAllowance = 64 * kMiB;
+/** Writable mappings that hold little or nothing: the range for compiled code, and what was inherited. */
+constexpr int64_t kUnusedMappings = 512 * kMiB;
+
+}  // namespace
+
+ContextMemory::ContextMemory(Context& context, ContextMemory* owner, std::optional<int64_t> limit) : context_(context) {
+  Supervisor& supervisor = context.tab().supervisor;
+  family_ = std::make_shared<Account>(owner != nullptr ? owner->family_ : supervisor.ceiling.account());
+  own_ = std::make_shared<Account>(family_);
+  if (limit) {
+    limits_.push_back(
+        &limit_.emplace(supervisor.timer(), family_, *limit,
+                        fmt::format("it needed more than {} of memory; {} changes this limit", formatSize(*limit),
+                                    owner != nullptr ? "limits.memoryMb" : "--memory"),
+                        [&context] { return context.family(); }));
+  }
+  limits_.append_range(owner != nullptr ? owner->limits_ : std::vector{&supervisor.ceiling});
+  pending_ = Charge(own_, kRecordBytes);
+}
+
+const MemoryLimit& ContextMemory::tightestLimit() const { return *std::ranges::min(limits_, {}, &MemoryLimit::bytes); }
+
+std::string ContextMemory::complaint() const {
+  const MemoryLimit& limit = tightestLimit();
+  if (&limit != limits_.back()) return limit.complaint();
+  return "it needed more memory than the engine can give one context";
+}
+
+void ContextMemory::attach(const Process& process) {
+  footprint_.emplace(process, own_);
+  // Only a backstop, for when the supervisor is slow to look: it counts mappings, not pages in use.
+  process.limitData((2 * tightestLimit().bytes()) + kUnusedMappings);
+}
+
+void ContextMemory::setPendingBytes(size_t bytes) { pending_.resize(kRecordBytes + bytes); }
+
+void ContextMemory::retire(std::shared_ptr<Account> leftovers) {
+  if (footprint_) footprint_->update();
+  footprint_.reset();
+  pending_ = {};
+  own_->setParent(std::move(leftovers));
+  for (MemoryLimit* limit : limits_) limit->onStopped(context_);
+}
+
+std::optional<ProcessStatus> ContextMemory::sample() { return footprint_ ? footprint_->sample() : std::nullopt; }
+
+bool ContextMemory::measureIfStale() {
+  if (!context_.isRunning() || !footprint_->isStale()) return false;
+  footprint_->measure();
+  return true;
+}
+
+MemoryLimit* ContextMemory::limitWithoutRoomFor(int64_t bytes) const {
+  const auto found = std::ranges::find_if(limits_, [&](MemoryLimit* limit) { return limit->headroom() < bytes; });
+  return found != limits_.end() ? *found : nullptr;
+}
+
+ContextMemory::Grant ContextMemory::grant(int64_t bytes) const {
+  if (context_.isStopping()) return {.verdict = Grant::kStopped};
+  // All contexts may use their allowances at once, unseen, and should still fit.
+  const int64_t headroom = std::ranges::min(limits_, {}, &MemoryLimit::headroom)->headroom() - bytes;
+  const int64_t share = headroom / static_cast<int64_t>(4 * context_.tab().liveContexts);
+  return {.verdict = Grant::kGranted, .allowance = std::clamp(share, kSmallestAllowance, kLargestAllowance)};
+}
+
+kj::Promise<ContextMemory::Grant> ContextMemory::reserve(int64_t bytes, bool collected) {
+  if (context_.isStopping()) return grant(bytes);
+  footprint_->update();
+  if (collected) {
+    footprint_->measure();
+  } else if (limitWithoutRoomFor(bytes) != nullptr) {
+    footprint_->sample();
+  }
+  MemoryLimit* full = limitWithoutRoomFor(bytes);
+  if (full == nullptr) return grant(bytes);
+  if (!collected) {
+    const bool nearly = std::ranges::all_of(
+        limits_, [&](const MemoryLimit* limit) { return limit->headroom() + limit->overdraft() >= bytes; });
+    return Grant{.verdict = nearly ? Grant::kOverdraft : Grant::kCollect, .allowance = kSmallestAllowance};
+  }
+  kj::Promise<void> room = kj::READY_NOW;
+  for (MemoryLimit* limit : limits_) {
+    room = room.then([this, limit, bytes]() -> kj::Promise<void> {
+      if (context_.isStopping() || limit->headroom() >= bytes) return kj::READY_NOW;
+      return limit->makeRoom(context_, bytes);
+    });
+  }
+  return room.then([this, bytes] { return grant(bytes); });
+}
+
+bool ContextMemory::askToCollect() {
+  if (!context_.isRunning()) return false;
+  context_.process()->poke(ipc::Vitals::kCollect);
+  return true;
+}
+
+void ContextMemory::onCollected() {
+  if (context_.isStopping()) return;
+  footprint_->measure();
+  for (MemoryLimit* limit : limits_) limit->onCollected(context_);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "supervisor/limits/footprint.h"
+#include "supervisor/limits/memory_limit.h"
+
+namespace bulkhead {
+
+/** One context's place in the accounts, and under the limits of its owners, its tab and the run. */
+class ContextMemory {
+ public:
+  struct Grant {
+    /** In the order of `Verdict` in supervisor.capnp. */
+    enum Verdict : uint8_t { kGranted, kOverdraft, kCollect, kStopped };
+    Verdict verdict;
+    int64_t allowance = 0;
+  };
+
+  ContextMemory(Context& context, ContextMemory* owner, std::optional<int64_t> limit);
+
+  /** For all that is held on behalf of this context alone. */
+  const std::shared_ptr<Account>& account() const { return own_; }
+  int64_t bytes() const { return own_->used(); }
+  /** With its workers. */
+  int64_t peakBytes() const { return family_->peak(); }
+
+  const MemoryLimit& tightestLimit() const;
+  /** For a context that ran out of memory by itself. */
+  std::string complaint() const;
+
+  void attach(const Process& process);
+  /** Bytes that the supervisor holds on their way to or from the process. */
+  void setPendingBytes(size_t bytes);
+  /** The context is ending: from now on, what it leaves behind counts in `leftovers`. */
+  void retire(std::shared_ptr<Account> leftovers);
+
+  std::optional<ProcessStatus> sample();
+  bool measureIfStale();
+
+  kj::Promise<Grant> reserve(int64_t bytes, bool collected);
+  /** False if it has no process to ask. */
+  bool askToCollect();
+  void onCollected();
+
+ private:
+  MemoryLimit* limitWithoutRoomFor(int64_t bytes) const;
+  Grant grant(int64_t bytes) const;
+
+  Context& context_;
+  std::shared_ptr<Account> family_;
+  std::shared_ptr<Account> own_;
+  std::optional<MemoryLimit> limit_;
+  /** Innermost first. */
+  std::vector<MemoryLimit*> limits_;
+  Charge pending_;
+  std::optional<Footprint> footprint_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,46 @@
+#include "supervisor/limits/footprint.h"
+
+#include <algorithm>
+
+#include "ipc/protocol.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+/** Walking a larger process takes milliseconds, to correct its figure by a few percent. */
+constexpr int64_t kLargestToWalk = 64 * kMiB;
+
+}  // namespace
+
+int64_t Footprint::claimedBytes() const {
+  return std::clamp<int64_t>(process_.vitals().allocatedBytes, 0, 1024 * ipc::kMaxMemoryBytes);
+}
+
+void Footprint::update() { charge_.resize(claimedBytes() + unclaimedBytes_); }
+
+std::optional<ProcessStatus> Footprint::sample() {
+  // Read on both sides of the measurement: pages that come or go meanwhile must not count as unclaimed.
+  const int64_t claimedBefore = claimedBytes();
+  const auto status = readStatus(process_.pid());
+  if (!status) return std::nullopt;
+  if (!inheritedBytes_ && status->anonymousBytes < kLargestToWalk) {
+    inheritedBytes_ = readInheritedBytes(process_.pid());
+  }
+  const int64_t claimed = std::max(claimedBefore, claimedBytes());
+  const int64_t measured = status->anonymousBytes - inheritedBytes_.value_or(0) + status->pageTableBytes;
+  unclaimedBytes_ = std::max(kBaseBytes, measured - claimed);
+  charge_.resize(claimed + unclaimedBytes_);
+  return status;
+}
+
+void Footprint::measure() {
+  cpuAtMeasure_ = process_.cpuTime();
+  inheritedBytes_.reset();
+  sample();
+}
+
+bool Footprint::isStale() const { return process_.cpuTime() > cpuAtMeasure_ + (cpuAtMeasure_ / 8) + 100us; }
+
+}  // namespace bulkhead

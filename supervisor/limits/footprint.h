@@ -1,0 +1,45 @@
+#pragma once
+
+#include "supervisor/limits/account.h"
+#include "supervisor/process/process.h"
+#include "supervisor/process/procfs.h"
+
+namespace bulkhead {
+
+/**
+ * Keeps a process's memory on its account. Two sources are combined: what the context says that it
+ * has allocated, which is current and includes untouched pages, and what the kernel has measured,
+ * which includes everything else and cannot be lied about.
+ */
+class Footprint {
+ public:
+  /** What a fresh context costs: the pages that it writes as it starts, its page tables, and our share. */
+  static constexpr int64_t kBaseBytes = 512 * kKiB;
+
+  Footprint(const Process& process, const std::shared_ptr<Account>& account)
+      : process_(process), charge_(account, kBaseBytes) {}
+
+  /** Takes the context's word for what has changed since the last measurement. */
+  void update();
+
+  /** Takes constant time, but does not see inherited pages being written. */
+  std::optional<ProcessStatus> sample();
+
+  /** Sees those too. */
+  void measure();
+
+  /** Whether it has run enough since `measure` to be worth measuring again. */
+  bool isStale() const;
+
+ private:
+  int64_t claimedBytes() const;
+
+  const Process& process_;
+  Charge charge_;
+  /** Measured, and not part of what the context claims. */
+  int64_t unclaimedBytes_ = kBaseBytes;
+  std::optional<int64_t> inheritedBytes_;
+  Duration cpuAtMeasure_{};
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,102 @@
+#include "supervisor/limits/memory_limit.h"
+
+#include <algorithm>
+
+#include "supervisor/context.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+/** Collecting writes to inherited pages, so a context this small would only grow by it. */
+constexpr int64_t kWorthCollecting = 2 * kMiB;
+
+}  // namespace
+
+MemoryLimit::MemoryLimit(kj::Timer& timer, std::shared_ptr<Account> account, int64_t bytes, std::string complaint,
+                         Members members)
+    : account_(std::move(account)),
+      bytes_(bytes),
+      complaint_(std::move(complaint)),
+      members_(std::move(members)),
+      review_(timer, [this] { review(); }),
+      deadline_(timer, [this] { finishRound(); }) {
+  account_->onGrowth = [this] {
+    if (headroom() < 0) review_.setNow();
+  };
+}
+
+kj::Promise<void> MemoryLimit::makeRoom(Context& context, int64_t bytes) {
+  auto [promise, fulfiller] = kj::newPromiseAndFulfiller<void>();
+  wishes_.insert_or_assign(&context, Wish{.bytes = bytes, .granted = kj::mv(fulfiller)});
+  asked_[&context] = context.memory().bytes();
+  review_.setNow();
+  return kj::mv(promise);
+}
+
+void MemoryLimit::onCollected(const Context& context) {
+  const auto found = asked_.find(&context);
+  if (found == asked_.end()) return;
+  found->second = context.memory().bytes();
+  review_.setNow();
+}
+
+void MemoryLimit::onStopped(const Context& context) {
+  if (auto wish = wishes_.extract(&context)) wish.mapped().granted->fulfill();
+  if (asked_.erase(&context) > 0) review_.setNow();
+}
+
+void MemoryLimit::review() {
+  while (-headroom() > slackFor(bytes_) / 2 && stopLargest()) {
+  }
+  if (!deadline_.isSet()) {
+    if (headroom() >= 0 && wishes_.empty()) return;
+    startRound();
+  }
+  const bool allAnswered = std::ranges::all_of(asked_, [](const auto& item) { return item.second.has_value(); });
+  if (allAnswered || (headroom() >= 0 && wishes_.empty())) finishRound();
+}
+
+void MemoryLimit::startRound() {
+  for (Context* context : members_()) {
+    if (context->memory().bytes() < kWorthCollecting || asked_.contains(context)) continue;
+    if (context->memory().askToCollect()) asked_[context] = std::nullopt;
+  }
+  // For one that is stuck inside the engine. A full collection gets through some 500 MB a second.
+  deadline_.setIn(250ms + account_->used() / static_cast<int64_t>(kMiB) * 5ms);
+}
+
+void MemoryLimit::finishRound() {
+  deadline_.cancel();
+  const auto fits = [this] {
+    int64_t needed = account_->used();
+    for (const auto& [context, settled] : asked_) needed += needOf(*context) - context->memory().bytes();
+    return needed <= bytes_;
+  };
+  while (!fits() && stopLargest()) {
+  }
+  for (auto& [context, wish] : wishes_) wish.granted->fulfill();
+  wishes_.clear();
+  asked_.clear();
+}
+
+int64_t MemoryLimit::needOf(const Context& context) const {
+  int64_t bytes = context.memory().bytes();
+  if (const auto asked = asked_.find(&context); asked != asked_.end()) {
+    bytes = std::min(bytes, asked->second.value_or(bytes));
+  }
+  if (const auto wish = wishes_.find(&context); wish != wishes_.end()) bytes += wish->second.bytes;
+  return bytes;
+}
+
+bool MemoryLimit::stopLargest() {
+  auto members = members_();
+  std::erase_if(members, [](const Context* context) { return context->isStopping(); });
+  if (members.empty()) return false;
+  Context* largest = std::ranges::max(members, {}, [this](const Context* context) { return needOf(*context); });
+  largest->stop(Reason::kMemory, complaint_);
+  return true;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "ipc/bytes.h"
+#include "supervisor/alarm.h"
+#include "supervisor/limits/account.h"
+
+namespace bulkhead {
+
+class Context;
+
+/**
+ * Holds a group of contexts to a number of bytes. When they pass it, they are asked to collect their
+ * garbage, and then the largest is stopped until the rest fit. If they pass it by far, nobody waits.
+ */
+class MemoryLimit {
+ public:
+  using Members = std::function<std::vector<Context*>()>;
+
+  MemoryLimit(kj::Timer& timer, std::shared_ptr<Account> account, int64_t bytes, std::string complaint,
+              Members members);
+  ~MemoryLimit() { account_->onGrowth = nullptr; }
+  KJ_DISALLOW_COPY_AND_MOVE(MemoryLimit);
+
+  const std::shared_ptr<Account>& account() const { return account_; }
+  const std::string& complaint() const { return complaint_; }
+  int64_t bytes() const { return bytes_; }
+  int64_t headroom() const { return bytes_ - account_->used(); }
+
+  /** How far the group may be over while garbage is being collected. */
+  int64_t overdraft() const { return slackFor(bytes_) / 3; }
+
+  /** No bomb gets further past a limit than this. */
+  static int64_t slackFor(int64_t bytes) { return std::max<int64_t>(bytes / 4, 16 * kMiB); }
+
+  /** For a context that has collected, and still needs `bytes`. Resolves when they fit, or it is stopped. */
+  kj::Promise<void> makeRoom(Context& context, int64_t bytes);
+
+  /** The context has collected its garbage, or has ended. */
+  void onCollected(const Context& context);
+  void onStopped(const Context& context);
+
+ private:
+  struct Wish {
+    int64_t bytes;
+    kj::Own<kj::PromiseFulfiller<void>> granted;
+  };
+
+  void review();
+  void startRound();
+  void finishRound();
+  /** What the context held when it had no garbage, with what it still needs. */
+  int64_t needOf(const Context& context) const;
+  bool stopLargest();
+
+  std::shared_ptr<Account> account_;
+  int64_t bytes_;
+  std::string complaint_;
+  Members members_;
+  /** Those who were asked to collect in this round, and what they held afterwards. */
+  std::unordered_map<const Context*, std::optional<int64_t>> asked_;
+  std::unordered_map<const Context*, Wish> wishes_;
+  Alarm review_;
+  /** Set for as long as a round of collecting lasts. */
+  Alarm deadline_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "supervisor/alarm.h"
+#include "supervisor/limits/limits.h"
+
+namespace bulkhead {
+
+class Context;
+class Supervisor;
+
+/** Enforces a running context's CPU, wall and blocking limits. */
+class TimeLimits {
+ public:
+  TimeLimits(Supervisor& supervisor, Context& context, const Limits& limits);
+
+  /** The context has used another tick of CPU time. */
+  void onCpuTick();
+
+ private:
+  void checkCpu();
+
+  Context& context_;
+  Limits limits_;
+  unsigned cores_;
+  uint64_t turn_ = 0;
+  Duration cpuAtTurn_{};
+  Alarm cpuAlarm_;
+  Alarm wallAlarm_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,35 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "supervisor/cli/options.h"
+#include "supervisor/cli/run.h"
+#include "supervisor/process/zygote.h"
+
+namespace {
+
+/** If stdout were closed, its number would go to a socket, and a script's output with it. */
+void fillStandardDescriptors() {
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+/** The layers are the worker program's, so that is what tries them. */
+int doctor() {
+  const auto program = bulkhead::workerProgram();
+  return bulkhead::checked(execl(program.c_str(), program.c_str(), "doctor", nullptr), program.c_str());
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  using namespace bulkhead;
+  fillStandardDescriptors();
+  const Command command = parseCommandLine({argv + 1, argv + argc});
+  if (const auto* scripts = std::get_if<RunCommand>(&command)) return run(*scripts);
+  if (std::holds_alternative<DoctorCommand>(command)) return doctor();
+  return std::get<Exit>(command).status;
+} catch (const std::exception& error) {
+  bulkhead::complain(error.what());
+  return bulkhead::kNothingRan;
+}

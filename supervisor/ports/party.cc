@@ -1,0 +1,265 @@
+#include "supervisor/ports/party.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "supervisor/violation.h"
+
+namespace bulkhead {
+namespace {
+
+/** A read stops at this many bytes, counted as they are charged. */
+constexpr size_t kBatchBytes = 64 * kKiB;
+constexpr size_t kEntryBytes = 256;
+constexpr size_t kParkedBytes = 2 * kKiB;
+
+size_t weightOf(const Message& message) {
+  return kEntryBytes + message.clone.size() + (16 * (message.ports.size() + message.memory.size()));
+}
+
+}  // namespace
+
+Party::~Party() {
+  // No reader may run for a context that is gone, and closing one of its ends can wake another.
+  for (auto& [id, handle] : handles_) handle.end->reader = nullptr;
+  for (auto& [id, handle] : handles_) {
+    if (!handle.borrowed) switchboard_.close(*handle.end);
+  }
+  for (auto& [ticket, parked] : parked_) parked.region->waiters.erase(parked.place);
+  for (auto& [id, hold] : regions_) hold.region->removeHolder(account_);
+}
+
+Party::Handle& Party::handle(ipc::PortId port) {
+  const auto found = handles_.find(port);
+  require(found != handles_.end(), "it named a port that it does not hold");
+  return found->second;
+}
+
+End& Party::channelEnd(ipc::PortId port) {
+  End& end = *handle(port).end;
+  require(!std::holds_alternative<End::Topic>(end.peer), "it used a broadcast as a channel");
+  return end;
+}
+
+void Party::checkFresh(ipc::PortId port) const {
+  require(port % 2 == 1 && !handles_.contains(port), "it chose a port id that is not free");
+}
+
+void Party::openChannel(ipc::PortId first, ipc::PortId second) {
+  checkFresh(first);
+  checkFresh(second);
+  require(first != second, "it gave both ends of a channel one id");
+  const auto ends = switchboard_.openChannel(account_);
+  handles_.emplace(first, Handle{.end = ends[0]});
+  handles_.emplace(second, Handle{.end = ends[1]});
+}
+
+void Party::openBroadcast(ipc::PortId port, std::string name) {
+  checkFresh(port);
+  handles_.emplace(port, Handle{.end = switchboard_.openBroadcast(std::move(name), account_), .pinned = true});
+}
+
+End& Party::openWorkerChannel(ipc::PortId port) {
+  checkFresh(port);
+  const auto ends = switchboard_.openChannel(account_);
+  handles_.emplace(port, Handle{.end = ends[0], .pinned = true});
+  return *ends[1];
+}
+
+void Party::borrow(ipc::PortId port, End& end) {
+  handles_.emplace(port, Handle{.end = &end, .pinned = true, .borrowed = true});
+}
+
+std::shared_ptr<Message> Party::pack(ipc::PortId port, const Parcel& parcel) {
+  auto message = std::make_shared<Message>();
+  message->clone.assign_range(parcel.clone);
+  const auto sent = [&](ipc::MemoryId memory) {
+    const auto& held = region(memory);
+    require(!held->isLane(), "it sent a lane as data");
+    held->billTo(account_);
+    return held;
+  };
+  if (parcel.spilled) message->spilled = sent(*parcel.spilled);
+  for (const ipc::MemoryId memory : parcel.memory) message->memory.push_back(sent(memory));
+
+  // All are checked before any is taken, so that each end always has exactly one owner.
+  std::unordered_set<ipc::PortId> seen{port};
+  for (const ipc::PortId moved : parcel.ports) {
+    const Handle& leaving = handle(moved);
+    require(!leaving.pinned && !leaving.reader && seen.insert(moved).second, "it sent a port that cannot move");
+  }
+  for (const ipc::PortId moved : parcel.ports) {
+    message->ports.push_back(handles_.extract(moved).mapped().end);
+    message->ports.back()->lane.reset();
+  }
+  return message;
+}
+
+void Party::post(ipc::PortId port, const Parcel& parcel) {
+  End& end = parcel.ports.empty() ? *handle(port).end : channelEnd(port);
+  auto message = pack(port, parcel);
+  message->charge = Charge(account_, weightOf(*message) + (kEntryBytes * switchboard_.audienceOf(end)));
+  switchboard_.send(end, std::move(message));
+}
+
+void Party::openLane(ipc::PortId port, const std::shared_ptr<Region>& lane) {
+  End& end = channelEnd(port);
+  hold(lane);
+  switchboard_.send(end, Lane{lane});
+}
+
+void Party::endLane(ipc::PortId port) { switchboard_.send(channelEnd(port), LaneEnd{{account_, kEntryBytes}}); }
+
+void Party::read(ipc::PortId port, Reader reader) {
+  Handle& reading = handle(port);
+  require(!reading.reader, "it read one port twice at once");
+  reading.reader = std::move(reader);
+  reads_++;
+  End& end = *reading.end;
+  const auto deliver = [this, &reading] { answerRead(reading, takeBatch(*reading.end)); };
+  if (end.queue.empty() && !std::holds_alternative<Closed>(end.peer)) {
+    end.reader = deliver;
+  } else {
+    deliver();
+  }
+}
+
+void Party::answerRead(Handle& handle, std::vector<Taken> batch) {
+  reads_--;
+  std::exchange(handle.reader, nullptr)(std::move(batch));
+}
+
+std::vector<Taken> Party::takeBatch(End& end) {
+  std::vector<Taken> batch;
+  for (size_t bytes = 0; bytes < kBatchBytes && !end.queue.empty();) {
+    const Entry& entry = batch.emplace_back(take(end)).entry;
+    const auto* message = std::get_if<std::shared_ptr<const Message>>(&entry);
+    bytes += message != nullptr ? weightOf(**message) : kEntryBytes;
+    // What rides beside a message is its sender's to pay for until the receiver is ready for it.
+    if (message == nullptr) continue;
+    if ((*message)->spilled) bytes += (*message)->spilled->size();
+    for (const auto& memory : (*message)->memory) bytes += memory->size();
+  }
+  if (const auto* closed = std::get_if<Closed>(&end.peer); closed != nullptr && end.queue.empty()) {
+    batch.push_back({.entry = *closed});
+  }
+  return batch;
+}
+
+Taken Party::take(End& end) {
+  Taken taken{.entry = std::move(end.queue.front())};
+  end.queue.pop_front();
+  end.lane.reset();
+  if (const auto* lane = std::get_if<Lane>(&taken.entry)) {
+    hold(lane->region);
+    end.lane = lane->region;
+  } else if (const auto* message = std::get_if<std::shared_ptr<const Message>>(&taken.entry)) {
+    if ((*message)->spilled) hold((*message)->spilled);
+    for (const auto& memory : (*message)->memory) {
+      hold(memory);
+      memory->billTo(account_);
+    }
+    for (End* carried : (*message)->ports) {
+      handles_.emplace(lastId_ += 2, Handle{.end = carried});
+      carried->charge.moveTo(account_);
+      taken.ports.push_back(lastId_);
+    }
+  }
+  return taken;
+}
+
+void Party::pause(ipc::PortId port) {
+  Handle& paused = handle(port);
+  paused.end->reader = nullptr;
+  if (paused.reader) answerRead(paused, {});
+}
+
+void Party::putBack(ipc::PortId port, Entry entry) { handle(port).end->queue.push_front(std::move(entry)); }
+
+void Party::unread(ipc::PortId port, const Parcel& parcel) {
+  checkMovable(port);
+  auto message = pack(port, parcel);
+  message->charge = Charge(account_, weightOf(*message));
+  putBack(port, std::move(message));
+}
+
+void Party::unreadLane(ipc::PortId port, ipc::MemoryId lane) {
+  checkMovable(port);
+  require(region(lane)->isLane(), "it put data back as a lane");
+  putBack(port, Lane{.region = region(lane), .charge = {account_, kEntryBytes}});
+}
+
+void Party::unreadLaneEnd(ipc::PortId port) {
+  checkMovable(port);
+  putBack(port, LaneEnd{{account_, kEntryBytes}});
+}
+
+void Party::checkMovable(ipc::PortId port) {
+  const Handle& leaving = handle(port);
+  require(!leaving.pinned && !leaving.reader, "it put an entry back on a port that cannot move");
+}
+
+void Party::close(ipc::PortId port) {
+  pause(port);
+  const Handle closing = std::move(handles_.extract(port).mapped());
+  if (!closing.borrowed) switchboard_.close(*closing.end);
+}
+
+void Party::hold(const std::shared_ptr<Region>& region) {
+  Hold& hold = regions_[region->id()];
+  if (hold.count++ > 0) return;
+  hold.region = region;
+  region->addHolder(account_);
+}
+
+void Party::release(ipc::MemoryId memory) {
+  const auto released = region(memory);
+  if (--regions_.at(memory).count > 0) return;
+  regions_.erase(memory);
+  released->removeHolder(account_);
+}
+
+const std::shared_ptr<Region>& Party::region(ipc::MemoryId memory) {
+  const auto found = regions_.find(memory);
+  require(found != regions_.end(), "it named memory that it does not hold");
+  return found->second.region;
+}
+
+void Party::park(ipc::MemoryId memory, uint64_t offset, uint64_t ticket, std::function<void(bool)> answer) {
+  const auto& shared = region(memory);
+  require(!parked_.contains(ticket), "it waited twice with one ticket");
+  const auto place = shared->waiters.emplace(offset, [this, ticket] { wakeParked(ticket, true); });
+  parked_.emplace(ticket, Parked{shared, place, std::move(answer), {account_, kParkedBytes}});
+}
+
+void Party::unpark(uint64_t ticket) {
+  // A notify may have come first.
+  if (parked_.contains(ticket)) wakeParked(ticket, false);
+}
+
+uint32_t Party::notify(ipc::MemoryId memory, uint64_t offset, uint32_t count) {
+  const auto& waiters = region(memory)->waiters;
+  uint32_t woken = 0;
+  for (; woken < count; woken++) {
+    const auto first = waiters.lower_bound(offset);
+    if (first == waiters.end() || first->first != offset) break;
+    // A copy, because waking erases the entry.
+    std::function(first->second)();
+  }
+  return woken;
+}
+
+void Party::wakeParked(uint64_t ticket, bool notified) {
+  const Parked parked = std::move(parked_.extract(ticket).mapped());
+  parked.region->waiters.erase(parked.place);
+  parked.answer(notified);
+}
+
+bool Party::hasUnreadFrames() const {
+  return std::ranges::any_of(handles_, [this](const auto& item) {
+    const auto lane = item.second.end->lane.lock();
+    return item.second.reader && lane && regions_.contains(lane->id()) && lane->hasUnreadFrames();
+  });
+}
+
+}  // namespace bulkhead

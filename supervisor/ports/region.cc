@@ -1,0 +1,61 @@
+#include "supervisor/ports/region.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "ipc/mapping.h"
+#include "ipc/ring.h"
+#include "ipc/system.h"
+
+namespace bulkhead {
+
+bool DescriptorQuota::tryTake(size_t count) {
+  if (held_ + count > *left_) return false;
+  held_ += count;
+  *left_ -= count;
+  return true;
+}
+
+void DescriptorQuota::giveBack(size_t count) {
+  held_ -= count;
+  *left_ += count;
+}
+
+Region::Region(ipc::MemoryId id, size_t size, Use use, const std::shared_ptr<Account>& payer,
+               std::shared_ptr<DescriptorQuota> quota)
+    : id_(id), size_(size), memory_(ipc::createMemory("bulkhead-shared", size)), quota_(std::move(quota)) {
+  // No context may clear O_NONBLOCK, so ringing a doorbell cannot be made to block.
+  if (use == Use::kLane) doorbell_ = kj::AutoCloseFd(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
+  if (!quota_->tryTake(descriptors().size())) {
+    throw std::runtime_error("this tab shares too many buffers at once; a higher `ulimit -n` allows more");
+  }
+  charge_ = Charge(payer, roundUp(size, kPageBytes) + kPageBytes);
+}
+
+Region::~Region() {
+  quota_->giveBack(descriptors().size());
+  // Nobody pays for it now. A context that kept a mapping or descriptor keeps nothing.
+  std::ignore = ftruncate(memory_, 0);
+}
+
+std::vector<int> Region::descriptors() const {
+  return isLane() ? std::vector<int>{memory_, doorbell_} : std::vector<int>{memory_};
+}
+
+bool Region::hasUnreadFrames() const {
+  ipc::RingHeader header;
+  return pread(memory_, &header, sizeof header, 0) == sizeof header && header.head != header.tail;
+}
+
+void Region::billTo(const std::shared_ptr<Account>& account) {
+  if (!isLane()) charge_.moveTo(account);
+}
+
+void Region::addHolder(const std::shared_ptr<Account>& account) { holders_.push_back(account); }
+
+void Region::removeHolder(const std::shared_ptr<Account>& account) {
+  std::erase(holders_, account);
+  if (charge_.isOn(account) && !holders_.empty()) billTo(holders_.front());
+}
+
+}  // namespace bulkhead

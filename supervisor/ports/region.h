@@ -1,0 +1,68 @@
+#pragma once
+
+#include <kj/io.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "ipc/protocol.h"
+#include "supervisor/limits/account.h"
+
+namespace bulkhead {
+
+/**
+ * Counts the descriptors that shared memory keeps open in the supervisor. A tab may take one only
+ * while it holds fewer than are left, so that whatever some tabs do, the next one finds some.
+ */
+class DescriptorQuota {
+ public:
+  explicit DescriptorQuota(std::shared_ptr<size_t> left) : left_(std::move(left)) {}
+
+  bool tryTake(size_t count);
+  void giveBack(size_t count);
+
+ private:
+  std::shared_ptr<size_t> left_;
+  size_t held_ = 0;
+};
+
+/** Memory that contexts share: a lane, a large clone, a transferred buffer or a SharedArrayBuffer. */
+class Region {
+ public:
+  enum class Use : uint8_t { kData, kLane };
+
+  /** Throws std::runtime_error if the machine or the quota has run out. */
+  Region(ipc::MemoryId id, size_t size, Use use, const std::shared_ptr<Account>& payer,
+         std::shared_ptr<DescriptorQuota> quota);
+  ~Region();
+  KJ_DISALLOW_COPY_AND_MOVE(Region);
+
+  ipc::MemoryId id() const { return id_; }
+  size_t size() const { return size_; }
+  bool isLane() const { return doorbell_.get() >= 0; }
+  std::vector<int> descriptors() const;
+
+  /** Whether a lane holds frames that its reader has not taken. */
+  bool hasUnreadFrames() const;
+
+  /** Data is paid for by whoever last sent or received it, and a lane always by its writer. */
+  void billTo(const std::shared_ptr<Account>& account);
+  void addHolder(const std::shared_ptr<Account>& account);
+  void removeHolder(const std::shared_ptr<Account>& account);
+
+  /** Those who wait in `Atomics.waitAsync`, by offset and then in order. Each entry wakes one. */
+  std::multimap<uint64_t, std::function<void()>> waiters;
+
+ private:
+  ipc::MemoryId id_;
+  size_t size_;
+  kj::AutoCloseFd memory_;
+  kj::AutoCloseFd doorbell_;
+  std::shared_ptr<DescriptorQuota> quota_;
+  Charge charge_;
+  std::vector<std::shared_ptr<Account>> holders_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,127 @@
+#include "supervisor/process/process.h"
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "supervisor/process/signals.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+/** The kernel's struct sched_attr, whose header clashes with the C library's. */
+struct SchedulerAttributes {
+  uint32_t size = sizeof(SchedulerAttributes);
+  uint32_t policy = SCHED_OTHER;
+  uint64_t flags = 0;
+  int32_t niceness = 0;
+  uint32_t priority = 0;
+  /** Zero for the default. Heeded from Linux 6.12 on. */
+  uint64_t sliceNanoseconds = 0;
+  uint64_t deadline = 0;
+  uint64_t period = 0;
+};
+
+Duration toDuration(timeval time) {
+  return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+}
+
+}  // namespace
+
+Process::Process(pid_t pid, kj::AutoCloseFd socket, ipc::Mapping vitals)
+    : pid_(pid), socket_(kj::mv(socket)), vitals_(std::move(vitals)) {
+  clock_getcpuclockid(pid_, &cpuClock_);
+}
+
+Process::~Process() {
+  kill();
+  if (!finalCpu_) waitNow();
+}
+
+bool Process::isAlive() const {
+  siginfo_t info{};
+  return !finalCpu_ && waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == 0;
+}
+
+Duration Process::cpuTime() const {
+  if (finalCpu_) return *finalCpu_;
+  timespec time{};
+  clock_gettime(cpuClock_, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
+
+void Process::poke(ipc::Vitals::Request request) const {
+  vitals().requests |= request;
+  if (!finalCpu_) ::kill(pid_, ipc::kPokeSignal);
+}
+
+void Process::kill() const {
+  if (!finalCpu_) ::kill(pid_, SIGKILL);
+}
+
+void Process::startCpuTicks(Duration interval) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = Signals::cpuTick();
+  event.sigev_value.sival_int = pid_;
+  timer_t timer{};
+  checked(timer_create(cpuClock_, &event, &timer), "timer_create");
+  cpuTimer_ = timer;
+  const timespec period{.tv_sec = 0, .tv_nsec = interval.count()};
+  const itimerspec schedule{.it_interval = period, .it_value = period};
+  checked(timer_settime(timer, 0, &schedule, nullptr), "timer_settime");
+}
+
+void Process::limitData(int64_t bytes) const {
+  const rlimit limit{.rlim_cur = static_cast<rlim_t>(bytes), .rlim_max = static_cast<rlim_t>(bytes)};
+  // Fails only if the inherited limit is lower still.
+  prlimit(pid_, RLIMIT_DATA, &limit, nullptr);
+}
+
+void Process::allowDescriptors(size_t count) {
+  if (count <= allowedDescriptors_) return;
+  allowedDescriptors_ = roundUp(count, 64);
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::min<rlim_t>(allowedDescriptors_, limit.rlim_max);
+  prlimit(pid_, RLIMIT_NOFILE, &limit, nullptr);
+}
+
+void Process::deprioritize(int niceness, bool idleClass) const {
+  const SchedulerAttributes attributes{.policy = idleClass ? uint32_t{SCHED_IDLE} : SCHED_OTHER,
+                                       .niceness = std::min(getpriority(PRIO_PROCESS, 0) + niceness, 19)};
+  if (!finalCpu_) syscall(SYS_sched_setattr, pid_, &attributes, 0);
+}
+
+kj::Promise<int> Process::reap(kj::UnixEventPort& events) {
+  kill();
+  // The socket's place in the descriptor table goes to the pidfd, so a context never costs two.
+  socket_ = nullptr;
+  kj::AutoCloseFd pidfd(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+  if (pidfd == nullptr) return waitNow();
+  auto observer = kj::heap<kj::UnixEventPort::FdObserver>(events, pidfd, kj::UnixEventPort::FdObserver::OBSERVE_READ);
+  auto exited = observer->whenBecomesReadable();
+  return exited.attach(kj::mv(observer)).attach(kj::mv(pidfd)).then([this] { return waitNow(); });
+}
+
+int Process::waitNow() {
+  if (cpuTimer_) timer_delete(*cpuTimer_);
+  int status = 0;
+  rusage usage{};
+  while (wait4(pid_, &status, 0, &usage) < 0 && errno == EINTR) {
+  }
+  finalCpu_ = toDuration(usage.ru_utime) + toDuration(usage.ru_stime);
+  return status;
+}
+
+void preferLowLatency() {
+  if (sched_getscheduler(0) != SCHED_OTHER) return;
+  const SchedulerAttributes attributes{.niceness = getpriority(PRIO_PROCESS, 0),
+                                       .sliceNanoseconds = Duration(300us).count()};
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+}  // namespace bulkhead

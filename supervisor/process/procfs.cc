@@ -1,0 +1,68 @@
+#include "supervisor/process/procfs.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <kj/io.h>
+#include <unistd.h>
+
+#include <charconv>
+#include <filesystem>
+
+#include "ipc/bytes.h"
+
+namespace bulkhead {
+namespace {
+
+/** Empty on any failure. */
+std::string readSmallFile(const std::string& path) {
+  const kj::AutoCloseFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  text.resize_and_overwrite(16 * kKiB,
+                            [&](char* data, size_t size) { return std::max<ssize_t>(read(fd, data, size), 0); });
+  return text;
+}
+
+/** The number after the first `label`. */
+std::optional<int64_t> field(std::string_view text, std::string_view label) {
+  const size_t at = text.find(label);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(std::min(text.find_first_not_of(" \t", at + label.size()), text.size()));
+  int64_t value = 0;
+  const auto result = std::from_chars(std::to_address(text.begin()), std::to_address(text.end()), value);
+  return result.ec == std::errc() ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace
+
+std::optional<ProcessStatus> readStatus(pid_t pid) {
+  const std::string text = readSmallFile(fmt::format("/proc/{}/status", pid));
+  const auto anonymous = field(text, "\nRssAnon:");
+  if (!anonymous) return std::nullopt;
+  return ProcessStatus{.anonymousBytes = *anonymous * 1024,
+                       .pageTableBytes = field(text, "\nVmPTE:").value_or(0) * 1024,
+                       .sleeps = field(text, "\nvoluntary_ctxt_switches:").value_or(0),
+                       .preemptions = field(text, "\nnonvoluntary_ctxt_switches:").value_or(0)};
+}
+
+std::optional<int64_t> readInheritedBytes(pid_t pid) {
+  const std::string text = readSmallFile(fmt::format("/proc/{}/smaps_rollup", pid));
+  const auto all = field(text, "\nAnonymous:");
+  const auto own = field(text, "\nPss_Anon:");
+  return all && own ? std::optional((*all - *own) * 1024) : std::nullopt;
+}
+
+int64_t readMachineBytes() {
+  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  const std::string groups = readSmallFile("/proc/self/cgroup");
+  const size_t at = groups.find("0::/");
+  if (at == std::string::npos) return bytes;
+  std::filesystem::path group = groups.substr(at + 3, groups.find('\n', at) - at - 3);
+  for (bool top = false; !top; group = group.parent_path()) {
+    top = !group.has_relative_path();
+    const auto limit = field(readSmallFile(fmt::format("/sys/fs/cgroup{}/memory.max", group.native())), "");
+    bytes = std::min(bytes, limit.value_or(bytes));
+  }
+  return bytes;
+}
+
+}  // namespace bulkhead

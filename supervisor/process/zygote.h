@@ -1,0 +1,60 @@
+#pragma once
+
+#include <deque>
+#include <expected>
+#include <filesystem>
+#include <functional>
+#include <memory>
+
+#include "supervisor/process/process.h"
+
+namespace bulkhead {
+
+/** The `bulkhead-worker` beside this program. */
+std::filesystem::path workerProgram();
+
+/** A process, or why there is none. */
+using Forked = std::expected<std::unique_ptr<Process>, std::string>;
+
+/** One run of the process that starts V8, and forks a context on each request. */
+class Zygote {
+ public:
+  struct Listener {
+    std::function<void(Forked)> forked;
+    /** Requests without an answer are lost. Must not destroy the zygote from inside the call. */
+    std::function<void(int waitStatus)> died;
+  };
+
+  /** Throws std::system_error. */
+  Zygote(kj::UnixEventPort& events, const std::filesystem::path& program, Listener listener);
+  ~Zygote();
+  KJ_DISALLOW_COPY_AND_MOVE(Zygote);
+
+  /** Throws std::system_error if there is no descriptor or memory for the context. */
+  void requestFork();
+
+  size_t pendingForks() const { return pending_.size(); }
+  bool hasAnswered() const { return hasAnswered_; }
+  bool isDead() const { return pid_ == 0; }
+
+ private:
+  struct Pending {
+    kj::AutoCloseFd socket;
+    ipc::Mapping vitals;
+  };
+
+  kj::Promise<void> listen();
+  /** False at the end of the stream. */
+  bool readReplies(int flags, const std::function<void(Forked)>& forked);
+  int reap();
+
+  Listener listener_;
+  pid_t pid_ = 0;
+  kj::AutoCloseFd socket_;
+  std::deque<Pending> pending_;
+  bool hasAnswered_ = false;
+  kj::UnixEventPort::FdObserver observer_;
+  kj::Promise<void> task_;
+};
+
+}  // namespace bulkhead

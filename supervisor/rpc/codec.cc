@@ -1,0 +1,154 @@
+#include "supervisor/rpc/codec.h"
+
+#include <fmt/format.h>
+
+#include "supervisor/supervisor.h"
+#include "supervisor/tab.h"
+#include "supervisor/violation.h"
+
+namespace bulkhead {
+namespace {
+
+using ipc::toWire;
+
+/** Limits arrive as doubles, and must stay far from overflow as integers. */
+constexpr double kLargestLimit = 1e18;
+
+std::optional<int64_t> decodeLimit(double value, double scale) {
+  require(value >= 0, "it set a limit that is not a positive number");
+  if (value == 0) return std::nullopt;
+  return static_cast<int64_t>(std::min(value * scale, kLargestLimit));
+}
+
+std::optional<Duration> decodeMilliseconds(double value) {
+  return decodeLimit(value, 1e6).transform([](int64_t nanoseconds) { return Duration(nanoseconds); });
+}
+
+std::string labelOf(const Script& script) {
+  std::string label = !script.name.empty() ? script.name : script.path.substr(script.path.rfind('/') + 1);
+  // It goes into a stop line, which is one line.
+  std::ranges::replace_if(label, [](unsigned char c) { return c < ' '; }, '?');
+  return label.empty() ? "a worker" : fmt::format("{:.100}", label);
+}
+
+void encode(const Message& message, const std::vector<ipc::PortId>& ports, wire::Message::Builder out) {
+  if (message.spilled) {
+    encode(*message.spilled, out.getClone().initSpilled());
+  } else {
+    out.getClone().setInline(toWire(message.clone));
+  }
+  out.setPorts(kj::arrayPtr(ports.data(), ports.size()));
+  auto memory = out.initMemory(message.memory.size());
+  for (unsigned i = 0; i < memory.size(); i++) encode(*message.memory[i], memory[i]);
+}
+
+void encode(const Closed& closed, wire::Outcome::Builder out) {
+  if (!closed.outcome) return;
+  out.setReason(toWire(std::string(nameOf(closed.outcome->reason))));
+  out.setComplaint(toWire(closed.complaint));
+  out.setCpuMs(Milliseconds(closed.outcome->cpu).count());
+  out.setWallMs(Milliseconds(closed.outcome->wall).count());
+  out.setPeakBytes(closed.outcome->peakBytes);
+}
+
+}  // namespace
+
+std::string decodeName(capnp::Text::Reader text) {
+  require(text.size() <= ipc::kMaxNameBytes, "it sent a name that is too long");
+  return ipc::toString(text);
+}
+
+Script decode(wire::Script::Reader script) {
+  require(script.getFormat() <= wire::Format::CLASSIC, "it named an unknown format");
+  Script decoded{.path = decodeName(script.getPath()),
+                 .url = decodeName(script.getUrl()),
+                 .name = decodeName(script.getName()),
+                 .format = static_cast<Format>(script.getFormat())};
+  decoded.label = labelOf(decoded);
+  return decoded;
+}
+
+Limits decode(wire::Limits::Reader limits) {
+  return {.cpu = decodeMilliseconds(limits.getCpuMs()),
+          .wall = decodeMilliseconds(limits.getWallMs()),
+          .block = decodeMilliseconds(limits.getBlockMs()),
+          .memory = decodeLimit(limits.getMemoryMb(), kMiB)};
+}
+
+Parcel decode(wire::Message::Reader message) {
+  Parcel parcel;
+  if (const auto clone = message.getClone(); clone.isSpilled()) {
+    parcel.spilled = clone.getSpilled().getId();
+  } else {
+    require(clone.isInline(), "it sent a message without a clone");
+    parcel.clone = clone.getInline();
+  }
+  const auto ports = message.getPorts();
+  const auto memory = message.getMemory();
+  require(ports.size() <= ipc::kMaxAttachments && memory.size() <= ipc::kMaxAttachments,
+          "it attached too much to one message");
+  for (const ipc::PortId port : ports) parcel.ports.push_back(port);
+  for (const auto held : memory) parcel.memory.push_back(held.getId());
+  return parcel;
+}
+
+void encode(const Code& code, wire::Code::Builder out) {
+  if (code) {
+    auto file = out.initFile();
+    file.setPath(toWire(code->path));
+    file.setSource(toWire(asBytes(code->source)));
+    file.setPackageFormat(static_cast<wire::Format>(code->packageFormat));
+  } else {
+    auto failure = out.initFailure();
+    failure.setKind(static_cast<wire::Code::Fault>(code.error().kind));
+    failure.setMessage(toWire(code.error().message));
+  }
+}
+
+void encode(const Region& region, wire::Memory::Builder out) {
+  out.setId(region.id());
+  out.setBytes(region.size());
+}
+
+void encode(const Taken& taken, wire::Entry::Builder out) {
+  if (const auto* message = std::get_if<std::shared_ptr<const Message>>(&taken.entry)) {
+    encode(**message, taken.ports, out.initMessage());
+  } else if (const auto* lane = std::get_if<Lane>(&taken.entry)) {
+    encode(*lane->region, out.initLane());
+  } else if (const auto* closed = std::get_if<Closed>(&taken.entry)) {
+    encode(*closed, out.initClosed());
+  } else {
+    out.setLaneEnd();
+  }
+}
+
+void encodeJob(Context& context, const Code& code, wire::Job::Builder out) {
+  const Script& script = context.script();
+  auto described = out.initScript();
+  described.setPath(toWire(script.path));
+  described.setUrl(toWire(script.url));
+  described.setName(toWire(script.name));
+  described.setFormat(static_cast<wire::Format>(script.format));
+  if (!script.path.empty()) encode(code, out.initCode());
+
+  const Tab::Spec& spec = context.tab().spec;
+  out.setIsWorker(!context.isTab());
+  out.setCwd(toWire(spec.cwd));
+  auto args = out.initArgs(spec.args.size());
+  for (unsigned i = 0; i < args.size(); i++) args.set(i, toWire(spec.args[i]));
+  out.setCores(context.tab().supervisor.cores);
+  out.setColorOut(spec.colorOut);
+  out.setColorErr(spec.colorErr);
+  out.setMemoryLimit(context.memory().tightestLimit().bytes());
+}
+
+size_t wireBytesOf(const Code& code) {
+  return 64 + (code ? code->path.size() + code->source.size() : code.error().message.size());
+}
+
+size_t wireBytesOf(const Taken& taken) {
+  const auto* message = std::get_if<std::shared_ptr<const Message>>(&taken.entry);
+  return 96 + (message != nullptr ? (*message)->clone.size() : 0);
+}
+
+}  // namespace bulkhead

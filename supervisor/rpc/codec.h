@@ -1,0 +1,23 @@
+#pragma once
+
+#include "ipc/supervisor.capnp.h"
+#include "supervisor/context.h"
+
+// Between the structs of supervisor.capnp and the supervisor's own. Decoding throws Violation.
+namespace bulkhead {
+
+std::string decodeName(capnp::Text::Reader text);
+Script decode(wire::Script::Reader script);
+Limits decode(wire::Limits::Reader limits);
+Parcel decode(wire::Message::Reader message);
+
+void encode(const Code& code, wire::Code::Builder out);
+void encode(const Region& region, wire::Memory::Builder out);
+void encode(const Taken& taken, wire::Entry::Builder out);
+void encodeJob(Context& context, const Code& code, wire::Job::Builder out);
+
+/** About how many bytes each takes when encoded. */
+size_t wireBytesOf(const Code& code);
+size_t wireBytesOf(const Taken& taken);
+
+}  // namespace bulkhead

@@ -1,0 +1,258 @@
+#include "supervisor/rpc/service.h"
+
+#include <sys/random.h>
+
+#include "ipc/ring.h"
+#include "supervisor/rpc/codec.h"
+#include "supervisor/supervisor.h"
+#include "supervisor/tab.h"
+#include "supervisor/violation.h"
+
+namespace bulkhead {
+namespace {
+
+using ipc::sizeHint;
+
+/** Room for a context's own descriptors, and for those of a reply. */
+constexpr size_t kSpareDescriptors = 32;
+
+/** Gives `start` a function that answers the call, whenever it is called. */
+template <typename Call, typename Start, typename Write>
+kj::Promise<void> answerLater(Call call, Traffic& traffic, Start start, Write write) {
+  call.releaseParams();
+  auto [promise, fulfiller] = kj::newPromiseAndFulfiller<void>();
+  auto done = std::make_shared<kj::Own<kj::PromiseFulfiller<void>>>(kj::mv(fulfiller));
+  start([call, &traffic, write, done](const auto& result) {
+    // The call dies with its connection.
+    if (!(*done)->isWaiting()) return;
+    write(call, result);
+    traffic.answers++;
+    (*done)->fulfill();
+  });
+  return kj::mv(promise);
+}
+
+template <typename Items>
+capnp::MessageSize sizeOfAll(const Items& items) {
+  size_t bytes = 0;
+  for (const auto& item : items) bytes += wireBytesOf(item);
+  return sizeHint(bytes);
+}
+
+}  // namespace
+
+Service::DispatchCallResult Service::dispatchCall(uint64_t interfaceId, uint16_t methodId,
+                                                  capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer> call) {
+  traffic_.calls++;
+  try {
+    if (!faulted_) return Server::dispatchCall(interfaceId, methodId, call);
+  } catch (const Violation& fault) {
+    onFault_(fault.what());
+  } catch (const kj::Exception& fault) {
+    onFault_(fault.getDescription().cStr());
+  }
+  faulted_ = true;
+  return {.promise = kj::NEVER_DONE, .isStreaming = false, .allowCancellation = true};
+}
+
+kj::Promise<void> Service::exclusively(bool& busy, const std::function<kj::Promise<void>()>& work) {
+  require(!std::exchange(busy, true), "it repeated a call without waiting for the answer");
+  return work().then([&busy] { busy = false; });
+}
+
+kj::Promise<void> Service::ready(ReadyContext call) {
+  require(!std::exchange(hasJob_, true), "it asked for a second script");
+  const Code code = context_.takeCode();
+  encodeJob(context_, code, call.initResults(sizeHint(wireBytesOf(code) + 512)).initJob());
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::readCode(ReadCodeContext call) {
+  const auto names = call.getParams().getPaths();
+  require(names.size() > 0 && names.size() <= ipc::kMaxPathsInRead, "it asked for too many files at once");
+  std::vector<std::string> paths;
+  for (const auto name : names) paths.push_back(decodeName(name));
+  return exclusively(readingCode_, [&] {
+    Tab& tab = context_.tab();
+    return tab.supervisor.readCode(tab.spec.imports, std::move(paths)).then([call](std::vector<Code> files) mutable {
+      auto out = call.initResults(sizeOfAll(files)).initFiles(files.size());
+      for (unsigned i = 0; i < out.size(); i++) encode(files[i], out[i]);
+    });
+  });
+}
+
+kj::Promise<void> Service::flushOutput(FlushOutputContext call) {
+  if (!call.getParams().getWait()) return context_.flushOutput(false);
+  return exclusively(flushing_, [&] { return context_.flushOutput(true); });
+}
+
+kj::Promise<void> Service::idle(IdleContext /*call*/) {
+  context_.tab().idleness.reconsider();
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::collected(CollectedContext /*call*/) {
+  context_.memory().onCollected();
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::reserve(ReserveContext call) {
+  const auto params = call.getParams();
+  const auto bytes = static_cast<int64_t>(std::min<uint64_t>(params.getBytes(), 1024 * ipc::kMaxMemoryBytes));
+  return exclusively(reserving_, [&] {
+    return context_.memory().reserve(bytes, params.getCollected()).then([call](ContextMemory::Grant grant) mutable {
+      auto results = call.initResults(sizeHint());
+      results.setVerdict(static_cast<wire::Verdict>(grant.verdict));
+      results.setAllowance(grant.allowance);
+    });
+  });
+}
+
+kj::Promise<void> Service::spawn(SpawnContext call) {
+  const auto params = call.getParams();
+  context_.spawn(params.getPort(), decode(params.getScript()), decode(params.getLimits()));
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::terminate(TerminateContext call) {
+  context_.terminate(call.getParams().getPort());
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::openChannel(OpenChannelContext call) {
+  context_.party().openChannel(call.getParams().getFirst(), call.getParams().getSecond());
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::openBroadcast(OpenBroadcastContext call) {
+  const auto name = call.getParams().getName();
+  require(name.size() <= ipc::kMaxNameBytes, "it sent a name that is too long");
+  context_.party().openBroadcast(call.getParams().getPort(), std::string(asText(name)));
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::post(PostContext call) {
+  context_.party().post(call.getParams().getPort(), decode(call.getParams().getMessage()));
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::read(ReadContext call) {
+  const ipc::PortId port = call.getParams().getPort();
+  return answerLater(
+      call, traffic_, [&](auto answer) { context_.party().read(port, std::move(answer)); },
+      [](ReadContext call, const std::vector<Taken>& batch) {
+        auto out = call.initResults(sizeOfAll(batch)).initEntries(batch.size());
+        for (unsigned i = 0; i < out.size(); i++) encode(batch[i], out[i]);
+      });
+}
+
+kj::Promise<void> Service::pause(PauseContext call) {
+  context_.party().pause(call.getParams().getPort());
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::unread(UnreadContext call) {
+  const ipc::PortId port = call.getParams().getPort();
+  if (const auto entry = call.getParams().getEntry(); entry.isMessage()) {
+    context_.party().unread(port, decode(entry.getMessage()));
+  } else if (entry.isLane()) {
+    context_.party().unreadLane(port, entry.getLane().getId());
+  } else {
+    require(entry.isLaneEnd(), "it put back an entry that only the supervisor makes");
+    context_.party().unreadLaneEnd(port);
+  }
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::openLane(OpenLaneContext call) {
+  const auto params = call.getParams();
+  auto answer = call.initResults(sizeHint());
+  checkReceipt(params.getReceipt(), answer);
+  require(params.getBytes() >= ipc::ringBytesFor(0), "it asked for a lane that is too small");
+  if (const auto lane = createRegion(params.getBytes(), Region::Use::kLane, answer)) {
+    context_.party().openLane(params.getPort(), lane);
+    sendRegion(lane, answer);
+  }
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::endLane(EndLaneContext call) {
+  context_.party().endLane(call.getParams().getPort());
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::allocate(AllocateContext call) {
+  auto answer = call.initResults(sizeHint());
+  checkReceipt(call.getParams().getReceipt(), answer);
+  if (const auto region = createRegion(call.getParams().getBytes(), Region::Use::kData, answer)) {
+    context_.party().hold(region);
+    sendRegion(region, answer);
+  }
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::open(OpenContext call) {
+  auto answer = call.initResults(sizeHint());
+  checkReceipt(call.getParams().getReceipt(), answer);
+  const auto region = context_.party().region(call.getParams().getMemory());
+  context_.party().hold(region);
+  sendRegion(region, answer);
+  return kj::READY_NOW;
+}
+
+void Service::checkReceipt(uint64_t receipt, wire::Opened::Builder answer) {
+  // Descriptors in flight count against the user's every process, so a context gets one reply's worth.
+  require(receipt == receipt_, "it asked for descriptors without taking the last ones");
+  std::ignore = getrandom(&receipt_, sizeof receipt_, 0);
+  answer.setReceipt(receipt_);
+}
+
+std::shared_ptr<Region> Service::createRegion(uint64_t bytes, Region::Use use, wire::Opened::Builder answer) {
+  require(bytes > 0 && bytes <= ipc::kMaxMemoryBytes, "it asked for an impossible amount of memory");
+  Tab& tab = context_.tab();
+  try {
+    return std::make_shared<Region>(++tab.supervisor.lastMemoryId, bytes, use, context_.memory().account(),
+                                    tab.descriptors);
+  } catch (const std::runtime_error& error) {
+    answer.setError(error.what());
+    return nullptr;
+  }
+}
+
+void Service::sendRegion(const std::shared_ptr<Region>& region, wire::Opened::Builder answer) {
+  // Each descriptor that it may keep is tied to memory that somebody pays for.
+  context_.process()->allowDescriptors(kSpareDescriptors + context_.party().regionCount());
+  encode(*region, answer.initMemory());
+  answer.setHasDoorbell(region->isLane());
+  stream_.attach(region->descriptors(), region);
+}
+
+kj::Promise<void> Service::release(ReleaseContext call) {
+  const auto params = call.getParams();
+  for (const ipc::PortId port : params.getPorts()) context_.party().close(port);
+  for (const ipc::MemoryId memory : params.getMemory()) context_.party().release(memory);
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::park(ParkContext call) {
+  const ipc::MemoryId memory = call.getParams().getMemory();
+  const uint64_t offset = call.getParams().getOffset();
+  const uint64_t ticket = call.getParams().getTicket();
+  return answerLater(
+      call, traffic_, [&](auto answer) { context_.party().park(memory, offset, ticket, std::move(answer)); },
+      [](ParkContext call, bool notified) { call.initResults(sizeHint()).setNotified(notified); });
+}
+
+kj::Promise<void> Service::unpark(UnparkContext call) {
+  context_.party().unpark(call.getParams().getTicket());
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::notify(NotifyContext call) {
+  const auto params = call.getParams();
+  const uint32_t woken = context_.party().notify(params.getMemory(), params.getOffset(), params.getCount());
+  call.initResults(sizeHint()).setWoken(woken);
+  return kj::READY_NOW;
+}
+
+}  // namespace bulkhead

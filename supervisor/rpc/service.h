@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+
+#include "ipc/socket_stream.h"
+#include "ipc/supervisor.capnp.h"
+#include "supervisor/ports/region.h"
+
+namespace bulkhead {
+
+class Context;
+
+/** The supervisor's side of the counts that a context keeps in its vitals. */
+struct Traffic {
+  uint64_t calls = 0;
+  uint64_t answers = 0;
+};
+
+/** Checks and decodes the calls of one context. What they mean is up to Context and Party. */
+class Service final : public wire::Supervisor::Server {
+ public:
+  Service(Context& context, ipc::SocketStream& stream, Traffic& traffic, std::function<void(const char*)> onFault)
+      : context_(context), stream_(stream), traffic_(traffic), onFault_(std::move(onFault)) {}
+
+  DispatchCallResult dispatchCall(uint64_t interfaceId, uint16_t methodId,
+                                  capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer> call) override;
+
+ private:
+  kj::Promise<void> ready(ReadyContext call) override;
+  kj::Promise<void> readCode(ReadCodeContext call) override;
+  kj::Promise<void> flushOutput(FlushOutputContext call) override;
+  kj::Promise<void> idle(IdleContext call) override;
+  kj::Promise<void> collected(CollectedContext call) override;
+  kj::Promise<void> reserve(ReserveContext call) override;
+  kj::Promise<void> spawn(SpawnContext call) override;
+  kj::Promise<void> terminate(TerminateContext call) override;
+  kj::Promise<void> openChannel(OpenChannelContext call) override;
+  kj::Promise<void> openBroadcast(OpenBroadcastContext call) override;
+  kj::Promise<void> post(PostContext call) override;
+  kj::Promise<void> read(ReadContext call) override;
+  kj::Promise<void> pause(PauseContext call) override;
+  kj::Promise<void> unread(UnreadContext call) override;
+  kj::Promise<void> openLane(OpenLaneContext call) override;
+  kj::Promise<void> endLane(EndLaneContext call) override;
+  kj::Promise<void> allocate(AllocateContext call) override;
+  kj::Promise<void> open(OpenContext call) override;
+  kj::Promise<void> release(ReleaseContext call) override;
+  kj::Promise<void> park(ParkContext call) override;
+  kj::Promise<void> unpark(UnparkContext call) override;
+  kj::Promise<void> notify(NotifyContext call) override;
+
+  /** For a call that a context always waits for, so that it never has two of them open. */
+  kj::Promise<void> exclusively(bool& busy, const std::function<kj::Promise<void>()>& work);
+  void checkReceipt(uint64_t receipt, wire::Opened::Builder answer);
+  /** Null, with the error in `answer`, if the machine has none to give. */
+  std::shared_ptr<Region> createRegion(uint64_t bytes, Region::Use use, wire::Opened::Builder answer);
+  void sendRegion(const std::shared_ptr<Region>& region, wire::Opened::Builder answer);
+
+  Context& context_;
+  ipc::SocketStream& stream_;
+  Traffic& traffic_;
+  std::function<void(const char*)> onFault_;
+  uint64_t receipt_ = 0;
+  bool faulted_ = false;
+  bool hasJob_ = false;
+  bool readingCode_ = false;
+  bool reserving_ = false;
+  bool flushing_ = false;
+};
+
+}  // namespace bulkhead

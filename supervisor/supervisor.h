@@ -1,0 +1,53 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "supervisor/imports/code.h"
+#include "supervisor/limits/memory_limit.h"
+#include "supervisor/process/signals.h"
+#include "supervisor/process/spares.h"
+#include "supervisor/thread_pool.h"
+
+namespace bulkhead {
+
+class Tab;
+
+/** What all tabs share. It outlives them. */
+class Supervisor final : kj::TaskSet::ErrorHandler {
+ public:
+  /** Throws std::system_error. */
+  Supervisor(kj::UnixEventPort& events, const std::filesystem::path& workerProgram);
+  ~Supervisor();
+  KJ_DISALLOW_COPY_AND_MOVE(Supervisor);
+
+  /** Reads the first of `paths`: as many as make a reply of moderate size. Never waits for a disk. */
+  kj::Promise<std::vector<Code>> readCode(const std::shared_ptr<const ImportPolicy>& policy,
+                                          std::vector<std::string> paths);
+
+  /** Destroys an object once the code that is running, which may be the object's own, has returned. */
+  template <typename T>
+  void destroyLater(std::unique_ptr<T> object) {
+    tasks_.add(kj::evalLater([object = std::move(object)] {}));
+  }
+
+  kj::Timer& timer() { return events.getTimer(); }
+
+  kj::UnixEventPort& events;
+  Signals signals;
+  /** How many descriptors shared memory may still take, over all tabs. */
+  std::shared_ptr<size_t> descriptorsLeft;
+  Spares spares;
+  const unsigned cores;
+  std::unordered_set<Tab*> tabs;
+  /** Keeps all tabs together below the machine's memory. */
+  MemoryLimit ceiling;
+  uint64_t lastMemoryId = 0;
+
+ private:
+  void taskFailed(kj::Exception&& failure) override { abortOnFailure(kj::mv(failure)); }
+
+  ThreadPool pool_;
+  kj::TaskSet tasks_{*this};
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,70 @@
+#include "supervisor/tab.h"
+
+#include <fmt/format.h>
+
+#include "supervisor/supervisor.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kAuditDelay = 50ms;
+/** An exact measurement takes about a tenth of a millisecond, and nothing else runs meanwhile. */
+constexpr auto kAuditSlice = 1ms;
+
+}  // namespace
+
+Tab::Tab(Supervisor& supervisor, Spec tabSpec, OutputSink& sink, std::function<void(const Outcome&)> onEnd)
+    : supervisor(supervisor),
+      spec(std::move(tabSpec)),
+      switchboard(spec.topics),
+      output(supervisor.timer(), sink, spec.output, [this] { root_->stop(Reason::kOutput, outputComplaint()); }),
+      idleness(supervisor.timer(), [this]() -> Context& { return *root_; }),
+      fairness(supervisor.cores),
+      descriptors(std::make_shared<DescriptorQuota>(supervisor.descriptorsLeft)),
+      leftovers(std::make_shared<Account>(supervisor.ceiling.account())),
+      audit_(supervisor.timer(), [this] { audit(); }),
+      checkLeftovers_(supervisor.timer(), [this] { checkLeftovers(); }),
+      root_(std::make_unique<Context>(*this, nullptr, spec.script, spec.limits, std::move(onEnd))) {
+  if (spec.limits.memory) leftovers->onGrowth = [this] { checkLeftovers_.setNow(); };
+  supervisor.tabs.insert(this);
+  root_->start(nullptr);
+}
+
+Tab::~Tab() {
+  supervisor.tabs.erase(this);
+  leftovers->onGrowth = nullptr;
+}
+
+std::string Tab::refusalOfWorker() const {
+  // Those on their way out get room of their own, since terminate() must free a place at once.
+  const size_t most = spec.maxContexts.value_or(SIZE_MAX / 4);
+  if (liveContexts < most && contexts < (2 * most) + 1024) return "";
+  return fmt::format("the tab already has {} contexts; --max-contexts changes this limit", most);
+}
+
+std::string Tab::outputComplaint() const {
+  return fmt::format("it printed more than {}; --max-output changes this limit", formatSize(*spec.output.maxBytes));
+}
+
+void Tab::auditSoon() { audit_.setIn(kAuditDelay); }
+
+void Tab::audit() {
+  const auto end = Clock::now() + kAuditSlice;
+  bool measuredAny = false;
+  for (Context* context : root_->family()) {
+    if (measuredAny && Clock::now() > end) return audit_.setIn(4 * kAuditSlice);
+    measuredAny = context->memory().measureIfStale() || measuredAny;
+  }
+}
+
+void Tab::checkLeftovers() {
+  const int64_t limit = *spec.limits.memory;
+  if (leftovers->used() <= limit + MemoryLimit::slackFor(limit)) return;
+  root_->stop(Reason::kMemory,
+              fmt::format("its ended workers left more than {} of unread messages; --memory changes this limit",
+                          formatSize(limit)));
+}
+
+}  // namespace bulkhead

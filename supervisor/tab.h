@@ -1,0 +1,65 @@
+#pragma once
+
+#include "supervisor/context.h"
+#include "supervisor/idleness.h"
+#include "supervisor/limits/fairness.h"
+
+namespace bulkhead {
+
+class Supervisor;
+
+/** A context that the user started, with its workers and all that they share. */
+class Tab {
+ public:
+  struct Spec {
+    Script script{};
+    Limits limits{};
+    std::optional<size_t> maxContexts{};
+    Output::Options output{};
+    std::shared_ptr<const ImportPolicy> imports{};
+    /** Shared by tabs that hear each other's broadcasts. */
+    std::shared_ptr<Topics> topics{};
+    std::string cwd{};
+    std::vector<std::string> args{};
+    bool colorOut = false;
+    bool colorErr = false;
+  };
+
+  /** `onEnd` is called when all its processes are gone and all its output is with the sink. */
+  Tab(Supervisor& supervisor, Spec spec, OutputSink& sink, std::function<void(const Outcome&)> onEnd);
+  ~Tab();
+  KJ_DISALLOW_COPY_AND_MOVE(Tab);
+
+  Context& root() { return *root_; }
+
+  /** Why there is no room for one more context, or nothing if there is. */
+  std::string refusalOfWorker() const;
+
+  std::string outputComplaint() const;
+
+  /** Has the contexts that ran measured exactly, in a while. */
+  void auditSoon();
+
+  Supervisor& supervisor;
+  const Spec spec;
+  Switchboard switchboard;
+  Output output;
+  Idleness idleness;
+  Fairness fairness;
+  std::shared_ptr<DescriptorQuota> descriptors;
+  /** What ended contexts have left behind, which is the messages that nobody has read yet. */
+  std::shared_ptr<Account> leftovers;
+  /** With and without those that are on their way out. */
+  size_t contexts = 0;
+  size_t liveContexts = 0;
+
+ private:
+  void audit();
+  void checkLeftovers();
+
+  Alarm audit_;
+  Alarm checkLeftovers_;
+  std::unique_ptr<Context> root_;
+};
+
+}  // namespace bulkhead
