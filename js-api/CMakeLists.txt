@@ -1,0 +1,18 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(js_api_objects OBJECT ${sources})
+target_link_libraries(js_api_objects PUBLIC ipc deps::v8 deps::uv deps::codecs fmt::fmt-header-only)
+# As objects, not an archive: natives register themselves, so nothing else refers to their files.
+add_library(js_api INTERFACE)
+target_link_libraries(js_api INTERFACE js_api_objects $<TARGET_OBJECTS:js_api_objects>)
+
+file(GLOB_RECURSE typescript CONFIGURE_DEPENDS *.ts)
+set(scripts ${CMAKE_CURRENT_BINARY_DIR}/inspect.js ${CMAKE_CURRENT_BINARY_DIR}/runtime.js)
+add_custom_command(
+  OUTPUT ${scripts}
+  COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/bundle.ts ${CMAKE_CURRENT_BINARY_DIR}
+  DEPENDS ${typescript} ${PROJECT_SOURCE_DIR}/package-lock.json)
+add_custom_target(runtime_scripts DEPENDS ${scripts})
+set(RUNTIME_SCRIPTS ${scripts} PARENT_SCOPE)
+
+# These define subclasses of V8's classes, and V8 is built without type information.
+set_source_files_properties(clone/reader.cc clone/writer.cc lazy/archive.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)

@@ -1,0 +1,125 @@
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "ipc/protocol.h"
+#include "js-api/natives.h"
+#include "js-api/realm.h"
+
+// V8 keeps its waiters in a list of its own process. These wait in the kernel, on the word itself.
+namespace bulkhead::js {
+namespace {
+
+/** The results of `Atomics.wait`, in the order of atomics.ts. */
+enum Result : uint8_t { kOk, kNotEqual, kTimedOut };
+
+/** Longer than this is for ever. */
+constexpr double kLongestWaitMs = 1e12;
+
+/** One element of an Int32Array or BigInt64Array. */
+struct Cell {
+  Cell(Value array, Value index)
+      : wide(array->IsBigInt64Array()),
+        buffer(array.As<v8::TypedArray>()->Buffer()->Data()),
+        offset(array.As<v8::TypedArray>()->ByteOffset() + (static_cast<size_t>(toNumber(index)) * (wide ? 8 : 4))) {}
+
+  uint32_t* address() const { return reinterpret_cast<uint32_t*>(static_cast<uint8_t*>(buffer) + offset); }
+
+  bool wide;
+  void* buffer;
+  size_t offset;
+};
+
+/** Returns what the system call does. A futex is 32 bits, so a wide cell is waited on as two. */
+long sleepOn(const Cell& cell, Value expected, const timespec* deadline) {
+  if (!cell.wide) {
+    return syscall(SYS_futex, cell.address(), FUTEX_WAIT_BITSET, expected.As<v8::Int32>()->Value(), deadline, nullptr,
+                   FUTEX_BITSET_MATCH_ANY);
+  }
+  const uint64_t value = expected.As<v8::BigInt>()->Uint64Value();
+  std::array<futex_waitv, 2> halves{};
+  for (size_t i = 0; i < halves.size(); i++) {
+    halves[i].val = static_cast<uint32_t>(value >> (32 * i));
+    halves[i].uaddr = reinterpret_cast<uintptr_t>(cell.address() + i);
+    halves[i].flags = FUTEX_32;
+  }
+  return syscall(SYS_futex_waitv, halves.data(), halves.size(), 0, deadline, CLOCK_MONOTONIC);
+}
+
+void wait(Call call) {
+  Host& host = Realm::of(call).host();
+  const Cell cell(call[0], call[1]);
+  const Duration end = std::chrono::duration_cast<Duration>(Clock::now().time_since_epoch() +
+                                                            Milliseconds(std::min(toNumber(call[3]), kLongestWaitMs)));
+  const timespec deadline{.tv_sec = end.count() / 1'000'000'000, .tv_nsec = end.count() % 1'000'000'000};
+  for (bool first = true;; first = false) {
+    host.serveRequests();
+    if (sleepOn(cell, call[2], &deadline) >= 0) return call.GetReturnValue().Set(kOk);
+    if (errno == ETIMEDOUT) return call.GetReturnValue().Set(kTimedOut);
+    // If the value changed while we served the supervisor, its notify found nobody.
+    if (errno == EAGAIN) return call.GetReturnValue().Set(first ? kNotEqual : kOk);
+    if (errno != EINTR) {
+      call.GetIsolate()->ThrowError("Atomics.wait on a BigInt64Array needs Linux 5.16 or later");
+      return;
+    }
+  }
+}
+
+void notify(Call call) {
+  Realm& realm = Realm::of(call);
+  const Cell cell(call[0], call[1]);
+  const auto count = static_cast<int>(std::min<double>(toNumber(call[2]), INT_MAX));
+  const auto memory = realm.buffers.find(cell.buffer);
+  // Nobody else has private memory, and the kernel would take a count of zero for one.
+  if (!memory || count == 0) return call.GetReturnValue().Set(0);
+  auto woken = static_cast<uint32_t>(std::max(syscall(SYS_futex, cell.address(), FUTEX_WAKE, count), 0L));
+  if (std::cmp_less(woken, count)) woken += realm.waiters.notify(memory, cell.offset, count - woken);
+  call.GetReturnValue().Set(woken);
+}
+
+void throwRangeError(v8::Isolate* isolate, std::string_view message) {
+  isolate->ThrowException(v8::Exception::RangeError(toJs(isolate, message)));
+}
+
+void park(Call call) {
+  Realm& realm = Realm::of(call);
+  const Cell cell(call[0], call[1]);
+  try {
+    realm.waiters.park(realm.buffers.share(cell.buffer), cell.offset, toIndex(call[2]));
+  } catch (const std::runtime_error& error) {
+    throwRangeError(call.GetIsolate(), error.what());
+  }
+}
+
+void unpark(Call call) { call.GetReturnValue().Set(Realm::of(call).waiters.unpark(toIndex(call[0]))); }
+
+void isShareable(Call call) {
+  const auto buffer = call[0].As<v8::TypedArray>()->Buffer();
+  call.GetReturnValue().Set(buffer->IsSharedArrayBuffer() && Realm::of(call).buffers.owns(buffer->Data()));
+}
+
+void createSharedBuffer(Call call) {
+  const double length = toNumber(call[0]);
+  try {
+    if (length >= ipc::kMaxMemoryBytes) throw std::runtime_error("too large");
+    call.GetReturnValue().Set(Realm::of(call).buffers.createShared(static_cast<size_t>(length)));
+  } catch (const std::runtime_error&) {
+    throwRangeError(call.GetIsolate(), "Array buffer allocation failed");
+  }
+}
+
+constexpr auto kNatives = std::to_array<Native>({
+    {"wait", wait},
+    {"notify", notify},
+    {"park", park},
+    {"unpark", unpark},
+    {"isShareable", isShareable},
+    {"createSharedBuffer", createSharedBuffer},
+});
+const Registration kRegistration(kNatives);
+
+}  // namespace
+
+}  // namespace bulkhead::js

@@ -1,0 +1,103 @@
+// Builds the runtime's scripts: `node bundle.ts OUTPUT_FOLDER`.
+//
+// runtime.js and inspect.js go into the snapshot. Each NAME.bundle.ts becomes bundles/NAME.js, which
+// lazy.ts loads on first use. What a bundle imports from the snapshot or from another bundle's entry
+// stays an import, so that each module exists once.
+import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, join, relative, resolve } from "node:path";
+import { type BuildOptions, build, type Plugin } from "esbuild";
+
+const root = import.meta.dirname;
+const folder = resolve(process.argv[2] ?? ".");
+const ENDING = ".bundle.ts";
+
+async function bundle(entry: string, options: BuildOptions): Promise<{ text: string; inputs: string[] }> {
+  const { outputFiles, metafile } = await build({
+    absWorkingDir: root,
+    entryPoints: [entry],
+    target: "esnext",
+    minifyWhitespace: true,
+    minifySyntax: true,
+    legalComments: "none",
+    ...options,
+    bundle: true,
+    metafile: true,
+    write: false,
+  });
+  // esbuild leaves other characters only in regular expressions, where an escape means the same.
+  const toEscape = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return {
+    text: outputFiles[0]?.text.replace(/[\u0080-\uffff]/g, toEscape) ?? "",
+    inputs: Object.keys(metafile.inputs),
+  };
+}
+
+/** The snapshot's script, which lends bundles the modules at `lent`. */
+function bundleRuntime(lent: string[]): ReturnType<typeof bundle> {
+  const imports = lent.map((path, i) => `import * as module${i} from "./${path}";`);
+  const entries = lent.map((path, i) => `get "${path}"() { return module${i}; }`);
+  const contents = `${imports.join("")} export const coreModules = { __proto__: null, ${entries} };`;
+  const coreModules: Plugin = {
+    name: "core-modules",
+    setup({ onResolve, onLoad }) {
+      onResolve({ filter: /^#core-modules$/ }, ({ path }) => ({ path, namespace: "generated" }));
+      onLoad({ filter: /./, namespace: "generated" }, () => ({ contents, resolveDir: root }));
+    },
+  };
+  return bundle("hooks.ts", { format: "iife", globalName: "hooks", plugins: [coreModules] });
+}
+
+function shareModules(core: Set<string>, lent: Set<string>): Plugin {
+  return {
+    name: "share-modules",
+    setup({ onResolve }) {
+      onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir, kind }) => {
+        const file = relative(root, join(resolveDir, path));
+        if (kind === "entry-point") return undefined;
+        if (file.endsWith(ENDING)) return { path: basename(file, ENDING), external: true };
+        if (!core.has(file)) return undefined;
+        lent.add(file);
+        return { path: file, external: true };
+      });
+    },
+  };
+}
+
+/** Returns the snapshot's modules that they import. */
+async function writeBundles(core: Set<string>): Promise<string[]> {
+  rmSync(join(folder, "bundles"), { recursive: true, force: true });
+  mkdirSync(join(folder, "bundles"));
+  const lent = new Set<string>();
+  const owners = new Map<string, string>();
+  for (const entry of globSync(`**/*${ENDING}`, { cwd: root }).sort()) {
+    const { text, inputs } = await bundle(entry, { format: "cjs", plugins: [shareModules(core, lent)] });
+    for (const input of inputs.filter((path) => !path.includes("node_modules/"))) {
+      if (owners.has(input)) throw new Error(`${input} is in both ${owners.get(input)} and ${entry}`);
+      owners.set(input, entry);
+    }
+    writeFileSync(join(folder, "bundles", `${basename(entry, ENDING)}.js`), text, { flag: "wx" });
+  }
+  return [...lent].sort();
+}
+
+function replaceOnce(text: string, part: string, replacement: string): string {
+  if (text.split(part).length !== 2) throw new Error(`node-inspect-extracted no longer has "${part}" exactly once`);
+  return text.replace(part, replacement);
+}
+
+/** The package guesses at what only V8 knows. These are its two modules of guesses, which `engine` overrides. */
+function inspectScript(): string {
+  let source = readFileSync(createRequire(import.meta.url).resolve("node-inspect-extracted"), "utf8");
+  source = replaceOnce(source, "Proxy:Me}=n(38)", "Proxy:Me}={...n(38),...engine}");
+  source = replaceOnce(source, "isBigIntObject:yn}=n(124)", "isBigIntObject:yn}={...n(124),...engine}");
+  return `(function (engine) { const module = {}, exports = {};\n${source}\nreturn module.exports; })`;
+}
+
+const core = new Set((await bundleRuntime([])).inputs);
+const { text } = await bundleRuntime(await writeBundles(core));
+writeFileSync(join(folder, "inspect.js"), inspectScript());
+writeFileSync(
+  join(folder, "runtime.js"),
+  `(function (bulkheadNative, bulkheadInspect) { "use strict";\n${text}\nreturn hooks; })`,
+);

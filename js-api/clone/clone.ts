@@ -1,0 +1,86 @@
+// https://html.spec.whatwg.org/multipage/structured-data.html
+import { DOMException } from "../errors/dom_exception.ts";
+import { isPort } from "../messaging/message_port.ts";
+import { native, type PlatformObject } from "../native.ts";
+import { isIterable, isObject, requireArguments, toDictionary, toSequence } from "../webidl.ts";
+
+export interface TransferList {
+  readonly buffers?: ArrayBuffer[];
+  readonly ports?: PlatformObject[];
+}
+
+/** How a platform object is cloned: `describe` gives a value that V8 can serialize, and `revive` takes a copy of that. */
+interface Serializable<T, Description> {
+  type: abstract new (...args: never[]) => T;
+  describe(object: T): Description;
+  revive(description: Description): T;
+}
+
+const NOTHING: TransferList = { buffers: undefined, ports: undefined };
+const serializables = new Map<string, Serializable<object, unknown>>();
+
+/** Lets the instances of a class that extends PlatformObject be cloned. */
+export function defineSerializable<T extends object, Description>(
+  name: string,
+  steps: Serializable<T, Description>,
+): void {
+  serializables.set(name, steps as Serializable<object, unknown>);
+}
+
+function refusal(message: string): DOMException {
+  return new DOMException(message, "DataCloneError");
+}
+
+export function serializeObject(object: object): [string, unknown] {
+  for (const [name, steps] of serializables) if (object instanceof steps.type) return [name, steps.describe(object)];
+  if (isPort(object)) throw refusal("A MessagePort cannot be cloned, but it can be sent in the transfer list");
+  throw refusal(`${native.constructorName(object)} objects cannot be cloned`);
+}
+
+/** The description comes from another context, which may have been taken over. */
+export function deserializeObject([name, description]: [string, unknown]): object {
+  const steps = serializables.get(name);
+  if (!steps) throw refusal("A message holds an object of an unknown kind");
+  return steps.revive(description);
+}
+
+function splitTransferList(list: unknown): TransferList {
+  const items = toSequence(list, "The transfer list");
+  if (items.length === 0) return NOTHING;
+  if (!items.every(isObject)) throw new TypeError("The transfer list can hold only objects");
+  if (items.length > 1 && new Set(items).size < items.length) throw refusal("The transfer list holds an object twice");
+  const buffers: ArrayBuffer[] = [];
+  const ports: PlatformObject[] = [];
+  for (const item of items) {
+    if (native.isArrayBuffer(item)) buffers.push(item);
+    else if (isPort(item)) ports.push(item);
+    else
+      throw refusal(
+        `${native.constructorName(item)} objects cannot be transferred, only ArrayBuffers and MessagePorts`,
+      );
+  }
+  return { buffers, ports };
+}
+
+function transferListIn(options: unknown): TransferList {
+  const { transfer } = toDictionary(options, "The options");
+  return transfer === undefined ? NOTHING : splitTransferList(transfer);
+}
+
+/** The second argument of `postMessage`: a list, or options that have one. */
+export function toTransferList(listOrOptions: unknown): TransferList {
+  if (listOrOptions === undefined) return NOTHING;
+  return isIterable(listOrOptions) ? splitTransferList(listOrOptions) : transferListIn(listOrOptions);
+}
+
+export function structuredClone<T>(value: T, options: unknown = undefined): T {
+  requireArguments(arguments.length, 1, "structuredClone");
+  const { buffers, ports } = transferListIn(options);
+  return native.clone(value, buffers, ports);
+}
+
+defineSerializable("DOMException", {
+  type: DOMException,
+  describe: ({ message, name, stack }) => ({ message, name, stack: `${stack}` }),
+  revive: ({ message, name, stack }) => Object.assign(new DOMException(message, name), { stack }),
+});

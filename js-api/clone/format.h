@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+
+// A clone is V8's serialization of a value, and after it what V8 leaves to its embedder:
+//
+//   value  [Record payload]...  [u64 size of the records]  u8 tag
+//
+// The size is there only if the tag has kHasRecords, so a plain message grows by one byte.
+namespace bulkhead::js::clone {
+
+/** The rest of the tag is the sender's own `Kind`, from native.ts. */
+constexpr uint8_t kHasRecords = 0x80;
+
+/** Follows V8's tag for a host object. */
+enum HostObject : uint8_t {
+  /** Then its index among the message's ports. */
+  kPort,
+  /** Then a value, from which `deserializeObject` of clone.ts makes the object. */
+  kDescribed,
+};
+
+/** V8 numbers transferred buffers, shared buffers and modules apart, each in the order of its records. */
+struct Record {
+  enum Type : uint8_t {
+    /** The payload is the contents. `extra` is the largest length plus one if it is resizable, or zero. */
+    kBuffer,
+    /** `extra` is an index into the message's memory. */
+    kMappedBuffer,
+    kSharedBuffer,
+    /** The payload is the WebAssembly binary. */
+    kModule,
+  };
+
+  uint64_t type;
+  uint64_t length;
+  uint64_t extra;
+};
+
+}  // namespace bulkhead::js::clone

@@ -1,0 +1,134 @@
+#include "js-api/clone/reader.h"
+
+#include <cstring>
+
+#include "js-api/messaging/port_binding.h"
+
+namespace bulkhead::js::clone {
+namespace {
+
+/** Cuts `count` bytes off the front. */
+Bytes takeFirst(Bytes& bytes, uint64_t count) {
+  if (count > bytes.size()) throw std::runtime_error("a clone is cut short");
+  return std::exchange(bytes, bytes.subspan(count)).first(count);
+}
+
+Bytes takeLast(Bytes& bytes, uint64_t count) {
+  Bytes last = bytes;
+  bytes = takeFirst(last, bytes.size() - count);
+  return last;
+}
+
+template <typename T>
+T load(Bytes bytes) {
+  T value;
+  std::memcpy(&value, bytes.data(), sizeof value);
+  return value;
+}
+
+template <typename T>
+v8::MaybeLocal<T> itemOrThrow(v8::Isolate* isolate, v8::LocalVector<T>& list, uint32_t index) {
+  if (index < list.size()) return list[index];
+  isolate->ThrowError("a clone names an attachment that it lacks");
+  return {};
+}
+
+}  // namespace
+
+v8::MaybeLocal<v8::Value> Reader::read(ipc::Message& message) {
+  Bytes clone = message.clone;
+  try {
+    const uint8_t tag = takeLast(clone, 1)[0];
+    kind_ = tag & ~kHasRecords;
+    if ((tag & kHasRecords) != 0) {
+      const auto recordBytes = load<uint64_t>(takeLast(clone, sizeof(uint64_t)));
+      readRecords(takeLast(clone, recordBytes), message.attachments.memory);
+    }
+  } catch (const std::exception&) {
+    return {};
+  }
+  if (!adoptPorts(std::move(message.attachments.ports))) return {};
+  return readValue(clone);
+}
+
+Value Reader::ports() {
+  return ports_.empty() ? Value(v8::Undefined(realm_.isolate())) : toJsArray(realm_.isolate(), ports_);
+}
+
+bool Reader::adoptPorts(std::vector<std::unique_ptr<ipc::Port>> ports) {
+  for (auto& port : ports) {
+    Value object;
+    if (!realm_.call(Hook::kNewPort).ToLocal(&object)) return false;
+    PortBinding::bind(realm_.isolate(), object, std::move(port));
+    ports_.push_back(object);
+  }
+  return true;
+}
+
+void Reader::readRecords(Bytes records, const std::vector<ipc::MemoryRef>& memory) {
+  while (!records.empty()) {
+    const auto record = load<Record>(takeFirst(records, sizeof(Record)));
+    if (record.type == Record::kBuffer) {
+      buffers_.push_back(copyBuffer(takeFirst(records, record.length), record.extra));
+    } else if (record.type == Record::kMappedBuffer) {
+      buffers_.push_back(realm_.buffers.adopt(memory.at(record.extra), record.length));
+    } else if (record.type == Record::kSharedBuffer) {
+      shared_.push_back(realm_.buffers.adoptShared(memory.at(record.extra), record.length));
+    } else {
+      const Bytes binary = takeFirst(records, record.length);
+      auto module = v8::WasmModuleObject::Compile(realm_.isolate(), {binary.data(), binary.size()});
+      if (module.IsEmpty()) throw std::runtime_error("a WebAssembly module does not compile");
+      modules_.push_back(module.ToLocalChecked());
+    }
+  }
+}
+
+v8::Local<v8::ArrayBuffer> Reader::copyBuffer(Bytes contents, uint64_t extra) {
+  v8::Isolate* isolate = realm_.isolate();
+  if (extra > ipc::kMaxMemoryBytes || (extra != 0 && extra <= contents.size())) {
+    throw std::runtime_error("a resizable buffer has an impossible length");
+  }
+  const auto buffer =
+      extra == 0 ? v8::ArrayBuffer::New(isolate, contents.size(), v8::BackingStoreInitializationMode::kUninitialized)
+                 : v8::ArrayBuffer::New(isolate, v8::ArrayBuffer::NewResizableBackingStore(contents.size(), extra - 1));
+  std::ranges::copy(contents, static_cast<uint8_t*>(buffer->Data()));
+  return buffer;
+}
+
+v8::MaybeLocal<v8::Value> Reader::readValue(Bytes value) {
+  v8::ValueDeserializer deserializer(realm_.isolate(), value.data(), value.size(), this);
+  deserializer_ = &deserializer;
+  for (uint32_t i = 0; i < buffers_.size(); i++) deserializer.TransferArrayBuffer(i, buffers_[i]);
+  const auto result = deserializer.ReadHeader(realm_.context()).IsJust() ? deserializer.ReadValue(realm_.context())
+                                                                         : v8::MaybeLocal<v8::Value>();
+  deserializer_ = nullptr;
+  return result;
+}
+
+v8::MaybeLocal<v8::Object> Reader::ReadHostObject(v8::Isolate* isolate) {
+  const v8::Isolate::AllowJavascriptExecutionScope allow(isolate);
+  uint32_t kind = 0;
+  uint32_t index = UINT32_MAX;
+  Value object;
+  if (deserializer_->ReadUint32(&kind) && kind == kDescribed) {
+    Value description;
+    if (!deserializer_->ReadValue(realm_.context()).ToLocal(&description) ||
+        !realm_.call(Hook::kDeserializeObject, {description}).ToLocal(&object)) {
+      return {};
+    }
+  } else {
+    std::ignore = deserializer_->ReadUint32(&index);
+    if (!itemOrThrow(isolate, ports_, index).ToLocal(&object)) return {};
+  }
+  return object.As<v8::Object>();
+}
+
+v8::MaybeLocal<v8::SharedArrayBuffer> Reader::GetSharedArrayBufferFromId(v8::Isolate* isolate, uint32_t id) {
+  return itemOrThrow(isolate, shared_, id);
+}
+
+v8::MaybeLocal<v8::WasmModuleObject> Reader::GetWasmModuleFromId(v8::Isolate* isolate, uint32_t id) {
+  return itemOrThrow(isolate, modules_, id);
+}
+
+}  // namespace bulkhead::js::clone

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "ipc/port.h"
+#include "js-api/clone/format.h"
+#include "js-api/realm.h"
+
+namespace bulkhead::js::clone {
+
+/** https://html.spec.whatwg.org/multipage/structured-data.html#structureddeserializewithtransfer */
+class Reader final : v8::ValueDeserializer::Delegate {
+ public:
+  explicit Reader(Realm& realm)
+      : shared_(realm.isolate()),
+        modules_(realm.isolate()),
+        realm_(realm),
+        buffers_(realm.isolate()),
+        ports_(realm.isolate()) {}
+
+  /** Reads a message from another context, which may be malformed. Empty, perhaps with an exception, if so. */
+  v8::MaybeLocal<v8::Value> read(ipc::Message& message);
+
+  /** Of the message that was read. */
+  uint8_t kind() const { return kind_; }
+  /** An array, or undefined if there were none. */
+  Value ports();
+
+ private:
+  friend class Writer;
+
+  bool adoptPorts(std::vector<std::unique_ptr<ipc::Port>> ports);
+  void readRecords(Bytes records, const std::vector<ipc::MemoryRef>& memory);
+  v8::Local<v8::ArrayBuffer> copyBuffer(Bytes contents, uint64_t extra);
+  v8::MaybeLocal<v8::Value> readValue(Bytes value);
+
+  v8::MaybeLocal<v8::Object> ReadHostObject(v8::Isolate* isolate) override;
+  v8::MaybeLocal<v8::SharedArrayBuffer> GetSharedArrayBufferFromId(v8::Isolate* isolate, uint32_t id) override;
+  v8::MaybeLocal<v8::WasmModuleObject> GetWasmModuleFromId(v8::Isolate* isolate, uint32_t id) override;
+
+  v8::LocalVector<v8::SharedArrayBuffer> shared_;
+  v8::LocalVector<v8::WasmModuleObject> modules_;
+  Realm& realm_;
+  v8::LocalVector<v8::ArrayBuffer> buffers_;
+  v8::LocalVector<v8::Value> ports_;
+  v8::ValueDeserializer* deserializer_ = nullptr;
+  uint8_t kind_ = 0;
+};
+
+}  // namespace bulkhead::js::clone

@@ -1,0 +1,187 @@
+#include "js-api/clone/writer.h"
+
+#include <cstring>
+
+#include "js-api/clone/reader.h"
+#include "js-api/messaging/port_binding.h"
+
+namespace bulkhead::js::clone {
+namespace {
+
+/** Below this, copying a buffer at each move is cheaper than passing a descriptor and mapping it. */
+constexpr size_t kSmallestMappedBuffer = 256 * kKiB;
+
+template <typename T>
+uint32_t indexIn(std::vector<v8::Global<T>>& list, v8::Isolate* isolate, v8::Local<T> item) {
+  // V8 asks once for each object, since it writes a second sighting as a reference.
+  list.emplace_back(isolate, item);
+  return list.size() - 1;
+}
+
+}  // namespace
+
+Writer::Writer(Realm& realm, Value buffers, Value ports)
+    : realm_(realm), buffers_(elementsOf(realm.isolate(), buffers)), ports_(elementsOf(realm.isolate(), ports)) {
+  serializer_.emplace(realm.isolate(), static_cast<v8::ValueSerializer::Delegate*>(this));
+}
+
+Writer::~Writer() {
+  serializer_.reset();
+  FreeBufferMemory(released_);
+}
+
+bool Writer::write(Value value) {
+  if (!checkTransferable()) return false;
+  for (uint32_t i = 0; i < buffers_.size(); i++) serializer_->TransferArrayBuffer(i, buffers_[i].As<v8::ArrayBuffer>());
+  serializer_->WriteHeader();
+  // A getter may have detached what was to be transferred.
+  return serializer_->WriteValue(realm_.context(), value).IsJust() && checkTransferable();
+}
+
+bool Writer::checkTransferable() {
+  const auto refuse = [this](const char* why) {
+    realm_.throwDomException("DataCloneError", why);
+    return false;
+  };
+  for (const Value item : buffers_) {
+    const auto buffer = item.As<v8::ArrayBuffer>();
+    if (buffer->WasDetached()) return refuse("An ArrayBuffer in the transfer list is already detached");
+    if (!buffer->IsDetachable()) return refuse("The buffer of a WebAssembly.Memory cannot be transferred");
+  }
+  for (const Value port : ports_) {
+    if (PortBinding::of(port) == nullptr)
+      return refuse("A MessagePort in the transfer list is closed or already transferred");
+  }
+  if (ports_.size() > ipc::kMaxAttachments || buffers_.size() + shared_.size() > ipc::kMaxAttachments) {
+    return refuse("A message can carry at most 16384 ports and 16384 buffers");
+  }
+  return true;
+}
+
+bool Writer::transfersPeerOf(const ipc::Port& port) const {
+  return std::ranges::any_of(ports_, [&](Value item) { return PortBinding::of(item)->port().isEntangledWith(port); });
+}
+
+Bytes Writer::pack(uint8_t kind) {
+  if (!buffers_.empty() || !shared_.empty() || !modules_.empty()) {
+    writeRecords();
+    serializer_->WriteRawBytes(&recordBytes_, sizeof recordBytes_);
+    kind |= kHasRecords;
+  }
+  serializer_->WriteRawBytes(&kind, 1);
+  return release();
+}
+
+void Writer::writeRecords() {
+  v8::Isolate* isolate = realm_.isolate();
+  for (const auto& item : shared_) {
+    const auto buffer = item.Get(isolate);
+    if (!realm_.buffers.owns(buffer->Data())) {
+      throw std::runtime_error(
+          "a growable SharedArrayBuffer or a shared WebAssembly.Memory cannot leave its context, since "
+          "each context is a process and its memory cannot grow in another");
+    }
+    writeRecord({Record::kSharedBuffer, buffer->ByteLength(), attach(realm_.buffers.share(buffer->Data()))});
+  }
+  for (const Value item : buffers_) {
+    const auto buffer = item.As<v8::ArrayBuffer>();
+    const size_t length = buffer->ByteLength();
+    const bool resizable = buffer->IsResizableByUserJavaScript();
+    if (length >= kSmallestMappedBuffer && !resizable) {
+      try {
+        writeRecord({Record::kMappedBuffer, length, attach(realm_.buffers.prepareTransfer(buffer))});
+        continue;
+      } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): a copy needs no descriptor.
+      }
+    }
+    writeRecord({Record::kBuffer, length, resizable ? buffer->MaxByteLength() + 1 : 0},
+                {static_cast<const uint8_t*>(buffer->Data()), length});
+  }
+  for (const auto& item : modules_) {
+    auto compiled = item.Get(isolate)->GetCompiledModule();
+    const auto binary = compiled.GetWireBytesRef();
+    writeRecord({Record::kModule, binary.size(), 0}, {binary.data(), binary.size()});
+  }
+}
+
+void Writer::writeRecord(Record record, Bytes payload) {
+  serializer_->WriteRawBytes(&record, sizeof record);
+  serializer_->WriteRawBytes(payload.data(), payload.size());
+  recordBytes_ += sizeof record + payload.size();
+}
+
+uint64_t Writer::attach(ipc::MemoryRef memory) {
+  memory_.push_back(std::move(memory));
+  return memory_.size() - 1;
+}
+
+Bytes Writer::release() {
+  const auto [data, size] = serializer_->Release();
+  released_ = data;
+  return {data, size};
+}
+
+ipc::Attachments Writer::detach() {
+  for (const Value buffer : buffers_) buffer.As<v8::ArrayBuffer>()->Detach({}).Check();
+  ipc::Attachments attachments{.ports = {}, .memory = std::move(memory_)};
+  for (const Value port : ports_) attachments.ports.push_back(PortBinding::unbind(port));
+  return attachments;
+}
+
+v8::MaybeLocal<v8::Value> Writer::readBack() {
+  v8::Isolate* isolate = realm_.isolate();
+  Reader reader(realm_);
+  for (const Value buffer : buffers_) {
+    reader.buffers_.push_back(v8::ArrayBuffer::New(isolate, buffer.As<v8::ArrayBuffer>()->GetBackingStore()));
+  }
+  for (const auto& buffer : shared_) {
+    reader.shared_.push_back(v8::SharedArrayBuffer::New(isolate, buffer.Get(isolate)->GetBackingStore()));
+  }
+  for (const auto& module : modules_) {
+    reader.modules_.push_back(
+        v8::WasmModuleObject::FromCompiledModule(isolate, module.Get(isolate)->GetCompiledModule()).ToLocalChecked());
+  }
+  if (!reader.adoptPorts(detach().ports)) return {};
+  return reader.readValue(release());
+}
+
+void Writer::ThrowDataCloneError(v8::Local<v8::String> message) {
+  realm_.throwDomException("DataCloneError", toUtf8(realm_.isolate(), message));
+}
+
+v8::Maybe<bool> Writer::WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) {
+  if (const auto port = std::ranges::find(ports_, Value(object)); port != ports_.end()) {
+    serializer_->WriteUint32(kPort);
+    serializer_->WriteUint32(port - ports_.begin());
+    return v8::Just(true);
+  }
+  Value description;
+  if (!realm_.call(Hook::kSerializeObject, {object}).ToLocal(&description)) return v8::Nothing<bool>();
+  serializer_->WriteUint32(kDescribed);
+  return serializer_->WriteValue(realm_.context(), description);
+}
+
+v8::Maybe<uint32_t> Writer::GetSharedArrayBufferId(v8::Isolate* isolate, v8::Local<v8::SharedArrayBuffer> buffer) {
+  return v8::Just(indexIn(shared_, isolate, buffer));
+}
+
+v8::Maybe<uint32_t> Writer::GetWasmModuleTransferId(v8::Isolate* isolate, v8::Local<v8::WasmModuleObject> module) {
+  return v8::Just(indexIn(modules_, isolate, module));
+}
+
+void* Writer::ReallocateBufferMemory(void* old, size_t size, size_t* actual) {
+  if (old == nullptr && size <= small_.size()) {
+    *actual = small_.size();
+    return small_.data();
+  }
+  *actual = size;
+  void* grown = std::realloc(old == small_.data() ? nullptr : old, size);
+  if (grown != nullptr && old == small_.data()) std::memcpy(grown, old, small_.size());
+  return grown;
+}
+
+void Writer::FreeBufferMemory(void* buffer) {
+  if (buffer != small_.data()) std::free(buffer);
+}
+
+}  // namespace bulkhead::js::clone

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "ipc/port.h"
+#include "js-api/clone/format.h"
+#include "js-api/realm.h"
+
+namespace bulkhead::js::clone {
+
+/**
+ * https://html.spec.whatwg.org/multipage/structured-data.html#structuredserializewithtransfer
+ *
+ * Nothing is detached before `detach`, which cannot fail. A method that returns false has thrown.
+ */
+class Writer final : v8::ValueSerializer::Delegate {
+ public:
+  /** `buffers` and `ports` are the two halves of the transfer list: arrays, or undefined. */
+  Writer(Realm& realm, Value buffers, Value ports);
+  ~Writer() override;
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+
+  /** Runs the value's getters. */
+  bool write(Value value);
+
+  /** Completes a clone for another context, and returns it. Throws std::runtime_error. */
+  Bytes pack(uint8_t kind);
+
+  /** Takes the transferred buffers and ports from the script. */
+  ipc::Attachments detach();
+
+  bool hasAttachments() const { return !ports_.empty() || !memory_.empty(); }
+  bool transfersPeerOf(const ipc::Port& port) const;
+
+  /** Completes a clone within this context, where nothing needs to be copied or shared, and reads it. */
+  v8::MaybeLocal<v8::Value> readBack();
+
+ private:
+  void ThrowDataCloneError(v8::Local<v8::String> message) override;
+  v8::Maybe<bool> WriteHostObject(v8::Isolate* isolate, v8::Local<v8::Object> object) override;
+  v8::Maybe<uint32_t> GetSharedArrayBufferId(v8::Isolate* isolate, v8::Local<v8::SharedArrayBuffer> buffer) override;
+  v8::Maybe<uint32_t> GetWasmModuleTransferId(v8::Isolate* isolate, v8::Local<v8::WasmModuleObject> module) override;
+  void* ReallocateBufferMemory(void* old, size_t size, size_t* actual) override;
+  void FreeBufferMemory(void* buffer) override;
+
+  bool checkTransferable();
+  void writeRecords();
+  void writeRecord(Record record, Bytes payload = {});
+  uint64_t attach(ipc::MemoryRef memory);
+  Bytes release();
+
+  Realm& realm_;
+  v8::LocalVector<v8::Value> buffers_;
+  v8::LocalVector<v8::Value> ports_;
+  std::vector<v8::Global<v8::SharedArrayBuffer>> shared_;
+  std::vector<v8::Global<v8::WasmModuleObject>> modules_;
+  std::vector<ipc::MemoryRef> memory_;
+  /** Small clones never leave this. */
+  std::array<uint8_t, 512> small_;
+  uint64_t recordBytes_ = 0;
+  uint8_t* released_ = nullptr;
+  std::optional<v8::ValueSerializer> serializer_;
+};
+
+}  // namespace bulkhead::js::clone

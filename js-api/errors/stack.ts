@@ -1,0 +1,56 @@
+import { native, type Place, RUNTIME_SCHEME } from "../native.ts";
+import { isObject } from "../webidl.ts";
+
+export interface CallSite {
+  getFileName(): string | undefined;
+}
+
+declare global {
+  interface ErrorConstructor {
+    captureStackTrace(target: object, above?: unknown): void;
+    prepareStackTrace?: unknown;
+  }
+}
+
+const errorToString = Error.prototype.toString;
+
+/** V8's format, without the runtime's own frames. */
+export function formatStack(error: object, sites: CallSite[]): unknown {
+  const visible = sites.filter((site) => !site.getFileName()?.startsWith(RUNTIME_SCHEME));
+  if (typeof Error.prepareStackTrace === "function") return Error.prepareStackTrace(error, visible);
+  let stack: string;
+  try {
+    stack = errorToString.call(error);
+  } catch {
+    stack = "<error>";
+  }
+  for (const site of visible) stack += `\n    at ${site}`;
+  return stack;
+}
+
+function isInScript([file]: Place): boolean {
+  return file !== "" && !file.startsWith(RUNTIME_SCHEME);
+}
+
+/** The script's own line that is to blame, even if `place` is inside the runtime. */
+export function blame(thrown: unknown, place: Place): Place {
+  if (isInScript(place)) return place;
+  const stack = isObject(thrown) ? (thrown as Error).stack : undefined;
+  const frame =
+    typeof stack === "string" ? /^ {4}at (?:.*? \(|async )?(\/.*|\w+:.*):(\d+):(\d+)\)?$/m.exec(stack) : null;
+  return frame ? [frame[1] as string, Number(frame[2]), Number(frame[3]), ""] : ["", 0, 0, ""];
+}
+
+/** V8 knows where a syntax error is, but leaves it out of the error's stack. */
+export function withSyntaxPlace(error: unknown): unknown {
+  const place = native.placeOf(error);
+  if (error instanceof SyntaxError && isInScript(place)) addFrame(error, place);
+  return error;
+}
+
+/** Makes `place` the first frame of the error's stack. */
+export function addFrame(error: Error, [file, line, column]: Place): void {
+  const frame = `\n    at ${file}:${line}:${column}`;
+  const stack = `${error.stack}`;
+  if (!stack.includes(frame)) error.stack = stack.replace(/(?=\n {4}at )|$/, () => frame);
+}

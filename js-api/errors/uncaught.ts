@@ -1,0 +1,127 @@
+// What becomes of an error that no script catches:
+// https://html.spec.whatwg.org/multipage/webappapis.html#report-an-exception
+import { inspect } from "../console/inspect.ts";
+import { dispatchTrusted } from "../events/event_target.ts";
+import { ErrorEvent, PromiseRejectionEvent } from "../events/events.ts";
+import { job } from "../global/job.ts";
+import { postToOwner } from "../messaging/owner.ts";
+import { Kind, native, type Place, Stream } from "../native.ts";
+import { exit, noteFailure } from "../process/exit.ts";
+import { pathToFileUrl } from "../url/file_url.ts";
+import { requireArguments } from "../webidl.ts";
+import { DOMException } from "./dom_exception.ts";
+import { blame } from "./stack.ts";
+
+/** An error as its worker's owner learns of it. */
+export interface ErrorReport {
+  message: string;
+  filename: string;
+  lineno: number;
+  colno: number;
+  /** Null if it cannot be cloned. */
+  error: unknown;
+  /** What to print if nobody handles it. */
+  text: string;
+}
+
+const LONGEST_QUOTED_LINE = 200;
+
+/** A handler's own exception does not go to the handlers again. */
+let inErrorHandler = false;
+
+function quote([file, line, column, sourceLine]: Place): string {
+  if (file === "") return "";
+  if (sourceLine.trim() === "" || sourceLine.length > LONGEST_QUOTED_LINE) return `${file}:${line}\n`;
+  return `${file}:${line}\n${sourceLine}\n${sourceLine.slice(0, column - 1).replace(/[^\t]/g, " ")}^\n`;
+}
+
+function describe(error: unknown, thrownAt: Place, heading: string): ErrorReport {
+  let place: Place = ["", 0, 0, ""];
+  let summary = "exception that cannot be described";
+  let details = summary;
+  try {
+    // All of this may run the script's getters.
+    place = blame(error, thrownAt);
+    summary = native.isNativeError(error) || error instanceof DOMException ? `${error}` : inspect(error);
+    details = summary;
+    details = inspect(error, { colors: job.colorErr });
+  } catch {}
+  const [file, lineno, colno] = place;
+  const filename = file.startsWith("/") ? pathToFileUrl(file) : file;
+  return {
+    message: `${heading} ${summary}`,
+    filename,
+    lineno,
+    colno,
+    error,
+    text: `${quote(place)}${heading} ${details}`,
+  };
+}
+
+/** Fires `error` at a Worker or the global object. True unless a handler called `preventDefault()`. */
+export function fireError(target: object, report: Partial<ErrorReport>): boolean {
+  return dispatchTrusted(target, new ErrorEvent("error", { ...report, cancelable: true }));
+}
+
+function fireErrorAtGlobal(report: ErrorReport): boolean {
+  if (inErrorHandler) return true;
+  inErrorHandler = true;
+  try {
+    return fireError(globalThis, report);
+  } finally {
+    inErrorHandler = false;
+  }
+}
+
+function passToOwner(report: ErrorReport): void {
+  try {
+    postToOwner(Kind.Error, report);
+  } catch {
+    postToOwner(Kind.Error, { ...report, error: null });
+  }
+}
+
+/** The tab goes on, but its reason will be `error`. */
+function failTab(report: ErrorReport): void {
+  native.print(Stream.Err, `${report.text}\n`);
+  noteFailure(report.message.replace(/^Uncaught (\(in promise\) )?/, ""));
+}
+
+function giveUp(report: ErrorReport): void {
+  if (job.isWorker) {
+    passToOwner(report);
+  } else {
+    failTab(report);
+    exit(1);
+  }
+}
+
+export function reportException(error: unknown, place: Place): void {
+  const report = describe(error, place, "Uncaught");
+  if (fireErrorAtGlobal(report)) giveUp(report);
+}
+
+export function reportError(...args: [error: unknown]): void {
+  requireArguments(args.length, 1, "reportError");
+  reportException(args[0], native.placeOf(args[0]));
+}
+
+/** The script cannot start or cannot finish, so the context ends whoever handles the error. */
+export function reportFatal(error: unknown, place: Place = native.placeOf(error)): never {
+  giveUp(describe(error, place, "Uncaught"));
+  return exit(1);
+}
+
+export function reportRejection(promise: Promise<unknown>, reason: unknown, place: Place): void {
+  const event = new PromiseRejectionEvent("unhandledrejection", { promise, reason, cancelable: true });
+  if (dispatchTrusted(globalThis, event)) giveUp(describe(reason, place, "Uncaught (in promise)"));
+}
+
+export function reportHandledRejection(promise: Promise<unknown>, reason: unknown): void {
+  dispatchTrusted(globalThis, new PromiseRejectionEvent("rejectionhandled", { promise, reason }));
+}
+
+/** An error of one of this context's workers, which no handler on the `Worker` has taken. */
+export function escalate(report: ErrorReport): void {
+  if (fireErrorAtGlobal(report)) (job.isWorker ? passToOwner : failTab)(report);
+}

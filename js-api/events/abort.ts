@@ -1,0 +1,118 @@
+// https://dom.spec.whatwg.org/#aborting-ongoing-activities
+import { DOMException } from "../errors/dom_exception.ts";
+import { startTimer } from "../timers/timers.ts";
+import {
+  defineInterface,
+  INTERNAL,
+  isObject,
+  PlatformObject,
+  requireArguments,
+  requireInternal,
+  toSequence,
+} from "../webidl.ts";
+import { Event } from "./event.ts";
+import { defineEventHandlers, dispatchTrusted, EventTarget, setFollowSignal } from "./event_target.ts";
+
+let signalAbort: (signal: AbortSignal, reason: unknown) => void;
+
+/** Runs `algorithm` when the signal aborts. Returns a function that undoes this, or nothing if it has aborted. */
+export let followSignal: (signal: unknown, algorithm: () => void) => (() => void) | undefined;
+
+function reasonOr(reason: unknown): unknown {
+  return reason === undefined ? new DOMException("This operation was aborted", "AbortError") : reason;
+}
+
+export class AbortSignal extends EventTarget {
+  /** Undefined until it aborts. */
+  #reason: unknown;
+  readonly #algorithms = new Set<() => void>();
+  /** For a signal made by `any`: the signals that it follows, none of which follows another. */
+  #sources: Set<AbortSignal> | undefined;
+  readonly #dependents = new Set<AbortSignal>();
+
+  constructor(key: unknown = undefined) {
+    requireInternal(key);
+    super();
+  }
+
+  static abort(reason: unknown = undefined): AbortSignal {
+    const signal = new AbortSignal(INTERNAL);
+    signal.#reason = reasonOr(reason);
+    return signal;
+  }
+
+  static timeout(milliseconds: unknown): AbortSignal {
+    requireArguments(arguments.length, 1, "AbortSignal.timeout");
+    const delay = Math.trunc(+(milliseconds as number));
+    if (!(delay >= 0 && delay <= Number.MAX_SAFE_INTEGER)) throw new TypeError("The timeout must be zero or more");
+    const signal = new AbortSignal(INTERNAL);
+    startTimer(() => signalAbort(signal, new DOMException("The operation timed out", "TimeoutError")), delay);
+    return signal;
+  }
+
+  static any(signals: unknown): AbortSignal {
+    const given = toSequence(signals, "The signals").map((signal) => AbortSignal.#check(signal));
+    const result = new AbortSignal(INTERNAL);
+    result.#reason = given.find((signal) => signal.aborted)?.reason;
+    if (result.aborted) return result;
+    result.#sources = new Set(given.flatMap((signal) => [...(signal.#sources ?? [signal])]));
+    for (const source of result.#sources) source.#dependents.add(result);
+    return result;
+  }
+
+  static #check(value: unknown): AbortSignal {
+    if (!isObject(value) || !(#algorithms in value)) throw new TypeError("Expected an AbortSignal");
+    return value;
+  }
+
+  get aborted(): boolean {
+    return this.#reason !== undefined;
+  }
+
+  get reason(): unknown {
+    return this.#reason;
+  }
+
+  throwIfAborted(): void {
+    if (this.#reason !== undefined) throw this.#reason;
+  }
+
+  static {
+    signalAbort = (signal, reason) => {
+      if (signal.#reason !== undefined) return;
+      const aborting = [signal, ...signal.#dependents];
+      for (const each of aborting) {
+        each.#reason = reason;
+        for (const source of each.#sources ?? []) source.#dependents.delete(each);
+      }
+      for (const each of aborting) {
+        for (const algorithm of each.#algorithms) algorithm();
+        each.#algorithms.clear();
+        dispatchTrusted(each, new Event("abort"));
+      }
+    };
+    followSignal = (value, algorithm) => {
+      const signal = AbortSignal.#check(value);
+      if (signal.#reason !== undefined) return undefined;
+      signal.#algorithms.add(algorithm);
+      return () => signal.#algorithms.delete(algorithm);
+    };
+  }
+}
+
+export class AbortController extends PlatformObject {
+  readonly #signal = new AbortSignal(INTERNAL);
+
+  get signal(): AbortSignal {
+    return this.#signal;
+  }
+
+  abort(reason: unknown = undefined): void {
+    signalAbort(this.#signal, reasonOr(reason));
+  }
+}
+
+setFollowSignal(followSignal);
+defineEventHandlers(AbortSignal.prototype, "abort");
+defineInterface({ AbortSignal }, ["aborted"]);
+defineInterface({ AbortController }, ["signal"]);

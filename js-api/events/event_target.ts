@@ -1,0 +1,238 @@
+// https://dom.spec.whatwg.org/#interface-eventtarget, for targets that have no parent.
+import { DOMException } from "../errors/dom_exception.ts";
+import { native } from "../native.ts";
+import {
+  type Dictionary,
+  defineInterface,
+  isObject,
+  PlatformObject,
+  requireArguments,
+  toDomString,
+} from "../webidl.ts";
+import { type Event, eventInternals, Flag } from "./event.ts";
+import { ErrorEvent } from "./events.ts";
+
+interface Listener {
+  /** A function, or an object with `handleEvent`. */
+  callback: object;
+  readonly capture: boolean;
+  readonly once: boolean;
+  readonly passive: boolean;
+  /** It stands for an attribute such as `onmessage`. */
+  readonly isHandler: boolean;
+  removed: boolean;
+  onRemoved: (() => void) | undefined;
+}
+
+/** Told of each change in the number of listeners of a type. */
+type Observer = (target: never, type: string, isHandler: boolean) => void;
+
+/** How a listener follows its `signal`, from abort.ts. Returns a function that undoes it, or nothing if it has aborted. */
+type FollowSignal = (signal: unknown, onAbort: () => void) => (() => void) | undefined;
+
+const { isEvent, typeOf, flagsOf, change, setTarget } = eventInternals;
+const { apply } = Reflect;
+const NONE: readonly Listener[] = [];
+
+class Listeners {
+  /** A list is replaced, never changed, so a dispatch can go through it as it was. Capturing ones come first. */
+  readonly #byType = new Map<string, readonly Listener[]>();
+  observer: Observer | undefined = undefined;
+
+  constructor(readonly target: object) {}
+
+  of(type: string): readonly Listener[] {
+    return this.#byType.get(type) ?? NONE;
+  }
+
+  add(type: string, listener: Listener): void {
+    const list = this.of(type);
+    const place = listener.capture ? list.findLastIndex((other) => other.capture) + 1 : list.length;
+    this.#byType.set(type, list.toSpliced(place, 0, listener));
+    this.observer?.(this.target as never, type, listener.isHandler);
+  }
+
+  remove(type: string, listener: Listener): void {
+    listener.removed = true;
+    listener.onRemoved?.();
+    const rest = this.of(type).filter((other) => other !== listener);
+    if (rest.length > 0) this.#byType.set(type, rest);
+    else this.#byType.delete(type);
+    this.observer?.(this.target as never, type, false);
+  }
+
+  find(type: string, callback: unknown, capture: boolean): Listener | undefined {
+    return this.of(type).find((it) => it.callback === callback && it.capture === capture && !it.isHandler);
+  }
+
+  handler(type: string): Listener | undefined {
+    for (const listener of this.of(type)) if (listener.isHandler) return listener;
+    return undefined;
+  }
+}
+
+const globalListeners = new Listeners(globalThis);
+let listenersOf: (target: unknown) => Listeners;
+let followSignal: FollowSignal;
+
+export function setFollowSignal(follow: FollowSignal): void {
+  followSignal = follow;
+}
+
+export class EventTarget extends PlatformObject {
+  #listeners: Listeners | undefined;
+
+  // Without this, the class would pass its arguments on through a spread.
+  // biome-ignore lint/complexity/noUselessConstructor: see above
+  constructor() {
+    super();
+  }
+
+  addEventListener(type: unknown, callback: unknown, options: unknown = undefined): void {
+    const listeners = listenersOf(this);
+    requireArguments(arguments.length, 2, "addEventListener");
+    const name = toDomString(type);
+    if (callback != null && !isObject(callback)) throw new TypeError("A listener must be a function or an object");
+    const { capture, once, passive, signal } = isObject(options)
+      ? (options as Dictionary)
+      : ({ capture: options } as Dictionary);
+    const listener: Listener = {
+      callback: callback as object,
+      capture: !!capture,
+      once: !!once,
+      passive: !!passive,
+      isHandler: false,
+      removed: false,
+      onRemoved: undefined,
+    };
+    if (signal !== undefined) {
+      listener.onRemoved = followSignal(signal, () => listeners.remove(name, listener));
+      if (!listener.onRemoved) return;
+    }
+    if (callback == null || listeners.find(name, callback, listener.capture)) listener.onRemoved?.();
+    else listeners.add(name, listener);
+  }
+
+  removeEventListener(type: unknown, callback: unknown, options: unknown = undefined): void {
+    const listeners = listenersOf(this);
+    requireArguments(arguments.length, 2, "removeEventListener");
+    const name = toDomString(type);
+    const listener = listeners.find(name, callback, !!(isObject(options) ? (options as Dictionary).capture : options));
+    if (listener) listeners.remove(name, listener);
+  }
+
+  dispatchEvent(event: unknown): boolean {
+    const listeners = listenersOf(this);
+    if (!isObject(event) || !isEvent(event)) throw new TypeError("dispatchEvent takes an Event");
+    if (flagsOf(event) & Flag.Dispatching) {
+      throw new DOMException("The event is already being dispatched", "InvalidStateError");
+    }
+    change(event, 0, Flag.Trusted);
+    return dispatch(listeners, event, false);
+  }
+
+  static {
+    listenersOf = (target) => {
+      if (target === undefined || target === null || target === globalThis) return globalListeners;
+      const owner = target as EventTarget;
+      owner.#listeners ??= new Listeners(owner);
+      return owner.#listeners;
+    };
+  }
+}
+
+defineInterface({ EventTarget });
+
+/** https://html.spec.whatwg.org/multipage/webappapis.html#the-event-handler-processing-algorithm */
+function callHandler(handler: object, target: object, event: Event): void {
+  if (typeof handler !== "function") return;
+  if (target === globalThis && event instanceof ErrorEvent && typeOf(event) === "error") {
+    const { message, filename, lineno, colno, error } = event;
+    if (apply(handler, target, [message, filename, lineno, colno, error]) === true) event.preventDefault();
+  } else if (apply(handler, target, [event]) === false) {
+    event.preventDefault();
+  }
+}
+
+function callListener({ callback, isHandler }: Listener, target: object, event: Event): void {
+  if (isHandler) callHandler(callback, target, event);
+  else if (typeof callback === "function") apply(callback, target, [event]);
+  else (callback as { handleEvent(event: Event): void }).handleEvent(event);
+}
+
+function callAndReport(listener: Listener, target: object, event: Event): void {
+  native.callAndReport(() => callListener(listener, target, event), undefined, undefined);
+}
+
+function dispatch(listeners: Listeners, event: Event, endsTask: boolean): boolean {
+  const { target } = listeners;
+  const type = typeOf(event);
+  const list = listeners.of(type);
+  setTarget(event, target);
+  change(event, Flag.Dispatching, 0);
+  try {
+    for (let i = 0; i < list.length; i++) {
+      const listener = list[i] as Listener;
+      const startsPhase = i === 0 || (list[i - 1] as Listener).capture !== listener.capture;
+      if (flagsOf(event) & (startsPhase ? Flag.Stopped : Flag.StoppedImmediately)) break;
+      if (listener.removed) continue;
+      if (listener.once) listeners.remove(type, listener);
+      change(event, listener.passive ? Flag.InPassiveListener : 0, Flag.InPassiveListener);
+      // With nothing left to do, an exception can simply end the task, which reports it just the same.
+      if (endsTask && i === list.length - 1) callListener(listener, target, event);
+      else callAndReport(listener, target, event);
+    }
+  } finally {
+    change(event, 0, Flag.Dispatching | Flag.Stopped | Flag.StoppedImmediately | Flag.InPassiveListener);
+  }
+  return (flagsOf(event) & Flag.Canceled) === 0;
+}
+
+/** Fires one of the runtime's own events. `endsTask` promises that the caller has nothing more to do. */
+export function dispatchTrusted(target: object, event: Event, endsTask = false): boolean {
+  change(event, Flag.Trusted, 0);
+  return dispatch(listenersOf(target), event, endsTask);
+}
+
+export function hasListeners(target: object, type: string): boolean {
+  return listenersOf(target).of(type).length > 0;
+}
+
+export function observeListeners<T extends object>(
+  target: T,
+  observer: (target: T, type: string, isHandler: boolean) => void,
+): void {
+  listenersOf(target).observer = observer;
+}
+
+/** Defines attributes such as `onmessage`: https://html.spec.whatwg.org/multipage/webappapis.html#event-handlers */
+export function defineEventHandlers(object: object, ...types: string[]): void {
+  for (const type of types) {
+    Object.defineProperty(object, `on${type}`, {
+      enumerable: true,
+      configurable: true,
+      get() {
+        return listenersOf(this).handler(type)?.callback ?? null;
+      },
+      set(callback: unknown) {
+        const listeners = listenersOf(this);
+        const handler = listeners.handler(type);
+        if (!isObject(callback)) {
+          if (handler) listeners.remove(type, handler);
+        } else if (handler) {
+          handler.callback = callback;
+        } else {
+          listeners.add(type, {
+            callback,
+            capture: false,
+            once: false,
+            passive: false,
+            isHandler: true,
+            removed: false,
+            onRemoved: undefined,
+          });
+        }
+      },
+    });
+  }
+}

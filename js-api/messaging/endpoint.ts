@@ -1,0 +1,22 @@
+import type { Kind } from "../native.ts";
+import { PlatformObject } from "../webidl.ts";
+import type { MessagePort } from "./message_port.ts";
+
+/** How a worker ended. The reason is empty if the peer was not a worker. */
+export interface Ending {
+  reason: string;
+  complaint: string;
+  cpuMs: number;
+  wallMs: number;
+  peakBytes: number;
+}
+
+/** A port that no script sees: the one behind a Worker, a worker's global object or a broadcast. */
+export class Endpoint extends PlatformObject {
+  constructor(
+    readonly onMessage: (kind: Kind, data: unknown, ports: MessagePort[] | undefined) => void,
+    readonly onClose?: (ending: Ending) => void,
+  ) {
+    super();
+  }
+}

@@ -1,0 +1,101 @@
+// https://html.spec.whatwg.org/multipage/comms.html#the-messageevent-interface
+import { Event } from "../events/event.ts";
+import { dispatchTrusted } from "../events/event_target.ts";
+import { Kind } from "../native.ts";
+import {
+  type Dictionary,
+  defineInterface,
+  INTERNAL,
+  isObject,
+  requireArguments,
+  toDictionary,
+  toDomString,
+  toSequence,
+  toUsvString,
+} from "../webidl.ts";
+import { isPort, type MessagePort } from "./message_port.ts";
+
+/** Fires `message`, or `messageerror` for one that could not be read. */
+export let fireMessage: (
+  target: object,
+  kind: Kind,
+  data: unknown,
+  ports: MessagePort[] | undefined,
+  endsTask: boolean,
+) => void;
+
+interface Origin {
+  origin: string;
+  lastEventId: string;
+  source: MessagePort | null;
+}
+
+const NO_ORIGIN: Origin = { origin: "", lastEventId: "", source: null };
+
+function toPort(value: unknown): MessagePort {
+  if (!isObject(value) || !isPort(value)) throw new TypeError("Expected a MessagePort");
+  return value;
+}
+
+export class MessageEvent extends Event {
+  #data: unknown = null;
+  #ports: readonly MessagePort[] | undefined;
+  #origin = NO_ORIGIN;
+
+  constructor(type: unknown, init: unknown = undefined) {
+    if (init !== INTERNAL) requireArguments(arguments.length, 1, "MessageEvent");
+    super(type, init);
+    if (init !== INTERNAL) this.#fill(toDictionary(init, "An event's options"));
+  }
+
+  #fill({ data = null, lastEventId = "", origin = "", ports = [], source = null }: Dictionary): void {
+    this.#data = data;
+    this.#ports = toSequence(ports, "The ports").map(toPort);
+    this.#origin = {
+      lastEventId: toDomString(lastEventId),
+      origin: toUsvString(origin),
+      source: source === null ? null : toPort(source),
+    };
+  }
+
+  get data(): unknown {
+    return this.#data;
+  }
+
+  get ports(): readonly MessagePort[] {
+    this.#ports ??= [];
+    return Object.freeze(this.#ports);
+  }
+
+  get origin(): string {
+    return this.#origin.origin;
+  }
+
+  get lastEventId(): string {
+    return this.#origin.lastEventId;
+  }
+
+  get source(): MessagePort | null {
+    return this.#origin.source;
+  }
+
+  initMessageEvent(type: unknown, ...[bubbles, cancelable, data, origin, lastEventId, source, ports]: unknown[]): void {
+    requireArguments(arguments.length, 1, "initMessageEvent");
+    if (this.eventPhase !== 0) return;
+    this.initEvent(type, bubbles, cancelable);
+    this.#fill({ data, origin, lastEventId, source, ports });
+  }
+
+  static {
+    fireMessage = (target, kind, data, ports, endsTask) => {
+      const event = new MessageEvent(kind === Kind.Message ? "message" : "messageerror", INTERNAL);
+      if (kind === Kind.Message) {
+        event.#data = data;
+        event.#ports = ports;
+      }
+      dispatchTrusted(target, event, endsTask);
+    };
+  }
+}
+
+defineInterface({ MessageEvent }, ["type", "data", "ports"]);

@@ -1,0 +1,189 @@
+#include "js-api/messaging/messaging.h"
+
+#include <fmt/format.h>
+
+#include "ipc/ports.h"
+#include "js-api/clone/reader.h"
+#include "js-api/clone/writer.h"
+#include "js-api/messaging/port_binding.h"
+#include "js-api/natives.h"
+
+namespace bulkhead::js {
+namespace {
+
+// From `Kind` in native.ts. A worker waits for its script on the link, so that never takes a lane.
+constexpr uint32_t kScript = 2;
+constexpr int kUnreadable = 3;
+
+ipc::Ports& portsOf(Call call) { return Realm::of(call).host().ports(); }
+
+void openChannel(Call call) {
+  auto [first, second] = portsOf(call).openChannel();
+  PortBinding::bind(call.GetIsolate(), call[0], std::move(first));
+  PortBinding::bind(call.GetIsolate(), call[1], std::move(second));
+}
+
+/** Throws a RangeError if the supervisor would not take it. */
+std::optional<std::string> toName(v8::Isolate* isolate, Value text) {
+  std::string name = toUtf8(isolate, text);
+  if (name.size() <= ipc::kMaxNameBytes) return name;
+  isolate->ThrowException(v8::Exception::RangeError(toJs(isolate, "A name or URL can have at most 16384 bytes")));
+  return std::nullopt;
+}
+
+void openBroadcast(Call call) {
+  if (const auto name = toName(call.GetIsolate(), call[1])) {
+    PortBinding::bind(call.GetIsolate(), call[0], portsOf(call).openBroadcast(asBytes(*name)));
+  }
+}
+
+void openOwnerPort(Call call) {
+  ipc::Port& port = PortBinding::bind(call.GetIsolate(), call[0], portsOf(call).adopt(wire::OWNER_PORT)).port();
+  // The first messages can be on their way while the script compiles.
+  port.prefetch();
+  portsOf(call).flush();
+}
+
+void spawnWorker(Call call) {
+  v8::Isolate* isolate = call.GetIsolate();
+  const auto path = toName(isolate, call[1]);
+  const auto url = path ? toName(isolate, call[2]) : std::nullopt;
+  const auto name = url ? toName(isolate, call[3]) : std::nullopt;
+  if (!path || !url || !name) return;
+
+  ipc::Link& link = Realm::of(call).host().link();
+  ipc::Ports& ports = portsOf(call);
+  const ipc::PortId id = ports.newId();
+  auto request = link.supervisor().spawnRequest(ipc::sizeHint(path->size() + url->size() + name->size() + 64));
+  request.setPort(id);
+  auto script = request.initScript();
+  script.setPath(ipc::toWire(*path));
+  script.setUrl(ipc::toWire(*url));
+  script.setName(ipc::toWire(*name));
+  script.setFormat(static_cast<wire::Format>(toIndex(call[4])));
+  auto limits = request.initLimits();
+  limits.setCpuMs(toNumber(call[5]));
+  limits.setWallMs(toNumber(call[6]));
+  limits.setBlockMs(toNumber(call[7]));
+  limits.setMemoryMb(toNumber(call[8]));
+  link.tell(kj::mv(request));
+
+  PortBinding& binding = PortBinding::bind(isolate, call[0], ports.adopt(id));
+  binding.setListening(true);
+  binding.port().start();
+  ports.flush();
+}
+
+void terminateWorker(Call call) {
+  PortBinding* binding = PortBinding::of(call[0]);
+  if (binding == nullptr) return;
+  binding->port().discardMessages();
+  ipc::Link& link = Realm::of(call).host().link();
+  auto request = link.supervisor().terminateRequest(ipc::sizeHint());
+  request.setPort(binding->port().id());
+  link.tell(kj::mv(request));
+  portsOf(call).flush();
+}
+
+/** https://html.spec.whatwg.org/multipage/web-messaging.html#message-port-post-message-steps */
+void post(Call call) {
+  Realm& realm = Realm::of(call);
+  clone::Writer writer(realm, call[3], call[4]);
+  if (!writer.write(call[2])) return;
+  try {
+    const Bytes clone = writer.pack(toIndex(call[1]));
+    // Looked up only now: a getter may have closed the port.
+    PortBinding* binding = PortBinding::of(call[0]);
+    if (binding == nullptr || writer.transfersPeerOf(binding->port())) {
+      writer.detach();
+      portsOf(call).flush();
+    } else if (writer.hasAttachments() || toIndex(call[1]) == kScript) {
+      auto staged = binding->port().stage(clone);
+      binding->port().post(clone, std::move(staged), writer.detach());
+    } else {
+      binding->port().post(clone);
+      writer.detach();
+    }
+  } catch (const std::runtime_error& error) {
+    realm.throwDomException("DataCloneError", fmt::format("The message could not be sent: {}", error.what()));
+  }
+}
+
+void startPort(Call call) {
+  if (PortBinding* binding = PortBinding::of(call[0])) binding->port().start();
+}
+
+void watchPort(Call call) {
+  if (PortBinding* binding = PortBinding::of(call[0])) binding->port().watchForClose();
+}
+
+void setListening(Call call) {
+  if (PortBinding* binding = PortBinding::of(call[0])) binding->setListening(call[1]->IsTrue());
+}
+
+void closePort(Call call) {
+  PortBinding::unbind(call[0]);
+  portsOf(call).flush();
+}
+
+/** Blocks until the port's first message, and returns its value. Undefined if there will be none. */
+void takeFirstMessage(Call call) {
+  Realm& realm = Realm::of(call);
+  ipc::Port& port = PortBinding::of(call[0])->port();
+  auto delivery = port.take();
+  for (; !delivery; delivery = port.take()) realm.host().link().wait();
+  auto* message = std::get_if<ipc::Message>(&*delivery);
+  Value value;
+  if (message != nullptr && clone::Reader(realm).read(*message).ToLocal(&value)) call.GetReturnValue().Set(value);
+}
+
+constexpr auto kNatives = std::to_array<Native>({
+    {"openChannel", openChannel},
+    {"openBroadcast", openBroadcast},
+    {"openOwnerPort", openOwnerPort},
+    {"spawnWorker", spawnWorker},
+    {"terminateWorker", terminateWorker},
+    {"post", post},
+    {"startPort", startPort},
+    {"watchPort", watchPort},
+    {"setListening", setListening},
+    {"closePort", closePort},
+    {"takeFirstMessage", takeFirstMessage},
+});
+const Registration kRegistration(kNatives);
+
+void deliverMessage(Realm& realm, Value target, ipc::Message message) {
+  v8::Isolate* isolate = realm.isolate();
+  clone::Reader reader(realm);
+  Value value;
+  {
+    const v8::TryCatch unreadable(isolate);
+    std::ignore = reader.read(message).ToLocal(&value);
+  }
+  message = {};
+  if (value.IsEmpty()) return realm.runTask(Hook::kDeliver, {target, v8::Integer::New(isolate, kUnreadable)});
+  realm.runTask(Hook::kDeliver, {target, v8::Integer::New(isolate, reader.kind()), value, reader.ports()});
+}
+
+}  // namespace
+
+bool deliverNext(Realm& realm, ipc::Port& port) {
+  v8::Isolate* isolate = realm.isolate();
+  const v8::HandleScope scope(isolate);
+  auto* binding = static_cast<PortBinding*>(port.owner);
+  const Value target = binding->object(isolate);
+  auto delivery = port.take();
+  if (!delivery) return false;
+  if (auto* message = std::get_if<ipc::Message>(&*delivery)) {
+    deliverMessage(realm, target, std::move(*message));
+    return true;
+  }
+  const auto& closed = std::get<ipc::Closed>(*delivery);
+  binding->setListening(false);
+  realm.runTask(Hook::kDeliverClose, {target, toJs(isolate, closed.reason), toJs(isolate, closed.complaint),
+                                      v8::Number::New(isolate, closed.cpuMs), v8::Number::New(isolate, closed.wallMs),
+                                      v8::Number::New(isolate, static_cast<double>(closed.peakBytes))});
+  return true;
+}
+
+}  // namespace bulkhead::js

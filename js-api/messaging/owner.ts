@@ -1,0 +1,40 @@
+// A worker's end of the channel to its `Worker` object.
+import { hasListeners, observeListeners } from "../events/event_target.ts";
+import { type Kind, native } from "../native.ts";
+import { requireArguments } from "../webidl.ts";
+import { Endpoint } from "./endpoint.ts";
+import { fireMessage } from "./message_event.ts";
+import { postMessageOn } from "./message_port.ts";
+
+/** A script that is not a file. */
+export interface InlineScript {
+  url: string;
+  source: string;
+}
+
+const owner = new Endpoint((kind, data, ports) => fireMessage(globalThis, kind, data, ports, true));
+
+/** Messages wait for the first listener. */
+function onListenersChanged(target: object, type: string): void {
+  if (type !== "message") return;
+  native.startPort(owner);
+  native.setListening(owner, hasListeners(target, type));
+}
+
+export function connectToOwner(): void {
+  native.openOwnerPort(owner);
+  observeListeners(globalThis, onListenersChanged);
+}
+
+export function receiveScript(): InlineScript | undefined {
+  return native.takeFirstMessage(owner) as InlineScript | undefined;
+}
+
+export function postToOwner(kind: Kind, value: unknown): void {
+  native.post(owner, kind, value);
+}
+
+export function postMessage(message: unknown, transfer: unknown = undefined): void {
+  requireArguments(arguments.length, 1, "postMessage");
+  postMessageOn(owner, message, transfer);
+}

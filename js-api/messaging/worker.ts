@@ -1,0 +1,102 @@
+// https://html.spec.whatwg.org/multipage/workers.html#dedicated-workers-and-the-worker-interface
+import { DOMException } from "../errors/dom_exception.ts";
+import { type ErrorReport, escalate, fireError } from "../errors/uncaught.ts";
+import { defineEventHandlers, EventTarget } from "../events/event_target.ts";
+import { job } from "../global/job.ts";
+import { Format, Kind, native, Stream } from "../native.ts";
+import { readDataUrl } from "../url/data_url.ts";
+import { fileUrlToPath } from "../url/file_url.ts";
+import { resolveUrl } from "../url/url.ts";
+import { defineInterface, requireArguments, toDictionary, toDomString, toEnum } from "../webidl.ts";
+import { type Ending, Endpoint } from "./endpoint.ts";
+import { fireMessage } from "./message_event.ts";
+import { postMessageOn } from "./message_port.ts";
+import type { InlineScript } from "./owner.ts";
+
+type Outcome = Omit<Ending, "complaint">;
+
+const LIMIT_NAMES = ["cpuMs", "wallMs", "blockMs", "memoryMb"];
+
+/** Zero for each limit that is not set. */
+function toLimits(value: unknown): [cpuMs: number, wallMs: number, blockMs: number, memoryMb: number] {
+  const limits = toDictionary(value, "limits");
+  // A misspelt limit would otherwise be no limit at all.
+  for (const name of Object.keys(limits)) toEnum(name, LIMIT_NAMES, "A limit");
+  return LIMIT_NAMES.map((name) => {
+    const limit = limits[name] ?? Number.POSITIVE_INFINITY;
+    if (typeof limit !== "number") throw new TypeError(`limits.${name} must be a number`);
+    if (!(limit > 0)) throw new RangeError(`limits.${name} must be above zero`);
+    return limit === Number.POSITIVE_INFINITY ? 0 : limit;
+  }) as [number, number, number, number];
+}
+
+function toScriptUrl(specifier: string): string {
+  const url = resolveUrl(specifier, job.url);
+  if (url === undefined) throw new DOMException(`"${specifier}" is not a valid URL for a worker`, "SyntaxError");
+  if (!url.startsWith("file:") && !url.startsWith("data:")) {
+    throw new DOMException(`A worker's script must be a file: or data: URL, not ${url}`, "NotSupportedError");
+  }
+  return url;
+}
+
+export class Worker extends EventTarget {
+  readonly #port = new Endpoint(
+    (kind, data, ports) => {
+      if (kind === Kind.Error) this.#onError(data as ErrorReport);
+      else fireMessage(this, kind, data, ports, true);
+    },
+    (ending) => this.#onEnd(ending),
+  );
+  readonly #closed = Promise.withResolvers<Outcome>();
+  #terminated = false;
+
+  constructor(scriptUrl: unknown, options: unknown = undefined) {
+    requireArguments(arguments.length, 1, "Worker");
+    super();
+    const specifier = toDomString(scriptUrl);
+    const { limits, name = "", permissions, type = "classic" } = toDictionary(options, "A worker's options");
+    if (permissions !== undefined) throw new DOMException("`permissions` is not supported", "NotSupportedError");
+    const format = toEnum(type, ["classic", "module"], "type") === "module" ? Format.Module : Format.Classic;
+    const url = toScriptUrl(specifier);
+    if (url.startsWith("file:")) {
+      native.spawnWorker(this.#port, fileUrlToPath(url), url, toDomString(name), format, ...toLimits(limits));
+    } else {
+      const script: InlineScript = { url, source: readDataUrl(url).text };
+      native.spawnWorker(this.#port, "", "", toDomString(name), format, ...toLimits(limits));
+      native.post(this.#port, Kind.Script, script);
+    }
+  }
+
+  #onError(report: ErrorReport): void {
+    if (fireError(this, report)) escalate(report);
+  }
+
+  #onEnd({ complaint, ...outcome }: Ending): void {
+    native.closePort(this.#port);
+    this.#closed.resolve(outcome);
+    if (complaint === "" || this.#terminated) return;
+    const message = (complaint.split("\n", 1)[0] as string).replace("bulkhead: ", "");
+    const report = { message, filename: "", lineno: 0, colno: 0, error: new Error(message), text: complaint };
+    // A worker that could not start is the tab's error. One that met its limit is not.
+    if (outcome.reason === "error") this.#onError(report);
+    else if (fireError(this, report)) native.print(Stream.Err, `${complaint}\n`);
+  }
+
+  /** Resolves after the worker's last message has been delivered. */
+  get closed(): Promise<Outcome> {
+    return this.#closed.promise;
+  }
+
+  postMessage(message: unknown, transfer: unknown = undefined): void {
+    requireArguments(arguments.length, 1, "postMessage");
+    postMessageOn(this.#port, message, transfer);
+  }
+
+  terminate(): void {
+    this.#terminated = true;
+    native.terminateWorker(this.#port);
+  }
+}
+
+defineEventHandlers(Worker.prototype, "message", "messageerror", "error");
+defineInterface({ Worker });

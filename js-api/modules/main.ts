@@ -1,0 +1,94 @@
+// Runs a context's own script.
+import { DOMException } from "../errors/dom_exception.ts";
+import { withSyntaxPlace } from "../errors/stack.ts";
+import { reportException, reportFatal } from "../errors/uncaught.ts";
+import { job } from "../global/job.ts";
+import { Format, native } from "../native.ts";
+import { resolveUrl } from "../url/url.ts";
+import { toDomString } from "../webidl.ts";
+import { compileCommonJs, runCommonJs } from "./commonjs.ts";
+import { link, type Module, moduleOf } from "./es_modules.ts";
+import { readSources, type Source } from "./sources.ts";
+
+/** The main module, while its top-level `await` is pending. */
+let awaiting: Module | undefined;
+let isModuleWorker = false;
+
+function setAwaiting(module: Module | undefined): void {
+  awaiting = module;
+  native.setAwaiting(module !== undefined);
+}
+
+function evaluate(module: Module): void {
+  setAwaiting(module);
+  native.evaluateModule(module.id)?.then(
+    () => setAwaiting(undefined),
+    (error: unknown) => {
+      setAwaiting(undefined);
+      reportException(error, native.placeOf(error));
+    },
+  );
+}
+
+function compileClassic({ text, url }: Source): () => unknown {
+  try {
+    native.compileScript(text, url);
+    return native.runCompiledScript;
+  } catch (error) {
+    throw withSyntaxPlace(error);
+  }
+}
+
+/** Does all that counts as loading, and returns the function that runs it. */
+function prepare(source: Source, asked: Format): () => unknown {
+  // A worker's `type` decides what a .js file is. The other endings leave no doubt.
+  const byName = source.path.endsWith(".mjs") || source.path.endsWith(".cjs");
+  const format = asked === Format.Detect || byName ? source.format : asked;
+  if (format === Format.Classic) return compileClassic(source);
+  const wrapper = compileCommonJs({ ...source, format });
+  if (wrapper) return () => runCommonJs(source, wrapper, true);
+  isModuleWorker = job.isWorker;
+  const module = moduleOf({ ...source, format: Format.Module, isJson: false });
+  link(module);
+  // As in Node.js a module runs inside a microtask, so its promises come before its ticks.
+  return () => native.enqueueMicrotask(() => evaluate(module));
+}
+
+export function runMain(read: () => Source, format: Format): void {
+  let run: () => unknown;
+  try {
+    const source = read();
+    job.url = source.url;
+    run = prepare(source, format);
+  } catch (error) {
+    reportFatal(error);
+  }
+  run();
+}
+
+/** For when the loop has run out. */
+export function failIfStillAwaiting(): void {
+  if (!awaiting) return;
+  const error = new Error("A top-level await can never settle: nothing is left that could resolve it");
+  reportFatal(error, native.stalledAwait(awaiting.id));
+}
+
+/** https://html.spec.whatwg.org/multipage/workers.html#importing-scripts-and-libraries */
+export function importScripts(...specifiers: unknown[]): void {
+  if (isModuleWorker) throw new TypeError("A module worker cannot use importScripts, but it can use import");
+  const urls = specifiers.map(toDomString).map((specifier) => {
+    const url = resolveUrl(specifier, job.url);
+    if (url === undefined) throw new DOMException(`"${specifier}" is not a valid URL`, "SyntaxError");
+    return url;
+  });
+  for (const url of urls) compileClassic(fetchClassic(url))();
+}
+
+function fetchClassic(url: string): Source {
+  try {
+    if (!/^(file|data):/.test(url)) throw new Error(`Cannot load ${url}: it is not a file: or data: URL`);
+    return (readSources([url])[0] as () => Source)();
+  } catch (error) {
+    throw error instanceof DOMException ? error : new DOMException((error as Error).message, "NetworkError");
+  }
+}

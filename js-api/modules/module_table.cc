@@ -1,0 +1,47 @@
+#include "js-api/modules/module_table.h"
+
+#include "js-api/modules/modules.h"
+#include "js-api/realm.h"
+
+namespace bulkhead::js {
+namespace {
+
+v8::MaybeLocal<v8::Promise> importDynamically(v8::Local<v8::Context> /*context*/, v8::Local<v8::Data> /*options*/,
+                                              Value referrer, v8::Local<v8::String> specifier,
+                                              v8::Local<v8::FixedArray> attributes) {
+  v8::Isolate* isolate = v8::Isolate::GetCurrent();
+  Value promise;
+  if (!Realm::of(isolate)
+           .call(Hook::kImportDynamically, {specifier, referrer, typeAttribute(isolate, attributes, 2)})
+           .ToLocal(&promise)) {
+    return {};
+  }
+  return promise.As<v8::Promise>();
+}
+
+void fillImportMeta(v8::Local<v8::Context> /*context*/, v8::Local<v8::Module> module, v8::Local<v8::Object> meta) {
+  Realm& realm = Realm::of(v8::Isolate::GetCurrent());
+  realm.call(Hook::kFillImportMeta, {meta, module->GetResourceName()});
+}
+
+}  // namespace
+
+void ModuleTable::installCallbacks(v8::Isolate* isolate) {
+  isolate->SetHostImportModuleDynamicallyCallback(importDynamically);
+  isolate->SetHostInitializeImportMetaObjectCallback(fillImportMeta);
+}
+
+uint32_t ModuleTable::add(v8::Isolate* isolate, v8::Local<v8::Module> module) {
+  const auto number = static_cast<uint32_t>(entries_.size());
+  entries_.push_back({.module = {isolate, module}, .imports = {}});
+  byHash_.emplace(module->GetIdentityHash(), number);
+  return number;
+}
+
+uint32_t ModuleTable::numberOf(v8::Local<v8::Module> module) const {
+  auto found = byHash_.find(module->GetIdentityHash());
+  while (entries_[found->second].module != module) ++found;
+  return found->second;
+}
+
+}  // namespace bulkhead::js

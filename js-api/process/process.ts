@@ -1,0 +1,69 @@
+// The part of Node's `process` that a sandbox can honestly have.
+import { job } from "../global/job.ts";
+import { native, Stream } from "../native.ts";
+import { nextTick } from "../timers/timers.ts";
+import { exit } from "./exit.ts";
+
+const SECOND = 1_000_000_000n;
+
+let exitCode: number | undefined;
+let argv: string[] | undefined;
+
+function toExitCode(code: unknown): number | undefined {
+  if (code === undefined || code === null) return undefined;
+  const number = typeof code === "string" && code !== "" ? Number(code) : code;
+  if (!Number.isInteger(number)) throw new TypeError("An exit code must be a whole number");
+  return (number as number) | 0;
+}
+
+function hrtime([seconds, nanoseconds]: [number, number] = [0, 0]): [number, number] {
+  const time = native.monotonicNanoseconds() - BigInt(seconds) * SECOND - BigInt(nanoseconds);
+  return [Number(time / SECOND), Number(time % SECOND)];
+}
+
+function standardStream(stream: Stream): object {
+  return {
+    fd: stream,
+    get isTTY(): boolean | undefined {
+      return (stream === Stream.Out ? job.colorOut : job.colorErr) || undefined;
+    },
+    write(chunk: unknown, ...rest: unknown[]): boolean {
+      if (typeof chunk !== "string" && !native.isTypedArray(chunk)) {
+        throw new TypeError("write takes a string or a Uint8Array");
+      }
+      native.print(stream, chunk);
+      if (typeof rest.at(-1) === "function") nextTick(rest.at(-1));
+      return true;
+    },
+  };
+}
+
+export const process = {
+  get argv(): string[] {
+    argv ??= ["bulkhead", job.path || job.url, ...job.args];
+    return argv;
+  },
+  set argv(value: string[]) {
+    argv = value;
+  },
+  get exitCode(): number | undefined {
+    return exitCode;
+  },
+  set exitCode(code: unknown) {
+    exitCode = toExitCode(code);
+  },
+  env: {},
+  /** Without `node`, so that libraries take their web path. */
+  versions: {},
+  platform: "linux",
+  stdout: standardStream(Stream.Out),
+  stderr: standardStream(Stream.Err),
+  cwd: (): string => job.cwd,
+  exit: (code: unknown = undefined): never => exit(toExitCode(code) ?? exitCode ?? 0),
+  hrtime: Object.assign(hrtime, { bigint: () => native.monotonicNanoseconds() }),
+  nextTick,
+};
+
+export function exitNormally(): never {
+  return exit(exitCode ?? 0);
+}

@@ -1,0 +1,22 @@
+#include <sys/random.h>
+
+#include "ipc/system.h"
+#include "js-api/natives.h"
+
+namespace bulkhead::js {
+namespace {
+
+/** From the kernel each time, so there is no state for a fork to share. */
+void fillRandom(Call call) {
+  for (MutableBytes rest = contentsOf(call[0]); !rest.empty();) {
+    const ssize_t count = getrandom(rest.data(), rest.size(), 0);
+    if (count >= 0 || errno != EINTR) rest = rest.subspan(checked(count, "getrandom"));
+  }
+}
+
+constexpr auto kNatives = std::to_array<Native>({{"fillRandom", fillRandom}});
+const Registration kRegistration(kNatives);
+
+}  // namespace
+
+}  // namespace bulkhead::js

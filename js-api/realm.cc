@@ -1,0 +1,81 @@
+#include "js-api/realm.h"
+
+#include "js-api/errors/errors.h"
+
+namespace bulkhead::js {
+namespace {
+
+constexpr std::array<const char*, std::to_underlying(Hook::kCount)> kHookNames{
+    "prepare",
+    "start",
+    "finish",
+    "fireTimer",
+    "runImmediate",
+    "runTicks",
+    "reportException",
+    "reportRejection",
+    "reportHandledRejection",
+    "formatStack",
+    "deliver",
+    "deliverClose",
+    "newPort",
+    "newDomException",
+    "serializeObject",
+    "deserializeObject",
+    "importDynamically",
+    "fillImportMeta",
+    "evaluateSynthetic",
+    "wakeWaiter",
+};
+
+}  // namespace
+
+Realm::Realm(v8::Isolate* isolate, v8::Local<v8::Context> context, Bytes bundles)
+    : bundles(bundles), isolate_(isolate), context_(isolate, context) {
+  isolate->SetData(0, this);
+  isolate->SetMicrotasksPolicy(v8::MicrotasksPolicy::kExplicit);
+  const auto hooks = context->GetDataFromSnapshotOnce<v8::Object>(0).ToLocalChecked();
+  for (size_t i = 0; i < kHookNames.size(); i++) {
+    hooks_[i].Reset(isolate, hooks->Get(context, toJs(isolate, kHookNames[i])).ToLocalChecked().As<v8::Function>());
+  }
+  installErrorCallbacks(isolate);
+  ModuleTable::installCallbacks(isolate);
+  call(Hook::kPrepare).ToLocalChecked();
+}
+
+v8::MaybeLocal<v8::Value> Realm::call(Hook hook, std::initializer_list<Value> arguments) const {
+  return hooks_[std::to_underlying(hook)].Get(isolate_)->Call(isolate_, context(), v8::Undefined(isolate_),
+                                                              static_cast<int>(arguments.size()),
+                                                              const_cast<Value*>(arguments.begin()));
+}
+
+void Realm::runTask(Hook hook, std::initializer_list<Value> arguments) {
+  call(hook, arguments);
+  endTask();
+}
+
+void Realm::endTask() {
+  do {
+    // A tick that throws is reported, and leaves the flag set for those behind it.
+    while (hasTicks) hasTicks = call(Hook::kRunTicks).IsEmpty();
+    isolate_->PerformMicrotaskCheckpoint();
+  } while (hasTicks || rejections.reportNext(*this));
+  ipc::bump(host_->vitals().turns);
+  if (closing) finish();
+}
+
+void Realm::finish() {
+  const v8::HandleScope scope(isolate_);
+  call(Hook::kFinish, {v8::Boolean::New(isolate_, closing)});
+  host_->exit(1, "the script broke the runtime's own code");
+  std::unreachable();
+}
+
+void Realm::throwDomException(const char* name, std::string_view message) const {
+  Value exception;
+  if (call(Hook::kNewDomException, {toJs(isolate_, message), toJs(isolate_, name)}).ToLocal(&exception)) {
+    isolate_->ThrowException(exception);
+  }
+}
+
+}  // namespace bulkhead::js

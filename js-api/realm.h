@@ -1,0 +1,91 @@
+#pragma once
+
+#include <array>
+#include <utility>
+
+#include "ipc/system.h"
+#include "js-api/atomics/waiters.h"
+#include "js-api/binding.h"
+#include "js-api/clone/buffers.h"
+#include "js-api/errors/rejections.h"
+#include "js-api/host.h"
+#include "js-api/modules/module_table.h"
+#include "js-api/timers/timer_queue.h"
+
+namespace bulkhead::js {
+
+/** The TypeScript functions that native code calls. hooks.ts has them under the names in realm.cc. */
+enum class Hook : uint8_t {
+  kPrepare,
+  kStart,
+  kFinish,
+  kFireTimer,
+  kRunImmediate,
+  kRunTicks,
+  kReportException,
+  kReportRejection,
+  kReportHandledRejection,
+  kFormatStack,
+  kDeliver,
+  kDeliverClose,
+  kNewPort,
+  kNewDomException,
+  kSerializeObject,
+  kDeserializeObject,
+  kImportDynamically,
+  kFillImportMeta,
+  kEvaluateSynthetic,
+  kWakeWaiter,
+  kCount,
+};
+
+/** A global object with its APIs' state. It is made in the zygote, and gets its host after the fork. */
+class Realm {
+ public:
+  /** The isolate must be entered, and `context` must come from the snapshot. */
+  Realm(v8::Isolate* isolate, v8::Local<v8::Context> context, Bytes bundles);
+  Realm(const Realm&) = delete;
+  Realm& operator=(const Realm&) = delete;
+
+  static Realm& of(v8::Isolate* isolate) { return *static_cast<Realm*>(isolate->GetData(0)); }
+  static Realm& of(Call call) { return of(call.GetIsolate()); }
+
+  void attach(Host& host) { host_ = &host; }
+  Host& host() const { return *host_; }
+  v8::Isolate* isolate() const { return isolate_; }
+  v8::Local<v8::Context> context() const { return context_.Get(isolate_); }
+
+  /** Without a TryCatch above it, an exception is reported as uncaught. */
+  v8::MaybeLocal<v8::Value> call(Hook hook, std::initializer_list<Value> arguments = {}) const;
+
+  /** One callback of the event loop, and then the ticks and microtasks that it led to. */
+  void runTask(Hook hook, std::initializer_list<Value> arguments = {});
+  void endTask();
+
+  /** The script is over: reports what it left unfinished, and exits. */
+  [[noreturn]] void finish();
+
+  void throwDomException(const char* name, std::string_view message) const;
+
+  /** The archive of lazy/archive.h. */
+  const Bytes bundles;
+  /** What `performance.now()` counts from. */
+  Clock::time_point timeOrigin;
+  TimerQueue timers;
+  size_t pendingImmediates = 0;
+  bool hasTicks = false;
+  /** `close()` was called, so the running task is the last. */
+  bool closing = false;
+  Rejections rejections;
+  ModuleTable modules;
+  Buffers buffers{*this};
+  Waiters waiters{*this};
+
+ private:
+  v8::Isolate* isolate_;
+  v8::Global<v8::Context> context_;
+  std::array<v8::Global<v8::Function>, std::to_underlying(Hook::kCount)> hooks_;
+  Host* host_ = nullptr;
+};
+
+}  // namespace bulkhead::js

@@ -1,0 +1,113 @@
+// https://html.spec.whatwg.org/multipage/timers-and-user-prompts.html#timers, in the order of Node.js.
+import { native } from "../native.ts";
+import { requireFunction } from "../webidl.ts";
+
+type Callback = (...args: unknown[]) => unknown;
+
+interface Task {
+  readonly callback: Callback;
+  readonly args: unknown[];
+}
+
+const LARGEST_LONG = 2 ** 31 - 1;
+const { apply } = Reflect;
+// biome-ignore lint/security/noGlobalEval: a timer may be given source text
+const evaluateGlobally = eval;
+
+const timers = new Map<number, Task & { readonly repeats: boolean }>();
+let lastTimerId = 0;
+
+/** A delay below a millisecond counts as one, so that a timer never runs in the phase that set it. */
+export function startTimer(callback: Callback, delayMs: number, args: unknown[] = [], repeats = false): number {
+  do lastTimerId = lastTimerId === LARGEST_LONG ? 1 : lastTimerId + 1;
+  while (timers.has(lastTimerId));
+  timers.set(lastTimerId, { callback, args, repeats });
+  native.startTimer(lastTimerId, delayMs < 1 ? 1 : Math.min(delayMs, LARGEST_LONG), repeats);
+  return lastTimerId;
+}
+
+export function fireTimer(id: number): void {
+  const timer = timers.get(id);
+  if (!timer) return;
+  if (!timer.repeats) timers.delete(id);
+  apply(timer.callback, globalThis, timer.args);
+}
+
+function toCallback(handler: unknown): Callback {
+  if (typeof handler === "function") return handler as Callback;
+  const source = `${handler}`;
+  return () => evaluateGlobally(source);
+}
+
+export function setTimeout(handler: unknown, delay: unknown = 0, ...args: unknown[]): number {
+  return startTimer(toCallback(handler), (delay as number) | 0, args, false);
+}
+
+export function setInterval(handler: unknown, delay: unknown = 0, ...args: unknown[]): number {
+  return startTimer(toCallback(handler), (delay as number) | 0, args, true);
+}
+
+export function clearTimeout(id: unknown = 0): void {
+  const number = (id as number) | 0;
+  if (timers.delete(number)) native.cancelTimer(number);
+}
+
+export function clearInterval(id: unknown = 0): void {
+  clearTimeout(id);
+}
+
+/** Ids count up, and the loop runs each in turn, whether or not it has been cleared. */
+const immediates = new Map<number, Task>();
+let lastImmediateId = 0;
+let lastRunImmediateId = 0;
+
+export function setImmediate(callback: unknown, ...args: unknown[]): number {
+  requireFunction(callback, "The callback of setImmediate");
+  immediates.set(++lastImmediateId, { callback, args });
+  native.scheduleImmediate();
+  return lastImmediateId;
+}
+
+export function clearImmediate(id: unknown): void {
+  immediates.delete(id as number);
+}
+
+export function runImmediate(): void {
+  const immediate = immediates.get(++lastRunImmediateId);
+  if (!immediate) return;
+  immediates.delete(lastRunImmediateId);
+  apply(immediate.callback, globalThis, immediate.args);
+}
+
+interface Tick extends Task {
+  next: Tick | undefined;
+}
+
+let firstTick: Tick | undefined;
+let lastTick: Tick | undefined;
+
+export function nextTick(callback: unknown, ...args: unknown[]): void {
+  requireFunction(callback, "The callback of process.nextTick");
+  const tick: Tick = { callback, args, next: undefined };
+  if (lastTick) {
+    lastTick.next = tick;
+  } else {
+    firstTick = tick;
+    native.scheduleTicks();
+  }
+  lastTick = tick;
+}
+
+export function runTicks(): void {
+  while (firstTick) {
+    const { callback, args, next } = firstTick;
+    firstTick = next;
+    if (!next) lastTick = undefined;
+    apply(callback, undefined, args);
+  }
+}
+
+export function queueMicrotask(callback: unknown): void {
+  requireFunction(callback, "The callback of queueMicrotask");
+  native.enqueueMicrotask(callback);
+}

@@ -1,0 +1,109 @@
+// The conversions and shapes that https://webidl.spec.whatwg.org/ gives every web API.
+import { native } from "./native.ts";
+
+export const { PlatformObject } = native;
+
+/** Lets the runtime call a constructor that scripts may not. */
+export const INTERNAL: unique symbol = Symbol("internal");
+
+export const inspectCustom = Symbol.for("nodejs.util.inspect.custom");
+
+export type Dictionary = Readonly<Record<string, unknown>>;
+const EMPTY: Dictionary = Object.freeze(Object.create(null));
+
+export function requireInternal(key: unknown): void {
+  if (key !== INTERNAL) throw new TypeError("Illegal constructor");
+}
+
+export function requireArguments(given: number, required: number, what: string): void {
+  if (given < required) throw new TypeError(`${what} needs ${required} argument${required > 1 ? "s" : ""}`);
+}
+
+export function isObject(value: unknown): value is object {
+  return (typeof value === "object" && value !== null) || typeof value === "function";
+}
+
+export function toDomString(value: unknown): string {
+  return `${value}`;
+}
+
+export function toUsvString(value: unknown): string {
+  return `${value}`.toWellFormed();
+}
+
+export function toDictionary(value: unknown, what: string): Dictionary {
+  if (value === undefined || value === null) return EMPTY;
+  if (!isObject(value)) throw new TypeError(`${what} must be an object`);
+  return value as Dictionary;
+}
+
+export function isIterable(value: unknown): value is Iterable<unknown> {
+  return isObject(value) && (value as Partial<Iterable<unknown>>)[Symbol.iterator] != null;
+}
+
+export function toSequence(value: unknown, what: string): unknown[] {
+  if (!isIterable(value)) throw new TypeError(`${what} must be an array`);
+  return [...value];
+}
+
+export function toEnum<T extends string>(value: unknown, choices: readonly T[], what: string): T {
+  const text = toDomString(value) as T;
+  if (!choices.includes(text)) throw new TypeError(`${what} must be "${choices.join('" or "')}", not "${text}"`);
+  return text;
+}
+
+export function requireFunction(value: unknown, what: string): asserts value is (...args: unknown[]) => unknown {
+  if (typeof value !== "function") throw new TypeError(`${what} must be a function`);
+}
+
+type Interface = (abstract new (...args: never[]) => object) & { name: string };
+
+function makeEnumerable(object: object, except: string[]): void {
+  for (const name of Object.getOwnPropertyNames(object)) {
+    if (!except.includes(name)) Object.defineProperty(object, name, { enumerable: true });
+  }
+}
+
+/**
+ * Gives a class the shape of an interface. It comes as `{ Name }`, because bundling may rename the class
+ * itself. `shown` are the attributes that `console.log` prints.
+ */
+export function defineInterface(named: Record<string, Interface>, shown: string[] = []): void {
+  const [name, type] = Object.entries(named)[0] as [string, Interface];
+  Object.defineProperty(type, "name", { value: name });
+  const { prototype } = type;
+  if (Object.getPrototypeOf(type) === PlatformObject) Object.setPrototypeOf(prototype, Object.prototype);
+  makeEnumerable(prototype, ["constructor"]);
+  makeEnumerable(type, ["length", "name", "prototype"]);
+  Object.defineProperty(prototype, Symbol.toStringTag, { value: type.name, configurable: true });
+  if (shown.length > 0) {
+    defineInspection(type, (object: Dictionary) => Object.fromEntries(shown.map((name) => [name, object[name]])));
+  }
+}
+
+type Inspect = (value: unknown, options: object) => string;
+
+/** Has `console.log` print an instance as its class's name, followed by what `describe` returns. */
+export function defineInspection<T>(type: Interface, describe: (object: T) => object): void {
+  defineHidden(
+    type.prototype,
+    inspectCustom,
+    function (this: T & object, depth: number | null, options: object, inspect: Inspect) {
+      if (Object.hasOwn(this, "constructor") || (this as object) === globalThis) return this;
+      const { name } = this.constructor;
+      if (depth !== null && depth < 0) return `[${name}]`;
+      return `${name} ${inspect(describe(this), { ...options, depth }).replace(/^Map\(\d+\) /, "")}`;
+    },
+  );
+}
+
+export function defineConstants(type: Interface, constants: Record<string, number>): void {
+  for (const [name, value] of Object.entries(constants)) {
+    for (const object of [type, type.prototype]) Object.defineProperty(object, name, { value, enumerable: true });
+  }
+}
+
+/** A property that can be replaced, but is not enumerated. */
+export function defineHidden(object: object, key: PropertyKey, value: unknown): void {
+  Object.defineProperty(object, key, { value, writable: true, configurable: true });
+}
