@@ -1,0 +1,45 @@
+enable_language(ASM)
+
+# Adds FILE to TARGET as the symbols NAME and NAMEBytes.
+function(embed target name file)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embed.S.in ${name}.S @ONLY)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${name}.S)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
+  target_sources(${target} PRIVATE ${source})
+endfunction()
+
+# Adds a program that only the build runs.
+function(add_tool name)
+  add_executable(${name} tools/${name}.cc)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+set(first_filter ${CMAKE_CURRENT_BINARY_DIR}/first.bpf)
+set(last_filter ${CMAKE_CURRENT_BINARY_DIR}/last.bpf)
+add_tool(make_filters ipc deps::seccomp)
+add_custom_command(OUTPUT ${first_filter} ${last_filter} COMMAND make_filters ${first_filter} ${last_filter}
+                   DEPENDS make_filters)
+
+add_library(sandbox STATIC sandbox/doctor.cc sandbox/layers.cc sandbox/seal.cc zygote.cc)
+target_link_libraries(sandbox PUBLIC ipc fmt::fmt-header-only)
+embed(sandbox bulkheadFirstFilter ${first_filter})
+embed(sandbox bulkheadLastFilter ${last_filter})
+
+add_library(platform STATIC engine/platform.cc)
+target_link_libraries(platform PUBLIC js_api)
+
+set(snapshot ${CMAKE_CURRENT_BINARY_DIR}/snapshot.bin)
+set(bundles ${CMAKE_CURRENT_BINARY_DIR}/bundles.bin)
+add_tool(make_snapshot platform)
+add_custom_command(OUTPUT ${snapshot} ${bundles} COMMAND make_snapshot ${PROJECT_BINARY_DIR}/js-api ${snapshot} ${bundles}
+                   DEPENDS make_snapshot runtime_scripts ${RUNTIME_SCRIPTS})
+
+add_library(worker STATIC context.cc engine/allocators.cc engine/engine.cc event_loop.cc interrupts.cc
+                          output_writer.cc spinner.cc treasurer.cc)
+target_link_libraries(worker PUBLIC platform sandbox deps::uv)
+embed(worker bulkheadSnapshot ${snapshot})
+embed(worker bulkheadBundles ${bundles})
+
+add_executable(bulkhead-worker main.cc)
+target_link_libraries(bulkhead-worker PRIVATE worker)

@@ -1,0 +1,50 @@
+#include "worker/context.h"
+
+#include <unistd.h>
+
+#include "js-api/global/job.h"
+#include "worker/interrupts.h"
+
+namespace bulkhead {
+
+Context::Context(Engine& engine, Birth birth)
+    : engine_(engine),
+      birth_(std::move(birth)),
+      link_(kj::mv(birth_.socket), birth_.vitals()),
+      sharedMemory_(link_, [this](size_t bytes) { engine_.meter.expect(bytes); }),
+      ports_(link_, sharedMemory_),
+      output_(link_),
+      treasurer_(engine, link_, ports_, [this] { engine_.isolate()->RequestInterrupt(onInterrupt, this); }),
+      loop_(engine, *this, treasurer_) {
+  engine.realm().attach(*this);
+  interrupts::aimAt({.isWanted = hasUrgentRequests, .serve = onInterrupt, .data = this, .wake = loop_.waker()});
+}
+
+void Context::run() {
+  auto answer = link_.call(link_.supervisor().readyRequest(ipc::sizeHint()));
+  // A poke that came before there was anything to aim it at.
+  if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);
+  js::startJob(engine_.realm(), kj::mv(answer));
+  loop_.run();
+  engine_.realm().finish();
+}
+
+void Context::exit(int code, std::string_view error) {
+  vitals().setLastWords(error);
+  vitals().exitCode = code;
+  vitals().ending = ipc::Vitals::kExited;
+  _exit(0);
+}
+
+void Context::serveRequests() {
+  if (vitals().take(ipc::Vitals::kLeaveStack)) treasurer_.exitWithStack();
+  if (vitals().take(ipc::Vitals::kCollect)) treasurer_.collectAndTell();
+}
+
+void Context::onInterrupt(v8::Isolate* /*isolate*/, void* self) { static_cast<Context*>(self)->serveRequests(); }
+
+bool Context::hasUrgentRequests(void* self) {
+  return (static_cast<Context*>(self)->vitals().requests & (ipc::Vitals::kLeaveStack | ipc::Vitals::kCollect)) != 0;
+}
+
+}  // namespace bulkhead

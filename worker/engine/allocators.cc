@@ -1,0 +1,155 @@
+#include "worker/engine/allocators.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "ipc/protocol.h"
+
+/**
+ * Takes the place of the C library's function for the whole process. V8 maps a few tables past our
+ * allocator, and marks them so that a fork would lack them.
+ */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" [[gnu::visibility("default")]] int madvise(void* address, size_t length, int advice) noexcept {
+  return advice == MADV_DONTFORK ? 0 : static_cast<int>(syscall(SYS_madvise, address, length, advice));
+}
+
+namespace bulkhead {
+namespace {
+
+using Permission = v8::PageAllocator::Permission;
+
+constexpr int kPrivate = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+int protectionOf(Permission permission) {
+  switch (permission) {
+    case Permission::kRead:
+      return PROT_READ;
+    case Permission::kReadWrite:
+      return PROT_READ | PROT_WRITE;
+    case Permission::kReadWriteExecute:
+      return PROT_READ | PROT_WRITE | PROT_EXEC;
+    case Permission::kReadExecute:
+      return PROT_READ | PROT_EXEC;
+    default:
+      return PROT_NONE;
+  }
+}
+
+uint8_t* mapAligned(void* hint, size_t length, size_t alignment, int protection) {
+  const size_t padded = length + alignment - kPageBytes;
+  void* mapped = mmap(hint, padded, protection, kPrivate, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  // The kernel places mappings downwards, so the highest aligned start leaves no gap to the last one.
+  auto* first = static_cast<uint8_t*>(mapped);
+  uint8_t* highest = first + padded - length;
+  uint8_t* start = highest - (reinterpret_cast<uintptr_t>(highest) % alignment);
+  if (start > first) munmap(first, start - first);
+  if (start < highest) munmap(start + length, highest - start);
+  return start;
+}
+
+}  // namespace
+
+void* PageAllocator::AllocatePages(void* hint, size_t length, size_t alignment, Permission permission) {
+  const bool holdsData = permission == kReadWrite;
+  if (holdsData && !meter_.admitPages(length)) return nullptr;
+  // Only code needs a certain place, which is within a short jump of V8's own.
+  void* start =
+      mapAligned(permission == kNoAccessWillJitLater ? hint : nullptr, length, alignment, protectionOf(permission));
+  if (holdsData && start != nullptr) count(start, length);
+  return start;
+}
+
+bool PageAllocator::FreePages(void* address, size_t length) {
+  uncount(address, length);
+  return munmap(address, length) == 0;
+}
+
+bool PageAllocator::ReleasePages(void* address, size_t length, size_t newLength) {
+  return FreePages(static_cast<uint8_t*>(address) + newLength, length - newLength);
+}
+
+bool PageAllocator::SetPermissions(void* address, size_t length, Permission permission) {
+  const auto start = reinterpret_cast<uintptr_t>(address);
+  if (permission == kReadWrite && !meter_.admitPages(length - countedBytesIn(start, start + length))) return false;
+  if (mprotect(address, length, protectionOf(permission)) != 0) return false;
+  if (permission == kReadWrite) count(address, length);
+  if (protectionOf(permission) != PROT_NONE) return true;
+  uncount(address, length);
+  return DiscardSystemPages(address, length);
+}
+
+bool PageAllocator::RecommitPages(void* /*address*/, size_t /*length*/, Permission /*permission*/) {
+  // Discarded pages come back by themselves when they are touched.
+  return true;
+}
+
+bool PageAllocator::DiscardSystemPages(void* address, size_t length) {
+  return madvise(address, length, MADV_DONTNEED) == 0;
+}
+
+bool PageAllocator::DecommitPages(void* address, size_t length) {
+  uncount(address, length);
+  return mmap(address, length, PROT_NONE, kPrivate | MAP_FIXED, -1, 0) == address;
+}
+
+size_t PageAllocator::countedBytesIn(uintptr_t start, uintptr_t end) const {
+  size_t bytes = 0;
+  for (auto range = counted_.lower_bound(end); range != counted_.begin() && (--range)->second > start;) {
+    bytes += std::min(range->second, end) - std::max(range->first, start);
+  }
+  return bytes;
+}
+
+void PageAllocator::count(const void* address, size_t length) {
+  const auto start = reinterpret_cast<uintptr_t>(address);
+  const size_t added = length - countedBytesIn(start, start + length);
+  erase(start, start + length);
+  counted_.emplace(start, start + length);
+  meter_.add(added);
+}
+
+void PageAllocator::uncount(const void* address, size_t length) {
+  const auto start = reinterpret_cast<uintptr_t>(address);
+  meter_.remove(countedBytesIn(start, start + length));
+  erase(start, start + length);
+}
+
+void PageAllocator::erase(uintptr_t start, uintptr_t end) {
+  auto next = counted_.lower_bound(end);
+  while (next != counted_.begin() && std::prev(next)->second > start) {
+    const auto [first, last] = *std::prev(next);
+    counted_.erase(first);
+    if (last > end) next = counted_.emplace(end, last).first;
+    if (first < start) counted_.emplace(first, start);
+  }
+}
+
+void* BufferAllocator::Allocate(size_t length) {
+  meter_.charge(length);
+  return refundIfNull(std::calloc(length, 1), length);
+}
+
+void* BufferAllocator::AllocateUninitialized(size_t length) {
+  meter_.charge(length);
+  return refundIfNull(std::malloc(length), length);
+}
+
+void BufferAllocator::Free(void* data, size_t length) {
+  std::free(data);
+  meter_.remove(length);
+}
+
+size_t BufferAllocator::MaxAllocationSize() const { return ipc::kMaxMemoryBytes; }
+
+void* BufferAllocator::refundIfNull(void* data, size_t length) {
+  if (data == nullptr) meter_.remove(length);
+  return data;
+}
+
+}  // namespace bulkhead

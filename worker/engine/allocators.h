@@ -1,0 +1,60 @@
+#pragma once
+
+#include <v8-array-buffer.h>
+#include <v8-platform.h>
+
+#include <map>
+
+#include "worker/engine/memory_meter.h"
+
+namespace bulkhead {
+
+/**
+ * Gives V8 its pages. Unlike V8's own allocator it counts them, and packs
+ * them together, which saves each context a third of its page tables.
+ */
+class PageAllocator final : public v8::PageAllocator {
+ public:
+  explicit PageAllocator(MemoryMeter& meter) : meter_(meter) {}
+
+  size_t AllocatePageSize() override { return kPageBytes; }
+  size_t CommitPageSize() override { return kPageBytes; }
+  void SetRandomMmapSeed(int64_t /*seed*/) override {}
+  void* GetRandomMmapAddr() override { return nullptr; }
+
+  using v8::PageAllocator::AllocatePages;
+  void* AllocatePages(void* hint, size_t length, size_t alignment, Permission permission) override;
+  bool FreePages(void* address, size_t length) override;
+  bool ReleasePages(void* address, size_t length, size_t newLength) override;
+  bool SetPermissions(void* address, size_t length, Permission permission) override;
+  bool RecommitPages(void* address, size_t length, Permission permission) override;
+  bool DiscardSystemPages(void* address, size_t length) override;
+  bool DecommitPages(void* address, size_t length) override;
+
+ private:
+  size_t countedBytesIn(uintptr_t start, uintptr_t end) const;
+  void count(const void* address, size_t length);
+  void uncount(const void* address, size_t length);
+  void erase(uintptr_t start, uintptr_t end);
+
+  MemoryMeter& meter_;
+  /** From start to end, the ranges that hold data. Code is left to the supervisor's measurements. */
+  std::map<uintptr_t, uintptr_t> counted_;
+};
+
+class BufferAllocator final : public v8::ArrayBuffer::Allocator {
+ public:
+  explicit BufferAllocator(MemoryMeter& meter) : meter_(meter) {}
+
+  void* Allocate(size_t length) override;
+  void* AllocateUninitialized(size_t length) override;
+  void Free(void* data, size_t length) override;
+  size_t MaxAllocationSize() const override;
+
+ private:
+  void* refundIfNull(void* data, size_t length);
+
+  MemoryMeter& meter_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,54 @@
+#include "worker/engine/engine.h"
+
+#include <unicode/timezone.h>
+
+#include <ctime>
+
+#include "js-api/natives.h"
+
+// Embedded by the build.
+extern "C" const char bulkheadSnapshot[];
+extern "C" const uint8_t bulkheadBundles[];
+extern "C" const int bulkheadSnapshotBytes, bulkheadBundlesBytes;
+
+namespace bulkhead {
+namespace {
+
+v8::ResourceConstraints heapSizes() {
+  v8::ResourceConstraints sizes;
+  // The tab's limit is what bounds the heap. This only has to stay out of its way.
+  sizes.set_max_old_generation_size_in_bytes(32768 * kMiB);
+  sizes.set_initial_old_generation_size_in_bytes(64 * kMiB);
+  sizes.set_max_young_generation_size_in_bytes(96 * kMiB);
+  sizes.set_code_range_size_in_bytes(128 * kMiB);
+  return sizes;
+}
+
+/** These read files on first use, which a sealed process cannot. */
+void loadTimeZone() {
+  tzset();
+  delete icu::TimeZone::createDefault();
+}
+
+}  // namespace
+
+Engine::Engine() {
+  loadTimeZone();
+  v8::V8::EnableWebAssemblyTrapHandler(/*use_v8_signal_handler=*/true);
+  initializeV8(platform);
+
+  static const v8::StartupData kSnapshot{.data = bulkheadSnapshot, .raw_size = bulkheadSnapshotBytes};
+  v8::Isolate::CreateParams params;
+  params.snapshot_blob = &kSnapshot;
+  params.external_references = js::externalReferences();
+  params.array_buffer_allocator = &buffers_;
+  params.constraints = heapSizes();
+  v8::Isolate* isolate = v8::Isolate::New(params);
+  isolate->Enter();
+  const v8::HandleScope scope(isolate);
+  const auto context = v8::Context::New(isolate);
+  context->Enter();
+  realm_ = std::make_unique<js::Realm>(isolate, context, Bytes(bulkheadBundles, bulkheadBundlesBytes));
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+
+#include "ipc/bytes.h"
+#include "ipc/vitals.h"
+
+namespace bulkhead {
+
+/**
+ * Counts what V8 allocates, and asks before the count outgrows its allowance. This is what lets
+ * garbage be collected before a limit is judged. It enforces nothing: the supervisor does.
+ */
+class MemoryMeter {
+ public:
+  /** Whoever can get a larger allowance. */
+  class Treasurer {
+   public:
+    virtual ~Treasurer() = default;
+    /** May collect garbage. Does not return unless there is room. */
+    virtual void makeRoom(size_t bytes) = 0;
+    /** For where V8 is in the middle of an allocation. If this says no, V8 collects and tries again. */
+    virtual bool tryMakeRoom(size_t bytes) = 0;
+  };
+
+  /** Starts counting from zero. Until then everything is allowed. */
+  void attach(Treasurer& treasurer, ipc::Vitals& vitals) {
+    treasurer_ = &treasurer;
+    vitals_ = &vitals;
+  }
+
+  /** `allowance` may be added without asking, after the `granted` bytes that were asked for. */
+  void allow(size_t allowance, size_t granted) {
+    fullAllowance_ = static_cast<int64_t>(allowance);
+    allowance_ = static_cast<int64_t>(allowance + granted);
+  }
+
+  bool admitPages(size_t bytes) { return isAllowed(bytes) || treasurer_->tryMakeRoom(bytes); }
+
+  void charge(size_t bytes) {
+    if (!isAllowed(bytes)) treasurer_->makeRoom(bytes);
+    add(bytes);
+  }
+
+  /** For shared memory, which the supervisor counts itself. */
+  void expect(size_t bytes) {
+    if (!isAllowed(bytes)) treasurer_->makeRoom(bytes);
+    allowance_ -= static_cast<int64_t>(bytes);
+  }
+
+  void add(size_t bytes) { change(static_cast<int64_t>(bytes)); }
+  void remove(size_t bytes) { change(-static_cast<int64_t>(bytes)); }
+
+ private:
+  bool isAllowed(size_t bytes) const { return treasurer_ == nullptr || static_cast<int64_t>(bytes) <= allowance_; }
+
+  void change(int64_t bytes) {
+    if (vitals_ == nullptr) return;
+    ipc::bump(vitals_->allocatedBytes, bytes);
+    // What is freed may be given to others, so it does not all stay ours to use again.
+    allowance_ = std::min(allowance_ - bytes, fullAllowance_);
+  }
+
+  Treasurer* treasurer_ = nullptr;
+  ipc::Vitals* vitals_ = nullptr;
+  int64_t fullAllowance_ = 512 * kKiB;
+  int64_t allowance_ = fullAllowance_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,152 @@
+#include "worker/event_loop.h"
+
+#include "js-api/messaging/messaging.h"
+#include "js-api/timers/timers.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+/** However many messages wait, timers and I/O get their turn this often. */
+constexpr auto kMessageSlice = 500us;
+constexpr uint64_t kTrimAfterMs = 2000;
+
+void check(int result) {
+  if (result < 0) throw std::system_error(-result, std::generic_category(), "libuv");
+}
+
+}  // namespace
+
+template <void (EventLoop::*Method)(), typename Handle, typename... Rest>
+void EventLoop::callback(Handle* handle, Rest... /*unused*/) {
+  auto& self = *static_cast<EventLoop*>(handle->loop->data);
+  // Before anything is taken in, or the supervisor could see an idle context and no message in flight.
+  self.setIdle(false);
+  (self.*Method)();
+}
+
+EventLoop::EventLoop(Engine& engine, js::Host& host, Treasurer& treasurer)
+    : engine_(engine),
+      realm_(engine.realm()),
+      host_(host),
+      ports_(host.ports()),
+      vitals_(host.vitals()),
+      treasurer_(treasurer),
+      spinner_(ports_) {
+  check(uv_loop_init(&loop_));
+  loop_.data = this;
+  check(uv_poll_init(&loop_, &link_, host.link().socket()));
+  check(uv_poll_start(&link_, UV_READABLE, callback<&EventLoop::onLinkReadable>));
+  check(uv_poll_init(&loop_, &doorbells_, ports_.doorbells()));
+  check(uv_poll_start(&doorbells_, UV_READABLE, callback<&EventLoop::onDoorbell>));
+  check(uv_async_init(&loop_, &wake_, callback<&EventLoop::onWake>));
+  check(uv_check_init(&loop_, &check_));
+  check(uv_check_start(&check_, callback<&EventLoop::onCheck>));
+  check(uv_timer_init(&loop_, &timer_));
+  check(uv_timer_init(&loop_, &trim_));
+}
+
+void EventLoop::run() {
+  // libuv runs the timers phase at the end of a turn, so the first one is ours to run.
+  js::runTimers(realm_);
+  while (true) {
+    ports_.flush();
+    if (!isAlive() || vitals_.take(ipc::Vitals::kFinish)) return;
+    setTimer();
+    const bool sleeps = !hasWorkNow() && !spinner_.spin() && prepareToSleep();
+    uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+  }
+}
+
+bool EventLoop::isAlive() {
+  return realm_.timers.size() > 0 || ports_.anyHold() || realm_.waiters.anyParked() || hasWorkNow();
+}
+
+bool EventLoop::hasWorkNow() {
+  if (realm_.pendingImmediates > 0 || realm_.waiters.anyNotified() || ports_.hasDeliverable()) return true;
+  const auto task = engine_.platform.nextTaskDue();
+  return task && *task <= Clock::now();
+}
+
+bool EventLoop::prepareToSleep() {
+  if (treasurer_.hasAnythingToTrim()) uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kTrimAfterMs, 0);
+  if (!ports_.trySleep()) return false;
+  if (realm_.timers.size() > 0) return true;
+  setIdle(true);
+  if (!vitals_.take(ipc::Vitals::kTellWhenIdle)) return true;
+
+  // Sending may take in answers, so it is done as busy. The supervisor then asks again if it was too quick.
+  setIdle(false);
+  host_.link().tell(host_.link().supervisor().idleRequest(ipc::sizeHint()));
+  host_.link().flush();
+  if (hasWorkNow()) return false;
+  setIdle(true);
+  if ((vitals_.requests & ipc::Vitals::kTellWhenIdle) == 0) return true;
+  setIdle(false);
+  return false;
+}
+
+void EventLoop::setIdle(bool idle) {
+  if (std::exchange(idle_, idle) != idle) vitals_.idleEpoch++;
+}
+
+void EventLoop::setTimer() {
+  auto due = realm_.timers.nextDue();
+  if (const auto task = engine_.platform.nextTaskDue(); task && (!due || *task < *due)) due = task;
+  if (std::exchange(timerDue_, due) == due) return;
+  if (!due) {
+    uv_timer_stop(&timer_);
+    return;
+  }
+  uv_update_time(&loop_);
+  const auto delay = std::chrono::ceil<std::chrono::milliseconds>(*due - Clock::now());
+  uv_timer_start(&timer_, callback<&EventLoop::onTimer>, std::max<int64_t>(delay.count(), 0), 0);
+}
+
+void EventLoop::onLinkReadable() { host_.link().receive(); }
+
+void EventLoop::onDoorbell() { ports_.answerDoorbells(); }
+
+void EventLoop::onCheck() {
+  ipc::bump(vitals_.turns);
+  host_.serveRequests();
+  runEngineTasks();
+  realm_.waiters.deliver();
+  deliverMessages();
+  js::runImmediates(realm_);
+}
+
+void EventLoop::onTimer() {
+  timerDue_.reset();
+  js::runTimers(realm_);
+}
+
+void EventLoop::onTrim() { treasurer_.trim(); }
+
+void EventLoop::deliverMessages() {
+  if (ports_.readyCount() == 0) return;
+  const auto end = Clock::now() + kMessageSlice;
+  // Until each port in turn has had nothing.
+  for (size_t misses = 0; misses < ports_.readyCount();) {
+    if (!js::deliverNext(realm_, *ports_.nextReady())) {
+      misses++;
+      continue;
+    }
+    misses = 0;
+    spinner_.onDelivered();
+    if (Clock::now() >= end) return;
+  }
+}
+
+void EventLoop::runEngineTasks() {
+  if (!engine_.platform.nextTaskDue()) return;
+  const auto limit = Clock::now();
+  while (const auto task = engine_.platform.takeTask(limit)) {
+    const v8::HandleScope scope(engine_.isolate());
+    task->Run();
+    realm_.endTask();
+  }
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <uv.h>
+
+#include "worker/spinner.h"
+#include "worker/treasurer.h"
+
+namespace bulkhead {
+
+/**
+ * A context's libuv loop, with the phases of Node.js: timers, pending, poll, check and close.
+ * Messages are delivered at the end of the poll phase.
+ */
+class EventLoop {
+ public:
+  /** Opens all the descriptors that it will need. */
+  EventLoop(Engine& engine, js::Host& host, Treasurer& treasurer);
+  KJ_DISALLOW_COPY_AND_MOVE(EventLoop);
+
+  /** Returns when nothing is registered, or when nothing in the whole tab can happen any more. */
+  void run();
+
+  uv_async_t* waker() { return &wake_; }
+
+ private:
+  template <void (EventLoop::*Method)(), typename Handle, typename... Rest>
+  static void callback(Handle* handle, Rest... /*unused*/);
+
+  bool isAlive();
+  bool hasWorkNow();
+  /** False if there turns out to be work. */
+  bool prepareToSleep();
+  void setTimer();
+  void setIdle(bool idle);
+
+  void onLinkReadable();
+  void onDoorbell();
+  void onWake() {}
+  void onCheck();
+  void onTimer();
+  void onTrim();
+  void deliverMessages();
+  void runEngineTasks();
+
+  Engine& engine_;
+  js::Realm& realm_;
+  js::Host& host_;
+  ipc::Ports& ports_;
+  ipc::Vitals& vitals_;
+  Treasurer& treasurer_;
+  Spinner spinner_;
+  bool idle_ = false;
+  std::optional<Clock::time_point> timerDue_;
+
+  uv_loop_t loop_;
+  uv_poll_t link_;
+  uv_poll_t doorbells_;
+  uv_async_t wake_;
+  uv_check_t check_;
+  uv_timer_t timer_;
+  uv_timer_t trim_;
+};
+
+}  // namespace bulkhead

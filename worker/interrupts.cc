@@ -1,0 +1,97 @@
+#include "worker/interrupts.h"
+
+#include <link.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "ipc/system.h"
+#include "ipc/vitals.h"
+
+namespace bulkhead::interrupts {
+namespace {
+
+constexpr suseconds_t kFirstRetryMicroseconds = 20;
+constexpr suseconds_t kSlowestRetryMicroseconds = 2000;
+
+struct Range {
+  uintptr_t start;
+  size_t bytes;
+
+  bool contains(uintptr_t address) const { return address - start < bytes; }
+};
+
+/** A signal handler has nowhere else to look. */
+struct {
+  v8::Isolate* isolate = nullptr;
+  std::vector<Range> nativeCode;
+  /** Inside libnode's code, but as free of locks as any that V8 generates. */
+  Range builtins{};
+  Target target{};
+  std::atomic<bool> aimed = false;
+  suseconds_t retryMicroseconds = 0;
+} state;
+
+int noteCode(dl_phdr_info* object, size_t /*size*/, void* /*data*/) {
+  for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
+    state.nativeCode.push_back({.start = object->dlpi_addr + segment.p_vaddr, .bytes = segment.p_memsz});
+  }
+  return 0;
+}
+
+bool isInScript(const ucontext_t& interrupted) {
+#ifdef __x86_64__
+  const uintptr_t address = interrupted.uc_mcontext.gregs[REG_RIP];
+#else
+  const uintptr_t address = interrupted.uc_mcontext.pc;
+#endif
+  return state.builtins.contains(address) ||
+         std::ranges::none_of(state.nativeCode, [&](const Range& range) { return range.contains(address); });
+}
+
+void onSignal(int signal, siginfo_t* /*info*/, void* interrupted) {
+  if (!state.aimed) return;
+  const int savedErrno = errno;
+  const Target& target = state.target;
+  if (signal == ipc::kPokeSignal) {
+    uv_async_send(target.wake);
+    state.retryMicroseconds = kFirstRetryMicroseconds;
+  }
+  if (!target.isWanted(target.data)) {
+    // Served meanwhile.
+  } else if (isInScript(*static_cast<ucontext_t*>(interrupted))) {
+    state.isolate->RequestInterrupt(target.serve, target.data);
+  } else {
+    const itimerval retry{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_usec = state.retryMicroseconds}};
+    setitimer(ITIMER_REAL, &retry, nullptr);
+    state.retryMicroseconds = std::min(state.retryMicroseconds + 1, kSlowestRetryMicroseconds);
+  }
+  errno = savedErrno;
+}
+
+}  // namespace
+
+void install(v8::Isolate* isolate) {
+  state.isolate = isolate;
+  dl_iterate_phdr(noteCode, nullptr);
+  const void* builtins = nullptr;
+  isolate->GetEmbeddedCodeRange(&builtins, &state.builtins.bytes);
+  state.builtins.start = reinterpret_cast<uintptr_t>(builtins);
+
+  struct sigaction action{};
+  action.sa_sigaction = onSignal;
+  action.sa_flags = SA_SIGINFO;
+  sigaddset(&action.sa_mask, ipc::kPokeSignal);
+  sigaddset(&action.sa_mask, SIGALRM);
+  for (const int signal : {ipc::kPokeSignal, SIGALRM}) checked(sigaction(signal, &action, nullptr), "sigaction");
+}
+
+void aimAt(const Target& target) {
+  state.target = target;
+  state.aimed = true;
+}
+
+}  // namespace bulkhead::interrupts

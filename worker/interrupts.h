@@ -1,0 +1,28 @@
+#pragma once
+
+#include <uv.h>
+#include <v8-isolate.h>
+
+// Gets the supervisor's poke to a context wherever it is, without a second thread.
+//
+// V8's RequestInterrupt takes a lock and allocates, so a signal handler may call it only if the code
+// that it interrupted holds no lock. Compiled JavaScript and WebAssembly never do. Anywhere else the
+// handler sets a short timer, and tries again.
+namespace bulkhead::interrupts {
+
+/** Once, in the zygote. */
+void install(v8::Isolate* isolate);
+
+struct Target {
+  /** Whether anything is left that needs the script to be interrupted. Must be signal-safe. */
+  bool (*isWanted)(void* data);
+  v8::InterruptCallback serve;
+  void* data;
+  /** Wakes a sleeping event loop. */
+  uv_async_t* wake;
+};
+
+/** In a context. */
+void aimAt(const Target& target);
+
+}  // namespace bulkhead::interrupts

@@ -1,0 +1,19 @@
+#include "worker/context.h"
+#include "worker/interrupts.h"
+#include "worker/sandbox/doctor.h"
+#include "worker/sandbox/seal.h"
+
+// An exception here is a broken invariant, and aborts the process that broke it.
+// NOLINTNEXTLINE(bugprone-exception-escape)
+int main(int argc, char** argv) {
+  using namespace bulkhead;
+  if (argc == 2 && argv[1] == std::string_view("doctor")) return sandbox::doctor();
+
+  dieWithSupervisor();
+  Engine engine;
+  interrupts::install(engine.isolate());
+
+  Context context(engine, serveForks());
+  sandbox::sealContext();
+  context.run();
+}

@@ -1,0 +1,46 @@
+#include "worker/spinner.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+/** Long enough for a sleeping peer to wake and answer, or two contexts would never both start spinning. */
+constexpr auto kWindow = 100us;
+/** After this the loop looks at its descriptors and timers again. */
+constexpr auto kStep = 10us;
+constexpr unsigned kMostSkips = 255;
+
+void relax() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#endif
+}
+
+}  // namespace
+
+bool Spinner::spin() {
+  if (std::exchange(delivered_, false) && ports_.readyCount() > 0) {
+    if (skipsLeft_ == 0) giveUpAt_ = Clock::now() + kWindow;
+    skipsLeft_ -= skipsLeft_ > 0 ? 1 : 0;
+  }
+  if (!giveUpAt_) return false;
+
+  auto now = Clock::now();
+  for (const auto stepEnd = std::min(now + kStep, *giveUpAt_); now < stepEnd; now = Clock::now()) {
+    if (ports_.hasDeliverable()) return true;
+    relax();
+  }
+  if (now < *giveUpAt_) return true;
+  giveUpAt_.reset();
+  skipsLeft_ = skipsAfterMiss_ = std::min((2 * skipsAfterMiss_) + 1, kMostSkips);
+  return false;
+}
+
+void Spinner::onDelivered() {
+  delivered_ = true;
+  if (giveUpAt_) skipsAfterMiss_ /= 2;
+  giveUpAt_.reset();
+}
+
+}  // namespace bulkhead

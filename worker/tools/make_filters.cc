@@ -1,0 +1,175 @@
+// Build-time tool: make_filters FIRST_STAGE_OUTPUT LAST_STAGE_OUTPUT
+//
+// The seccomp policy. The first stage seals the zygote, and is a list of all that may be done. Each
+// context adds the last stage, which takes away what only forking and setting up needed. A call that
+// is not allowed kills the process. Both are compiled here so that no run pays for it.
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <initializer_list>
+
+#include "ipc/system.h"
+
+namespace {
+
+/** An argument, under `mask`, must equal `value`. */
+constexpr scmp_arg_cmp masked(unsigned argument, uint64_t mask, uint64_t value) {
+  return {.arg = argument, .op = SCMP_CMP_MASKED_EQ, .datum_a = mask, .datum_b = value};
+}
+
+/** For an argument that the kernel reads as an int. */
+constexpr scmp_arg_cmp is(unsigned argument, uint32_t value) { return masked(argument, UINT32_MAX, value); }
+
+constexpr scmp_arg_cmp onlyFlags(unsigned argument, uint32_t flags) { return masked(argument, ~flags, 0); }
+
+class Filter {
+ public:
+  explicit Filter(uint32_t otherwise) : context_(seccomp_init(otherwise)) {
+    check(seccomp_attr_set(context_, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
+    // As a binary tree.
+    check(seccomp_attr_set(context_, SCMP_FLTATR_CTL_OPTIMIZE, 2));
+  }
+  ~Filter() { seccomp_release(context_); }
+  Filter(const Filter&) = delete;
+  Filter& operator=(const Filter&) = delete;
+
+  void allow(const char* call, std::initializer_list<scmp_arg_cmp> conditions = {}) {
+    add(SCMP_ACT_ALLOW, call, conditions);
+  }
+
+  /** For a call that libraries try, and can do without. */
+  void fail(const char* call, int error) { add(SCMP_ACT_ERRNO(error), call, {}); }
+
+  void forbid(const char* call) { add(SCMP_ACT_KILL_PROCESS, call, {}); }
+
+  void save(const char* path) {
+    const int fd = bulkhead::checked(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666), path);
+    check(seccomp_export_bpf(context_, fd));
+    close(fd);
+  }
+
+ private:
+  static void check(int result) {
+    if (result < 0) throw std::system_error(-result, std::generic_category(), "libseccomp");
+  }
+
+  void add(uint32_t action, const char* call, std::initializer_list<scmp_arg_cmp> conditions) {
+    check(seccomp_rule_add_array(context_, action, seccomp_syscall_resolve_name(call), conditions.size(),
+                                 conditions.begin()));
+  }
+
+  scmp_filter_ctx context_;
+};
+
+void allowMemory(Filter& filter) {
+  // Private pages, and shared ones only of a descriptor: the supervisor made and counts each of those.
+  filter.allow("mmap", {masked(3, ~uint32_t{MAP_FIXED | MAP_NORESERVE}, MAP_PRIVATE | MAP_ANONYMOUS)});
+  filter.allow("mmap", {masked(3, ~uint32_t{MAP_FIXED}, MAP_SHARED)});
+  filter.allow("munmap");
+  // V8 makes pages writable or executable as it fills them.
+  filter.allow("mprotect", {onlyFlags(2, PROT_READ | PROT_WRITE | PROT_EXEC)});
+  // malloc and realloc.
+  filter.allow("brk");
+  filter.allow("mremap", {onlyFlags(3, MREMAP_MAYMOVE)});
+  // Giving pages back, and asking for large ones for a large heap.
+  filter.allow("madvise", {is(2, MADV_DONTNEED)});
+  filter.allow("madvise", {is(2, MADV_HUGEPAGE)});
+}
+
+void allowDescriptors(Filter& filter) {
+  // The socket to the supervisor. Without an address, and without sendmsg, which could pass descriptors.
+  filter.allow("sendto", {onlyFlags(3, MSG_DONTWAIT | MSG_NOSIGNAL), masked(4, UINT64_MAX, 0)});
+  filter.allow("recvmsg");
+  // Doorbells, and libuv's own wake-ups.
+  filter.allow("read");
+  filter.allow("write");
+  // Filling shared memory, which is sealed against growing.
+  filter.allow("pwrite64");
+  filter.allow("close");
+  // libuv sets O_NONBLOCK. Nobody may clear it, since peers share it.
+  filter.allow("fcntl", {is(1, F_GETFL)});
+  filter.allow("fcntl", {is(1, F_SETFL), masked(2, ~uint32_t{O_ACCMODE}, O_NONBLOCK)});
+}
+
+void allowWaiting(Filter& filter) {
+  // The event loop, and waiting for the supervisor's answer.
+  for (const char* call : {"epoll_ctl", "epoll_wait", "epoll_pwait", "poll", "ppoll"}) filter.allow(call);
+  // Atomics and V8's locks: plain waiting and waking, with none of the priority-inheriting kinds.
+  for (const int operation : {FUTEX_WAIT, FUTEX_WAKE, FUTEX_WAIT_BITSET}) {
+    filter.allow("futex", {masked(1, static_cast<uint32_t>(FUTEX_CMD_MASK), operation)});
+  }
+  filter.allow("futex_waitv");
+  filter.allow("sched_yield");
+  // The kernel resumes an interrupted wait with this.
+  filter.allow("restart_syscall");
+}
+
+void allowSelf(Filter& filter) {
+  // Where the vDSO cannot answer. A negative clock would be another process's.
+  filter.allow("clock_gettime", {onlyFlags(0, 7)});
+  filter.allow("clock_getres", {onlyFlags(0, 7)});
+  filter.allow("gettimeofday");
+  filter.allow("getrandom");
+  // V8 and libuv note who they are.
+  filter.allow("getpid");
+  filter.allow("gettid");
+  // The supervisor's poke, its retry timer, and WebAssembly's bounds checks.
+  for (const char* call : {"rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "setitimer"}) filter.allow(call);
+  filter.allow("exit_group");
+  filter.allow("exit");
+}
+
+void failProbes(Filter& filter) {
+  // ICU, V8 and the C library look for optional files.
+  for (const char* call : {"open", "openat", "stat", "lstat", "fstat", "newfstatat", "statx", "access", "readlink"}) {
+    filter.fail(call, EACCES);
+  }
+  // libuv and the C library fall back on older calls, and V8 does without the rest.
+  for (const char* call : {"io_uring_setup", "clone3", "pkey_alloc", "getrusage", "sysinfo", "uname", "prlimit64",
+                           "sched_getaffinity", "getcpu"}) {
+    filter.fail(call, ENOSYS);
+  }
+  filter.fail("ioctl", ENOTTY);
+  // abort() then ends in a fault, and is reported as a crash.
+  filter.fail("tgkill", EPERM);
+}
+
+/** What the last stage takes away again. */
+constexpr std::array kSetUpCalls{"clone", "prctl", "seccomp", "epoll_create1", "eventfd2", "pipe2"};
+
+void allowSetUp(Filter& filter) {
+  // A plain fork, as a sibling.
+  filter.allow("clone", {masked(0, UINT64_MAX, CLONE_PARENT | SIGCHLD)});
+  filter.allow("prctl", {is(0, PR_SET_PDEATHSIG), is(1, SIGKILL)});
+  filter.allow("seccomp", {is(0, SECCOMP_SET_MODE_FILTER), is(1, 0)});
+  // A libuv loop.
+  for (const char* call : {"epoll_create1", "eventfd2", "pipe2"}) filter.allow(call);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc != 3) return 2;
+  Filter first(SCMP_ACT_KILL_PROCESS);
+  for (const auto rules : {allowMemory, allowDescriptors, allowWaiting, allowSelf, failProbes, allowSetUp})
+    rules(first);
+  first.save(argv[1]);
+
+  Filter last(SCMP_ACT_ALLOW);
+  for (const char* call : kSetUpCalls) last.forbid(call);
+  last.save(argv[2]);
+  return 0;
+} catch (const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return 1;
+}

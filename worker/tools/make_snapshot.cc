@@ -1,0 +1,107 @@
+// Build-time tool: make_snapshot SCRIPTS_FOLDER SNAPSHOT_OUTPUT BUNDLES_OUTPUT
+//
+// Runs the scripts that js-api/bundle.ts built, and saves the heap that they leave.
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "js-api/errors/errors.h"
+#include "js-api/lazy/archive.h"
+#include "js-api/natives.h"
+#include "worker/engine/platform.h"
+
+namespace {
+
+using namespace bulkhead;
+namespace fs = std::filesystem;
+
+std::string readFile(const fs::path& path) {
+  std::stringstream text;
+  text << std::ifstream(path).rdbuf();
+  return text.str();
+}
+
+bool writeFile(const char* path, std::string_view contents) {
+  return (std::ofstream(path, std::ios::binary) << contents).flush().good();
+}
+
+[[noreturn]] void fail(v8::Isolate* isolate, const v8::TryCatch& failure) {
+  const auto stack = failure.StackTrace(isolate->GetCurrentContext()).FromMaybe(failure.Exception());
+  fmt::println(stderr, "{}", *v8::String::Utf8Value(isolate, stack));
+  std::_Exit(1);
+}
+
+/** Both scripts evaluate to a function. */
+v8::MaybeLocal<v8::Value> evaluate(v8::Isolate* isolate, const fs::path& path,
+                                   v8::ScriptCompiler::CompileOptions options) {
+  const v8::ScriptOrigin origin(js::toJs(isolate, fmt::format("{}{}", js::kRuntimeScheme, path.stem().native())));
+  v8::ScriptCompiler::Source source(js::toJs(isolate, readFile(path)), origin);
+  v8::Local<v8::Script> script;
+  if (!v8::ScriptCompiler::Compile(isolate->GetCurrentContext(), &source, options).ToLocal(&script)) return {};
+  return script->Run(isolate->GetCurrentContext());
+}
+
+/** Returns the hooks. */
+v8::MaybeLocal<v8::Value> installRuntime(v8::Isolate* isolate, const fs::path& scripts) {
+  js::Value inspect;
+  js::Value runtime;
+  // Every context runs the runtime's functions, and shares their bytecode if it is compiled here.
+  if (!evaluate(isolate, scripts / "inspect.js", v8::ScriptCompiler::kNoCompileOptions).ToLocal(&inspect) ||
+      !evaluate(isolate, scripts / "runtime.js", v8::ScriptCompiler::kEagerCompile).ToLocal(&runtime)) {
+    return {};
+  }
+  std::array<js::Value, 2> arguments{js::createNativeObject(isolate), inspect};
+  return runtime.As<v8::Function>()->Call(isolate->GetCurrentContext(), v8::Undefined(isolate), arguments.size(),
+                                          arguments.data());
+}
+
+v8::StartupData makeSnapshot(const v8::Isolate::CreateParams& params, const fs::path& scripts) {
+  v8::SnapshotCreator creator(params);
+  v8::Isolate* isolate = creator.GetIsolate();
+  {
+    const v8::HandleScope scope(isolate);
+    const auto context = v8::Context::New(isolate);
+    const v8::Context::Scope entered(context);
+    const v8::TryCatch failure(isolate);
+    js::Value hooks;
+    if (!installRuntime(isolate, scripts).ToLocal(&hooks)) fail(isolate, failure);
+    creator.AddData(context, hooks);
+    creator.SetDefaultContext(context);
+  }
+  return creator.CreateBlob(v8::SnapshotCreator::FunctionCodeHandling::kKeep);
+}
+
+/** Compiled code fits only an isolate that starts from the same snapshot. */
+std::string compileBundles(const v8::Isolate::CreateParams& params, const fs::path& folder) {
+  v8::Isolate* isolate = v8::Isolate::New(params);
+  const v8::Isolate::Scope current(isolate);
+  const v8::HandleScope scope(isolate);
+  const v8::Context::Scope entered(v8::Context::New(isolate));
+  const v8::TryCatch failure(isolate);
+  std::string archive;
+  for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(folder), {})) {
+    if (!js::appendBundle(isolate, archive, path.stem().native(), readFile(path))) fail(isolate, failure);
+  }
+  return archive;
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(bugprone-exception-escape): that fails the build, as it should.
+int main(int argc, char** argv) {
+  if (argc != 4) return 2;
+  const fs::path scripts = argv[1];
+  Platform platform(nullptr);
+  initializeV8(platform);
+  v8::Isolate::CreateParams params;
+  params.external_references = js::externalReferences();
+  params.array_buffer_allocator_shared.reset(v8::ArrayBuffer::Allocator::NewDefaultAllocator());
+  const v8::StartupData snapshot = makeSnapshot(params, scripts);
+  params.snapshot_blob = &snapshot;
+  const bool written = writeFile(argv[2], {snapshot.data, static_cast<size_t>(snapshot.raw_size)}) &&
+                       writeFile(argv[3], compileBundles(params, scripts / "bundles"));
+  std::_Exit(written ? 0 : 1);
+}

@@ -1,0 +1,115 @@
+#include "worker/treasurer.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include <new>
+
+#include "js-api/errors/errors.h"
+
+namespace bulkhead {
+namespace {
+
+/** A context that is being stopped still gets allocations this small, so that it lives to leave its stack. */
+constexpr size_t kLastAllocation = 1 * kMiB;
+
+/** std::set_new_handler takes no argument. */
+ipc::Vitals* vitalsForNewHandler = nullptr;
+
+}  // namespace
+
+Treasurer::Treasurer(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::function<void()> serveRequestsSoon)
+    : engine_(engine), link_(link), ports_(ports), serveRequestsSoon_(std::move(serveRequestsSoon)) {
+  v8::Isolate* isolate = engine.isolate();
+  engine.meter.attach(*this, link.vitals());
+  const auto kinds = static_cast<v8::GCType>(v8::kGCTypeScavenge | v8::kGCTypeMarkSweepCompact);
+  isolate->AddGCPrologueCallback([](v8::Isolate*, v8::GCType, v8::GCCallbackFlags,
+                                    void* self) { static_cast<Treasurer*>(self)->inCollection_ = true; },
+                                 this, kinds);
+  isolate->AddGCEpilogueCallback(
+      [](v8::Isolate*, v8::GCType kind, v8::GCCallbackFlags, void* data) {
+        auto& self = *static_cast<Treasurer*>(data);
+        self.inCollection_ = false;
+        if (kind == v8::kGCTypeMarkSweepCompact) self.collectedSinceRefusal_ = true;
+      },
+      this, kinds);
+  isolate->SetOOMErrorHandler(
+      [](const char* /*where*/, const v8::OOMDetails& /*details*/, void* data) {
+        auto& self = *static_cast<Treasurer*>(data);
+        self.link_.vitals().ending = ipc::Vitals::kOutOfMemory;
+        self.exitWithStack();
+      },
+      this);
+  vitalsForNewHandler = &link.vitals();
+  std::set_new_handler([] {
+    vitalsForNewHandler->ending = ipc::Vitals::kOutOfMemory;
+    _exit(1);
+  });
+}
+
+wire::Verdict Treasurer::ask(size_t bytes, bool collected) {
+  auto request = link_.supervisor().reserveRequest(ipc::sizeHint());
+  request.setBytes(bytes);
+  request.setCollected(collected);
+  const auto answer = link_.call(kj::mv(request));
+  const bool given = answer.getVerdict() == wire::Verdict::GRANTED || answer.getVerdict() == wire::Verdict::OVERDRAFT;
+  if (given) engine_.meter.allow(answer.getAllowance(), bytes);
+  return answer.getVerdict();
+}
+
+void Treasurer::makeRoom(size_t bytes) {
+  if (exiting_) return;
+  wire::Verdict verdict = ask(bytes, false);
+  if (verdict == wire::Verdict::OVERDRAFT || verdict == wire::Verdict::COLLECT) {
+    collect();
+    verdict = ask(bytes, true);
+  }
+  if (verdict == wire::Verdict::STOPPED) exitWithStack();
+}
+
+bool Treasurer::tryMakeRoom(size_t bytes) {
+  // The collector cannot be refused, and gives back more than it takes.
+  if (inCollection_ || exiting_) return true;
+  const bool collected = std::exchange(refusedBytes_, 0) > 0 && collectedSinceRefusal_;
+  const wire::Verdict verdict = ask(bytes, collected);
+  if (verdict == wire::Verdict::GRANTED) return true;
+
+  link_.vitals().requests |= verdict == wire::Verdict::STOPPED ? ipc::Vitals::kLeaveStack : ipc::Vitals::kCollect;
+  serveRequestsSoon_();
+  if (verdict == wire::Verdict::COLLECT) {
+    refusedBytes_ = bytes;
+    collectedSinceRefusal_ = false;
+    return false;
+  }
+  return verdict == wire::Verdict::OVERDRAFT || bytes <= kLastAllocation;
+}
+
+void Treasurer::collect() {
+  engine_.isolate()->LowMemoryNotification();
+  trim();
+  malloc_trim(0);
+}
+
+void Treasurer::collectAndTell() {
+  collect();
+  // V8 may have made a catchable error of the refusal, but a script cannot catch its limit.
+  if (refusedBytes_ > 0 && ask(std::exchange(refusedBytes_, 0), true) == wire::Verdict::STOPPED) exitWithStack();
+  link_.tell(link_.supervisor().collectedRequest(ipc::sizeHint()));
+  link_.flush();
+}
+
+void Treasurer::trim() {
+  ports_.endGrownLanes();
+  engine_.realm().buffers.dropRecent();
+  ports_.flush();
+}
+
+bool Treasurer::hasAnythingToTrim() const { return ports_.hasGrownLanes() || engine_.realm().buffers.hasRecent(); }
+
+void Treasurer::exitWithStack() {
+  if (!std::exchange(exiting_, true) && !inCollection_)
+    link_.vitals().setLastWords(js::currentStack(engine_.isolate()));
+  _exit(1);
+}
+
+}  // namespace bulkhead

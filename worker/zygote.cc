@@ -1,0 +1,62 @@
+#include "worker/zygote.h"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "ipc/descriptors.h"
+#include "ipc/fork_protocol.h"
+#include "ipc/system.h"
+#include "worker/sandbox/seal.h"
+
+namespace bulkhead {
+namespace {
+
+void sealOrExit() {
+  // The filter allows no dup2, so stderr is replaced beforehand, and a copy kept for bad news.
+  const kj::AutoCloseFd stderrCopy(dup(STDERR_FILENO));
+  dup2(STDIN_FILENO, STDERR_FILENO);
+  try {
+    sandbox::sealZygote();
+  } catch (const std::runtime_error& error) {
+    const std::string line =
+        fmt::format("bulkhead: scripts cannot be sealed here ({}); `bulkhead doctor` tells more\n", error.what());
+    std::ignore = write(stderrCopy, line.data(), line.size());
+    _exit(ipc::kCannotSeal);
+  }
+}
+
+}  // namespace
+
+void dieWithSupervisor() {
+  // If it has died already, our socket says so before any script can run.
+  checked(prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0), "PR_SET_PDEATHSIG");
+}
+
+Birth serveForks() {
+  sealOrExit();
+  std::vector<kj::AutoCloseFd> descriptors;
+  while (true) {
+    descriptors.clear();
+    ipc::ForkRequest request{};
+    const ssize_t received = ipc::receiveWithDescriptors(ipc::kZygoteSocket, mutableBytesOf(request), descriptors, 0);
+    if (received < 0 && errno == EINTR) continue;
+    if (received <= 0) _exit(0);
+
+    ipc::ForkReply reply{.pid = -1, .error = EMFILE};
+    if (descriptors.size() == 2) {
+      // As the supervisor's child, a context outlives this process, and is reaped with its usage.
+      reply.pid = static_cast<pid_t>(syscall(SYS_clone, CLONE_PARENT | SIGCHLD, nullptr, nullptr, nullptr, 0));
+      reply.error = errno;
+    }
+    if (reply.pid == 0) break;
+    ipc::sendWithDescriptors(ipc::kZygoteSocket, bytesOf(reply), {}, 0);
+  }
+  close(ipc::kZygoteSocket);
+  dieWithSupervisor();
+  return {.socket = kj::mv(descriptors[0]), .vitalsMemory = ipc::Mapping::shared(descriptors[1], sizeof(ipc::Vitals))};
+}
+
+}  // namespace bulkhead
