@@ -4,6 +4,8 @@
 
 #include "ipc/vitals.h"
 
+struct uv_loop_s;
+
 namespace bulkhead::ipc {
 class Link;
 class MemoryTable;
@@ -21,6 +23,10 @@ class Host {
   virtual ipc::Ports& ports() = 0;
   virtual ipc::MemoryTable& sharedMemory() = 0;
   virtual ipc::Vitals& vitals() = 0;
+
+  /** A callback on this loop must call `markBusy` before it takes anything in. */
+  virtual uv_loop_s& loop() = 0;
+  virtual void markBusy() = 0;
 
   /** Once this returns, the text outlives the process. */
   virtual void print(ipc::Stream stream, std::string_view text) = 0;

@@ -9,6 +9,7 @@
 #include "js-api/clone/buffers.h"
 #include "js-api/errors/rejections.h"
 #include "js-api/host.h"
+#include "js-api/io/io.h"
 #include "js-api/modules/module_table.h"
 #include "js-api/timers/timer_queue.h"
 
@@ -80,6 +81,7 @@ class Realm {
   ModuleTable modules;
   Buffers buffers{*this};
   Waiters waiters{*this};
+  Io io{*this};
 
  private:
   v8::Isolate* isolate_;

@@ -20,6 +20,8 @@ class Context final : public js::Host {
   ipc::Ports& ports() override { return ports_; }
   ipc::MemoryTable& sharedMemory() override { return sharedMemory_; }
   ipc::Vitals& vitals() override { return birth_.vitals(); }
+  uv_loop_t& loop() override { return loop_.uv(); }
+  void markBusy() override { loop_.markBusy(); }
   void print(ipc::Stream stream, std::string_view text) override { output_.write(stream, text); }
   [[noreturn]] void exit(int code, std::string_view error) override;
   void charge(size_t bytes) override { engine_.meter.charge(bytes); }

@@ -60,11 +60,13 @@ void EventLoop::run() {
 }
 
 bool EventLoop::isAlive() {
-  return realm_.timers.size() > 0 || ports_.anyHold() || realm_.waiters.anyParked() || hasWorkNow();
+  return realm_.timers.size() > 0 || realm_.io.anyHold() || ports_.anyHold() || realm_.waiters.anyParked() ||
+         hasWorkNow();
 }
 
 bool EventLoop::hasWorkNow() {
-  if (realm_.pendingImmediates > 0 || realm_.waiters.anyNotified() || ports_.hasDeliverable()) return true;
+  if (realm_.pendingImmediates > 0 || realm_.io.hasTasks()) return true;
+  if (realm_.waiters.anyNotified() || ports_.hasDeliverable()) return true;
   const auto task = engine_.platform.nextTaskDue();
   return task && *task <= Clock::now();
 }
@@ -72,7 +74,7 @@ bool EventLoop::hasWorkNow() {
 bool EventLoop::prepareToSleep() {
   if (treasurer_.hasAnythingToTrim()) uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kTrimAfterMs, 0);
   if (!ports_.trySleep()) return false;
-  if (realm_.timers.size() > 0) return true;
+  if (realm_.timers.size() > 0 || realm_.io.anyHold()) return true;
   setIdle(true);
   if (!vitals_.take(ipc::Vitals::kTellWhenIdle)) return true;
 
@@ -113,8 +115,10 @@ void EventLoop::onCheck() {
   host_.serveRequests();
   runEngineTasks();
   realm_.waiters.deliver();
+  realm_.io.run(js::Io::Phase::kPoll);
   deliverMessages();
   js::runImmediates(realm_);
+  realm_.io.run(js::Io::Phase::kClose);
 }
 
 void EventLoop::onTimer() {

@@ -9,7 +9,7 @@ namespace bulkhead {
 
 /**
  * A context's libuv loop, with the phases of Node.js: timers, pending, poll, check and close.
- * Messages are delivered at the end of the poll phase.
+ * Answers from the supervisor and messages are delivered at the end of the poll phase.
  */
 class EventLoop {
  public:
@@ -21,6 +21,8 @@ class EventLoop {
   void run();
 
   uv_async_t* waker() { return &wake_; }
+  uv_loop_t& uv() { return loop_; }
+  void markBusy() { setIdle(false); }
 
  private:
   template <void (EventLoop::*Method)(), typename Handle, typename... Rest>

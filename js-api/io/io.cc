@@ -1,0 +1,40 @@
+#include "js-api/io/io.h"
+
+#include "js-api/realm.h"
+
+namespace bulkhead::js {
+
+Io::Ticket Io::begin(Value callback, bool holds) {
+  const Ticket ticket{++lastTicket_};
+  Operation& operation = operations_.try_emplace(ticket, *this).first->second;
+  operation.callback.Reset(realm_.isolate(), callback.As<v8::Function>());
+  operation.hold.set(holds);
+  return ticket;
+}
+
+void Io::setHolds(Ticket ticket, bool holds) {
+  if (const auto found = operations_.find(ticket); found != operations_.end()) found->second.hold.set(holds);
+}
+
+void Io::finish(Ticket ticket, MakeResult makeResult) {
+  post(Phase::kPoll, [this, ticket, makeResult = std::move(makeResult)] mutable {
+    const auto operation = operations_.extract(ticket);
+    call(operation.mapped().callback, {makeResult(realm_.isolate())});
+  });
+}
+
+void Io::call(const v8::Global<v8::Function>& callback, std::initializer_list<Value> arguments) const {
+  v8::Isolate* isolate = realm_.isolate();
+  std::ignore = callback.Get(isolate)->Call(isolate, realm_.context(), v8::Undefined(isolate),
+                                            static_cast<int>(arguments.size()), const_cast<Value*>(arguments.begin()));
+}
+
+void Io::runAll(std::vector<Task> tasks) {
+  for (Task& task : tasks) {
+    const v8::HandleScope scope(realm_.isolate());
+    std::exchange(task, nullptr)();
+    realm_.endTask();
+  }
+}
+
+}  // namespace bulkhead::js
