@@ -2,7 +2,7 @@
 //
 // runtime.js and inspect.js go into the snapshot. Each NAME.bundle.ts becomes bundles/NAME.js, which
 // lazy.ts loads on first use. What a bundle imports from the snapshot or from another bundle's entry
-// stays an import, so that each module exists once.
+// stays an import, so that each module exists once. Each FOLDER/globals.ts is run for the snapshot.
 import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join, relative, resolve } from "node:path";
@@ -11,6 +11,18 @@ import { type BuildOptions, build, type Plugin } from "esbuild";
 const root = import.meta.dirname;
 const folder = resolve(process.argv[2] ?? ".");
 const ENDING = ".bundle.ts";
+const find = (pattern: string) => globSync(pattern, { cwd: root }).sort();
+const entries = find(`**/*${ENDING}`);
+
+/** What the npm packages in bundles get in place of the packages that they ask for. */
+const SUBSTITUTES: Record<string, string> = {
+  "abort-controller": "#globals",
+  buffer: "node:buffer",
+  events: "node:events",
+  "process/": "node:process",
+  stream: "node:stream",
+  "string_decoder/": "node:string_decoder",
+};
 
 async function bundle(entry: string, options: BuildOptions): Promise<{ text: string; inputs: string[] }> {
   const { outputFiles, metafile } = await build({
@@ -36,8 +48,11 @@ async function bundle(entry: string, options: BuildOptions): Promise<{ text: str
 /** The snapshot's script, which lends bundles the modules at `lent`. */
 function bundleRuntime(lent: string[]): ReturnType<typeof bundle> {
   const imports = lent.map((path, i) => `import * as module${i} from "./${path}";`);
-  const entries = lent.map((path, i) => `get "${path}"() { return module${i}; }`);
-  const contents = `${imports.join("")} export const coreModules = { __proto__: null, ${entries} };`;
+  const getters = lent.map((path, i) => `get "${path}"() { return module${i}; }`);
+  const globals = find("*/globals.ts").map((path) => `import "./${path}";`);
+  const contents = `${globals.join("")} ${imports.join("")}
+    export const coreModules = { __proto__: null, "#globals": globalThis, ${getters} };
+    export const bundleNames = ${JSON.stringify(entries.map((entry) => basename(entry, ENDING)))};`;
   const coreModules: Plugin = {
     name: "core-modules",
     setup({ onResolve, onLoad }) {
@@ -52,6 +67,10 @@ function shareModules(core: Set<string>, lent: Set<string>): Plugin {
   return {
     name: "share-modules",
     setup({ onResolve }) {
+      onResolve({ filter: /^[a-z]/ }, ({ path, importer }) => {
+        const substitute = SUBSTITUTES[path];
+        return substitute && importer.includes("/node_modules/") ? { path: substitute, external: true } : undefined;
+      });
       onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir, kind }) => {
         const file = relative(root, join(resolveDir, path));
         if (kind === "entry-point") return undefined;
@@ -70,9 +89,10 @@ async function writeBundles(core: Set<string>): Promise<string[]> {
   mkdirSync(join(folder, "bundles"));
   const lent = new Set<string>();
   const owners = new Map<string, string>();
-  for (const entry of globSync(`**/*${ENDING}`, { cwd: root }).sort()) {
+  for (const entry of entries) {
     const { text, inputs } = await bundle(entry, { format: "cjs", plugins: [shareModules(core, lent)] });
-    for (const input of inputs.filter((path) => !path.includes("node_modules/"))) {
+    // Sucrase brings source map libraries that it never calls here, and that are not worth sharing.
+    for (const input of inputs.filter((path) => !path.includes("/@jridgewell/"))) {
       if (owners.has(input)) throw new Error(`${input} is in both ${owners.get(input)} and ${entry}`);
       owners.set(input, entry);
     }

@@ -24,9 +24,9 @@ export { evaluateSynthetic, fillImportMeta, importDynamically } from "./modules/
 export { fireTimer, runImmediate, runTicks } from "./timers/timers.ts";
 
 // Last, so that what it imports has no say in the order in which modules run.
-import { coreModules } from "#core-modules";
+import { bundleNames, coreModules } from "#core-modules";
 
-lendToBundles(coreModules);
+lendToBundles(coreModules, bundleNames);
 
 function inlineSource(): Source {
   const script = receiveScript();

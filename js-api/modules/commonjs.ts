@@ -1,9 +1,10 @@
 // CommonJS modules and `require`, as https://nodejs.org/api/modules.html describes them.
 import { withSyntaxPlace } from "../errors/stack.ts";
+import { loadBuiltin } from "../lazy/lazy.ts";
 import { Fault, Format, native } from "../native.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl } from "../url/file_url.ts";
 import { requireModule } from "./es_modules.ts";
-import { isRelative, notFound, parseJson, type Source, toError, toSource } from "./sources.ts";
+import { findBuiltin, isRelative, notFound, parseJson, type Source, toError, toSource } from "./sources.ts";
 
 interface Module {
   id: string;
@@ -70,6 +71,8 @@ function find(path: string, specifier: unknown): Source {
 
 function createRequire(from: Module): (specifier: unknown) => unknown {
   function require(specifier: unknown): unknown {
+    const builtin = findBuiltin(`${specifier}`);
+    if (builtin) return loadBuiltin(builtin);
     const path = toPath(specifier, from);
     const known = cache[resolved.get(path) ?? path];
     if (known) return known.exports;

@@ -1,6 +1,7 @@
 // https://html.spec.whatwg.org/multipage/webappapis.html#integration-with-the-javascript-module-system
 import { withSyntaxPlace } from "../errors/stack.ts";
 import { job } from "../global/job.ts";
+import { builtins, loadBuiltin } from "../lazy/lazy.ts";
 import { Format, type ModuleId, native, RUNTIME_SCHEME } from "../native.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl } from "../url/file_url.ts";
 import { compileCommonJs, runCommonJs } from "./commonjs.ts";
@@ -38,6 +39,17 @@ export function evaluateSynthetic(id: ModuleId): void {
   native.setExport(id, "default", synthetics.get(id)?.());
 }
 
+function addBuiltin(url: string): void {
+  const exports = loadBuiltin(url) as Record<string, unknown>;
+  const names = Object.keys(exports).filter((name) => name !== "default");
+  const id = native.createSyntheticModule(url, ["default", ...names]);
+  synthetics.set(id, () => {
+    for (const name of names) native.setExport(id, name, exports[name]);
+    return exports;
+  });
+  modules.set(url, { id, url, isJson: false, imports: undefined, linked: false });
+}
+
 function compile(source: Source): ModuleId {
   if (source.isJson) return createSynthetic(source.url, () => parseJson(source));
   const wrapper = compileCommonJs(source);
@@ -73,6 +85,7 @@ function withImporter<T>(importer: string, load: () => T): T {
 }
 
 function fetchModules(requests: Request[]): Module[] {
+  for (const { url } of requests) if (builtins.has(url) && !modules.has(url)) addBuiltin(url);
   const urls = [...new Set(requests.map(({ url }) => url))].filter((url) => !modules.has(url));
   const sources = new Map(readSources(urls).map((read, i) => [urls[i], read]));
   return requests.map(({ url, type, importer }) =>

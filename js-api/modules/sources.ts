@@ -1,5 +1,6 @@
 // What a name means, and the text behind it. The supervisor decides which files may be read.
 import { DOMException } from "../errors/dom_exception.ts";
+import { builtins } from "../lazy/lazy.ts";
 import { type Code, Fault, Format, native } from "../native.ts";
 import { readDataUrl } from "../url/data_url.ts";
 import { fileUrlToPath, pathToFileUrl, suffixOf } from "../url/file_url.ts";
@@ -24,7 +25,17 @@ export function notFound(message: string, code = "ERR_MODULE_NOT_FOUND"): Error 
   return Object.assign(new Error(message), { code });
 }
 
+/** The URL of the built-in module of that name, if there is one. */
+export function findBuiltin(specifier: string): string | undefined {
+  const url = specifier.startsWith("node:") ? specifier : `node:${specifier}`;
+  if (builtins.has(url)) return url;
+  if (url === specifier) throw notFound(`Bulkhead does not have the module ${url}`, "ERR_UNKNOWN_BUILTIN_MODULE");
+  return undefined;
+}
+
 export function resolveImport(specifier: string, referrer: string): string {
+  const builtin = findBuiltin(specifier);
+  if (builtin) return builtin;
   const url = resolveUrl(specifier, isRelative(specifier) ? referrer : undefined);
   if (url?.startsWith("file:") || url?.startsWith("data:")) return url;
   throw notFound(`Cannot load "${specifier}": only paths, file: URLs and data: URLs can be imported`);
