@@ -6,3 +6,17 @@ target_compile_options(bulkhead-tests PRIVATE -O0)
 set_target_properties(bulkhead-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 file(RELATIVE_PATH source_from_here ${CMAKE_CURRENT_BINARY_DIR} ${PROJECT_SOURCE_DIR})
 set_source_files_properties(support/shell.cc PROPERTIES COMPILE_DEFINITIONS SOURCE_FROM_TESTS="${source_from_here}")
+
+# Adds a program that cases find on their PATH.
+function(add_test_tool name)
+  cmake_parse_arguments(PARSE_ARGV 1 tool "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${tool_SOURCES})
+  target_link_libraries(${name} PRIVATE ipc fmt::fmt-header-only ${tool_LIBRARIES})
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
+# A sanitizer's runtime cannot live inside the sandbox, so that build borrows these from the ordinary one.
+if(NOT BULKHEAD_SANITIZE)
+  add_test_tool(without SOURCES tools/without.cc LIBRARIES deps::seccomp)
+endif()
