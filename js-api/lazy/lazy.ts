@@ -1,6 +1,7 @@
 // What few scripts use is kept out of the snapshot, and loaded on first use. Each NAME.bundle.ts is
 // built into such a bundle, with the files and packages that only it imports. See bundle.ts.
 import { native, RUNTIME_SCHEME } from "../native.ts";
+import { defineHidden } from "../webidl.ts";
 
 let coreModules: Record<string, unknown> = {};
 const loaded = new Map<string, { exports: unknown }>();
@@ -60,4 +61,18 @@ export function defineLazy(object: object, name: PropertyKey, create: () => unkn
 /** Makes exports of a bundle into globals, which load it when they are first read. */
 export function defineLazyGlobals<Exports>(bundle: string, names: (keyof Exports & string)[]): void {
   for (const name of names) defineLazy(globalThis, name, () => loadBundle<Exports>(bundle)[name], false);
+}
+
+/** Stands in for a prototype until one of its methods is called. Loading the bundle must put the real one in its place. */
+export function lazyPrototype(bundle: string, methods: string[]): object {
+  const prototype: Record<string, unknown> = {};
+  for (const name of methods) {
+    defineHidden(prototype, name, function (this: object, ...args: unknown[]) {
+      loadBundle(bundle);
+      const method = Object.getPrototypeOf(this)[name];
+      if (method === prototype[name]) throw new TypeError(`${name} cannot be called on this object`);
+      return Reflect.apply(method, this, args);
+    });
+  }
+  return prototype;
 }

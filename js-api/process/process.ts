@@ -1,8 +1,9 @@
 // The part of Node's `process` that a sandbox can honestly have.
 import { job } from "../global/job.ts";
-import { native, Stream } from "../native.ts";
+import { native } from "../native.ts";
 import { nextTick } from "../timers/timers.ts";
 import { exit } from "./exit.ts";
+import { standardStreams } from "./stdio.ts";
 
 const SECOND = 1_000_000_000n;
 
@@ -19,23 +20,6 @@ function toExitCode(code: unknown): number | undefined {
 function hrtime([seconds, nanoseconds]: [number, number] = [0, 0]): [number, number] {
   const time = native.monotonicNanoseconds() - BigInt(seconds) * SECOND - BigInt(nanoseconds);
   return [Number(time / SECOND), Number(time % SECOND)];
-}
-
-function standardStream(stream: Stream): object {
-  return {
-    fd: stream,
-    get isTTY(): boolean | undefined {
-      return (stream === Stream.Out ? job.colorOut : job.colorErr) || undefined;
-    },
-    write(chunk: unknown, ...rest: unknown[]): boolean {
-      if (typeof chunk !== "string" && !native.isTypedArray(chunk)) {
-        throw new TypeError("write takes a string or a Uint8Array");
-      }
-      native.print(stream, chunk);
-      if (typeof rest.at(-1) === "function") nextTick(rest.at(-1));
-      return true;
-    },
-  };
 }
 
 export const process = {
@@ -56,8 +40,8 @@ export const process = {
   /** Without `node`, so that libraries take their web path. */
   versions: {},
   platform: "linux",
-  stdout: standardStream(Stream.Out),
-  stderr: standardStream(Stream.Err),
+  stdout: standardStreams[0],
+  stderr: standardStreams[1],
   cwd: (): string => job.cwd,
   exit: (code: unknown = undefined): never => exit(toExitCode(code) ?? exitCode ?? 0),
   hrtime: Object.assign(hrtime, { bigint: () => native.monotonicNanoseconds() }),

@@ -1,0 +1,4 @@
+import { defineLazyGlobals } from "../lazy/lazy.ts";
+
+Object.assign(globalThis, { global: globalThis });
+defineLazyGlobals<typeof import("./node_buffer.bundle.ts")>("node_buffer", ["Buffer"]);
