@@ -41,9 +41,10 @@ export function isIterable(value: unknown): value is Iterable<unknown> {
   return isObject(value) && (value as Partial<Iterable<unknown>>)[Symbol.iterator] != null;
 }
 
-export function toSequence(value: unknown, what: string): unknown[] {
+/** `convert` sees each item before the next is asked for. */
+export function toSequence<T = unknown>(value: unknown, what: string, convert?: (item: unknown) => T): T[] {
   if (!isIterable(value)) throw new TypeError(`${what} must be an array`);
-  return [...value];
+  return convert ? Array.from(value, (item) => convert(item)) : ([...value] as T[]);
 }
 
 export function toEnum<T extends string>(value: unknown, choices: readonly T[], what: string): T {
@@ -54,6 +55,34 @@ export function toEnum<T extends string>(value: unknown, choices: readonly T[], 
 
 export function requireFunction(value: unknown, what: string): asserts value is (...args: unknown[]) => unknown {
   if (typeof value !== "function") throw new TypeError(`${what} must be a function`);
+}
+
+/** https://webidl.spec.whatwg.org/#EnforceRange, for an unsigned type. */
+export function toUnsigned(value: unknown, largest: number, what: string): number {
+  const integer = Math.trunc(+(value as number));
+  if (!(integer >= 0 && integer <= largest)) throw new TypeError(`${what} must be a number from 0 to ${largest}`);
+  return Math.abs(integer);
+}
+
+export function isBufferSource(value: unknown): value is ArrayBufferView | ArrayBufferLike {
+  return ArrayBuffer.isView(value) || native.isArrayBuffer(value) || native.isSharedArrayBuffer(value);
+}
+
+/** https://webidl.spec.whatwg.org/#AllowSharedBufferSource, as a view of the same memory. Empty if that is detached. */
+export function toBytes(value: unknown, what: string): Uint8Array {
+  const isView = ArrayBuffer.isView(value);
+  if (isView && value instanceof Uint8Array) return value;
+  if (!isBufferSource(value)) throw new TypeError(`${what} must be an ArrayBuffer, a typed array or a DataView`);
+  const buffer = (isView ? value.buffer : value) as ArrayBuffer;
+  if (buffer.detached) return new Uint8Array();
+  return isView ? new Uint8Array(buffer, value.byteOffset, value.byteLength) : new Uint8Array(buffer);
+}
+
+/** https://webidl.spec.whatwg.org/#BufferSource */
+export function toUnsharedBytes(value: unknown, what: string): Uint8Array {
+  const bytes = toBytes(value, what);
+  if (native.isSharedArrayBuffer(bytes.buffer)) throw new TypeError(`${what} cannot be in a SharedArrayBuffer`);
+  return bytes;
 }
 
 type Interface = (abstract new (...args: never[]) => object) & { name: string };
