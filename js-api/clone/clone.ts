@@ -1,5 +1,6 @@
 // https://html.spec.whatwg.org/multipage/structured-data.html
 import { DOMException } from "../errors/dom_exception.ts";
+import { loadBundle } from "../lazy/lazy.ts";
 import { isPort } from "../messaging/message_port.ts";
 import { native, type PlatformObject } from "../native.ts";
 import { isIterable, isObject, requireArguments, toDictionary, toSequence } from "../webidl.ts";
@@ -19,7 +20,14 @@ interface Serializable<T, Description> {
 const NOTHING: TransferList = { buffers: undefined, ports: undefined };
 const serializables = new Map<string, Serializable<object, unknown>>();
 
-/** Lets the instances of a class that extends PlatformObject be cloned. */
+/** The bundles that define serializables, since such an object may arrive before anything has loaded its class. */
+const homes = new Map<string, string>();
+
+export function declareSerializables(bundle: string, names: string[]): void {
+  for (const name of names) homes.set(name, bundle);
+}
+
+/** Lets the instances of a class that extends PlatformObject be cloned. A subclass must come before its base. */
 export function defineSerializable<T extends object, Description>(
   name: string,
   steps: Serializable<T, Description>,
@@ -39,6 +47,8 @@ export function serializeObject(object: object): [string, unknown] {
 
 /** The description comes from another context, which may have been taken over. */
 export function deserializeObject([name, description]: [string, unknown]): object {
+  const home = homes.get(name);
+  if (home) loadBundle(home);
   const steps = serializables.get(name);
   if (!steps) throw refusal("A message holds an object of an unknown kind");
   return steps.revive(description);

@@ -1,9 +1,11 @@
 // https://html.spec.whatwg.org/multipage/workers.html#dedicated-workers-and-the-worker-interface
+import { readBlobUrl } from "../blob/object_urls.ts";
 import { DOMException } from "../errors/dom_exception.ts";
 import { type ErrorReport, escalate, fireError } from "../errors/uncaught.ts";
 import { defineEventHandlers, EventTarget } from "../events/event_target.ts";
 import { job } from "../global/job.ts";
 import { Format, Kind, native, Stream } from "../native.ts";
+import { setImmediate } from "../timers/timers.ts";
 import { readDataUrl } from "../url/data_url.ts";
 import { fileUrlToPath } from "../url/file_url.ts";
 import { resolveUrl } from "../url/url.ts";
@@ -32,9 +34,12 @@ function toLimits(value: unknown): [cpuMs: number, wallMs: number, blockMs: numb
 
 function toScriptUrl(specifier: string): string {
   const url = resolveUrl(specifier, job.url);
-  if (url === undefined) throw new DOMException(`"${specifier}" is not a valid URL for a worker`, "SyntaxError");
-  if (!url.startsWith("file:") && !url.startsWith("data:")) {
-    throw new DOMException(`A worker's script must be a file: or data: URL, not ${url}`, "NotSupportedError");
+  if (url === undefined) {
+    const hint = job.url.startsWith("file:") ? "" : ": only a script that is a file can use a relative one";
+    throw new DOMException(`"${specifier}" is not a valid URL for a worker${hint}`, "SyntaxError");
+  }
+  if (!url.startsWith("file:") && !url.startsWith("blob:") && !url.startsWith("data:")) {
+    throw new DOMException(`A worker's script must be a file:, blob: or data: URL, not ${url}`, "NotSupportedError");
   }
   return url;
 }
@@ -60,11 +65,16 @@ export class Worker extends EventTarget {
     const url = toScriptUrl(specifier);
     if (url.startsWith("file:")) {
       native.spawnWorker(this.#port, fileUrlToPath(url), url, toDomString(name), format, ...toLimits(limits));
-    } else {
-      const script: InlineScript = { url, source: readDataUrl(url).text };
-      native.spawnWorker(this.#port, "", "", toDomString(name), format, ...toLimits(limits));
-      native.post(this.#port, Kind.Script, script);
+      return;
     }
+    const source = (url.startsWith("data:") ? readDataUrl(url) : readBlobUrl(url))?.text;
+    if (source === undefined) {
+      const complaint = `bulkhead: Cannot load ${url}: it was revoked, or made by another context`;
+      setImmediate(() => this.#onEnd({ reason: "error", complaint, cpuMs: 0, wallMs: 0, peakBytes: 0 }));
+      return;
+    }
+    native.spawnWorker(this.#port, "", "", toDomString(name), format, ...toLimits(limits));
+    native.post(this.#port, Kind.Script, { url, source } satisfies InlineScript);
   }
 
   #onError(report: ErrorReport): void {
