@@ -36,6 +36,15 @@ class Link {
     return request.send().wait(waitScope());
   }
 
+  /** The same for a request with a `receipt`. Gives the answer, and the descriptors that came beside it. */
+  template <typename Params, typename Results>
+  auto callForDescriptors(capnp::Request<Params, Results>&& request) {
+    request.setReceipt(receipt_);
+    auto answer = call(kj::mv(request));
+    receipt_ = answer.getReceipt();
+    return std::pair(kj::mv(answer), takeDescriptors());
+  }
+
   /** Queues a request whose answer does not matter. Once flushed, it outlives this process. */
   template <typename Params, typename Results>
   void tell(capnp::Request<Params, Results>&& request) {
@@ -62,19 +71,18 @@ class Link {
   /** Waits until something arrives, and handles it. */
   void wait();
 
-  /** The descriptors that came with the last answer. */
-  std::vector<kj::AutoCloseFd> takeDescriptors();
-
  private:
   class Connection;
 
   kj::WaitScope& waitScope();
+  std::vector<kj::AutoCloseFd> takeDescriptors();
   void track(kj::Promise<void> answer);
   void keep(kj::Promise<void> task);
 
   kj::AutoCloseFd socket_;
   Vitals& vitals_;
   size_t unanswered_ = 0;
+  uint64_t receipt_ = 0;
   std::unique_ptr<Connection> connection_;
 };
 

@@ -23,6 +23,11 @@ constexpr size_t kMaxCallsInFlight = 128;
 /** Paths, URLs and names. */
 constexpr size_t kMaxNameBytes = 16 * kKiB;
 constexpr size_t kMaxPathsInRead = 32;
+/** Entries in one list of a worker's `permissions`, and bytes in all of them. */
+constexpr size_t kMaxGrants = 256;
+constexpr size_t kMaxGrantBytes = 64 * kKiB;
+/** Open sockets in a tab. Past this, a context is only refused. */
+constexpr size_t kMaxSockets = 4096;
 constexpr size_t kMaxMemoryBytes = size_t{1} << 36;
 
 inline std::string toString(capnp::Text::Reader text) { return {text.begin(), text.size()}; }

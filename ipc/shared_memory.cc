@@ -37,8 +37,7 @@ MemoryRef MemoryTable::openLane(PortId port, size_t size) {
   auto request = link_.supervisor().openLaneRequest(sizeHint());
   request.setPort(port);
   request.setBytes(size);
-  request.setReceipt(receipt_);
-  const auto [memory, fd] = accept(link_.call(kj::mv(request)));
+  const auto [memory, fd] = receive(kj::mv(request));
   memory->mapping_ = Mapping::shared(fd, size);
   return memory;
 }
@@ -59,8 +58,7 @@ MemoryTable::Opened MemoryTable::create(size_t size, Bytes contents) {
   makeRoom_(size);
   auto request = link_.supervisor().allocateRequest(sizeHint());
   request.setBytes(size);
-  request.setReceipt(receipt_);
-  Opened opened = accept(link_.call(kj::mv(request)));
+  Opened opened = receive(kj::mv(request));
   // Several times as fast as faulting the pages in one by one through a mapping.
   for (size_t done = 0; done < contents.size();) {
     const Bytes rest = contents.subspan(done);
@@ -72,15 +70,14 @@ MemoryTable::Opened MemoryTable::create(size_t size, Bytes contents) {
 void MemoryTable::map(SharedMemory& memory) {
   auto request = link_.supervisor().openRequest(sizeHint());
   request.setMemory(memory.id_);
-  request.setReceipt(receipt_);
-  memory.mapping_ = Mapping::shared(accept(link_.call(kj::mv(request))).fd, memory.size_);
+  memory.mapping_ = Mapping::shared(receive(kj::mv(request)).fd, memory.size_);
 }
 
-MemoryTable::Opened MemoryTable::accept(wire::Opened::Reader answer) {
-  receipt_ = answer.getReceipt();
+template <typename Request>
+MemoryTable::Opened MemoryTable::receive(Request request) {
+  auto [answer, descriptors] = link_.callForDescriptors(kj::mv(request));
   if (answer.hasError()) throw std::runtime_error(toString(answer.getError()));
   MemoryRef memory = adopt(answer.getMemory());
-  auto descriptors = link_.takeDescriptors();
   if (descriptors.size() != (answer.getHasDoorbell() ? 2 : 1)) throw std::runtime_error("out of descriptors");
   if (answer.getHasDoorbell()) memory->doorbell_ = kj::mv(descriptors[1]);
   return {.memory = std::move(memory), .fd = kj::mv(descriptors[0])};

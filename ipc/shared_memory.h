@@ -73,11 +73,11 @@ class MemoryTable {
 
   Opened create(size_t size, Bytes contents);
   void map(SharedMemory& memory);
-  Opened accept(wire::Opened::Reader answer);
+  template <typename Request>
+  Opened receive(Request request);
 
   Link& link_;
   MakeRoom makeRoom_;
-  uint64_t receipt_ = 0;
   std::unordered_map<MemoryId, std::weak_ptr<SharedMemory>> held_;
   std::vector<MemoryId> dropped_;
 };

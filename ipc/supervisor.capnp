@@ -34,7 +34,9 @@ interface Supervisor {
   reserve @5 (bytes :UInt64, collected :Bool) -> (verdict :Verdict, allowance :UInt64);
   # Asks before allocating. `allowance` is how much more may follow without asking.
 
-  spawn @6 (port :PortId, script :Script, limits :Limits);
+  spawn @6 (port :PortId, script :Script, limits :Limits, permissions :Narrowing) -> (failure :Failure);
+  # Only `permissions` can make it fail. Any other trouble is the worker's outcome.
+
   terminate @7 (port :PortId);
 
   openChannel @8 (first :PortId, second :PortId);
@@ -66,6 +68,9 @@ interface Supervisor {
 
   unpark @20 (ticket :UInt64);
   notify @21 (memory :MemoryId, offset :UInt64, count :UInt32) -> (woken :UInt32);
+
+  readEnvironment @22 () -> (variables :List(Text));
+  # Those that are granted and set, each as NAME=VALUE.
 }
 
 struct Job {
@@ -119,6 +124,21 @@ struct Limits {
   wallMs @1 :Float64;
   blockMs @2 :Float64;
   memoryMb @3 :Float64;
+}
+
+struct Narrowing {
+  # A worker's `permissions`. A list that is absent stays as the owner has it.
+  read @0 :List(Text);
+  write @1 :List(Text);
+  net @2 :List(Text);
+  listen @3 :List(Text);
+  env @4 :List(Text);
+  imports @5 :List(Text);
+}
+
+struct Failure {
+  code @0 :Int32;           # an errno, or a negative EAI_ code
+  reason @1 :Text;          # set if the cause is a grant or limit of ours
 }
 
 enum Verdict {

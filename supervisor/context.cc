@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "supervisor/imports/batch.h"
 #include "supervisor/rpc/connection.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/tab.h"
@@ -26,11 +27,13 @@ const auto kAbort = [](kj::Exception&& failure) { abortOnFailure(kj::mv(failure)
 
 }  // namespace
 
-Context::Context(Tab& tab, Context* owner, Script script, Limits limits, std::function<void(const Outcome&)> onEnd)
+Context::Context(Tab& tab, Context* owner, Script script, Limits limits, std::shared_ptr<const Permissions> permissions,
+                 std::function<void(const Outcome&)> onEnd)
     : tab_(tab),
       owner_(owner),
       script_(std::move(script)),
       limits_(limits),
+      permissions_(std::move(permissions)),
       onEnd_(std::move(onEnd)),
       memory_(*this, owner != nullptr ? &owner->memory_ : nullptr, limits.memory),
       party_(std::in_place, tab.switchboard, memory_.account()),
@@ -38,6 +41,8 @@ Context::Context(Tab& tab, Context* owner, Script script, Limits limits, std::fu
       finishSoon_(tab.supervisor.timer(), [this] { finishIfDone(); }) {
   tab_.contexts++;
   tab_.liveContexts++;
+  if (owner != nullptr && permissions_ != owner->permissions_)
+    permissionsCharge_ = Charge(memory_.account(), permissions_->bytes());
 }
 
 Context::~Context() = default;
@@ -51,10 +56,9 @@ void Context::start(End* ownerEnd) {
   if (script_.code) {
     code_ = *std::exchange(script_.code, {});
   } else if (!script_.path.empty()) {
-    loaded = supervisor.readCode(tab_.spec.imports, {script_.path}).then([this](std::vector<Code> files) {
-      code_ = std::move(files.front());
-      memory_.setPendingBytes(code_ ? code_->source.size() : 0);
-    });
+    // A worker's script is one that its owner may import.
+    loaded = readSomeCode(tab_.disk, isTab() ? permissions_ : owner_->permissions_, {script_.path})
+                 .then([this](std::vector<Code> files) { onLoaded(std::move(files.front())); });
   }
   starting_ = loaded.then([this, &supervisor] { return supervisor.spares.take(&tab_); })
                   .then([this](Forked forked) {
@@ -63,6 +67,15 @@ void Context::start(End* ownerEnd) {
                     run(std::move(*forked));
                   })
                   .eagerlyEvaluate(kAbort);
+}
+
+void Context::onLoaded(Code code) {
+  code_ = std::move(code);
+  memory_.setPendingBytes(code_ ? code_->source.size() : 0);
+  if (!code_ || !permissions_->imports.script.empty()) return;
+  auto withScript = std::make_shared<Permissions>(*permissions_);
+  withScript->imports.script = code_->path;
+  permissions_ = std::move(withScript);
 }
 
 void Context::run(std::unique_ptr<Process> process) {
@@ -92,7 +105,8 @@ void Context::failToStart(std::string why) {
 
 // Running
 
-void Context::spawn(ipc::PortId port, Script script, const Limits& limits) {
+void Context::spawn(ipc::PortId port, Script script, const Limits& limits,
+                    std::shared_ptr<const Permissions> permissions) {
   require(!workers_.contains(port), "it gave two workers one id");
   End& workerEnd = party_->openWorkerChannel(port);
   if (isStopping()) return tab_.switchboard.close(workerEnd);
@@ -109,7 +123,8 @@ void Context::spawn(ipc::PortId port, Script script, const Limits& limits) {
     tab_.idleness.reconsider();
     if (gone_) finishSoon_.setNow();
   };
-  auto& worker = workers_[port] = std::make_unique<Context>(tab_, this, std::move(script), limits, onEnd);
+  auto& worker = workers_[port] =
+      std::make_unique<Context>(tab_, this, std::move(script), limits, std::move(permissions), onEnd);
   worker->start(&workerEnd);
 }
 

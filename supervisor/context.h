@@ -28,7 +28,8 @@ struct Script {
 class Context {
  public:
   /** `onEnd` is called after its workers' own, once its process is gone and its output has been read. */
-  Context(Tab& tab, Context* owner, Script script, Limits limits, std::function<void(const Outcome&)> onEnd);
+  Context(Tab& tab, Context* owner, Script script, Limits limits, std::shared_ptr<const Permissions> permissions,
+          std::function<void(const Outcome&)> onEnd);
   ~Context();
   KJ_DISALLOW_COPY_AND_MOVE(Context);
 
@@ -40,7 +41,7 @@ class Context {
 
   // What its process asks for.
   Code takeCode() { return std::exchange(code_, {}); }
-  void spawn(ipc::PortId port, Script script, const Limits& limits);
+  void spawn(ipc::PortId port, Script script, const Limits& limits, std::shared_ptr<const Permissions> permissions);
   void terminate(ipc::PortId port);
   kj::Promise<void> flushOutput(bool wait);
   Party& party() { return *party_; }
@@ -50,6 +51,7 @@ class Context {
 
   Tab& tab() const { return tab_; }
   const Script& script() const { return script_; }
+  const std::shared_ptr<const Permissions>& permissions() const { return permissions_; }
   Process* process() const { return process_.get(); }
   bool isTab() const { return owner_ == nullptr; }
   bool isRunning() const { return connection_ != nullptr && !isStopping(); }
@@ -65,6 +67,7 @@ class Context {
   bool hasMailInFlight() const;
 
  private:
+  void onLoaded(Code code);
   void run(std::unique_ptr<Process> process);
   void failToStart(std::string why);
   void onCpuTick();
@@ -78,11 +81,13 @@ class Context {
   Context* owner_;
   Script script_;
   Limits limits_;
+  std::shared_ptr<const Permissions> permissions_;
   std::function<void(const Outcome&)> onEnd_;
   Code code_;
 
   std::unique_ptr<Process> process_;
   ContextMemory memory_;
+  Charge permissionsCharge_;
   std::optional<Party> party_;
   std::optional<Output::Handle> output_;
   std::optional<TimeLimits> timeLimits_;

@@ -2,7 +2,6 @@
 
 #include <unordered_set>
 
-#include "supervisor/imports/code.h"
 #include "supervisor/limits/memory_limit.h"
 #include "supervisor/process/signals.h"
 #include "supervisor/process/spares.h"
@@ -19,10 +18,6 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   Supervisor(kj::UnixEventPort& events, const std::filesystem::path& workerProgram);
   ~Supervisor();
   KJ_DISALLOW_COPY_AND_MOVE(Supervisor);
-
-  /** Reads the first of `paths`: as many as make a reply of moderate size. Never waits for a disk. */
-  kj::Promise<std::vector<Code>> readCode(const std::shared_ptr<const ImportPolicy>& policy,
-                                          std::vector<std::string> paths);
 
   /** Destroys an object once the code that is running, which may be the object's own, has returned. */
   template <typename T>
@@ -42,11 +37,11 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   /** Keeps all tabs together below the machine's memory. */
   MemoryLimit ceiling;
   uint64_t lastMemoryId = 0;
+  ThreadPool pool;
 
  private:
   void taskFailed(kj::Exception&& failure) override { abortOnFailure(kj::mv(failure)); }
 
-  ThreadPool pool_;
   kj::TaskSet tasks_{*this};
 };
 

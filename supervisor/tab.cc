@@ -24,9 +24,11 @@ Tab::Tab(Supervisor& supervisor, Spec tabSpec, OutputSink& sink, std::function<v
       fairness(supervisor.cores),
       descriptors(std::make_shared<DescriptorQuota>(supervisor.descriptorsLeft)),
       leftovers(std::make_shared<Account>(supervisor.ceiling.account())),
+      disk(supervisor.pool),
+      lookups(supervisor.pool),
       audit_(supervisor.timer(), [this] { audit(); }),
       checkLeftovers_(supervisor.timer(), [this] { checkLeftovers(); }),
-      root_(std::make_unique<Context>(*this, nullptr, spec.script, spec.limits, std::move(onEnd))) {
+      root_(std::make_unique<Context>(*this, nullptr, spec.script, spec.limits, spec.permissions, std::move(onEnd))) {
   if (spec.limits.memory) leftovers->onGrowth = [this] { checkLeftovers_.setNow(); };
   supervisor.tabs.insert(this);
   root_->start(nullptr);

@@ -3,6 +3,7 @@
 #include "supervisor/context.h"
 #include "supervisor/idleness.h"
 #include "supervisor/limits/fairness.h"
+#include "supervisor/thread_pool.h"
 
 namespace bulkhead {
 
@@ -16,7 +17,7 @@ class Tab {
     Limits limits{};
     std::optional<size_t> maxContexts{};
     Output::Options output{};
-    std::shared_ptr<const ImportPolicy> imports{};
+    std::shared_ptr<const Permissions> permissions{};
     /** Shared by tabs that hear each other's broadcasts. */
     std::shared_ptr<Topics> topics{};
     std::string cwd{};
@@ -49,6 +50,11 @@ class Tab {
   std::shared_ptr<DescriptorQuota> descriptors;
   /** What ended contexts have left behind, which is the messages that nobody has read yet. */
   std::shared_ptr<Account> leftovers;
+  /** Apart, so that a slow name server does not hold up the tab's own files. */
+  ThreadPool::Queue disk;
+  ThreadPool::Queue lookups;
+  /** How many of `ipc::kMaxSockets` its contexts hold. */
+  std::shared_ptr<size_t> socketPlaces = std::make_shared<size_t>();
   /** With and without those that are on their way out. */
   size_t contexts = 0;
   size_t liveContexts = 0;

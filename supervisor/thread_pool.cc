@@ -1,7 +1,7 @@
 #include "supervisor/thread_pool.h"
 
 #include <condition_variable>
-#include <deque>
+#include <list>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -9,35 +9,50 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kMaxThreads = 8;
+using namespace std::chrono_literals;
+
+constexpr size_t kThreadsForOneQueue = 4;
+constexpr auto kIdleLife = 10s;
 
 }  // namespace
+
+struct ThreadPool::Backlog {
+  std::list<std::move_only_function<void()>> jobs;
+  /** The threads that work on it, or are about to. */
+  size_t turns = 0;
+};
 
 struct ThreadPool::Shared {
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<std::move_only_function<void()>> jobs;
+  std::list<std::shared_ptr<Backlog>> turns;
   size_t threads = 0;
   size_t idle = 0;
   bool closing = false;
 
-  void runNext(std::unique_lock<std::mutex>& lock) {
-    auto job = std::move(jobs.front());
-    jobs.pop_front();
-    lock.unlock();
-    std::exchange(job, nullptr)();
-    lock.lock();
+  void takeTurn(std::unique_lock<std::mutex>& lock) {
+    const auto backlog = std::move(turns.front());
+    turns.pop_front();
+    while (!closing && !backlog->jobs.empty()) {
+      auto job = std::move(backlog->jobs.front());
+      backlog->jobs.pop_front();
+      lock.unlock();
+      std::exchange(job, nullptr)();
+      lock.lock();
+    }
+    backlog->turns--;
   }
 
   void work() {
     std::unique_lock lock(mutex);
     while (true) {
       idle++;
-      changed.wait(lock, [this] { return closing || !jobs.empty(); });
+      changed.wait_for(lock, kIdleLife, [this] { return closing || !turns.empty(); });
       idle--;
-      if (closing) return;
-      runNext(lock);
+      if (closing || turns.empty()) break;
+      takeTurn(lock);
     }
+    threads--;
   }
 };
 
@@ -46,21 +61,27 @@ ThreadPool::ThreadPool() : shared_(std::make_shared<Shared>()) {}
 ThreadPool::~ThreadPool() {
   const std::scoped_lock lock(shared_->mutex);
   shared_->closing = true;
-  shared_->jobs.clear();
   shared_->changed.notify_all();
 }
 
-void ThreadPool::submit(std::move_only_function<void()> job) {
+ThreadPool::Queue::Queue(ThreadPool& pool) : shared_(pool.shared_), backlog_(std::make_shared<Backlog>()) {}
+
+void ThreadPool::Queue::submit(std::move_only_function<void()> job) {
   std::unique_lock lock(shared_->mutex);
-  shared_->jobs.push_back(std::move(job));
-  shared_->changed.notify_one();
-  if (shared_->idle >= shared_->jobs.size() || shared_->threads == kMaxThreads) return;
+  backlog_->jobs.push_back(std::move(job));
+  if (backlog_->turns == kThreadsForOneQueue) return;
+  backlog_->turns++;
+  shared_->turns.push_back(backlog_);
+  if (shared_->idle >= shared_->turns.size()) {
+    lock.unlock();
+    return shared_->changed.notify_one();
+  }
   try {
     std::thread([shared = shared_] { shared->work(); }).detach();
     shared_->threads++;
   } catch (const std::system_error&) {
     // The user is out of processes. Without any thread, late is better than never.
-    if (shared_->threads == 0) shared_->runNext(lock);
+    if (shared_->threads == 0) shared_->takeTurn(lock);
   }
 }
 

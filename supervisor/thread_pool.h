@@ -9,26 +9,37 @@ namespace bulkhead {
 
 /** Runs calls that may block, off the loop. Threads start as needed, and nobody waits for a stuck one. */
 class ThreadPool {
+  struct Shared;
+  struct Backlog;
+
  public:
+  /** One user's way in. It takes only a few threads at a time, so that its stuck calls hold up nobody else. */
+  class Queue {
+   public:
+    explicit Queue(ThreadPool& pool);
+
+    /** `work` must own all that it uses. It is skipped if the promise has been dropped. */
+    template <typename Work>
+    auto run(Work work) {
+      auto [promise, fulfiller] = kj::newPromiseAndCrossThreadFulfiller<decltype(work())>();
+      submit([work = std::move(work), fulfiller = kj::mv(fulfiller)]() mutable {
+        if (fulfiller->isWaiting()) fulfiller->fulfill(work());
+      });
+      return kj::mv(promise);
+    }
+
+   private:
+    void submit(std::move_only_function<void()> job);
+
+    std::shared_ptr<Shared> shared_;
+    std::shared_ptr<Backlog> backlog_;
+  };
+
   ThreadPool();
   ~ThreadPool();
   KJ_DISALLOW_COPY_AND_MOVE(ThreadPool);
 
-  /** `work` must own all that it uses. It is skipped if the promise has been dropped. */
-  template <typename Work>
-  auto run(Work work) {
-    auto [promise, fulfiller] = kj::newPromiseAndCrossThreadFulfiller<decltype(work())>();
-    submit([work = std::move(work), fulfiller = kj::mv(fulfiller)] {
-      if (fulfiller->isWaiting()) fulfiller->fulfill(work());
-    });
-    return kj::mv(promise);
-  }
-
  private:
-  struct Shared;
-
-  void submit(std::move_only_function<void()> job);
-
   std::shared_ptr<Shared> shared_;
 };
 

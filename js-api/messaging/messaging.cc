@@ -7,6 +7,7 @@
 #include "js-api/clone/writer.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/natives.h"
+#include "js-api/permissions/permissions.h"
 
 namespace bulkhead::js {
 namespace {
@@ -66,7 +67,11 @@ void spawnWorker(Call call) {
   limits.setWallMs(toNumber(call[6]));
   limits.setBlockMs(toNumber(call[7]));
   limits.setMemoryMb(toNumber(call[8]));
-  link.tell(kj::mv(request));
+  if (call[9]->IsUndefined()) {
+    link.tell(kj::mv(request));
+  } else if (!spawnWithPermissions(Realm::of(call), kj::mv(request), call[9])) {
+    return;
+  }
 
   PortBinding& binding = PortBinding::bind(isolate, call[0], ports.adopt(id));
   binding.setListening(true);

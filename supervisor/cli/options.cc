@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "ipc/bytes.h"
+#include "supervisor/cli/grants.h"
 #include "supervisor/cli/terminal.h"
 
 namespace bulkhead {
@@ -83,6 +84,11 @@ void describeRun(CLI::App& run, RunCommand& command) {
   run.add_flag("--same-origin", command.sameOrigin, "Let the tabs hear each other's BroadcastChannel");
   run.add_option("--report", command.report, "Write one JSON line for each tab, as it ends")->type_name("FILE");
 
+  // Only for the help: `takeGrants` has taken them before CLI11 looks.
+  for (const GrantOption& grant : kGrantOptions) {
+    run.add_flag(grant.name)->description(grant.help)->option_text(grant.value)->group("Grants");
+  }
+
   Limits& limits = command.limits;
   limits.block = 30s;
   limits.memory = 1024 * kMiB;
@@ -100,6 +106,13 @@ void describeRun(CLI::App& run, RunCommand& command) {
                    "Tabs that run at once (default: 256, or one for each core if there are over 16 scripts and a "
                    "--timeout)",
                    SIZE_MAX);
+}
+
+/** CLI11 cannot tell `--allow-read main.js` from `--allow-read=main.js`, nor `--allow-net=` from `--allow-net`. */
+void takeGrants(std::vector<std::string>& arguments, Permissions& grants) try {
+  std::erase_if(arguments, [&](const std::string& argument) { return takeGrant(argument, grants); });
+} catch (const std::invalid_argument& complaint) {
+  throw CLI::ValidationError(complaint.what());
 }
 
 /** A `#!/usr/bin/env bulkhead` line starts us with the script's path, and then its arguments. */
@@ -128,7 +141,9 @@ Command parseCommandLine(std::vector<std::string> arguments) {
   describeRun(run, command);
   const CLI::App& doctor = *app.add_subcommand("doctor", "Try each layer of confinement, and say which work here");
 
+  const bool isRun = !arguments.empty() && arguments[0] == "run";
   try {
+    if (isRun) takeGrants(arguments, command.grants);
     std::ranges::reverse(arguments);
     app.parse(arguments);
     if (doctor.parsed()) return DoctorCommand{};
@@ -139,7 +154,7 @@ Command parseCommandLine(std::vector<std::string> arguments) {
     return command;
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return Exit{app.exit(error)};
-    complain(fmt::format("{}\nSee `bulkhead {}--help`.", error.what(), run.parsed() ? "run " : ""));
+    complain(fmt::format("{}\nSee `bulkhead {}--help`.", error.what(), isRun ? "run " : ""));
     return Exit{kNothingRan};
   }
 }

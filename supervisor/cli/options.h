@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "supervisor/grants/permissions.h"
 #include "supervisor/limits/limits.h"
 
 namespace bulkhead {
@@ -24,6 +25,8 @@ struct RunCommand {
   std::optional<size_t> jobs;
   /** Unset for the default, which depends on the script. */
   std::optional<std::vector<std::filesystem::path>> imports;
+  /** All but `imports`. */
+  Permissions grants;
   bool sameOrigin = false;
   std::string report;
 };

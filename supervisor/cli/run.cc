@@ -109,7 +109,7 @@ class Batch {
                    .limits = command_.limits,
                    .maxContexts = command_.maxContexts,
                    .output = {.wholeLines = several, .maxBytes = command_.maxOutput},
-                   .imports = std::move(entrant.imports),
+                   .permissions = std::move(entrant.permissions),
                    .topics = command_.sameOrigin ? sharedTopics_ : std::make_shared<Topics>(),
                    .cwd = cwd_,
                    .args = command_.args,
@@ -177,7 +177,7 @@ class Batch {
 kj::AutoCloseFd openReport(const std::string& path, const std::vector<Entrant>& entrants) {
   if (path.empty()) return nullptr;
   std::error_code ignored;
-  if (entrants.front().imports->tabScripts->contains(std::filesystem::canonical(path, ignored))) {
+  if (entrants.front().permissions->imports.tabScripts->contains(std::filesystem::canonical(path, ignored))) {
     throw std::runtime_error(fmt::format("--report would overwrite the script {}", path));
   }
   const std::string failure = fmt::format("cannot write the report to {}", path);

@@ -52,13 +52,14 @@ std::vector<Entrant> findScripts(const RunCommand& command) {
   std::vector<Entrant> entrants;
   for (Script& script : scripts) {
     paths->insert(script.path);
-    auto imports = std::make_shared<ImportPolicy>(ImportPolicy{.script = script.path, .tabScripts = paths});
+    auto permissions = std::make_shared<Permissions>(command.grants);
+    permissions->imports = {.tabScript = script.path, .script = script.path, .tabScripts = paths};
     if (command.imports) {
-      imports->folders = *command.imports;
+      permissions->imports.folders = *command.imports;
     } else if (!script.code) {
-      imports->folders = defaultImportFolders(script.path);
+      permissions->imports.folders = defaultImportFolders(script.path);
     }
-    entrants.push_back({.script = std::move(script), .imports = std::move(imports)});
+    entrants.push_back({.script = std::move(script), .permissions = std::move(permissions)});
   }
   return entrants;
 }

@@ -8,7 +8,7 @@ namespace bulkhead {
 /** A script from the command line, waiting for its turn. */
 struct Entrant {
   Script script;
-  std::shared_ptr<const ImportPolicy> imports;
+  std::shared_ptr<const Permissions> permissions;
 };
 
 /** Checks every script before any runs. Throws std::runtime_error, naming the script and the cause. */

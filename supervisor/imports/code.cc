@@ -70,7 +70,7 @@ Format findPackageFormat(const fs::path& file, Mode mode) {
   return Format::kDetect;
 }
 
-Code read(const ImportPolicy& policy, const std::string& name, Mode mode) {
+Code read(const Permissions& permissions, const std::string& name, Mode mode) {
   const auto failure = [&](CodeFailure::Kind kind, std::string_view why) {
     return std::unexpected(CodeFailure{.kind = kind, .message = fmt::format("Cannot load {}: {}", name, why)});
   };
@@ -81,7 +81,7 @@ Code read(const ImportPolicy& policy, const std::string& name, Mode mode) {
     std::error_code error;
     if (auto real = fs::weakly_canonical(path, error); !error) path = std::move(real);
   }
-  if (const std::string refusal = policy.refusalOf(path); !refusal.empty()) {
+  if (const std::string refusal = permissions.refusalOfImport(path); !refusal.empty()) {
     // A link may yet lead to a place that is allowed.
     if (mode == Mode::kCachedOnly) throw WouldBlock();
     return failure(CodeFailure::kNotAllowed, refusal);
@@ -109,11 +109,13 @@ Code read(const ImportPolicy& policy, const std::string& name, Mode mode) {
 
 }  // namespace
 
-Code readCode(const ImportPolicy& policy, const std::string& path) { return read(policy, path, Mode::kMayBlock); }
+Code readCode(const Permissions& permissions, const std::string& path) {
+  return read(permissions, path, Mode::kMayBlock);
+}
 
-std::optional<Code> readCachedCode(const ImportPolicy& policy, const std::string& path) {
+std::optional<Code> readCachedCode(const Permissions& permissions, const std::string& path) {
   try {
-    return read(policy, path, Mode::kCachedOnly);
+    return read(permissions, path, Mode::kCachedOnly);
   } catch (const WouldBlock&) {
     return std::nullopt;
   }

@@ -4,7 +4,7 @@
 #include <expected>
 #include <optional>
 
-#include "supervisor/imports/policy.h"
+#include "supervisor/grants/permissions.h"
 
 namespace bulkhead {
 
@@ -28,11 +28,11 @@ using Code = std::expected<CodeFile, CodeFailure>;
 
 constexpr size_t kMaxCodeBytes = size_t{256} << 20;
 
-/** Reads a file if the policy allows it. A refusal does not tell whether the file exists. */
-Code readCode(const ImportPolicy& policy, const std::string& path);
+/** Reads a file if the permissions allow it. A refusal does not tell whether the file exists. */
+Code readCode(const Permissions& permissions, const std::string& path);
 
 /** The same if the kernel's caches have the answer, so that it cannot wait for a disk. */
-std::optional<Code> readCachedCode(const ImportPolicy& policy, const std::string& path);
+std::optional<Code> readCachedCode(const Permissions& permissions, const std::string& path);
 
 /** The `type` in the package.json nearest to `file`. That file itself is not for scripts to see. */
 Format packageFormatOf(const std::filesystem::path& file);

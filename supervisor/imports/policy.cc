@@ -41,7 +41,7 @@ bool isHome(const fs::path& folder) {
 }  // namespace
 
 std::string ImportPolicy::refusalOf(const fs::path& file) const {
-  if (file == script || isInPackagesOf(script, file)) return "";
+  if (file == script || isInPackagesOf(tabScript, file)) return "";
   std::string refusal = "it is outside the folders that --imports names";
   for (const auto& folder : folders) {
     const auto rest = below(folder, file);

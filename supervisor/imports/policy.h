@@ -10,6 +10,9 @@ namespace bulkhead {
 
 /** Which files a tab may load as code. All paths are absolute, with links resolved. */
 struct ImportPolicy {
+  /** The tab's script, at and above which `node_modules` is open. */
+  std::filesystem::path tabScript{};
+  /** The same, or the script of a worker that was given other imports than its owner's. */
   std::filesystem::path script{};
   /** The `--imports` folders. */
   std::vector<std::filesystem::path> folders{};

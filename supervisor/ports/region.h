@@ -13,11 +13,20 @@
 namespace bulkhead {
 
 /**
- * Counts the descriptors that shared memory keeps open in the supervisor. A tab may take one only
+ * Counts the descriptors that shared memory, files and sockets keep open in the supervisor. A tab may take one only
  * while it holds fewer than are left, so that whatever some tabs do, the next one finds some.
  */
 class DescriptorQuota {
  public:
+  /** One descriptor's worth, until it is destroyed. */
+  using Share = std::shared_ptr<void>;
+
+  /** Null if there is none to be had. */
+  static Share takeOne(const std::shared_ptr<DescriptorQuota>& quota) {
+    if (!quota->tryTake(1)) return nullptr;
+    return {quota.get(), [quota](void* /*same*/) { quota->giveBack(1); }};
+  }
+
   explicit DescriptorQuota(std::shared_ptr<size_t> left) : left_(std::move(left)) {}
 
   bool tryTake(size_t count);

@@ -75,6 +75,26 @@ Limits decode(wire::Limits::Reader limits) {
           .memory = decodeLimit(limits.getMemoryMb(), kMiB)};
 }
 
+Narrowing decode(wire::Narrowing::Reader permissions) {
+  size_t bytes = 0;
+  const auto list = [&](bool present, capnp::List<capnp::Text>::Reader entries) -> Narrowing::List {
+    if (!present) return std::nullopt;
+    require(entries.size() <= ipc::kMaxGrants, "it gave a worker too many grants");
+    std::vector<std::string> decoded;
+    for (const auto entry : entries) {
+      require((bytes += entry.size()) <= ipc::kMaxGrantBytes, "it gave a worker too many grants");
+      decoded.push_back(ipc::toString(entry));
+    }
+    return decoded;
+  };
+  return {.read = list(permissions.hasRead(), permissions.getRead()),
+          .write = list(permissions.hasWrite(), permissions.getWrite()),
+          .net = list(permissions.hasNet(), permissions.getNet()),
+          .listen = list(permissions.hasListen(), permissions.getListen()),
+          .env = list(permissions.hasEnv(), permissions.getEnv()),
+          .imports = list(permissions.hasImports(), permissions.getImports())};
+}
+
 Parcel decode(wire::Message::Reader message) {
   Parcel parcel;
   if (const auto clone = message.getClone(); clone.isSpilled()) {

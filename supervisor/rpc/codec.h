@@ -9,6 +9,7 @@ namespace bulkhead {
 std::string decodeName(capnp::Text::Reader text);
 Script decode(wire::Script::Reader script);
 Limits decode(wire::Limits::Reader limits);
+Narrowing decode(wire::Narrowing::Reader permissions);
 Parcel decode(wire::Message::Reader message);
 
 void encode(const Code& code, wire::Code::Builder out);

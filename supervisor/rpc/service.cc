@@ -1,8 +1,8 @@
 #include "supervisor/rpc/service.h"
 
-#include <sys/random.h>
-
 #include "ipc/ring.h"
+#include "supervisor/imports/batch.h"
+#include "supervisor/net/network_service.h"
 #include "supervisor/rpc/codec.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/tab.h"
@@ -12,9 +12,6 @@ namespace bulkhead {
 namespace {
 
 using ipc::sizeHint;
-
-/** Room for a context's own descriptors, and for those of a reply. */
-constexpr size_t kSpareDescriptors = 32;
 
 /** Gives `start` a function that answers the call, whenever it is called. */
 template <typename Call, typename Start, typename Write>
@@ -39,13 +36,24 @@ capnp::MessageSize sizeOfAll(const Items& items) {
   return sizeHint(bytes);
 }
 
+template <typename Broker>
+Broker& onFirstUse(std::unique_ptr<Broker>& broker, Session& session) {
+  if (!broker) broker = std::make_unique<Broker>(session);
+  return *broker;
+}
+
 }  // namespace
 
-Service::DispatchCallResult Service::dispatchCall(uint64_t interfaceId, uint16_t methodId,
-                                                  capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer> call) {
+Service::Service(Context& context, ipc::SocketStream& stream, Traffic& traffic,
+                 std::function<void(const char*)> onFault)
+    : context_(context), traffic_(traffic), onFault_(std::move(onFault)), session_(context, stream, traffic) {}
+
+Service::~Service() = default;
+
+Service::DispatchCallResult Service::dispatchCall(uint64_t interfaceId, uint16_t methodId, AnyCall call) {
   traffic_.calls++;
   try {
-    if (!faulted_) return Server::dispatchCall(interfaceId, methodId, call);
+    if (!faulted_) return route(interfaceId, methodId, call);
   } catch (const Violation& fault) {
     onFault_(fault.what());
   } catch (const kj::Exception& fault) {
@@ -55,9 +63,13 @@ Service::DispatchCallResult Service::dispatchCall(uint64_t interfaceId, uint16_t
   return {.promise = kj::NEVER_DONE, .isStreaming = false, .allowCancellation = true};
 }
 
-kj::Promise<void> Service::exclusively(bool& busy, const std::function<kj::Promise<void>()>& work) {
-  require(!std::exchange(busy, true), "it repeated a call without waiting for the answer");
-  return work().then([&busy] { busy = false; });
+Service::DispatchCallResult Service::route(uint64_t interfaceId, uint16_t methodId, AnyCall call) {
+  switch (interfaceId) {
+    case capnp::typeId<wire::Network>():
+      return onFirstUse(network_, session_).dispatchCall(interfaceId, methodId, call);
+    default:
+      return Server::dispatchCall(interfaceId, methodId, call);
+  }
 }
 
 kj::Promise<void> Service::ready(ReadyContext call) {
@@ -72,18 +84,18 @@ kj::Promise<void> Service::readCode(ReadCodeContext call) {
   require(names.size() > 0 && names.size() <= ipc::kMaxPathsInRead, "it asked for too many files at once");
   std::vector<std::string> paths;
   for (const auto name : names) paths.push_back(decodeName(name));
-  return exclusively(readingCode_, [&] {
-    Tab& tab = context_.tab();
-    return tab.supervisor.readCode(tab.spec.imports, std::move(paths)).then([call](std::vector<Code> files) mutable {
-      auto out = call.initResults(sizeOfAll(files)).initFiles(files.size());
-      for (unsigned i = 0; i < out.size(); i++) encode(files[i], out[i]);
-    });
+  return session_.exclusively(readingCode_, [&] {
+    return readSomeCode(context_.tab().disk, context_.permissions(), std::move(paths))
+        .then([call](std::vector<Code> files) mutable {
+          auto out = call.initResults(sizeOfAll(files)).initFiles(files.size());
+          for (unsigned i = 0; i < out.size(); i++) encode(files[i], out[i]);
+        });
   });
 }
 
 kj::Promise<void> Service::flushOutput(FlushOutputContext call) {
   if (!call.getParams().getWait()) return context_.flushOutput(false);
-  return exclusively(flushing_, [&] { return context_.flushOutput(true); });
+  return session_.exclusively(flushing_, [&] { return context_.flushOutput(true); });
 }
 
 kj::Promise<void> Service::idle(IdleContext /*call*/) {
@@ -99,7 +111,7 @@ kj::Promise<void> Service::collected(CollectedContext /*call*/) {
 kj::Promise<void> Service::reserve(ReserveContext call) {
   const auto params = call.getParams();
   const auto bytes = static_cast<int64_t>(std::min<uint64_t>(params.getBytes(), 1024 * ipc::kMaxMemoryBytes));
-  return exclusively(reserving_, [&] {
+  return session_.exclusively(reserving_, [&] {
     return context_.memory().reserve(bytes, params.getCollected()).then([call](ContextMemory::Grant grant) mutable {
       auto results = call.initResults(sizeHint());
       results.setVerdict(static_cast<wire::Verdict>(grant.verdict));
@@ -110,7 +122,16 @@ kj::Promise<void> Service::reserve(ReserveContext call) {
 
 kj::Promise<void> Service::spawn(SpawnContext call) {
   const auto params = call.getParams();
-  context_.spawn(params.getPort(), decode(params.getScript()), decode(params.getLimits()));
+  auto permissions = context_.permissions();
+  if (params.hasPermissions()) {
+    auto narrowed = narrow(*permissions, decode(params.getPermissions()), context_.tab().spec.cwd);
+    if (!narrowed) {
+      narrowed.error().write(call.initResults(sizeHint()).initFailure());
+      return kj::READY_NOW;
+    }
+    permissions = std::make_shared<Permissions>(std::move(*narrowed));
+  }
+  context_.spawn(params.getPort(), decode(params.getScript()), decode(params.getLimits()), std::move(permissions));
   return kj::READY_NOW;
 }
 
@@ -167,7 +188,7 @@ kj::Promise<void> Service::unread(UnreadContext call) {
 kj::Promise<void> Service::openLane(OpenLaneContext call) {
   const auto params = call.getParams();
   auto answer = call.initResults(sizeHint());
-  checkReceipt(params.getReceipt(), answer);
+  answer.setReceipt(session_.renewReceipt(params.getReceipt()));
   require(params.getBytes() >= ipc::ringBytesFor(0), "it asked for a lane that is too small");
   if (const auto lane = createRegion(params.getBytes(), Region::Use::kLane, answer)) {
     context_.party().openLane(params.getPort(), lane);
@@ -183,7 +204,7 @@ kj::Promise<void> Service::endLane(EndLaneContext call) {
 
 kj::Promise<void> Service::allocate(AllocateContext call) {
   auto answer = call.initResults(sizeHint());
-  checkReceipt(call.getParams().getReceipt(), answer);
+  answer.setReceipt(session_.renewReceipt(call.getParams().getReceipt()));
   if (const auto region = createRegion(call.getParams().getBytes(), Region::Use::kData, answer)) {
     context_.party().hold(region);
     sendRegion(region, answer);
@@ -193,18 +214,11 @@ kj::Promise<void> Service::allocate(AllocateContext call) {
 
 kj::Promise<void> Service::open(OpenContext call) {
   auto answer = call.initResults(sizeHint());
-  checkReceipt(call.getParams().getReceipt(), answer);
+  answer.setReceipt(session_.renewReceipt(call.getParams().getReceipt()));
   const auto region = context_.party().region(call.getParams().getMemory());
   context_.party().hold(region);
   sendRegion(region, answer);
   return kj::READY_NOW;
-}
-
-void Service::checkReceipt(uint64_t receipt, wire::Opened::Builder answer) {
-  // Descriptors in flight count against the user's every process, so a context gets one reply's worth.
-  require(receipt == receipt_, "it asked for descriptors without taking the last ones");
-  std::ignore = getrandom(&receipt_, sizeof receipt_, 0);
-  answer.setReceipt(receipt_);
 }
 
 std::shared_ptr<Region> Service::createRegion(uint64_t bytes, Region::Use use, wire::Opened::Builder answer) {
@@ -220,11 +234,9 @@ std::shared_ptr<Region> Service::createRegion(uint64_t bytes, Region::Use use, w
 }
 
 void Service::sendRegion(const std::shared_ptr<Region>& region, wire::Opened::Builder answer) {
-  // Each descriptor that it may keep is tied to memory that somebody pays for.
-  context_.process()->allowDescriptors(kSpareDescriptors + context_.party().regionCount());
   encode(*region, answer.initMemory());
   answer.setHasDoorbell(region->isLane());
-  stream_.attach(region->descriptors(), region);
+  session_.hand(region->descriptors(), region);
 }
 
 kj::Promise<void> Service::release(ReleaseContext call) {
@@ -252,6 +264,16 @@ kj::Promise<void> Service::notify(NotifyContext call) {
   const auto params = call.getParams();
   const uint32_t woken = context_.party().notify(params.getMemory(), params.getOffset(), params.getCount());
   call.initResults(sizeHint()).setWoken(woken);
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::readEnvironment(ReadEnvironmentContext call) {
+  std::vector<std::string> variables;
+  for (const auto& [name, value] : context_.permissions()->env) {
+    if (value) variables.push_back(name + '=' + *value);
+  }
+  auto out = call.initResults(sizeHint()).initVariables(variables.size());
+  for (unsigned i = 0; i < out.size(); i++) out.set(i, ipc::toWire(variables[i]));
   return kj::READY_NOW;
 }
 

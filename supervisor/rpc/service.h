@@ -2,30 +2,27 @@
 
 #include <functional>
 
-#include "ipc/socket_stream.h"
 #include "ipc/supervisor.capnp.h"
 #include "supervisor/ports/region.h"
+#include "supervisor/rpc/session.h"
 
 namespace bulkhead {
 
-class Context;
-
-/** The supervisor's side of the counts that a context keeps in its vitals. */
-struct Traffic {
-  uint64_t calls = 0;
-  uint64_t answers = 0;
-};
+class NetworkService;
 
 /** Checks and decodes the calls of one context. What they mean is up to Context and Party. */
 class Service final : public wire::Supervisor::Server {
  public:
-  Service(Context& context, ipc::SocketStream& stream, Traffic& traffic, std::function<void(const char*)> onFault)
-      : context_(context), stream_(stream), traffic_(traffic), onFault_(std::move(onFault)) {}
+  Service(Context& context, ipc::SocketStream& stream, Traffic& traffic, std::function<void(const char*)> onFault);
+  ~Service();
 
-  DispatchCallResult dispatchCall(uint64_t interfaceId, uint16_t methodId,
-                                  capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer> call) override;
+  using AnyCall = capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer>;
+  DispatchCallResult dispatchCall(uint64_t interfaceId, uint16_t methodId, AnyCall call) override;
 
  private:
+  /** The one capability also serves the brokers' interfaces. */
+  DispatchCallResult route(uint64_t interfaceId, uint16_t methodId, AnyCall call);
+
   kj::Promise<void> ready(ReadyContext call) override;
   kj::Promise<void> readCode(ReadCodeContext call) override;
   kj::Promise<void> flushOutput(FlushOutputContext call) override;
@@ -48,19 +45,18 @@ class Service final : public wire::Supervisor::Server {
   kj::Promise<void> park(ParkContext call) override;
   kj::Promise<void> unpark(UnparkContext call) override;
   kj::Promise<void> notify(NotifyContext call) override;
+  kj::Promise<void> readEnvironment(ReadEnvironmentContext call) override;
 
-  /** For a call that a context always waits for, so that it never has two of them open. */
-  kj::Promise<void> exclusively(bool& busy, const std::function<kj::Promise<void>()>& work);
-  void checkReceipt(uint64_t receipt, wire::Opened::Builder answer);
   /** Null, with the error in `answer`, if the machine has none to give. */
   std::shared_ptr<Region> createRegion(uint64_t bytes, Region::Use use, wire::Opened::Builder answer);
   void sendRegion(const std::shared_ptr<Region>& region, wire::Opened::Builder answer);
 
   Context& context_;
-  ipc::SocketStream& stream_;
   Traffic& traffic_;
   std::function<void(const char*)> onFault_;
-  uint64_t receipt_ = 0;
+  Session session_;
+  /** Made on first use. */
+  std::unique_ptr<NetworkService> network_;
   bool faulted_ = false;
   bool hasJob_ = false;
   bool readingCode_ = false;

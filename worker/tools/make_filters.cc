@@ -5,6 +5,8 @@
 // is not allowed kills the process. Both are compiled here so that no run pays for it.
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
@@ -96,9 +98,32 @@ void allowDescriptors(Filter& filter) {
   // Filling shared memory, which is sealed against growing.
   filter.allow("pwrite64");
   filter.allow("close");
+  // A regular file that the supervisor opened for reading.
+  filter.allow("preadv2");
   // libuv sets O_NONBLOCK. Nobody may clear it, since peers share it.
   filter.allow("fcntl", {is(1, F_GETFL)});
   filter.allow("fcntl", {is(1, F_SETFL), masked(2, ~uint32_t{O_ACCMODE}, O_NONBLOCK)});
+}
+
+/**
+ * For the TCP sockets that the supervisor hands over, connected or listening. Nothing here, nor in
+ * `sendto` above, can give a socket another address, or make its close wait (SO_LINGER).
+ */
+void allowSockets(Filter& filter) {
+  // A server takes its own connections, as many as RLIMIT_NOFILE leaves room for.
+  filter.allow("accept4", {is(3, SOCK_NONBLOCK | SOCK_CLOEXEC)});
+  // A header and a body in one packet, and ending one direction.
+  filter.allow("writev");
+  filter.allow("shutdown");
+  // The two ends' addresses, and why a connection broke.
+  filter.allow("getsockname");
+  filter.allow("getpeername");
+  filter.allow("getsockopt", {is(1, SOL_SOCKET), is(2, SO_ERROR)});
+  // `setNoDelay` and `setKeepAlive`.
+  filter.allow("setsockopt", {is(1, SOL_SOCKET), is(2, SO_KEEPALIVE)});
+  for (const int option : {TCP_NODELAY, TCP_KEEPIDLE, TCP_KEEPINTVL, TCP_KEEPCNT}) {
+    filter.allow("setsockopt", {is(1, IPPROTO_TCP), is(2, option)});
+  }
 }
 
 void allowWaiting(Filter& filter) {
@@ -161,7 +186,8 @@ void allowSetUp(Filter& filter) {
 int main(int argc, char** argv) try {
   if (argc != 3) return 2;
   Filter first(SCMP_ACT_KILL_PROCESS);
-  for (const auto rules : {allowMemory, allowDescriptors, allowWaiting, allowSelf, failProbes, allowSetUp})
+  for (const auto rules :
+       {allowMemory, allowDescriptors, allowSockets, allowWaiting, allowSelf, failProbes, allowSetUp})
     rules(first);
   first.save(argv[1]);
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+
+#include "supervisor/grants/hosts.h"
+#include "supervisor/grants/paths.h"
+#include "supervisor/imports/policy.h"
+
+namespace bulkhead {
+
+/** All that one context may reach. It never changes, so threads may share it. */
+struct Permissions {
+  PathRules read{};
+  PathRules write{};
+  NetRules net{};
+  ListenRules listen{};
+  /** The variables that were granted, with the values of those that are set. */
+  std::map<std::string, std::optional<std::string>> env{};
+  ImportPolicy imports{};
+
+  /** About how much memory it takes. */
+  size_t bytes() const;
+
+  /** As `ImportPolicy::refusalOf`, but what may be read may be imported too. */
+  std::string refusalOfImport(const std::filesystem::path& file) const {
+    return read.covers(file.native()) ? "" : imports.refusalOf(file);
+  }
+};
+
+/** A worker's `permissions`. What is unset stays as its owner has it. */
+struct Narrowing {
+  using List = std::optional<std::vector<std::string>>;
+  List read{};
+  List write{};
+  List net{};
+  List listen{};
+  List env{};
+  List imports{};
+};
+
+/**
+ * The permissions of a worker. Relative paths start from `cwd`. Fails with EACCES
+ * if they would be wider than its owner's, and with EINVAL for a bad entry. Looks at no file.
+ */
+ipc::Result<Permissions> narrow(const Permissions& owner, const Narrowing& wanted, const std::string& cwd);
+
+}  // namespace bulkhead

@@ -1,0 +1,35 @@
+#include "supervisor/imports/batch.h"
+
+#include "ipc/bytes.h"
+
+namespace bulkhead {
+namespace {
+
+/** A reply to `readCode` takes no further file once it is this large. */
+constexpr size_t kEnoughCode = 1 * kMiB;
+
+/** Stops early, too, at the first path for which `read` has no answer. */
+template <typename Read>
+std::vector<Code> readSome(const std::vector<std::string>& paths, Read read) {
+  std::vector<Code> files;
+  for (size_t bytes = 0; files.size() < paths.size() && bytes < kEnoughCode;) {
+    std::optional<Code> code = read(paths[files.size()]);
+    if (!code) break;
+    if (*code) bytes += (*code)->source.size();
+    files.push_back(std::move(*code));
+  }
+  return files;
+}
+
+}  // namespace
+
+kj::Promise<std::vector<Code>> readSomeCode(ThreadPool::Queue& disk, std::shared_ptr<const Permissions> permissions,
+                                            std::vector<std::string> paths) {
+  auto cached = readSome(paths, [&](const std::string& path) { return readCachedCode(*permissions, path); });
+  if (!cached.empty()) return cached;
+  return disk.run([permissions, paths = std::move(paths)] {
+    return readSome(paths, [&](const std::string& path) { return readCode(*permissions, path); });
+  });
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,138 @@
+#include "supervisor/net/network_service.h"
+
+#include <netdb.h>
+
+#include "supervisor/net/sockets.h"
+#include "supervisor/rpc/codec.h"
+#include "supervisor/supervisor.h"
+#include "supervisor/tab.h"
+#include "supervisor/violation.h"
+
+namespace bulkhead {
+namespace {
+
+using ipc::sizeHint;
+using Connected = ipc::Result<kj::AutoCloseFd>;
+
+/** The kernel's record of an idle socket, or ours of one that is being made. */
+constexpr size_t kSocketBytes = 4 * kKiB;
+
+}  // namespace
+
+NetworkService::NetworkService(Session& session)
+    : session_(session),
+      placesInTab_(session.context.tab().socketPlaces),
+      charge_(session.context.memory().account(), 0) {}
+
+NetworkService::~NetworkService() { *placesInTab_ -= session_.socketPlaces; }
+
+kj::Promise<void> NetworkService::keepPlaces(KeepPlacesContext call) {
+  const size_t wanted = call.getParams().getWanted();
+  require(wanted >= attempts_.size(), "it gave up the place of a socket that is being made");
+  const size_t ofOthers = *placesInTab_ - session_.socketPlaces;
+  const size_t granted = std::min(wanted, ipc::kMaxSockets - ofOthers);
+  *placesInTab_ = ofOthers + granted;
+  session_.socketPlaces = granted;
+  session_.allowDescriptors();
+  charge_.resize(granted * kSocketBytes);
+  call.initResults(sizeHint()).setGranted(granted);
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> NetworkService::connect(ConnectContext call) {
+  const uint64_t ticket = call.getParams().getTicket();
+  const std::string host = decodeName(call.getParams().getHost());
+  const uint16_t port = call.getParams().getPort();
+  call.releaseParams();
+  require(attempts_.size() < session_.socketPlaces, "it asked for a socket that it has no place for");
+  require(!attempts_.contains(ticket), "it connected twice with one ticket");
+
+  auto [abandoned, abandon] = kj::newPromiseAndFulfiller<void>();
+  Attempt& attempt = attempts_[ticket];
+  attempt.share = DescriptorQuota::takeOne(session_.context.tab().descriptors);
+  attempt.abandoned = kj::mv(abandon);
+  session_.traffic.connecting++;
+  kj::Promise<Connected> dialed = attempt.share ? dial(host, port) : Connected(ipc::fail(ENFILE));
+  return dialed.exclusiveJoin(abandoned.then([] { return Connected(ipc::fail(ECANCELED)); }))
+      .then([this, call, ticket](Connected socket) mutable {
+        auto results = call.initResults(sizeHint());
+        if (!socket) {
+          socket.error().write(results.initFailure());
+        } else if (const auto found = attempts_.find(ticket); found != attempts_.end()) {
+          found->second.socket = kj::mv(*socket);
+        }
+        session_.traffic.connecting--;
+        session_.traffic.answers++;
+      });
+}
+
+kj::Promise<Connected> NetworkService::dial(const std::string& name, uint16_t port) {
+  const NetRules& rules = session_.context.permissions()->net;
+  const auto host = Host::parse(name);
+  if (!host) return Connected(ipc::fail(EAI_NONAME));
+  // Even a lookup tells a name server something.
+  if (const auto allowed = rules.check(*host, port); !allowed) return Connected(std::unexpected(allowed.error()));
+
+  using Found = ipc::Result<std::vector<Address>>;
+  Tab& tab = session_.context.tab();
+  kj::Promise<Found> found =
+      host->name.empty() ? Found(host->addresses) : tab.lookups.run([name = host->name] { return lookUp(name); });
+  return found.then([&rules, &events = tab.supervisor.events, host = *host, port](Found all) -> kj::Promise<Connected> {
+    auto allowed = all.and_then([&](const auto& addresses) { return rules.filter(host, addresses, port); });
+    if (!allowed) return Connected(std::unexpected(allowed.error()));
+    return connectToAny(events, std::move(*allowed), port);
+  });
+}
+
+NetworkService::Attempt NetworkService::endAttempt(uint64_t ticket) {
+  auto ended = attempts_.extract(ticket);
+  require(!ended.empty(), "it named a socket that it did not ask for");
+  ended.mapped().abandoned->fulfill();
+  return std::move(ended.mapped());
+}
+
+kj::Promise<void> NetworkService::abandon(AbandonContext call) {
+  endAttempt(call.getParams().getTicket());
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> NetworkService::take(TakeContext call) {
+  call.initResults(sizeHint()).setReceipt(session_.renewReceipt(call.getParams().getReceipt()));
+  Attempt attempt = endAttempt(call.getParams().getTicket());
+  require(attempt.socket != nullptr, "it took a socket that is not connected");
+  hand(kj::mv(attempt.socket));
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> NetworkService::listen(ListenContext call) {
+  const auto params = call.getParams();
+  auto answer = call.initResults(sizeHint());
+  answer.setReceipt(session_.renewReceipt(params.getReceipt()));
+  require(session_.socketPlaces > 0, "it asked for a socket that it has no place for");
+  const uint16_t port = params.getPort();
+  auto socket = session_.context.permissions()
+                    ->listen.choose(decodeName(params.getHost()), port)
+                    .and_then([&](const Address& address) { return listenOn(address, port, params.getBacklog()); });
+  if (socket) {
+    hand(kj::mv(*socket));
+  } else {
+    socket.error().write(answer.initFailure());
+  }
+  return kj::READY_NOW;
+}
+
+void NetworkService::hand(kj::AutoCloseFd socket) {
+  const auto owner = std::make_shared<kj::AutoCloseFd>(kj::mv(socket));
+  session_.hand({owner->get()}, owner);
+}
+
+kj::Promise<void> NetworkService::readRoots(ReadRootsContext call) {
+  if (session_.context.permissions()->net.empty()) return kj::READY_NOW;
+  return session_.exclusively(readingRoots_, [&] {
+    return session_.context.tab().disk.run(readTrustedRoots).then([call](const std::string& pem) mutable {
+      call.initResults(sizeHint(pem.size())).setPem(ipc::toWire(asBytes(pem)));
+    });
+  });
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <kj/async-unix.h>
+
+#include "supervisor/grants/hosts.h"
+
+// The system's side of the network. Nothing here checks a grant.
+namespace bulkhead {
+
+/** Never none. Waits for a name server. */
+ipc::Result<std::vector<Address>> lookUp(const std::string& name);
+
+/** Tries the addresses in turn, with one socket open at a time. */
+kj::Promise<ipc::Result<kj::AutoCloseFd>> connectToAny(kj::UnixEventPort& events, std::vector<Address> addresses,
+                                                       uint16_t port);
+
+ipc::Result<kj::AutoCloseFd> listenOn(const Address& address, uint16_t port, int backlog);
+
+/** The certificates that the system trusts, as PEM. Waits for a disk. */
+std::string readTrustedRoots();
+
+}  // namespace bulkhead
