@@ -7,6 +7,7 @@ import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { createRequire } from "node:module";
 import { basename, join, relative, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
+import { adaptPolyfill } from "./streams/adapt_polyfill.ts";
 
 const root = import.meta.dirname;
 const folder = resolve(process.argv[2] ?? ".");
@@ -83,6 +84,16 @@ function shareModules(core: Set<string>, lent: Set<string>): Plugin {
   };
 }
 
+const streamsPolyfill: Plugin = {
+  name: "streams-polyfill",
+  setup({ onLoad }) {
+    onLoad({ filter: /web-streams-polyfill/ }, ({ path }) => ({
+      contents: adaptPolyfill(readFileSync(path, "utf8")),
+      resolveDir: root,
+    }));
+  },
+};
+
 /** Returns the snapshot's modules that they import. */
 async function writeBundles(core: Set<string>): Promise<string[]> {
   rmSync(join(folder, "bundles"), { recursive: true, force: true });
@@ -90,7 +101,10 @@ async function writeBundles(core: Set<string>): Promise<string[]> {
   const lent = new Set<string>();
   const owners = new Map<string, string>();
   for (const entry of entries) {
-    const { text, inputs } = await bundle(entry, { format: "cjs", plugins: [shareModules(core, lent)] });
+    const { text, inputs } = await bundle(entry, {
+      format: "cjs",
+      plugins: [shareModules(core, lent), streamsPolyfill],
+    });
     // Sucrase brings source map libraries that it never calls here, and that are not worth sharing.
     for (const input of inputs.filter((path) => !path.includes("/@jridgewell/"))) {
       if (owners.has(input)) throw new Error(`${input} is in both ${owners.get(input)} and ${entry}`);

@@ -43,8 +43,14 @@ export function isIterable(value: unknown): value is Iterable<unknown> {
 
 /** `convert` sees each item before the next is asked for. */
 export function toSequence<T = unknown>(value: unknown, what: string, convert?: (item: unknown) => T): T[] {
-  if (!isIterable(value)) throw new TypeError(`${what} must be an array`);
-  return convert ? Array.from(value, (item) => convert(item)) : ([...value] as T[]);
+  const iterate = isObject(value) ? (value as Partial<Iterable<T>>)[Symbol.iterator] : undefined;
+  if (typeof iterate !== "function") throw new TypeError(`${what} must be an array`);
+  const iterator = iterate.call(value);
+  const items: T[] = [];
+  for (let next = iterator.next(); !next.done; next = iterator.next()) {
+    items.push(convert ? convert(next.value) : next.value);
+  }
+  return items;
 }
 
 export function toEnum<T extends string>(value: unknown, choices: readonly T[], what: string): T {

@@ -40,16 +40,31 @@ export function streamOfBytes(parts: readonly Uint8Array[]): ReadableStream<Uint
 }
 
 /** Gives a class the attributes of https://streams.spec.whatwg.org/#generictransformstream */
-export function defineTransformPair<T>(type: { prototype: T }, transformOf: (object: T) => TransformStream): void {
+export function defineTransformPair<T>(
+  type: { prototype: T },
+  pairOf: (object: T) => polyfill.ReadableWritablePair<unknown, never>,
+): void {
   for (const side of ["readable", "writable"] as const) {
     Object.defineProperty(type.prototype, side, {
       configurable: true,
       get(this: T) {
-        return transformOf(this)[side];
+        return pairOf(this)[side];
       },
     });
   }
 }
+
+// The package is written for engines without async generators, so it cannot name their prototype.
+Object.setPrototypeOf(
+  Object.getPrototypeOf(new ReadableStream().values()),
+  Object.getPrototypeOf(Object.getPrototypeOf(async function* () {}).prototype),
+);
+
+// Node.js also takes a string.
+const { from } = ReadableStream;
+Object.assign(ReadableStream, {
+  from: (source: Iterable<unknown>) => from(typeof source === "string" ? Object(source) : source),
+});
 
 defineInterface({ ReadableStream });
 defineInterface({ WritableStream });
