@@ -1,0 +1,6 @@
+import { defineLazyGlobals } from "../lazy/lazy.ts";
+
+defineLazyGlobals<typeof import("./compression.bundle.ts")>("compression", [
+  "CompressionStream",
+  "DecompressionStream",
+]);
