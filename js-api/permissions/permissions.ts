@@ -1,4 +1,3 @@
-import type { Format, PlatformObject } from "../native.ts";
 import { fileUrlToPath } from "../url/file_url.ts";
 import { toDomString, toEnum } from "../webidl.ts";
 
