@@ -5,6 +5,7 @@ import { type ErrorReport, escalate, fireError } from "../errors/uncaught.ts";
 import { defineEventHandlers, EventTarget } from "../events/event_target.ts";
 import { job } from "../global/job.ts";
 import { Format, Kind, native, Stream } from "../native.ts";
+import { toNarrowing } from "../permissions/permissions.ts";
 import { setImmediate } from "../timers/timers.ts";
 import { readDataUrl } from "../url/data_url.ts";
 import { fileUrlToPath } from "../url/file_url.ts";
@@ -60,11 +61,11 @@ export class Worker extends EventTarget {
     super();
     const specifier = toDomString(scriptUrl);
     const { limits, name = "", permissions, type = "classic" } = toDictionary(options, "A worker's options");
-    if (permissions !== undefined) throw new DOMException("`permissions` is not supported", "NotSupportedError");
     const format = toEnum(type, ["classic", "module"], "type") === "module" ? Format.Module : Format.Classic;
     const url = toScriptUrl(specifier);
+    const settings = [toDomString(name), format, ...toLimits(limits), toNarrowing(permissions)] as const;
     if (url.startsWith("file:")) {
-      native.spawnWorker(this.#port, fileUrlToPath(url), url, toDomString(name), format, ...toLimits(limits));
+      native.spawnWorker(this.#port, fileUrlToPath(url), url, ...settings);
       return;
     }
     const source = (url.startsWith("data:") ? readDataUrl(url) : readBlobUrl(url))?.text;
@@ -73,7 +74,7 @@ export class Worker extends EventTarget {
       setImmediate(() => this.#onEnd({ reason: "error", complaint, cpuMs: 0, wallMs: 0, peakBytes: 0 }));
       return;
     }
-    native.spawnWorker(this.#port, "", "", toDomString(name), format, ...toLimits(limits));
+    native.spawnWorker(this.#port, "", "", ...settings);
     native.post(this.#port, Kind.Script, { url, source } satisfies InlineScript);
   }
 
