@@ -19,6 +19,7 @@ interface Serializable<T, Description> {
 
 const NOTHING: TransferList = { buffers: undefined, ports: undefined };
 const serializables = new Map<string, Serializable<object, unknown>>();
+const namesByPrototype = new Map<object, string>();
 
 /** The bundles that define serializables, since such an object may arrive before anything has loaded its class. */
 const homes = new Map<string, string>();
@@ -27,12 +28,19 @@ export function declareSerializables(bundle: string, names: string[]): void {
   for (const name of names) homes.set(name, bundle);
 }
 
-/** Lets the instances of a class that extends PlatformObject be cloned. A subclass must come before its base. */
+/** Lets the instances of a class that extends PlatformObject be cloned. */
 export function defineSerializable<T extends object, Description>(
   name: string,
   steps: Serializable<T, Description>,
 ): void {
   serializables.set(name, steps as Serializable<object, unknown>);
+  namesByPrototype.set(steps.type.prototype, name);
+}
+
+/** The name of the nearest class that the object belongs to, of those that can be cloned. */
+function nameOf(object: object): string | undefined {
+  const prototype = Object.getPrototypeOf(object);
+  return prototype === null ? undefined : (namesByPrototype.get(prototype) ?? nameOf(prototype));
 }
 
 function refusal(message: string): DOMException {
@@ -40,7 +48,8 @@ function refusal(message: string): DOMException {
 }
 
 export function serializeObject(object: object): [string, unknown] {
-  for (const [name, steps] of serializables) if (object instanceof steps.type) return [name, steps.describe(object)];
+  const name = nameOf(object);
+  if (name !== undefined) return [name, serializables.get(name)?.describe(object)];
   if (isPort(object)) throw refusal("A MessagePort cannot be cloned, but it can be sent in the transfer list");
   throw refusal(`${native.constructorName(object)} objects cannot be cloned`);
 }
