@@ -7,6 +7,7 @@
 #include "js-api/atomics/waiters.h"
 #include "js-api/binding.h"
 #include "js-api/clone/buffers.h"
+#include "js-api/clone/shapes.h"
 #include "js-api/errors/rejections.h"
 #include "js-api/host.h"
 #include "js-api/io/io.h"
@@ -79,6 +80,7 @@ class Realm {
   bool closing = false;
   Rejections rejections;
   ModuleTable modules;
+  clone::Shapes shapes;
   Buffers buffers{*this};
   Waiters waiters{*this};
   Io io{*this};

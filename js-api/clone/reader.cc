@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "js-api/clone/plain_reader.h"
 #include "js-api/messaging/port_binding.h"
 
 namespace bulkhead::js::clone {
@@ -96,6 +97,9 @@ v8::Local<v8::ArrayBuffer> Reader::copyBuffer(Bytes contents, uint64_t extra) {
 }
 
 v8::MaybeLocal<v8::Value> Reader::readValue(Bytes value) {
+  if (buffers_.empty() && ports_.empty() && realm_.shapes.isWorthUsingFor(value.size())) {
+    if (const auto plain = readPlain(realm_.isolate(), realm_.context(), realm_.shapes, value); !plain.IsEmpty()) return plain;
+  }
   v8::ValueDeserializer deserializer(realm_.isolate(), value.data(), value.size(), this);
   deserializer_ = &deserializer;
   for (uint32_t i = 0; i < buffers_.size(); i++) deserializer.TransferArrayBuffer(i, buffers_[i]);

@@ -146,7 +146,7 @@ defineInterface({ EventTarget });
 /** https://html.spec.whatwg.org/multipage/webappapis.html#the-event-handler-processing-algorithm */
 function callHandler(handler: object, target: object, event: Event): void {
   if (typeof handler !== "function") return;
-  if (target === globalThis && event instanceof ErrorEvent && typeOf(event) === "error") {
+  if (target === globalThis && typeOf(event) === "error" && event instanceof ErrorEvent) {
     const { message, filename, lineno, colno, error } = event;
     if (apply(handler, target, [message, filename, lineno, colno, error]) === true) event.preventDefault();
   } else if (apply(handler, target, [event]) === false) {

@@ -1,8 +1,8 @@
 // Where the event loop hands over what has arrived on a port.
 import type { Kind } from "../native.ts";
-import type { Endpoint } from "./endpoint.ts";
+import { type Endpoint, isEndpoint } from "./endpoint.ts";
 import { fireMessage } from "./message_event.ts";
-import { firePortClose, isPort, type MessagePort } from "./message_port.ts";
+import { firePortClose, type MessagePort } from "./message_port.ts";
 
 export function deliver(
   port: MessagePort | Endpoint,
@@ -10,8 +10,8 @@ export function deliver(
   data: unknown,
   ports: MessagePort[] | undefined,
 ): void {
-  if (isPort(port)) fireMessage(port, kind, data, ports, true);
-  else port.onMessage(kind, data, ports);
+  if (isEndpoint(port)) port.onMessage(kind, data, ports);
+  else fireMessage(port, kind, data, ports, true);
 }
 
 export function deliverClose(
@@ -22,6 +22,6 @@ export function deliverClose(
   wallMs: number,
   peakBytes: number,
 ): void {
-  if (isPort(port)) firePortClose(port);
-  else port.onClose?.({ reason, complaint, cpuMs, wallMs, peakBytes });
+  if (isEndpoint(port)) port.onClose?.({ reason, complaint, cpuMs, wallMs, peakBytes });
+  else firePortClose(port);
 }

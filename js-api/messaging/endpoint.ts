@@ -11,8 +11,17 @@ export interface Ending {
   peakBytes: number;
 }
 
+const MARK = Symbol("endpoint");
+
+/** For objects with an internal field, V8 answers `in` and `instanceof` slowly. */
+export function isEndpoint(port: object): port is Endpoint {
+  return (port as Endpoint)[MARK] === true;
+}
+
 /** A port that no script sees: the one behind a Worker, a worker's global object or a broadcast. */
 export class Endpoint extends PlatformObject {
+  readonly [MARK] = true;
+
   constructor(
     readonly onMessage: (kind: Kind, data: unknown, ports: MessagePort[] | undefined) => void,
     readonly onClose?: (ending: Ending) => void,

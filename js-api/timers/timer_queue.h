@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -8,11 +9,17 @@
 
 namespace bulkhead::js {
 
-/** When each timer is due. The callbacks stay in TypeScript, under the same ids. */
+/**
+ * When each timer is due. The callbacks stay in TypeScript, under the same ids.
+ *
+ * Timers of one delay fall due in the order of their setting, so they form a plain queue, and only
+ * the queues need sorting. Programs use few different delays.
+ */
 class TimerQueue {
  public:
   using Id = uint32_t;
 
+  /** `now` must never go back. */
   void add(Id id, Clock::time_point now, uint32_t delayMs, bool repeats);
 
   /** The timer must be pending. */
@@ -23,23 +30,33 @@ class TimerQueue {
   /** The earliest timer that was due at `limit`. One that repeats is set again. */
   std::optional<Id> takeDue(Clock::time_point limit);
 
-  size_t size() const { return heap_.size() - cancelled_.size(); }
+  size_t size() const { return queued_ - cancelled_.size(); }
 
  private:
   struct Timer {
     Clock::time_point due;
     Id id;
-    /** Zero unless it repeats. */
-    uint32_t periodMs;
-
-    /** Reversed, so that the heap's top is the earliest. */
-    bool operator<(const Timer& other) const { return due != other.due ? due > other.due : id > other.id; }
+    bool repeats;
   };
 
-  void pop();
+  struct Queue {
+    uint32_t delayMs = 0;
+    std::vector<Timer> timers;
+    /** Those before this have been taken. */
+    size_t first = 0;
 
-  std::vector<Timer> heap_;
-  /** Still in the heap, until they reach its top or outnumber the rest. */
+    const Timer& front() const { return timers[first]; }
+  };
+
+  static bool isLater(const Queue* a, const Queue* b);
+  void popEarliest();
+  void dropCancelled();
+
+  /** By delay. None is empty. */
+  std::unordered_map<uint32_t, Queue> queues_;
+  std::vector<Queue*> heap_;
+  size_t queued_ = 0;
+  /** Still queued, until they reach the front or outnumber the rest. */
   std::unordered_set<Id> cancelled_;
 };
 

@@ -1,6 +1,7 @@
 // https://html.spec.whatwg.org/multipage/timers-and-user-prompts.html#timers, in the order of Node.js.
 import { native } from "../native.ts";
 import { requireFunction } from "../webidl.ts";
+import { IdTable } from "./id_table.ts";
 
 type Callback = (...args: unknown[]) => unknown;
 
@@ -14,14 +15,14 @@ const { apply } = Reflect;
 // biome-ignore lint/security/noGlobalEval: a timer may be given source text
 const evaluateGlobally = eval;
 
-const timers = new Map<number, Task & { readonly repeats: boolean }>();
+const timers = new IdTable<Task & { readonly repeats: boolean }>();
 let lastTimerId = 0;
 
 /** A delay below a millisecond counts as one, so that a timer never runs in the phase that set it. */
 export function startTimer(callback: Callback, delayMs: number, args: unknown[] = [], repeats = false): number {
   do lastTimerId = lastTimerId === LARGEST_LONG ? 1 : lastTimerId + 1;
-  while (timers.has(lastTimerId));
-  timers.set(lastTimerId, { callback, args, repeats });
+  while (timers.get(lastTimerId));
+  timers.add(lastTimerId, { callback, args, repeats });
   native.startTimer(lastTimerId, delayMs < 1 ? 1 : Math.min(delayMs, LARGEST_LONG), repeats);
   return lastTimerId;
 }
