@@ -16,7 +16,8 @@ constexpr int kCannotSeal = 2;
 
 /** Carries two descriptors: the new context's socket, and the memory of its `Vitals`. */
 struct ForkRequest {
-  uint32_t unused;
+  /** Nobody is waiting for it yet. */
+  bool isSpare;
 };
 
 struct ForkReply {

@@ -47,7 +47,9 @@ class Link::Connection final : kj::EventPort, SocketStream::Waker, kj::TaskSet::
     return kj::mv(promise);
   }
   void wantWritable() override {}
-  void ended(kj::StringPtr /*fault*/) override { _exit(0); }
+  void ended(kj::StringPtr /*fault*/) override {
+    if (socket_ >= 0) _exit(0);
+  }
   void taskFailed(kj::Exception&& /*exception*/) override { std::abort(); }
 
   wire::Supervisor::Client bootstrap() {

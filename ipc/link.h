@@ -17,7 +17,7 @@ namespace bulkhead::ipc {
  * methods, so any code may wait for an answer without re-entering libuv. In return, a callback given
  * to `expect` may only note its answer: it must not run script, touch V8 or wait.
  *
- * The process exits when the supervisor goes away.
+ * The process exits when the supervisor goes away. Without a socket, nothing is ever answered.
  */
 class Link {
  public:

@@ -67,7 +67,8 @@ kj::Maybe<kj::Own<capnp::MessageReader>> SocketStream::nextMessage(capnp::Reader
   if (expected > options_.maxMessageBytes / sizeof(word)) throw std::runtime_error("a frame is too large");
   if (expected > words.size()) return nullptr;
 
-  auto copy = kj::heapArray(words.slice(0, expected));
+  auto copy = kj::heapArray<word>(expected);
+  std::ranges::copy(words.slice(0, expected).asBytes(), copy.asBytes().begin());
   parsed_ += expected * sizeof(word);
   kj::Own<capnp::MessageReader> message = kj::heap<capnp::FlatArrayMessageReader>(copy, options).attach(kj::mv(copy));
   inspectIncoming(*message);

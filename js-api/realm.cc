@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::array<const char*, std::to_underlying(Hook::kCount)> kHookNames{
     "prepare",
+    "rehearse",
     "start",
     "finish",
     "fireTimer",

@@ -19,6 +19,7 @@ namespace bulkhead::js {
 /** The TypeScript functions that native code calls. hooks.ts has them under the names in realm.cc. */
 enum class Hook : uint8_t {
   kPrepare,
+  kRehearse,
   kStart,
   kFinish,
   kFireTimer,

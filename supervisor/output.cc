@@ -11,6 +11,7 @@ using namespace std::chrono_literals;
 constexpr auto kPollInterval = 1ms;
 /** After this much, other work gets its turn. */
 constexpr size_t kBytesInOneTurn = 256 * kKiB;
+constexpr size_t kLargestWholeWrite = 128 * kKiB;
 
 int64_t now() { return Duration(Clock::now().time_since_epoch()).count(); }
 
@@ -124,9 +125,11 @@ size_t Output::readFrame(Source& source, const ipc::OutputHeader& header) {
 }
 
 void Output::emit(Source& source, ipc::Stream stream, std::string_view text, bool more) {
-  size_t complete = more ? 0 : text.size();
-  if (options_.wholeLines && !more) complete = text.rfind('\n') + 1;
   std::string& partial = partialOf(source, stream);
+  // A write is kept in one piece if it is of moderate size, and a line always.
+  const bool waits = more && partial.size() < kLargestWholeWrite;
+  size_t complete = waits ? 0 : text.size();
+  if (!waits && (options_.wholeLines || more)) complete = text.rfind('\n') + 1;
   if (partial.empty() && complete == text.size()) return sink_.write(stream, text);
 
   if (complete > 0) sink_.write(stream, std::exchange(partial, {}).append(text.substr(0, complete)));

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include "supervisor/process/huge_pages.h"
 #include "supervisor/process/procfs.h"
 #include "supervisor/tab.h"
 
@@ -28,7 +29,15 @@ Supervisor::Supervisor(kj::UnixEventPort& events, const std::filesystem::path& w
     : events(events),
       signals(events),
       descriptorsLeft(std::make_shared<size_t>(raiseDescriptorLimit() / 2)),
-      spares(events, workerProgram),
+      spares(events, workerProgram,
+             [this](pid_t zygote) {
+               tasks_.add(ThreadPool::Queue(pool)
+                              .run([zygote] {
+                                cacheEngineInHugePages(zygote);
+                                return true;
+                              })
+                              .ignoreResult());
+             }),
       cores(countCores()),
       ceiling(timer(), std::make_shared<Account>(), readMachineBytes() / 4 * 3,
               "all tabs together neared the machine's memory, and it was the largest; --jobs runs fewer at once",

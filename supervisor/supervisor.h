@@ -36,6 +36,8 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   std::unordered_set<Tab*> tabs;
   /** Keeps all tabs together below the machine's memory. */
   MemoryLimit ceiling;
+  /** What ended contexts have left. It has room of its own, so that it never gets another tab stopped. */
+  std::shared_ptr<Account> leftovers = std::make_shared<Account>();
   uint64_t lastMemoryId = 0;
   ThreadPool pool;
 

@@ -10,6 +10,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kAuditDelay = 50ms;
+/** By then a stopped context has let go of the buffers that it held, and only its messages are left. */
+constexpr auto kLeftoversDelay = 10ms;
 /** An exact measurement takes about a tenth of a millisecond, and nothing else runs meanwhile. */
 constexpr auto kAuditSlice = 1ms;
 
@@ -23,13 +25,13 @@ Tab::Tab(Supervisor& supervisor, Spec tabSpec, OutputSink& sink, std::function<v
       idleness(supervisor.timer(), [this]() -> Context& { return *root_; }),
       fairness(supervisor.cores),
       descriptors(std::make_shared<DescriptorQuota>(supervisor.descriptorsLeft)),
-      leftovers(std::make_shared<Account>(supervisor.ceiling.account())),
+      leftovers(std::make_shared<Account>(supervisor.leftovers)),
       disk(supervisor.pool),
       lookups(supervisor.pool),
       audit_(supervisor.timer(), [this] { audit(); }),
       checkLeftovers_(supervisor.timer(), [this] { checkLeftovers(); }),
       root_(std::make_unique<Context>(*this, nullptr, spec.script, spec.limits, spec.permissions, std::move(onEnd))) {
-  if (spec.limits.memory) leftovers->onGrowth = [this] { checkLeftovers_.setNow(); };
+  leftovers->onGrowth = [this] { checkLeftovers_.setIn(kLeftoversDelay); };
   supervisor.tabs.insert(this);
   root_->start(nullptr);
 }
@@ -62,7 +64,10 @@ void Tab::audit() {
 }
 
 void Tab::checkLeftovers() {
-  const int64_t limit = *spec.limits.memory;
+  // When all tabs together have left much, each gets no more than its share of that.
+  const int64_t room = supervisor.ceiling.bytes() / 6;
+  const int64_t share = supervisor.leftovers->used() > room ? room / std::ssize(supervisor.tabs) : room;
+  const int64_t limit = std::min(spec.limits.memory.value_or(share), share);
   if (leftovers->used() <= limit + MemoryLimit::slackFor(limit)) return;
   root_->stop(Reason::kMemory,
               fmt::format("its ended workers left more than {} of unread messages; --memory changes this limit",

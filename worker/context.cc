@@ -4,6 +4,7 @@
 
 #include "js-api/global/job.h"
 #include "worker/interrupts.h"
+#include "worker/rehearsal.h"
 
 namespace bulkhead {
 
@@ -21,6 +22,7 @@ Context::Context(Engine& engine, Birth birth)
 }
 
 void Context::run() {
+  if (birth_.isSpare) rehearse(engine_.realm());
   auto answer = link_.call(link_.supervisor().readyRequest(ipc::sizeHint()));
   // A poke that came before there was anything to aim it at.
   if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);

@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 /** However many messages wait, timers and I/O get their turn this often. */
 constexpr auto kMessageSlice = 500us;
+constexpr uint64_t kSettleAfterMs = 200;
 constexpr uint64_t kTrimAfterMs = 2000;
 
 void check(int result) {
@@ -48,6 +49,8 @@ EventLoop::EventLoop(Engine& engine, js::Host& host, Treasurer& treasurer)
 }
 
 void EventLoop::run() {
+  uv_update_time(&loop_);
+  uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kSettleAfterMs, 0);
   // libuv runs the timers phase at the end of a turn, so the first one is ours to run.
   js::runTimers(realm_);
   while (true) {
@@ -126,7 +129,10 @@ void EventLoop::onTimer() {
   js::runTimers(realm_);
 }
 
-void EventLoop::onTrim() { treasurer_.trim(); }
+void EventLoop::onTrim() {
+  treasurer_.trim();
+  Treasurer::settle();
+}
 
 void EventLoop::deliverMessages() {
   if (ports_.readyCount() == 0) return;

@@ -1,5 +1,6 @@
 #include "worker/context.h"
 #include "worker/interrupts.h"
+#include "worker/rehearsal.h"
 #include "worker/sandbox/doctor.h"
 #include "worker/sandbox/seal.h"
 
@@ -13,7 +14,7 @@ int main(int argc, char** argv) {
   Engine engine;
   interrupts::install(engine.isolate());
 
-  Context context(engine, serveForks());
+  Context context(engine, serveForks([&] { rehearseWithoutSupervisor(engine.realm()); }));
   sandbox::sealContext();
   context.run();
 }

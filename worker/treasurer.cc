@@ -1,6 +1,7 @@
 #include "worker/treasurer.h"
 
 #include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <new>
@@ -12,6 +13,9 @@ namespace {
 
 /** A context that is being stopped still gets allocations this small, so that it lives to leave its stack. */
 constexpr size_t kLastAllocation = 1 * kMiB;
+
+/** The kernel maps this much stack from the start, so nothing else can lie there. */
+constexpr size_t kStackToGiveBack = 96 * kKiB;
 
 /** std::set_new_handler takes no argument. */
 ipc::Vitals* vitalsForNewHandler = nullptr;
@@ -105,6 +109,12 @@ void Treasurer::trim() {
 }
 
 bool Treasurer::hasAnythingToTrim() const { return ports_.hasGrownLanes() || engine_.realm().buffers.hasRecent(); }
+
+void Treasurer::settle() {
+  malloc_trim(0);
+  const uintptr_t inUse = (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - kKiB) / kPageBytes * kPageBytes;
+  madvise(reinterpret_cast<void*>(inUse - kStackToGiveBack), kStackToGiveBack, MADV_DONTNEED);
+}
 
 void Treasurer::exitWithStack() {
   if (!std::exchange(exiting_, true) && !inCollection_)

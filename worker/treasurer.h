@@ -23,6 +23,9 @@ class Treasurer final : public MemoryMeter::Treasurer {
   void trim();
   bool hasAnythingToTrim() const;
 
+  /** Gives back the pages of the stack and of malloc that starting up has left unused. */
+  static void settle();
+
   /** Leaves the script's stack for the supervisor, which is stopping this context, and exits. */
   [[noreturn]] void exitWithStack();
 

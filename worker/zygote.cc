@@ -35,15 +35,16 @@ void dieWithSupervisor() {
   checked(prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0), "PR_SET_PDEATHSIG");
 }
 
-Birth serveForks() {
+Birth serveForks(const std::function<void()>& warmUp) {
   sealOrExit();
   std::vector<kj::AutoCloseFd> descriptors;
-  while (true) {
+  ipc::ForkRequest request{};
+  for (size_t requests = 0;;) {
     descriptors.clear();
-    ipc::ForkRequest request{};
     const ssize_t received = ipc::receiveWithDescriptors(ipc::kZygoteSocket, mutableBytesOf(request), descriptors, 0);
     if (received < 0 && errno == EINTR) continue;
     if (received <= 0) _exit(0);
+    if (++requests == 2 && warmUp) warmUp();
 
     ipc::ForkReply reply{.pid = -1, .error = EMFILE};
     if (descriptors.size() == 2) {
@@ -56,7 +57,9 @@ Birth serveForks() {
   }
   close(ipc::kZygoteSocket);
   dieWithSupervisor();
-  return {.socket = kj::mv(descriptors[0]), .vitalsMemory = ipc::Mapping::shared(descriptors[1], sizeof(ipc::Vitals))};
+  return {.socket = kj::mv(descriptors[0]),
+          .vitalsMemory = ipc::Mapping::shared(descriptors[1], sizeof(ipc::Vitals)),
+          .isSpare = request.isSpare};
 }
 
 }  // namespace bulkhead

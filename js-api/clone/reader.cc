@@ -98,7 +98,8 @@ v8::Local<v8::ArrayBuffer> Reader::copyBuffer(Bytes contents, uint64_t extra) {
 
 v8::MaybeLocal<v8::Value> Reader::readValue(Bytes value) {
   if (buffers_.empty() && ports_.empty() && realm_.shapes.isWorthUsingFor(value.size())) {
-    if (const auto plain = readPlain(realm_.isolate(), realm_.context(), realm_.shapes, value); !plain.IsEmpty()) return plain;
+    if (const auto plain = readPlain(realm_.isolate(), realm_.context(), realm_.shapes, value); !plain.IsEmpty())
+      return plain;
   }
   v8::ValueDeserializer deserializer(realm_.isolate(), value.data(), value.size(), this);
   deserializer_ = &deserializer;

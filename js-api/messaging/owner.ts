@@ -26,6 +26,18 @@ export function connectToOwner(): void {
   observeListeners(globalThis, onListenersChanged);
 }
 
+/** For a rehearsal. */
+export function connectToStandIn(standIn: Endpoint): void {
+  native.openChannel(owner, standIn);
+  native.startPort(standIn);
+  observeListeners(globalThis, onListenersChanged);
+}
+
+export function disconnectFromStandIn(standIn: Endpoint): void {
+  native.closePort(standIn);
+  native.closePort(owner);
+}
+
 export function receiveScript(): InlineScript | undefined {
   return native.takeFirstMessage(owner) as InlineScript | undefined;
 }

@@ -56,6 +56,7 @@ function prepare(source: Source, asked: Format): () => unknown {
 
 export function runMain(read: () => Source, format: Format): void {
   let run: () => unknown;
+  isModuleWorker = false;
   try {
     const source = read();
     job.url = source.url;

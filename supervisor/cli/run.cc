@@ -181,6 +181,12 @@ kj::AutoCloseFd openReport(const std::string& path, const std::vector<Entrant>& 
     throw std::runtime_error(fmt::format("--report would overwrite the script {}", path));
   }
   const std::string failure = fmt::format("cannot write the report to {}", path);
+  // Opened anew, a redirected stdout would be emptied, and then written at two offsets.
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (std::filesystem::equivalent(path, fmt::format("/proc/self/fd/{}", fd), ignored)) {
+      return kj::AutoCloseFd(checked(fcntl(fd, F_DUPFD_CLOEXEC, 0), failure.c_str()));
+    }
+  }
   return kj::AutoCloseFd(
       checked(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666), failure.c_str()));
 }

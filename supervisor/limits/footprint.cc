@@ -10,7 +10,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /** Walking a larger process takes milliseconds, to correct its figure by a few percent. */
-constexpr int64_t kLargestToWalk = 64 * kMiB;
+constexpr int64_t kLargestToWalk = 24 * kMiB;
 
 }  // namespace
 
@@ -18,18 +18,25 @@ int64_t Footprint::claimedBytes() const {
   return std::clamp<int64_t>(process_.vitals().allocatedBytes, 0, 1024 * ipc::kMaxMemoryBytes);
 }
 
-void Footprint::update() { charge_.resize(claimedBytes() + unclaimedBytes_); }
+void Footprint::update() {
+  // That it holds less than before is not taken on trust.
+  if (claimedBytes() < claimedAtSample_) {
+    sample();
+  } else {
+    charge_.resize(claimedBytes() + unclaimedBytes_);
+  }
+}
 
 std::optional<ProcessStatus> Footprint::sample() {
   // Read on both sides of the measurement: pages that come or go meanwhile must not count as unclaimed.
   const int64_t claimedBefore = claimedBytes();
   const auto status = readStatus(process_.pid());
   if (!status) return std::nullopt;
-  if (!inheritedBytes_ && status->anonymousBytes < kLargestToWalk) {
-    inheritedBytes_ = readInheritedBytes(process_.pid());
+  if (std::exchange(wantsWalk_, false) && status->anonymousBytes < kLargestToWalk) {
+    inheritedBytes_ = readInheritedBytes(process_.pid()).value_or(inheritedBytes_);
   }
-  const int64_t claimed = std::max(claimedBefore, claimedBytes());
-  const int64_t measured = status->anonymousBytes - inheritedBytes_.value_or(0) + status->pageTableBytes;
+  const int64_t claimed = claimedAtSample_ = std::max(claimedBefore, claimedBytes());
+  const int64_t measured = status->anonymousBytes - inheritedBytes_ + status->pageTableBytes;
   unclaimedBytes_ = std::max(kBaseBytes, measured - claimed);
   charge_.resize(claimed + unclaimedBytes_);
   return status;
@@ -37,7 +44,7 @@ std::optional<ProcessStatus> Footprint::sample() {
 
 void Footprint::measure() {
   cpuAtMeasure_ = process_.cpuTime();
-  inheritedBytes_.reset();
+  wantsWalk_ = true;
   sample();
 }
 

@@ -38,7 +38,9 @@ class Footprint {
   Charge charge_;
   /** Measured, and not part of what the context claims. */
   int64_t unclaimedBytes_ = kBaseBytes;
-  std::optional<int64_t> inheritedBytes_;
+  int64_t claimedAtSample_ = 0;
+  int64_t inheritedBytes_ = 0;
+  bool wantsWalk_ = true;
   Duration cpuAtMeasure_{};
 };
 

@@ -1,7 +1,6 @@
 #include "supervisor/ports/party.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "supervisor/violation.h"
 
@@ -56,6 +55,7 @@ void Party::openChannel(ipc::PortId first, ipc::PortId second) {
 
 void Party::openBroadcast(ipc::PortId port, std::string name) {
   checkFresh(port);
+  require(topics_.insert(name).second, "it opened one broadcast twice");
   handles_.emplace(port, Handle{.end = switchboard_.openBroadcast(std::move(name), account_), .pinned = true});
 }
 
@@ -202,6 +202,7 @@ void Party::checkMovable(ipc::PortId port) {
 void Party::close(ipc::PortId port) {
   pause(port);
   const Handle closing = std::move(handles_.extract(port).mapped());
+  if (const auto* topic = std::get_if<End::Topic>(&closing.end->peer)) topics_.erase(topic->name);
   if (!closing.borrowed) switchboard_.close(*closing.end);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "supervisor/ports/switchboard.h"
 
 namespace bulkhead {
@@ -101,6 +103,8 @@ class Party {
   std::unordered_map<ipc::PortId, Handle> handles_;
   std::unordered_map<ipc::MemoryId, Hold> regions_;
   std::unordered_map<uint64_t, Parked> parked_;
+  /** A context has one port for each, however many channels its script opens. */
+  std::unordered_set<std::string> topics_;
   ipc::PortId lastId_ = 0;
   size_t reads_ = 0;
 };

@@ -38,9 +38,9 @@ std::array<End*, 2> Switchboard::openChannel(const std::shared_ptr<Account>& pay
 }
 
 End* Switchboard::openBroadcast(std::string name, const std::shared_ptr<Account>& payer) {
-  End& end = create(payer, 2 * name.size());
-  (*topics_)[name].push_back(&end);
-  end.peer = End::Topic{std::move(name)};
+  End& end = create(payer, 3 * name.size());
+  auto& listeners = (*topics_)[name];
+  end.peer = End::Topic{.name = std::move(name), .place = listeners.insert(listeners.end(), &end)};
   return &end;
 }
 
@@ -73,7 +73,7 @@ void Switchboard::close(End& end, const Closed& closed) {
       wake(**peer);
     } else if (const auto* topic = std::get_if<End::Topic>(&current.peer)) {
       auto& listeners = topics_->at(topic->name);
-      std::erase(listeners, &current);
+      listeners.erase(topic->place);
       if (listeners.empty()) topics_->erase(topic->name);
     }
     ends_.erase(current.place);

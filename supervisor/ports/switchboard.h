@@ -47,12 +47,13 @@ struct Closed {
 using Entry = std::variant<std::shared_ptr<const Message>, Lane, LaneEnd, Closed>;
 
 /** The open BroadcastChannels of a tab, or of several, by name. */
-using Topics = std::unordered_map<std::string, std::vector<End*>>;
+using Topics = std::unordered_map<std::string, std::list<End*>>;
 
 /** One end of a channel, with what was sent to it. */
 struct End {
   struct Topic {
     std::string name;
+    std::list<End*>::iterator place;
   };
 
   std::variant<End*, Topic, Closed> peer{};

@@ -15,15 +15,20 @@ constexpr size_t kSpares = 2;
 constexpr size_t kForksInFlight = 3;
 /** A fork would compete for the cores with the context that has just been handed out. */
 constexpr auto kRestockDelay = 2ms;
+/** Most runs are one short script, which would only have to wait for its spares to be killed. */
+constexpr auto kFirstRestockDelay = 10ms;
+constexpr size_t kManyForks = 16;
 
 }  // namespace
 
-Spares::Spares(kj::UnixEventPort& events, std::filesystem::path program)
+Spares::Spares(kj::UnixEventPort& events, std::filesystem::path program, std::function<void(pid_t zygote)> onManyForks)
     : events_(events),
       program_(std::move(program)),
+      onManyForks_(std::move(onManyForks)),
       orderNow_(events.getTimer(), [this] { order(); }),
       restock_(events.getTimer(), [this] {
         wantedSpares_ = kSpares;
+        quiet_ = !std::exchange(ranOut_, false);
         order();
       }) {
   startZygote();
@@ -41,7 +46,7 @@ kj::Promise<Forked> Spares::take(const void* customer) {
     ready_.pop_front();
     if (!process->isAlive()) continue;
     restock_.setIn(kRestockDelay);
-    if (ready_.empty()) orderNow_.setNow();
+    if (ready_.empty()) runOut();
     return Forked(std::move(process));
   }
   auto found = std::ranges::find(customers_, customer, &Customer::key);
@@ -49,8 +54,14 @@ kj::Promise<Forked> Spares::take(const void* customer) {
   auto [promise, fulfiller] = kj::newPromiseAndFulfiller<Forked>();
   found->waiters.push_back(kj::mv(fulfiller));
   waiting_++;
-  orderNow_.setNow();
+  runOut();
   return kj::mv(promise);
+}
+
+void Spares::runOut() {
+  ranOut_ = true;
+  quiet_ = false;
+  orderNow_.setNow();
 }
 
 void Spares::killAll() {
@@ -79,7 +90,7 @@ void Spares::onForked(Forked forked) {
   const bool succeeded = forked.has_value();
   if (!succeeded) wantedSpares_ = 0;
   if (serve(forked)) {
-    if (succeeded) restock_.setIn(kRestockDelay);
+    if (succeeded) restock_.setIn(forks_ == 1 ? kFirstRestockDelay : kRestockDelay);
   } else if (succeeded) {
     ready_.push_back(std::move(*forked));
   }
@@ -100,7 +111,8 @@ void Spares::order() {
     try {
       if (broken_) throw std::runtime_error(fmt::format("{} does not work here", program_.native()));
       if (zygote_->isDead()) startZygote();
-      zygote_->requestFork();
+      zygote_->requestFork(/*isSpare=*/quiet_ && waiting_ == 0);
+      if (++forks_ == kManyForks) onManyForks_(zygote_->pid());
     } catch (const std::runtime_error& error) {
       wantedSpares_ = 0;
       // What is in flight may yet serve those who wait, and brings us back here.

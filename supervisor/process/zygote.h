@@ -31,8 +31,9 @@ class Zygote {
   KJ_DISALLOW_COPY_AND_MOVE(Zygote);
 
   /** Throws std::system_error if there is no descriptor or memory for the context. */
-  void requestFork();
+  void requestFork(bool isSpare);
 
+  pid_t pid() const { return pid_; }
   size_t pendingForks() const { return pending_.size(); }
   bool hasAnswered() const { return hasAnswered_; }
   bool isDead() const { return pid_ == 0; }

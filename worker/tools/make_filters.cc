@@ -83,9 +83,8 @@ void allowMemory(Filter& filter) {
   // malloc and realloc.
   filter.allow("brk");
   filter.allow("mremap", {onlyFlags(3, MREMAP_MAYMOVE)});
-  // Giving pages back, and asking for large ones for a large heap.
+  // Giving pages back.
   filter.allow("madvise", {is(2, MADV_DONTNEED)});
-  filter.allow("madvise", {is(2, MADV_HUGEPAGE)});
 }
 
 void allowDescriptors(Filter& filter) {

@@ -1,0 +1,22 @@
+import { connectToOwner, receiveScript } from "../messaging/owner.ts";
+import { runMain } from "../modules/main.ts";
+import { type Source, toSource } from "../modules/sources.ts";
+import { Format } from "../native.ts";
+import { suffixOf } from "../url/file_url.ts";
+import { type JobFields, job } from "./job.ts";
+import { shapeGlobalScope } from "./scope.ts";
+
+function inlineSource(): Source {
+  const script = receiveScript();
+  if (!script) throw new Error("The worker's script did not arrive");
+  return { url: script.url, path: "", text: script.source, format: Format.Detect, isJson: false };
+}
+
+/** A context's first task. */
+export function start(fields: JobFields, connect = connectToOwner): void {
+  const [code, path, url, name, format, isWorker, cwd, args, cores, colorOut, colorErr] = fields;
+  Object.assign(job, { path, name, isWorker, cwd, args, cores, colorOut, colorErr });
+  if (isWorker) connect();
+  shapeGlobalScope();
+  runMain(code ? () => toSource(code, suffixOf(url)) : inlineSource, format);
+}

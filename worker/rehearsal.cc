@@ -1,0 +1,68 @@
+#include "worker/rehearsal.h"
+
+#include <malloc.h>
+#include <unistd.h>
+
+#include "ipc/ports.h"
+#include "js-api/messaging/messaging.h"
+
+namespace bulkhead {
+namespace {
+
+/** With fewer, V8 still has lazy work left. With more, it adds feedback that each fork would write to. */
+constexpr int kZygoteRehearsals = 3;
+
+/** Has ports that stay within the process, and nothing else. */
+class LoneHost final : public js::Host {
+ public:
+  LoneHost() = default;
+  ~LoneHost() noexcept override {}  // NOLINT(modernize-use-equals-default): KJ's destructors may throw.
+  KJ_DISALLOW_COPY_AND_MOVE(LoneHost);
+
+  ipc::Link& link() override { return link_; }
+  ipc::Ports& ports() override { return ports_; }
+  ipc::MemoryTable& sharedMemory() override { return memory_; }
+  ipc::Vitals& vitals() override { return *reinterpret_cast<ipc::Vitals*>(vitals_.bytes().data()); }
+  uv_loop_s& loop() override { std::abort(); }
+  void markBusy() override {}
+  void print(ipc::Stream /*stream*/, std::string_view /*text*/) override { std::abort(); }
+  [[noreturn]] void exit(int /*code*/, std::string_view /*error*/) override { std::abort(); }
+  void charge(size_t /*bytes*/) override { std::abort(); }
+  void refund(size_t /*bytes*/) override { std::abort(); }
+  void collectGarbage() override {}
+  void serveRequests() override {}
+
+ private:
+  ipc::Mapping vitals_ = ipc::Mapping::anonymous(sizeof(ipc::Vitals));
+  ipc::Link link_{nullptr, vitals()};
+  ipc::MemoryTable memory_{link_, nullptr};
+  ipc::Ports ports_{link_, memory_};
+};
+
+/** Uses up the gaps in malloc's heap. A fork would fill them, and come to own each page that has one. */
+void plugHeapGaps() {
+  const char* top = static_cast<char*>(sbrk(0)) - mallinfo2().keepcost;
+  for (size_t size = 32 * kKiB; size > 0; size = size > kKiB ? size / 2 : size - 16) {
+    // Volatile, or the compiler would drop allocations that nobody uses.
+    for (char* volatile plug = nullptr; plug < top;) plug = static_cast<char*>(std::malloc(size));
+  }
+}
+
+}  // namespace
+
+void rehearse(js::Realm& realm) {
+  const v8::HandleScope scope(realm.isolate());
+  realm.runTask(js::Hook::kRehearse);
+  while (ipc::Port* port = realm.host().ports().nextReady()) js::deliverNext(realm, *port);
+}
+
+void rehearseWithoutSupervisor(js::Realm& realm) {
+  {
+    LoneHost host;
+    realm.attach(host);
+    for (int i = 0; i < kZygoteRehearsals; i++) rehearse(realm);
+  }
+  plugHeapGaps();
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "js-api/realm.h"
+
+// Most of what a fresh fork spends on its first message is page faults, and first-time work in V8 and
+// the dynamic loader. So the start of a worker is played through beforehand.
+namespace bulkhead {
+
+/** For a spare: takes the faults now, while nobody is waiting. */
+void rehearse(js::Realm& realm);
+
+/** For the zygote: does the first-time work once, for all its later forks, which then also write fewer pages. */
+void rehearseWithoutSupervisor(js::Realm& realm);
+
+}  // namespace bulkhead
