@@ -4,10 +4,13 @@ import { loadBundle } from "../lazy/lazy.ts";
 import { isPort } from "../messaging/message_port.ts";
 import { native, type PlatformObject } from "../native.ts";
 import { isIterable, isObject, requireArguments, toDictionary, toSequence } from "../webidl.ts";
+import { arrive, Departure, type Departures, depart, departureOf, type Transferable } from "./departures.ts";
 
 export interface TransferList {
   readonly buffers?: ArrayBuffer[];
   readonly ports?: PlatformObject[];
+  /** If there are any, the value must be serialized inside `depart`. */
+  readonly departures?: Departures;
 }
 
 /** How a platform object is cloned: `describe` gives a value that V8 can serialize, and `revive` takes a copy of that. */
@@ -17,11 +20,12 @@ interface Serializable<T, Description> {
   revive(description: Description): T;
 }
 
-const NOTHING: TransferList = { buffers: undefined, ports: undefined };
+const NOTHING: TransferList = { buffers: undefined, ports: undefined, departures: undefined };
 const serializables = new Map<string, Serializable<object, unknown>>();
+const transferables = new Map<string, Transferable<object>>();
 const namesByPrototype = new Map<object, string>();
 
-/** The bundles that define serializables, since such an object may arrive before anything has loaded its class. */
+/** The bundles that define serializables and transferables, since such an object may arrive before anything has loaded its class. */
 const homes = new Map<string, string>();
 
 export function declareSerializables(bundle: string, names: string[]): void {
@@ -37,7 +41,17 @@ export function defineSerializable<T extends object, Description>(
   namesByPrototype.set(steps.type.prototype, name);
 }
 
-/** The name of the nearest class that the object belongs to, of those that can be cloned. */
+/** Lets the instances of a class that extends PlatformObject be sent in a transfer list. */
+export function defineTransferable<T extends object>(name: string, steps: Transferable<T>): void {
+  transferables.set(name, steps);
+  defineSerializable(name, {
+    type: steps.type,
+    describe: (object) => departureOf(object)?.farPorts ?? refuseUnlisted(name),
+    revive: (ports) => arrive(steps, ports),
+  });
+}
+
+/** The name of the nearest class that the object belongs to, of those that can be cloned or transferred. */
 function nameOf(object: object): string | undefined {
   const prototype = Object.getPrototypeOf(object);
   return prototype === null ? undefined : (namesByPrototype.get(prototype) ?? nameOf(prototype));
@@ -47,10 +61,14 @@ function refusal(message: string): DOMException {
   return new DOMException(message, "DataCloneError");
 }
 
+function refuseUnlisted(name: string): never {
+  throw refusal(`A ${name} cannot be cloned, but it can be sent in the transfer list`);
+}
+
 export function serializeObject(object: object): [string, unknown] {
   const name = nameOf(object);
   if (name !== undefined) return [name, serializables.get(name)?.describe(object)];
-  if (isPort(object)) throw refusal("A MessagePort cannot be cloned, but it can be sent in the transfer list");
+  if (isPort(object)) refuseUnlisted("MessagePort");
   throw refusal(`${native.constructorName(object)} objects cannot be cloned`);
 }
 
@@ -63,6 +81,15 @@ export function deserializeObject([name, description]: [string, unknown]): objec
   return steps.revive(description);
 }
 
+function toDeparture(object: object, list: object[]): Departure {
+  const name = native.constructorName(object);
+  const steps = transferables.get(nameOf(object) ?? "");
+  if (!steps) throw refusal(`${name} objects cannot be transferred, only ArrayBuffers, MessagePorts and streams`);
+  const obstacle = steps.obstacle(object, list);
+  if (obstacle) throw refusal(`A ${name} cannot be transferred: ${obstacle}`);
+  return new Departure(object, steps);
+}
+
 function splitTransferList(list: unknown): TransferList {
   const items = toSequence(list, "The transfer list");
   if (items.length === 0) return NOTHING;
@@ -70,15 +97,18 @@ function splitTransferList(list: unknown): TransferList {
   if (items.length > 1 && new Set(items).size < items.length) throw refusal("The transfer list holds an object twice");
   const buffers: ArrayBuffer[] = [];
   const ports: PlatformObject[] = [];
+  let departures: Map<object, Departure> | undefined;
   for (const item of items) {
     if (native.isArrayBuffer(item)) buffers.push(item);
     else if (isPort(item)) ports.push(item);
-    else
-      throw refusal(
-        `${native.constructorName(item)} objects cannot be transferred, only ArrayBuffers and MessagePorts`,
-      );
+    else {
+      const departure = toDeparture(item, items);
+      departures ??= new Map();
+      departures.set(item, departure);
+      ports.push(...departure.farPorts);
+    }
   }
-  return { buffers, ports };
+  return { buffers, ports, departures };
 }
 
 function transferListIn(options: unknown): TransferList {
@@ -94,8 +124,10 @@ export function toTransferList(listOrOptions: unknown): TransferList {
 
 export function structuredClone<T>(value: T, options: unknown = undefined): T {
   requireArguments(arguments.length, 1, "structuredClone");
-  const { buffers, ports } = transferListIn(options);
-  return native.clone(value, buffers, ports);
+  const { buffers, ports, departures } = transferListIn(options);
+  return departures
+    ? (depart(departures, native.clone, value, buffers, ports) as T)
+    : native.clone(value, buffers, ports);
 }
 
 defineSerializable("DOMException", {

@@ -1,4 +1,5 @@
 // https://html.spec.whatwg.org/multipage/comms.html#the-messageevent-interface
+import { withoutCarriers } from "../clone/departures.ts";
 import { Event } from "../events/event.ts";
 import { dispatchTrusted } from "../events/event_target.ts";
 import { Kind } from "../native.ts";
@@ -91,7 +92,7 @@ export class MessageEvent extends Event {
       const event = new MessageEvent(kind === Kind.Message ? "message" : "messageerror", INTERNAL);
       if (kind === Kind.Message) {
         event.#data = data;
-        event.#ports = ports;
+        event.#ports = ports && withoutCarriers(ports);
       }
       dispatchTrusted(target, event, endsTask);
     };

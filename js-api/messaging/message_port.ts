@@ -1,5 +1,6 @@
 // https://html.spec.whatwg.org/multipage/web-messaging.html#channel-messaging
 import { toTransferList } from "../clone/clone.ts";
+import { depart } from "../clone/departures.ts";
 import { DOMException } from "../errors/dom_exception.ts";
 import { Event } from "../events/event.ts";
 import {
@@ -17,9 +18,10 @@ export let firePortClose: (port: MessagePort) => void;
 
 /** Does nothing more than check and detach, if the port is closed. */
 export function postMessageOn(port: object, value: unknown, transfer: unknown): void {
-  const { buffers, ports } = toTransferList(transfer);
+  const { buffers, ports, departures } = toTransferList(transfer);
   if (ports?.includes(port)) throw new DOMException("A port cannot be sent through itself", "DataCloneError");
-  native.post(port, Kind.Message, value, buffers, ports);
+  if (departures) depart(departures, native.post, port, Kind.Message, value, buffers, ports);
+  else native.post(port, Kind.Message, value, buffers, ports);
 }
 
 export class MessagePort extends EventTarget {

@@ -1,3 +1,4 @@
+import { declareSerializables } from "../clone/clone.ts";
 import { defineLazyGlobals } from "../lazy/lazy.ts";
 
 defineLazyGlobals<typeof import("./streams.bundle.ts")>("streams", [
@@ -15,3 +16,4 @@ defineLazyGlobals<typeof import("./streams.bundle.ts")>("streams", [
   "WritableStreamDefaultController",
   "WritableStreamDefaultWriter",
 ]);
+declareSerializables("streams", ["ReadableStream", "TransformStream", "WritableStream"]);

@@ -1,4 +1,5 @@
 // https://streams.spec.whatwg.org/, as the web-streams-polyfill package has it. See also adapt_polyfill.ts.
+import "./transfer.ts";
 import * as polyfill from "web-streams-polyfill";
 import { ReadableStream, TransformStream, WritableStream } from "web-streams-polyfill";
 import { defineInspection, defineInterface } from "../webidl.ts";
