@@ -1,0 +1,17 @@
+// https://urlpattern.spec.whatwg.org/, as the urlpattern-polyfill package has it.
+import { URLPattern } from "urlpattern-polyfill/urlpattern";
+import { defineInterface } from "../webidl.ts";
+
+defineInterface({ URLPattern }, [
+  "protocol",
+  "username",
+  "password",
+  "hostname",
+  "port",
+  "pathname",
+  "search",
+  "hash",
+  "hasRegExpGroups",
+]);
+
+export { URLPattern };
