@@ -142,7 +142,6 @@ export interface Native {
   // url
   parseUrl(input: string, base: string | undefined, components: Uint32Array): string | undefined;
   parseQuery(query: string): [string, string][];
-  decodeUtf8(bytes: Uint8Array): string;
   setUrlProtocol: SetUrlPart;
   setUrlUsername: SetUrlPart;
   setUrlPassword: SetUrlPart;

@@ -18,6 +18,6 @@ export function readDataUrl(url: string): { mediaType: string; text: string } {
   const text = percentDecode(body);
   return {
     mediaType: (header.split(";", 1)[0] as string).trim().toLowerCase(),
-    text: /; *base64 *$/i.test(header) ? native.decodeUtf8(Uint8Array.fromBase64(text)) : text,
+    text: /; *base64 *$/i.test(header) ? native.utf8ToString(Uint8Array.fromBase64(text), false) : text,
   };
 }

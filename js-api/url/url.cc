@@ -51,12 +51,9 @@ void parseQuery(Call call) {
   call.GetReturnValue().Set(toJsArray(isolate, pairs));
 }
 
-void decodeUtf8(Call call) { call.GetReturnValue().Set(js::toJs(call.GetIsolate(), asText(contentsOf(call[0])))); }
-
 constexpr auto kNatives = std::to_array<Native>({
     {"parseUrl", parseUrl},
     {"parseQuery", parseQuery},
-    {"decodeUtf8", decodeUtf8},
     {"setUrlProtocol", setPart<ada_set_protocol>},
     {"setUrlUsername", setPart<ada_set_username>},
     {"setUrlPassword", setPart<ada_set_password>},
