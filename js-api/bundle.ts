@@ -7,7 +7,7 @@ import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { createRequire } from "node:module";
 import { basename, join, relative, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
-import { adaptPolyfill } from "./streams/adapt_polyfill.ts";
+import { AMENDMENTS, amend } from "./amend.ts";
 
 const root = import.meta.dirname;
 const folder = resolve(process.argv[2] ?? ".");
@@ -84,13 +84,15 @@ function shareModules(core: Set<string>, lent: Set<string>): Plugin {
   };
 }
 
-const streamsPolyfill: Plugin = {
-  name: "streams-polyfill",
+const amendPackages: Plugin = {
+  name: "amend-packages",
   setup({ onLoad }) {
-    onLoad({ filter: /web-streams-polyfill/ }, ({ path }) => ({
-      contents: adaptPolyfill(readFileSync(path, "utf8")),
-      resolveDir: root,
-    }));
+    for (const amendments of AMENDMENTS) {
+      onLoad({ filter: amendments.file }, ({ path }) => ({
+        contents: amend(readFileSync(path, "utf8"), amendments),
+        resolveDir: root,
+      }));
+    }
   },
 };
 
@@ -103,7 +105,7 @@ async function writeBundles(core: Set<string>): Promise<string[]> {
   for (const entry of entries) {
     const { text, inputs } = await bundle(entry, {
       format: "cjs",
-      plugins: [shareModules(core, lent), streamsPolyfill],
+      plugins: [shareModules(core, lent), amendPackages],
     });
     // Sucrase brings source map libraries that it never calls here, and that are not worth sharing.
     for (const input of inputs.filter((path) => !path.includes("/@jridgewell/"))) {

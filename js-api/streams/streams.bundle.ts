@@ -1,4 +1,4 @@
-// https://streams.spec.whatwg.org/, as the web-streams-polyfill package has it. See also adapt_polyfill.ts.
+// https://streams.spec.whatwg.org/, as the web-streams-polyfill package has it. See also amendments.ts.
 import "./transfer.ts";
 import * as polyfill from "web-streams-polyfill";
 import { ReadableStream, TransformStream, WritableStream } from "web-streams-polyfill";

@@ -1,4 +1,4 @@
-// https://urlpattern.spec.whatwg.org/, as the urlpattern-polyfill package has it.
+// https://urlpattern.spec.whatwg.org/, as the urlpattern-polyfill package has it. See also amendments.ts.
 import { URLPattern } from "urlpattern-polyfill/urlpattern";
 import { defineInterface } from "../webidl.ts";
 
