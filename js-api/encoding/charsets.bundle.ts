@@ -2,14 +2,16 @@
 // ends, which ICU's converters do differently. ICU supplies the tables.
 import { LABELS } from "./labels.ts";
 import { MULTI_BYTE } from "./multi_byte.ts";
-import { singleByte } from "./single_byte.ts";
+import { singleByteDecoder } from "./single_byte.ts";
 import { SteppingDecoder } from "./stepping_decoder.ts";
 import { type Encoding, UTF_8 } from "./text_decoder.ts";
+import { Utf16Decoder } from "./utf16.ts";
 
 function encodingNamed(name: string): Encoding {
   if (name === UTF_8.name) return UTF_8;
-  const createStep = MULTI_BYTE[name] ?? (() => singleByte(name));
-  return { name, createDecoder: () => new SteppingDecoder(createStep()) };
+  if (name.startsWith("utf-16")) return { name, createDecoder: () => new Utf16Decoder(name === "utf-16be") };
+  const createStep = MULTI_BYTE[name];
+  return { name, createDecoder: () => (createStep ? new SteppingDecoder(createStep()) : singleByteDecoder(name)) };
 }
 
 const byLabel = new Map<string, Encoding>();

@@ -1,4 +1,4 @@
-// The decoders of https://encoding.spec.whatwg.org/, sections 10 to 14.
+// The decoders of https://encoding.spec.whatwg.org/, sections 10 to 13.
 import {
   END,
   ERROR,
@@ -146,21 +146,6 @@ function createIso2022Jp(): Step {
   };
 }
 
-/** https://encoding.spec.whatwg.org/#shared-utf-16-decoder. `high` is the offset of each unit's high byte. */
-function utf16(high: 0 | 1): Step {
-  const unitAt = (decoder: SteppingDecoder, at: number) => (decoder.byte(at + high) << 8) | decoder.byte(at + 1 - high);
-  return (decoder) => {
-    const unit = unitAt(decoder, 0);
-    const size = isIn(unit, 0xd800, 0xdbff) ? 4 : 2;
-    if (decoder.byte(size - 1) === END) return decoder.awaits(size - 1) ? UNFINISHED : decoder.emit(ERROR, size);
-    if (size === 2) return decoder.emit(isIn(unit, 0xdc00, 0xdfff) ? ERROR : unit, 2);
-    const low = unitAt(decoder, 2);
-    if (!isIn(low, 0xdc00, 0xdfff)) return decoder.emit(ERROR, 2);
-    decoder.emit(unit, 0);
-    return decoder.emit(low, 4);
-  };
-}
-
 /** Each makes the step function for one stream. */
 export const MULTI_BYTE: Record<string, () => Step> = {
   big5: () => big5,
@@ -170,6 +155,4 @@ export const MULTI_BYTE: Record<string, () => Step> = {
   gbk: () => gb18030,
   "iso-2022-jp": createIso2022Jp,
   shift_jis: () => shiftJis,
-  "utf-16be": () => utf16(0),
-  "utf-16le": () => utf16(1),
 };

@@ -1,5 +1,7 @@
 // https://encoding.spec.whatwg.org/#legacy-single-byte-encodings
-import { ERROR, icuTable, type Step, type Table, withoutPrivateUse } from "./stepping_decoder.ts";
+import { native } from "../native.ts";
+import { ERROR, icuTable, type Table, withoutPrivateUse } from "./stepping_decoder.ts";
+import type { Decoder } from "./text_decoder.ts";
 
 /** From 0xA1 on. ICU lacks this one. */
 const ISO_8859_16 =
@@ -19,15 +21,28 @@ function tableOf(name: string): Table {
   return icuTable(name, (codePoint, byte) => CORRECTIONS[name]?.get(byte) ?? codePoint);
 }
 
-const steps = new Map<string, Step>();
+class SingleByteDecoder implements Decoder {
+  readonly unread = 0;
+  /** No index has U+FFFD, so it can stand for the gaps. */
+  readonly #units: Uint16Array;
 
-export function singleByte(name: string): Step {
-  let step = steps.get(name);
-  if (!step) {
-    const table = tableOf(name);
-    const codePoints = Int32Array.from({ length: 256 }, (_, byte) => (byte < 0x80 ? byte : table(byte)));
-    step = (decoder) => decoder.emit(codePoints[decoder.byte(0)] as number, 1);
-    steps.set(name, step);
+  constructor(table: Table) {
+    const codePoints = Array.from({ length: 256 }, (_, byte) => (byte < 0x80 ? byte : table(byte)));
+    this.#units = Uint16Array.from(codePoints, (codePoint) => (codePoint === ERROR ? 0xfffd : codePoint));
   }
-  return step;
+
+  decode(bytes: Uint8Array, _isLast: boolean, fatal: boolean): string | undefined {
+    const table = this.#units;
+    const units = new Uint16Array(bytes.length);
+    for (let i = 0; i < units.length; i++) units[i] = table[bytes[i] as number] as number;
+    const text = native.utf16ToString(units);
+    return fatal && text.includes("\ufffd") ? undefined : text;
+  }
+}
+
+/** They have no state, so one serves every stream. */
+const decoders = new Map<string, Decoder>();
+
+export function singleByteDecoder(name: string): Decoder {
+  return decoders.getOrInsertComputed(name, () => new SingleByteDecoder(tableOf(name)));
 }
