@@ -18,5 +18,12 @@ export const STREAMS: Amendments = {
       1,
       "$1this._resolveStep?queueMicrotask(()=>this._writer._ownerWritableStream&&$2):$2;",
     ],
+    // An iterator whose chunk came at once has nothing in progress, so the next call need not queue behind it.
+    [
+      /next\(\)\{(return this\._ongoingPromise=)/g,
+      1,
+      `next(){if(!this._ongoingPromise&&!this._deliveryPending){
+        const result=this._nextSteps();return this._deliveryPending?result:this._ongoingPromise=result}$1`,
+    ],
   ],
 };

@@ -28,6 +28,20 @@ await test("a pipe does not run its sink inside enqueue, and loses nothing", asy
   equal(written, [1, 2]);
 });
 
+await test("an iterator answers calls in their order, whether or not a chunk is ready", async () => {
+  const { readable, writable } = new TransformStream({ start: (controller) => controller.enqueue(1) });
+  const iterator = readable.values();
+  const answers = Promise.all([iterator.next(), iterator.next(), iterator.return(3), iterator.next()]);
+  writable
+    .getWriter()
+    .write(2)
+    .catch(() => {});
+  equal(
+    (await answers).map(({ value }) => value),
+    [1, 2, 3, undefined],
+  );
+});
+
 await test("a readable and a writable stream work from a worker that has not used any", async () => {
   const worker = startWorker(() =>
     addEventListener("message", ({ data: [readable, writable], ports }) => {
