@@ -1,0 +1,85 @@
+#include "js-api/net/handle.h"
+
+#include <kj/debug.h>
+#include <netdb.h>
+
+namespace bulkhead::js {
+
+NetworkError NetworkError::of(const ipc::Failure& failure) {
+  if (failure.code == EAI_AGAIN) return {.code = "EAI_AGAIN", .number = UV_EAI_AGAIN};
+  if (failure.code < 0) return {.code = "ENOTFOUND", .number = UV_EAI_NONAME};
+  std::array<char, 32> name{};
+  return {.code = uv_err_name_r(-failure.code, name.data(), name.size()),
+          .detail = failure.reason,
+          .number = -failure.code};
+}
+
+Value NetworkError::toJs(v8::Isolate* isolate) const {
+  return toJsArray(isolate, {js::toJs(isolate, code), js::toJs(isolate, detail), v8::Integer::New(isolate, number)});
+}
+
+void Handle::setReferenced(bool referenced) {
+  referenced_ = referenced;
+  hold_.set(active_ && referenced_);
+}
+
+void Handle::setActive(bool active) {
+  active_ = active;
+  hold_.set(active_ && referenced_);
+}
+
+void Handle::close(std::unique_ptr<Handle> handle) {
+  handle->open_.reset();
+  // Before the descriptor goes.
+  handle->poll_.reset();
+  handle->stop();
+  handle->setActive(false);
+  Io& io = handle->realm_.io;
+  io.post(Io::Phase::kClose, [handle = std::move(handle)] { handle->emit(Event::kClose); });
+}
+
+void Handle::watch(int events) {
+  if (std::exchange(watched_, events) == events) return;
+  if (!poll_) {
+    poll_.reset(new uv_poll_t);
+    KJ_ASSERT(uv_poll_init(&realm_.host().loop(), poll_.get(), fd()) == 0);
+    poll_->data = this;
+  }
+  uv_poll_start(poll_.get(), events, onPoll);
+}
+
+void Handle::onPoll(uv_poll_t* poll, int status, int events) {
+  auto& self = *static_cast<Handle*>(poll->data);
+  self.realm_.host().markBusy();
+  const v8::HandleScope scope(self.realm_.isolate());
+  // After an error libuv stops watching. Reading or writing then tells which error it was.
+  self.onReady(status < 0 ? std::exchange(self.watched_, 0) : events);
+}
+
+void Handle::emit(Event event, Value argument) {
+  v8::Isolate* isolate = realm_.isolate();
+  if (!isOpen() && event != Event::kClose) return;
+  if (argument.IsEmpty()) argument = v8::Undefined(isolate);
+  realm_.io.call(listener_, {v8::Integer::New(isolate, std::to_underlying(event)), argument});
+  realm_.endTask();
+}
+
+Alarm::Alarm(Realm& realm) : Handle(realm) {
+  uv_timer_init(&realm.host().loop(), timer_.get());
+  timer_->data = this;
+}
+
+void Alarm::set(uint64_t delayMs) {
+  uv_timer_stop(timer_.get());
+  if (delayMs == 0) return;
+  const auto ring = [](uv_timer_t* timer) {
+    auto& self = *static_cast<Alarm*>(timer->data);
+    self.realm_.host().markBusy();
+    const v8::HandleScope scope(self.realm_.isolate());
+    self.emit(Event::kRing);
+  };
+  uv_update_time(timer_->loop);
+  uv_timer_start(timer_.get(), ring, delayMs, 0);
+}
+
+}  // namespace bulkhead::js

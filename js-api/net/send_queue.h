@@ -1,0 +1,46 @@
+#pragma once
+
+#include <list>
+
+#include "js-api/binding.h"
+#include "js-api/host.h"
+
+namespace bulkhead::js {
+
+/** What a socket has yet to send. Small pieces are joined, and a large array is sent from where it is. */
+class SendQueue {
+ public:
+  explicit SendQueue(Host& host) : host_(host) {}
+  ~SendQueue() { clear(); }
+  SendQueue(const SendQueue&) = delete;
+  SendQueue& operator=(const SendQueue&) = delete;
+
+  // Each returns how many bytes it added.
+  size_t addLatin1(v8::Isolate* isolate, v8::Local<v8::String> text);
+  size_t addUtf8(v8::Isolate* isolate, v8::Local<v8::String> text);
+  size_t addBytes(v8::Local<v8::ArrayBufferView> view);
+
+  bool empty() const { return pieces_.empty(); }
+  /** Until `consume`, it may move and grow but does not otherwise change. */
+  Bytes front() const;
+  void consume(size_t count);
+  void clear();
+
+ private:
+  struct Piece {
+    std::string copied;
+    std::shared_ptr<v8::BackingStore> owner;
+    Bytes borrowed;
+  };
+
+  template <typename Fill>
+  size_t addCopy(size_t size, Fill fill);
+  void dropFront();
+
+  Host& host_;
+  std::list<Piece> pieces_;
+  /** Of the first piece. */
+  size_t sent_ = 0;
+};
+
+}  // namespace bulkhead::js

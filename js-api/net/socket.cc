@@ -1,0 +1,160 @@
+#include "js-api/net/socket.h"
+
+namespace bulkhead::js {
+namespace {
+
+/** More than a TLS record, as tls.cc needs. */
+constexpr size_t kReadBytes = 64 * kKiB;
+/** So that a flood of connections leaves the loop time for those that it has. */
+constexpr int kMostAcceptsInTurn = 32;
+
+}  // namespace
+
+Network::Network(Realm& realm)
+    : realm(realm),
+      sockets(realm.host().link()),
+      readBuffer(v8::ArrayBuffer::NewBackingStore(realm.isolate(), kReadBytes)) {}
+
+Socket::Socket(Network& network, const std::string& host, uint16_t port, std::unique_ptr<Transport> transport)
+    : Handle(network.realm),
+      network_(network),
+      state_(State::kConnecting),
+      transport_(std::move(transport)),
+      queue_(realm_.host()) {
+  attempt_ = network.sockets.connect(host, port, [this] { soon(&Socket::onSettled); });
+  setActive(true);
+}
+
+Socket::Socket(Network& network, ipc::Sockets::Socket accepted)
+    : Handle(network.realm),
+      network_(network),
+      state_(State::kOpen),
+      socket_(std::move(accepted)),
+      transport_(std::make_unique<Transport>()),
+      queue_(realm_.host()) {
+  transport_->attach(socket_->fd());
+}
+
+bool Socket::flush() {
+  if (state_ != State::kOpen) return false;
+  while (!queue_.empty() && !writeError_) {
+    const auto count = transport_->write(queue_.front());
+    if (!count) {
+      writeError_ = count.error();
+      soon(&Socket::failIfNotReading);
+    } else if (*count) {
+      queue_.consume(**count);
+    } else {
+      break;
+    }
+  }
+  if (writeError_) queue_.clear();
+  update();
+  return queue_.empty() && !writeError_;
+}
+
+void Socket::awaitDrain() {
+  awaitsDrain_ = true;
+  flush();
+}
+
+void Socket::endWriting() {
+  if (state_ == State::kOpen) transport_->endWriting();
+}
+
+void Socket::setReading(bool reading) {
+  reading_ = reading;
+  if (writeError_) soon(&Socket::failIfNotReading);
+  update();
+}
+
+void Socket::stop() {
+  state_ = State::kOver;
+  attempt_.reset();
+  transport_.reset();
+  socket_.reset();
+  queue_.clear();
+}
+
+void Socket::onReady(int events) {
+  if (state_ == State::kShakingHands) return shakeHands();
+  if ((events & UV_READABLE) != 0 && wantsToRead()) read();
+  if ((events & UV_WRITABLE) != 0 && state_ == State::kOpen) {
+    flush();
+    emit(Event::kProgress);
+  }
+  update();
+}
+
+void Socket::onSettled() {
+  auto socket = std::exchange(attempt_, nullptr)->take();
+  if (!socket) return fail(NetworkError::of(socket.error()), socket.error().code < 0 ? "getaddrinfo" : "connect");
+  socket_ = std::move(*socket);
+  transport_->attach(fd());
+  state_ = State::kShakingHands;
+  shakeHands();
+}
+
+void Socket::shakeHands() {
+  const auto events = transport_->shakeHands();
+  if (!events) return fail(events.error(), "connect");
+  if (*events != 0) return watch(*events);
+  state_ = State::kOpen;
+  emit(Event::kConnect);
+  flush();
+}
+
+void Socket::read() {
+  const auto count = transport_->read({static_cast<uint8_t*>(network_.readBuffer->Data()), kReadBytes});
+  if (!count) return fail(count.error(), "read");
+  if (!*count) return;
+  if (**count > 0) return emit(Event::kData, v8::Integer::NewFromUnsigned(realm_.isolate(), **count));
+  readToEnd_ = true;
+  emit(Event::kEnd);
+  failIfNotReading();
+}
+
+void Socket::emitDrain() {
+  if (state_ == State::kOpen && queue_.empty() && !writeError_ && std::exchange(awaitsDrain_, false))
+    emit(Event::kDrain);
+}
+
+void Socket::failIfNotReading() {
+  if (state_ == State::kOpen && writeError_ && !wantsToRead()) fail(*writeError_, "write");
+}
+
+void Socket::fail(const NetworkError& error, const char* call) {
+  state_ = State::kOver;
+  watch(0);
+  setActive(false);
+  v8::Isolate* isolate = realm_.isolate();
+  emit(Event::kError, toJsArray(isolate, {error.toJs(isolate), toJs(isolate, call)}));
+}
+
+void Socket::update() {
+  if (state_ != State::kOpen) return;
+  const int events = (wantsToRead() ? UV_READABLE : 0) | (queue_.empty() ? 0 : UV_WRITABLE);
+  watch(events);
+  setActive(events != 0);
+  if (awaitsDrain_ && queue_.empty() && !writeError_) soon(&Socket::emitDrain);
+}
+
+Listener::Listener(Network& network, ipc::Sockets::Socket socket)
+    : Handle(network.realm), network_(network), socket_(std::move(socket)) {
+  setActive(true);
+}
+
+void Listener::onReady(int /*events*/) {
+  for (int i = 0; i < kMostAcceptsInTurn && isOpen(); i++) {
+    auto accepted = network_.sockets.accept(*socket_);
+    if (!accepted) {
+      if (accepted.error().code == EAGAIN || accepted.error().code == ECONNABORTED) return startAccepting();
+      watch(0);
+      return emit(Event::kError);
+    }
+    const double id = network_.handles.add(std::make_unique<Socket>(network_, std::move(*accepted)));
+    emit(Event::kConnection, v8::Number::New(realm_.isolate(), id));
+  }
+}
+
+}  // namespace bulkhead::js

@@ -1,0 +1,139 @@
+// TCP and TLS without streams or events: what fetch and Node's `net` are both built on.
+import { native } from "../native.ts";
+import { Alarm, type ErrorFields, Event, Handle, type SystemError, systemError } from "./handle.ts";
+
+export { type Address, Alarm, refusals, type SystemError } from "./handle.ts";
+
+export interface Receiver {
+  onConnect(): void;
+  /** The next read of any connection overwrites the bytes. */
+  onData(bytes: Uint8Array, length: number): void;
+  onEnd(): void;
+  /** The connection is of no more use, and must be closed. */
+  onError(error: SystemError): void;
+}
+
+export interface TlsOptions {
+  serverName: string;
+  verifies?: boolean;
+  /** PEM to trust in place of the system's roots. */
+  roots?: string;
+}
+
+/** How much a writer queues before it waits for the connection to drain. */
+export const HIGH_WATER_MARK = 64 * 1024;
+
+const ACCEPT_AGAIN_MS = 100;
+
+let readBuffer: Uint8Array | undefined;
+
+export class Connection extends Handle {
+  receiver!: Receiver;
+  bytesRead = 0;
+  bytesWritten = 0;
+  #peer: [host: string, port: number] | undefined;
+  #onDrain: (() => void)[] = [];
+  #idleAlarm: Alarm | undefined;
+  #idleMs = 0;
+
+  /** Bytes can be queued at once. */
+  static open(host: string, port: number, tls?: TlsOptions): Connection {
+    const connection = new Connection(native.openSocket(host, port, tls?.serverName, tls?.verifies, tls?.roots));
+    connection.#peer = [host, port];
+    return connection;
+  }
+
+  protected override onEvent(event: Event, argument: unknown): void {
+    this.#idleAlarm?.set(this.#idleMs);
+    if (event === Event.Data) {
+      readBuffer ??= new Uint8Array(native.socketReadBuffer());
+      this.bytesRead += argument as number;
+      this.receiver.onData(readBuffer, argument as number);
+    } else if (event === Event.Drain) {
+      for (const callback of this.#onDrain.splice(0)) callback();
+    } else if (event === Event.Connect) {
+      this.#peer = undefined;
+      this.receiver.onConnect();
+    } else if (event === Event.End) {
+      this.receiver.onEnd();
+    } else if (event === Event.Error) {
+      this.receiver.onError(systemError(...(argument as [ErrorFields, string]), this.#peer));
+    }
+  }
+
+  /** `before` and `after` are sent as Latin-1, and text in `data` as UTF-8. Large data must not change until it is sent. */
+  queue(before: string, data: string | Uint8Array = "", after = ""): void {
+    this.bytesWritten += native.queueOnSocket(this.id, before, data, after);
+  }
+
+  /** Sends what the kernel has room for, and the rest later. True if nothing is left. */
+  flush(): boolean {
+    this.#idleAlarm?.set(this.#idleMs);
+    return native.flushSocket(this.id);
+  }
+
+  /** Flushes, and calls back in a later task, unless the connection fails or is closed first. */
+  whenDrained(callback: () => void): void {
+    this.#onDrain.push(callback);
+    native.awaitSocketDrain(this.id);
+  }
+
+  /** Tells the peer that no more will come. The connection must have drained. */
+  end(): void {
+    native.endSocket(this.id);
+  }
+
+  setReading(reading: boolean): void {
+    native.setSocketReading(this.id, reading);
+  }
+
+  setNoDelay(noDelay: boolean): void {
+    native.setSocketNoDelay(this.id, noDelay);
+  }
+
+  setKeepAlive(keepAlive: boolean, delayMs: number): void {
+    native.setSocketKeepAlive(this.id, keepAlive, (delayMs / 1000) >>> 0);
+  }
+
+  /** Calls back whenever nothing has been read or written for so long. Zero turns that off. */
+  setIdleTimeout(delayMs: number, onIdle: () => void): void {
+    this.#idleAlarm?.close();
+    this.#idleMs = delayMs;
+    this.#idleAlarm = delayMs > 0 ? new Alarm(onIdle) : undefined;
+    this.#idleAlarm?.set(delayMs);
+  }
+
+  override close(onClosed?: () => void): void {
+    this.#idleAlarm?.close();
+    super.close(onClosed);
+  }
+}
+
+export class Listener extends Handle {
+  readonly #onConnection: (connection: Connection) => void;
+  /** At the limit on sockets, new connections wait in the kernel. */
+  readonly #retry = new Alarm(() => native.startAccepting(this.id));
+
+  /** Throws a `SystemError`. An empty `host` stands for the address that is granted. */
+  constructor(host: string, port: number, backlog: number, onConnection: (connection: Connection) => void) {
+    const id = native.openListener(host, port, backlog);
+    if (typeof id !== "number") throw systemError(id, "listen", [host, port]);
+    super(id);
+    this.#onConnection = onConnection;
+    native.startAccepting(id);
+  }
+
+  protected override onEvent(event: Event, argument: unknown): void {
+    if (event === Event.Connection) this.#onConnection(new Connection(argument as number));
+    else this.#retry.set(ACCEPT_AGAIN_MS);
+  }
+
+  override close(onClosed?: () => void): void {
+    this.#retry.close();
+    super.close(onClosed);
+  }
+}
+
+export function byteLengthOf(data: string | Uint8Array): number {
+  return typeof data === "string" ? native.sizeAsUtf8(data) : data.length;
+}
