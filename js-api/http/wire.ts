@@ -1,0 +1,62 @@
+// What messages travel on. One of our sockets is used past its stream, which would cost more than all the rest.
+import type { Connection } from "../net/sockets.bundle.ts";
+import { divertSocket } from "../net/tcp.bundle.ts";
+import { Buffer } from "../node/node_buffer.bundle.ts";
+import type { Duplex } from "../node/node_stream.bundle.ts";
+import type { MessageReader } from "./messages.bundle.ts";
+
+export type Outlet = Pick<Connection, "queue" | "flush" | "whenDrained">;
+export type Wire = Outlet & Pick<Connection, "setReading">;
+
+/** Any other stream, such as a proxy's tunnel. */
+function wireOfStream(stream: Duplex): Wire {
+  return {
+    queue(before, data = "", after = "") {
+      for (const part of [Buffer.from(before, "latin1"), data, after]) if (part.length > 0) stream.write(part);
+    },
+    flush: () => stream.writableLength === 0,
+    whenDrained: (callback) => stream.write("", (error) => error || callback()),
+    setReading: (reading) => (reading ? stream.resume() : stream.pause()),
+  };
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: each event has its own arguments
+type Listeners = Record<string, (...args: any[]) => unknown>;
+
+/** Has `reader` get the stream's bytes, and `listeners` its events, until `release` is called. */
+export function tap(stream: Duplex, reader: Pick<MessageReader, "feed">, listeners: Listeners) {
+  const connection = divertSocket(stream, (bytes, length) => reader.feed(bytes, length));
+  const data = (bytes: Uint8Array) => reader.feed(bytes, bytes.length);
+  const entries = Object.entries(connection ? listeners : { ...listeners, data });
+  for (const [name, listener] of entries) stream.on(name, listener);
+  return {
+    wire: connection ?? wireOfStream(stream),
+    release(): void {
+      divertSocket(stream, undefined);
+      for (const [name, listener] of entries) stream.off(name, listener);
+      // So that the next listener for "data" starts it again.
+      Object.assign(stream, { readableFlowing: null });
+    },
+  };
+}
+
+/** Stands in until a request has its socket. */
+export class EarlyOutlet implements Outlet {
+  readonly #calls: ((outlet: Outlet) => void)[] = [];
+
+  queue(before: string, data?: string | Uint8Array, after?: string): void {
+    this.#calls.push((outlet) => outlet.queue(before, data, after));
+  }
+
+  flush(): boolean {
+    return false;
+  }
+
+  whenDrained(callback: () => void): void {
+    this.#calls.push((outlet) => outlet.whenDrained(callback));
+  }
+
+  replay(outlet: Outlet): void {
+    for (const call of this.#calls) call(outlet);
+  }
+}
