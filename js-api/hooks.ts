@@ -2,7 +2,9 @@
 // Its exports are the functions that native code calls: `Hook` in realm.h.
 import "./console/console.ts";
 import "./random/random.ts";
+import { installSharedMemory } from "./atomics/atomics.ts";
 import { DOMException } from "./errors/dom_exception.ts";
+import { installWasmStreaming } from "./fetch/globals.ts";
 import "./global/scope.ts";
 import { lendToBundles } from "./lazy/lazy.ts";
 import { MessagePort } from "./messaging/message_port.ts";
@@ -10,7 +12,7 @@ import { failIfStillAwaiting } from "./modules/main.ts";
 import { exitNormally } from "./process/process.ts";
 import { INTERNAL } from "./webidl.ts";
 
-export { installSharedMemory as prepare, wakeWaiter } from "./atomics/atomics.ts";
+export { wakeWaiter } from "./atomics/atomics.ts";
 export { deserializeObject, serializeObject } from "./clone/clone.ts";
 export { formatStack } from "./errors/stack.ts";
 export { reportException, reportHandledRejection, reportRejection } from "./errors/uncaught.ts";
@@ -24,6 +26,11 @@ export { fireTimer, runImmediate, runTicks } from "./timers/timers.ts";
 import { bundleNames, coreModules } from "#core-modules";
 
 lendToBundles(coreModules, bundleNames);
+
+export function prepare(): void {
+  installSharedMemory();
+  installWasmStreaming();
+}
 
 export function finish(closed: boolean): never {
   if (!closed) failIfStillAwaiting();

@@ -1,0 +1,24 @@
+// https://fetch.spec.whatwg.org/#fetch-method
+import { INTERNAL } from "../webidl.ts";
+import { checkIntegrity } from "./integrity.ts";
+import { fetchLocally } from "./local.ts";
+import { fetchOverHttp, isHttp } from "./network.ts";
+import { toRequestState } from "./request.ts";
+import { Response } from "./response.ts";
+
+export { FormData } from "./form_data.ts";
+export { Headers } from "./headers.ts";
+export { parseUrl, Request } from "./request.ts";
+export { readWasmResponse } from "./wasm.ts";
+export { fetchLocally, isHttp, Response, toRequestState };
+
+export async function fetch(input: unknown, init: unknown): Promise<Response> {
+  const request = toRequestState(input, init);
+  const { signal, options } = request;
+  if (signal?.aborted) request.body?.take().cancel(signal.reason);
+  signal?.throwIfAborted();
+  const response = await (isHttp(request.url) ? fetchOverHttp(request) : fetchLocally(request));
+  if (options.integrity) await checkIntegrity(response, options.integrity);
+  signal?.throwIfAborted();
+  return new Response(INTERNAL, response);
+}

@@ -1,0 +1,184 @@
+// https://xhr.spec.whatwg.org/, as a thin layer over fetch. Only a URL that needs no network can be read synchronously.
+import { Blob } from "../blob/blob.bundle.ts";
+import { ProgressEvent } from "../blob/progress_event.bundle.ts";
+import { decodeUtf8 } from "../encoding/utf8.ts";
+import { DOMException } from "../errors/dom_exception.ts";
+import { AbortController } from "../events/abort.ts";
+import { Event } from "../events/event.ts";
+import { defineEventHandlers, dispatchTrusted, EventTarget } from "../events/event_target.ts";
+import { clearTimeout, startTimer } from "../timers/timers.ts";
+import { defineConstants, defineInterface, INTERNAL, requireArguments, toDomString } from "../webidl.ts";
+import { fetch, fetchLocally, Headers, isHttp, parseUrl, Response, toRequestState } from "./fetch.bundle.ts";
+
+const STATES = { UNSENT: 0, OPENED: 1, HEADERS_RECEIVED: 2, LOADING: 3, DONE: 4 };
+const { UNSENT, OPENED, HEADERS_RECEIVED, LOADING, DONE } = STATES;
+
+function invalidState(message: string): DOMException {
+  return new DOMException(message, "InvalidStateError");
+}
+
+export class XMLHttpRequest extends EventTarget {
+  responseType = "";
+  timeout = 0;
+  withCredentials = false;
+  #state = UNSENT;
+  #request = { url: "", method: "", headers: new Headers(), isAsync: true };
+  /** Set while a request is under way. */
+  #sending: AbortController | undefined;
+  #head: Response | undefined;
+  #bytes: Uint8Array | undefined;
+  #response: unknown;
+
+  get readyState(): number {
+    return this.#state;
+  }
+
+  get status(): number {
+    return this.#head?.status ?? 0;
+  }
+
+  get statusText(): string {
+    return this.#head?.statusText ?? "";
+  }
+
+  get responseURL(): string {
+    return this.#head?.url ?? "";
+  }
+
+  get responseText(): string {
+    if (this.responseType && this.responseType !== "text") throw invalidState("The responseType is not text");
+    return this.#bytes ? decodeUtf8(this.#bytes) : "";
+  }
+
+  get response(): unknown {
+    if (!this.responseType || this.responseType === "text") return this.responseText;
+    if (!this.#bytes) return null;
+    this.#response ??= this.#convert(this.#bytes);
+    return this.#response;
+  }
+
+  #convert(bytes: Uint8Array): unknown {
+    if (this.responseType === "arraybuffer") return bytes.slice().buffer;
+    if (this.responseType === "blob") return new Blob([bytes], { type: this.getResponseHeader("content-type") ?? "" });
+    try {
+      return this.responseType === "json" ? JSON.parse(decodeUtf8(bytes)) : null;
+    } catch {
+      return null;
+    }
+  }
+
+  open(method: unknown, url: unknown, isAsync: unknown = true): void {
+    requireArguments(arguments.length, 2, "open");
+    const { href } = parseUrl(url);
+    this.#request = { url: href, method: toDomString(method), headers: new Headers(), isAsync: !!isAsync };
+    this.#reset();
+    if (this.#state !== OPENED) this.#enter(OPENED);
+  }
+
+  setRequestHeader(name: unknown, value: unknown): void {
+    this.#requireOpened();
+    this.#request.headers.append(name, value);
+  }
+
+  /** Text is always read as UTF-8. */
+  overrideMimeType(_type: unknown): void {}
+
+  getResponseHeader(name: unknown): string | null {
+    return this.#head?.headers.get(name) ?? null;
+  }
+
+  getAllResponseHeaders(): string {
+    return [...(this.#head?.headers ?? [])].map(([name, value]) => `${name}: ${value}\r\n`).join("");
+  }
+
+  send(body: unknown = null): void {
+    this.#requireOpened();
+    const { url, method, headers, isAsync } = this.#request;
+    const init = { method, headers, body: /^(GET|HEAD)$/i.test(method) ? null : body };
+    if (isAsync) this.#sendAsync(url, init);
+    else this.#sendSync(url, init);
+  }
+
+  abort(): void {
+    if (this.#sending) this.#fail("abort");
+    if (this.#state !== DONE) return;
+    this.#reset();
+    this.#state = UNSENT;
+  }
+
+  #sendSync(url: string, init: object): void {
+    const request = toRequestState(url, init);
+    if (isHttp(request.url)) {
+      throw new DOMException("A synchronous XMLHttpRequest cannot use the network: use fetch", "NotSupportedError");
+    }
+    this.#state = DONE;
+    try {
+      const response = fetchLocally(request);
+      this.#head = new Response(INTERNAL, response);
+      this.#bytes = (response.body?.content as Uint8Array | undefined) ?? new Uint8Array();
+    } catch (error) {
+      throw error instanceof DOMException ? error : new DOMException(`${(error as Error).cause}`, "NetworkError");
+    }
+    this.#finish("load");
+  }
+
+  async #sendAsync(url: string, init: object): Promise<void> {
+    const sending = new AbortController();
+    const { signal } = sending;
+    this.#sending = sending;
+    this.#progress("loadstart");
+    const onTimeout = () => signal.aborted || this.#fail("timeout");
+    const timer = this.timeout > 0 ? startTimer(onTimeout, Math.trunc(this.timeout)) : undefined;
+    try {
+      const head = await fetch(url, { ...init, signal });
+      this.#head = head;
+      this.#enter(HEADERS_RECEIVED);
+      const bytes = new Uint8Array(await head.arrayBuffer());
+      signal.throwIfAborted();
+      this.#bytes = bytes;
+      this.#enter(LOADING);
+      if (!signal.aborted) this.#progress("progress");
+      if (!signal.aborted) this.#finish("load");
+    } catch {
+      if (!signal.aborted) this.#fail("error");
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #requireOpened(): void {
+    if (this.#state !== OPENED || this.#sending) throw invalidState("The request must be opened, and not yet sent");
+  }
+
+  #reset(): void {
+    this.#sending?.abort();
+    this.#sending = this.#head = this.#bytes = this.#response = undefined;
+  }
+
+  #enter(state: number): void {
+    this.#state = state;
+    dispatchTrusted(this, new Event("readystatechange"));
+  }
+
+  #progress(type: string): void {
+    const size = this.#bytes?.length ?? 0;
+    dispatchTrusted(this, new ProgressEvent(type, { lengthComputable: size > 0, loaded: size, total: size }));
+  }
+
+  #fail(type: string): void {
+    this.#reset();
+    this.#finish(type);
+  }
+
+  #finish(type: string): void {
+    this.#sending = undefined;
+    this.#enter(DONE);
+    this.#progress(type);
+    this.#progress("loadend");
+  }
+}
+
+const EVENTS = ["readystatechange", "loadstart", "progress", "abort", "error", "load", "timeout", "loadend"];
+defineEventHandlers(XMLHttpRequest.prototype, ...EVENTS);
+defineInterface({ XMLHttpRequest }, ["readyState", "status", "responseURL"]);
+defineConstants(XMLHttpRequest, STATES);
