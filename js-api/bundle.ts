@@ -30,6 +30,8 @@ async function bundle(entry: string, options: BuildOptions): Promise<{ text: str
     absWorkingDir: root,
     entryPoints: [entry],
     target: "esnext",
+    // Its plain JavaScript: the WebAssembly build takes longer to start than most files take to scan.
+    alias: { "cjs-module-lexer": "../node_modules/cjs-module-lexer/lexer.js" },
     minifyWhitespace: true,
     minifySyntax: true,
     legalComments: "none",

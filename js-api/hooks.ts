@@ -19,7 +19,8 @@ export { reportException, reportHandledRejection, reportRejection } from "./erro
 export { rehearse } from "./global/rehearsal.ts";
 export { start } from "./global/start.ts";
 export { deliver, deliverClose } from "./messaging/deliver.ts";
-export { evaluateSynthetic, fillImportMeta, importDynamically } from "./modules/es_modules.ts";
+export { fillImportMeta, importDynamically } from "./modules/es_modules.ts";
+export { evaluateSynthetic } from "./modules/synthetic.ts";
 export { fireTimer, runImmediate, runTicks } from "./timers/timers.ts";
 
 // Last, so that what it imports has no say in the order in which modules run.

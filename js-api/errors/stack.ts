@@ -1,8 +1,12 @@
+import { loadBundle } from "../lazy/lazy.ts";
+import { compiledSources } from "../modules/sources.ts";
 import { native, type Place, RUNTIME_SCHEME } from "../native.ts";
 import { isObject } from "../webidl.ts";
 
 export interface CallSite {
   getFileName(): string | undefined;
+  getLineNumber(): number;
+  getColumnNumber(): number;
 }
 
 declare global {
@@ -14,6 +18,27 @@ declare global {
 
 const errorToString = Error.prototype.toString;
 
+/** Where the place is in what the script was compiled from, if a source map or stripped types make that differ. */
+function mapPlace(place: Place): Place {
+  const source = compiledSources.get(place[0]);
+  if (!source) return place;
+  source.hasSourceMap ??= source.typeScript !== undefined || source.text.includes("sourceMappingURL=");
+  if (!source.hasSourceMap) return place;
+  try {
+    return loadBundle<typeof import("../modules/source_maps.bundle.ts")>("source_maps").originalPlace(source, place);
+  } catch {
+    // The call stack is full.
+    return place;
+  }
+}
+
+function describeSite(site: CallSite): string {
+  const place: Place = [site.getFileName() ?? "", site.getLineNumber(), site.getColumnNumber(), ""];
+  const mapped = mapPlace(place);
+  const toText = ([file, line, column]: Place) => `${file}:${line}:${column}`;
+  return mapped === place ? `${site}` : `${site}`.replace(toText(place), () => toText(mapped));
+}
+
 /** V8's format, without the runtime's own frames. */
 export function formatStack(error: object, sites: CallSite[]): unknown {
   const visible = sites.filter((site) => !site.getFileName()?.startsWith(RUNTIME_SCHEME));
@@ -24,7 +49,7 @@ export function formatStack(error: object, sites: CallSite[]): unknown {
   } catch {
     stack = "<error>";
   }
-  for (const site of visible) stack += `\n    at ${site}`;
+  for (const site of visible) stack += `\n    at ${describeSite(site)}`;
   return stack;
 }
 
@@ -34,7 +59,7 @@ function isInScript([file]: Place): boolean {
 
 /** The script's own line that is to blame, even if `place` is inside the runtime. */
 export function blame(thrown: unknown, place: Place): Place {
-  if (isInScript(place)) return place;
+  if (isInScript(place)) return mapPlace(place);
   const stack = isObject(thrown) ? (thrown as Error).stack : undefined;
   const frame =
     typeof stack === "string" ? /^ {4}at (?:.*? \(|async )?(\/.*|\w+:.*):(\d+):(\d+)\)?$/m.exec(stack) : null;
@@ -44,7 +69,7 @@ export function blame(thrown: unknown, place: Place): Place {
 /** V8 knows where a syntax error is, but leaves it out of the error's stack. */
 export function withSyntaxPlace(error: unknown): unknown {
   const place = native.placeOf(error);
-  if (error instanceof SyntaxError && isInScript(place)) addFrame(error, place);
+  if (error instanceof SyntaxError && isInScript(place)) addFrame(error, mapPlace(place));
   return error;
 }
 

@@ -1,32 +1,55 @@
 // CommonJS modules and `require`, as https://nodejs.org/api/modules.html describes them.
 import { withSyntaxPlace } from "../errors/stack.ts";
-import { loadBuiltin } from "../lazy/lazy.ts";
-import { Fault, Format, native } from "../native.ts";
-import { fileUrlToPath, folderOf, pathToFileUrl } from "../url/file_url.ts";
-import { requireModule } from "./es_modules.ts";
-import { findBuiltin, isRelative, notFound, parseJson, type Source, toError, toSource } from "./sources.ts";
-
-interface Module {
-  id: string;
-  filename: string;
-  path: string;
-  exports: unknown;
-  loaded: boolean;
-}
+import { builtins, loadBuiltin } from "../lazy/lazy.ts";
+import { type Code, Format, native } from "../native.ts";
+import { folderOf } from "../url/file_url.ts";
+import { interop } from "./es_modules.ts";
+import { compiledSources, parseJson, readFiles, type Source, toSource } from "./sources.ts";
+import { EMPTY_MODULE, resolveRequire } from "./specifiers.ts";
 
 export type Wrapper = ReturnType<typeof native.compileFunction>;
 
 const PARAMETERS = ["exports", "require", "module", "__filename", "__dirname"];
-const ENDINGS = ["", ".js", ".json", "/index.js", "/index.json"];
 
 const cache: Record<string, Module | undefined> = Object.create(null);
-/** From a path as it was asked for to the file that it led to. */
-const resolved = new Map<string, string>();
 let main: Module | undefined;
+
+export class Module {
+  id: string;
+  path: string;
+  exports: unknown = {};
+  filename: string;
+  loaded = false;
+  children: Module[] = [];
+  /** Null for the main module, and undefined for one that was imported. */
+  readonly #parent: Module | null | undefined;
+
+  constructor(filename: string, parent?: Module | null) {
+    this.id = parent === null ? "." : filename;
+    this.path = folderOf(filename);
+    this.filename = filename;
+    this.#parent = parent;
+  }
+
+  get parent(): Module | null | undefined {
+    return this.#parent;
+  }
+
+  require(specifier: unknown): unknown {
+    const path = resolveRequire(specifier, this.filename);
+    const known = cache[path];
+    if (known) return known.exports;
+    if (builtins.has(path)) return loadBuiltin(path);
+    if (path === EMPTY_MODULE) return {};
+    const source = toSource(readFiles([path])[0] as Code);
+    return runCommonJs(source, source.isJson ? undefined : compileCommonJs(source), this);
+  }
+}
 
 /** Compiles the source as CommonJS. Undefined if it is an ES module, by its name or by its syntax. */
 export function compileCommonJs(source: Source): Wrapper | undefined {
   if (source.format === Format.Module) return undefined;
+  compiledSources.set(source.path, source);
   try {
     return native.compileFunction(source.text, source.path, PARAMETERS);
   } catch (error) {
@@ -46,54 +69,28 @@ function isModuleSyntax(source: Source, { message }: SyntaxError): boolean {
   }
 }
 
-function toPath(specifier: unknown, from: Module): string {
-  if (typeof specifier !== "string") throw new TypeError("require takes a string");
-  if (!isRelative(specifier)) {
-    throw notFound(`Cannot find module '${specifier}': only paths can be required`, "MODULE_NOT_FOUND");
-  }
-  return fileUrlToPath(pathToFileUrl(specifier.startsWith("/") ? specifier : `${from.path}/${specifier}`));
-}
-
-function find(path: string, specifier: unknown): Source {
-  let refusal: Error | undefined;
-  let missing = false;
-  for (const ending of path.endsWith("/") ? ["index.js", "index.json"] : ENDINGS) {
-    const [code] = native.readCode([path + ending]);
-    if (!code) break;
-    if (code[0] || code[1] === Fault.Unreadable) return toSource(code);
-    if (code[1] === Fault.NotAllowed) refusal ??= toError(code[1], code[2]);
-    else missing = true;
-  }
-  // A name without an ending is refused as it stands, which says nothing if its .js is simply not there.
-  if (refusal && (!missing || /\.\w+$/.test(path))) throw refusal;
-  throw notFound(`Cannot find module '${specifier}' (${path})`, "MODULE_NOT_FOUND");
-}
-
-function createRequire(from: Module): (specifier: unknown) => unknown {
-  function require(specifier: unknown): unknown {
-    const builtin = findBuiltin(`${specifier}`);
-    if (builtin) return loadBuiltin(builtin);
-    const path = toPath(specifier, from);
-    const known = cache[resolved.get(path) ?? path];
-    if (known) return known.exports;
-    const source = find(path, specifier);
-    resolved.set(path, source.path);
-    return runCommonJs(source, source.isJson || cache[source.path] ? undefined : compileCommonJs(source));
-  }
-  const resolve = (specifier: unknown): string => find(toPath(specifier, from), specifier).path;
-  return Object.assign(require, { resolve, cache, main });
+export function createRequire(from: Module): (specifier: unknown) => unknown {
+  const require = (specifier: unknown): unknown => from.require(specifier);
+  require.resolve = (specifier: unknown): unknown => {
+    const path = resolveRequire(specifier, from.filename);
+    return path.startsWith("/") ? path : specifier;
+  };
+  require.cache = cache;
+  require.main = main;
+  return require;
 }
 
 /** Runs a file once, and returns its exports. Without a `wrapper` it is JSON or an ES module. */
-export function runCommonJs(source: Source, wrapper: Wrapper | undefined, isMain = false): unknown {
+export function runCommonJs(source: Source, wrapper: Wrapper | undefined, parent?: Module | null): unknown {
   const { path } = source;
   if (cache[path]) return cache[path].exports;
-  const module: Module = { id: isMain ? "." : path, filename: path, path: folderOf(path), exports: {}, loaded: false };
-  if (isMain) main = module;
+  const module = new Module(path, parent);
+  if (parent === null) main = module;
+  parent?.children.push(module);
   cache[path] = module;
   try {
     if (wrapper) wrapper.call(module.exports, module.exports, createRequire(module), module, path, module.path);
-    else module.exports = source.isJson ? parseJson(source) : requireModule(source);
+    else module.exports = source.isJson ? parseJson(source) : interop().requireModule(source);
     module.loaded = true;
   } finally {
     // Not a `catch`, which would lose the place of a thrown value that is not an Error.

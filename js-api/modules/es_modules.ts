@@ -1,76 +1,71 @@
 // https://html.spec.whatwg.org/multipage/webappapis.html#integration-with-the-javascript-module-system
 import { withSyntaxPlace } from "../errors/stack.ts";
 import { job } from "../global/job.ts";
-import { builtins, loadBuiltin } from "../lazy/lazy.ts";
-import { Format, type ModuleId, native, RUNTIME_SCHEME } from "../native.ts";
+import { loadBundle } from "../lazy/lazy.ts";
+import { type ModuleId, native, RUNTIME_SCHEME } from "../native.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl } from "../url/file_url.ts";
 import { compileCommonJs, runCommonJs } from "./commonjs.ts";
-import { parseJson, readSources, resolveImport, type Source } from "./sources.ts";
+import { compiledSources, isLoadable, parseJson, readSources, type Source } from "./sources.ts";
+import { EMPTY_MODULE, isInPackage, resolveImport } from "./specifiers.ts";
+import { builtinModule, createSynthetic } from "./synthetic.ts";
 
 export interface Module {
-  readonly id: ModuleId;
+  id: ModuleId;
   readonly url: string;
-  readonly isJson: boolean;
   /** Unset until all that it names has been loaded. */
-  imports: Module[] | undefined;
-  linked: boolean;
+  imports?: Module[];
+  linked?: boolean;
+  readonly isJson?: boolean;
+  /** Of a built-in module: sets the exports that an importer with this text may use, or else all. */
+  readonly expose?: (importerText?: string) => void;
+  /** Of a CommonJS module: gives it an export that its text did not show. False if it has none such. */
+  readonly addExport?: (name: string) => boolean;
 }
 
 interface Request {
   readonly url: string;
   readonly type: string | undefined;
+  /** Empty for `import()`. */
   readonly importer: string;
 }
 
-const REJECTED = 2;
-
 /** By the URL that was asked for, and by the one that links lead to. */
 const modules = new Map<string, Module>();
-/** How each module that is not JavaScript, or not an ES module, gets its default export. */
-const synthetics = new Map<ModuleId, () => unknown>();
 
-function createSynthetic(url: string, evaluate: () => unknown): ModuleId {
-  const id = native.createSyntheticModule(url, ["default"]);
-  synthetics.set(id, evaluate);
-  return id;
-}
+export const interop = () => loadBundle<typeof import("./interop.bundle.ts")>("interop");
 
-export function evaluateSynthetic(id: ModuleId): void {
-  native.setExport(id, "default", synthetics.get(id)?.());
-}
-
-function addBuiltin(url: string): void {
-  const exports = loadBuiltin(url) as Record<string, unknown>;
-  const names = Object.keys(exports).filter((name) => name !== "default");
-  const id = native.createSyntheticModule(url, ["default", ...names]);
-  synthetics.set(id, () => {
-    for (const name of names) native.setExport(id, name, exports[name]);
-    return exports;
-  });
-  modules.set(url, { id, url, isJson: false, imports: undefined, linked: false });
-}
-
-function compile(source: Source): ModuleId {
-  if (source.isJson) return createSynthetic(source.url, () => parseJson(source));
-  const wrapper = compileCommonJs(source);
-  if (wrapper) return createSynthetic(source.url, () => runCommonJs(source, wrapper));
+export function compileModule(source: Source): Module {
+  const { url } = source;
+  compiledSources.set(url, source);
   try {
-    return native.compileModule(source.text, source.url);
+    const module = { id: native.compileModule(source.text, url), url };
+    modules.set(url, module);
+    return module;
   } catch (error) {
     throw withSyntaxPlace(error);
   }
 }
 
+function jsonModule(source: Source): Module {
+  const parse = () => (source.path ? runCommonJs(source, undefined) : parseJson(source));
+  return { id: createSynthetic(source.url, [], parse), url: source.url, imports: [], isJson: true };
+}
+
+function compile(source: Source): Module {
+  if (source.isJson) return jsonModule(source);
+  const wrapper = compileCommonJs(source);
+  return wrapper ? interop().commonJsModule(source, wrapper) : compileModule(source);
+}
+
 export function moduleOf(source: Source): Module {
-  const { url, isJson } = source;
-  const module = modules.get(url) ?? { id: compile(source), url, isJson, imports: undefined, linked: false };
-  modules.set(url, module);
+  const module = modules.get(source.url) ?? compile(source);
+  modules.set(source.url, module);
   return module;
 }
 
-function checkType({ isJson, url }: Module, type: string | undefined): void {
+function checkType({ isJson, url }: Module, { type, importer }: Request): void {
   if (type !== undefined && type !== "json") throw new TypeError(`An import's type can only be "json", not "${type}"`);
-  if (isJson && !type) throw new TypeError(`${url} must be imported with { type: "json" }`);
+  if (isJson && !type && !isInPackage(importer)) throw new TypeError(`${url} must be imported with { type: "json" }`);
   if (!isJson && type) throw new TypeError(`${url} is not JSON`);
 }
 
@@ -85,14 +80,18 @@ function withImporter<T>(importer: string, load: () => T): T {
 }
 
 function fetchModules(requests: Request[]): Module[] {
-  for (const { url } of requests) if (builtins.has(url) && !modules.has(url)) addBuiltin(url);
-  const urls = [...new Set(requests.map(({ url }) => url))].filter((url) => !modules.has(url));
+  const urls = [...new Set(requests.map(({ url }) => url))].filter((url) => !modules.has(url) && isLoadable(url));
   const sources = new Map(readSources(urls).map((read, i) => [urls[i], read]));
-  return requests.map(({ url, type, importer }) =>
-    withImporter(importer, () => {
-      const module = modules.get(url) ?? moduleOf((sources.get(url) as () => Source)());
-      modules.set(url, module);
-      checkType(module, type);
+  const load = (url: string): Module => {
+    if (isLoadable(url)) return moduleOf((sources.get(url) as () => Source)());
+    return url === EMPTY_MODULE ? interop().emptyModule() : builtinModule(url);
+  };
+  return requests.map((request) =>
+    withImporter(request.importer, () => {
+      const module = modules.get(request.url) ?? load(request.url);
+      modules.set(request.url, module);
+      checkType(module, request);
+      module.expose?.(compiledSources.get(request.importer)?.text);
       return module;
     }),
   );
@@ -106,62 +105,70 @@ function requestsOf({ id, url: importer }: Module): Request[] {
   }));
 }
 
-/** Loads one level of the graph with one call to the supervisor. */
+/** Loads one level of the graph, whose files are read together. */
 function loadImports(level: Module[]): void {
   const requests = level.map(requestsOf);
-  const fetched = requests.some((list) => list.length > 0) ? fetchModules(requests.flat()) : [];
+  const fetched = fetchModules(requests.flat());
   let next = 0;
   level.forEach((module, i) => {
     module.imports = (requests[i] as Request[]).map(() => fetched[next++] as Module);
-    native.setImports(
-      module.id,
-      module.imports.map(({ id }) => id),
-    );
   });
+}
+
+/** Loads all that the module needs. Returns what is not linked yet. */
+function loadGraph(root: Module): Module[] {
+  const seen = new Set([root]);
+  for (let level = [root]; level.length > 0; ) {
+    loadImports(level.filter(({ imports }) => !imports));
+    level = level.flatMap(({ imports }) => imports ?? []).filter((it) => !it.linked && !seen.has(it) && seen.add(it));
+  }
+  return [...seen];
+}
+
+function linkGraph(root: Module, graph: Module[]): void {
+  while (true) {
+    for (const { id, imports = [] } of graph) {
+      native.setImports(
+        id,
+        imports.map((it) => it.id),
+      );
+    }
+    try {
+      native.linkModule(root.id);
+      break;
+    } catch (error) {
+      if (!interop().addMissingExport(error, graph)) throw withSyntaxPlace(error);
+    }
+  }
+  for (const module of graph) module.linked = true;
 }
 
 /** Loads all that the module needs, and connects imports to exports. */
 export function link(root: Module): void {
-  const seen = new Set([root]);
-  for (let level = root.linked ? [] : [root]; level.length > 0; ) {
-    loadImports(level.filter(({ imports }) => !imports));
-    level = level.flatMap(({ imports }) => imports ?? []).filter((it) => !it.linked && !seen.has(it) && seen.add(it));
+  if (root.linked) return;
+  if (root.imports || native.requestsOf(root.id).length > 0) {
+    linkGraph(root, loadGraph(root));
+  } else {
+    // A worker's script often imports nothing, and its start is felt.
+    native.linkModule(root.id);
+    root.linked = true;
   }
-  try {
-    if (!root.linked) native.linkModule(root.id);
-  } catch (error) {
-    throw withSyntaxPlace(error);
-  }
-  for (const module of seen) module.linked = true;
 }
 
 async function importModule(specifier: string, referrer: string, type: string | undefined): Promise<unknown> {
   const [module] = fetchModules([{ url: resolveImport(specifier, referrer), type, importer: "" }]) as [Module];
-  link(module);
   // Never inside the evaluation of the module that asked.
   await undefined;
-  await native.evaluateModule(module.id);
-  return native.namespaceOf(module.id);
+  link(module);
+  const { id } = module;
+  await native.evaluateModule(id);
+  return native.namespaceOf(id);
 }
 
 /** `referrer` is a module's URL, a CommonJS file's path, or nothing for evaluated text. */
 export function importDynamically(specifier: string, referrer: unknown, type: string | undefined): Promise<unknown> {
   const name = typeof referrer === "string" && !referrer.startsWith(RUNTIME_SCHEME) ? referrer : job.url;
   return importModule(specifier, name.startsWith("/") ? pathToFileUrl(name) : name, type);
-}
-
-export function requireModule(source: Source): unknown {
-  const module = moduleOf({ ...source, format: Format.Module });
-  link(module);
-  if (native.isGraphAsync(module.id)) {
-    const message = `${source.path} has a top-level await, so it needs import() instead of require()`;
-    throw Object.assign(new Error(message), { code: "ERR_REQUIRE_ASYNC_MODULE" });
-  }
-  const evaluation = native.evaluateModule(module.id);
-  evaluation?.catch(() => {});
-  const [state, error] = native.promiseDetails(evaluation) ?? [];
-  if (state === REJECTED) throw error;
-  return native.namespaceOf(module.id);
 }
 
 export function fillImportMeta(meta: object, url: string): void {

@@ -7,8 +7,8 @@ import { Format, native } from "../native.ts";
 import { resolveUrl } from "../url/url.ts";
 import { toDomString } from "../webidl.ts";
 import { compileCommonJs, runCommonJs } from "./commonjs.ts";
-import { link, type Module, moduleOf } from "./es_modules.ts";
-import { readSources, type Source } from "./sources.ts";
+import { compileModule, link, type Module } from "./es_modules.ts";
+import { compiledSources, formatByName, isLoadable, readSources, type Source } from "./sources.ts";
 
 /** The main module, while its top-level `await` is pending. */
 let awaiting: Module | undefined;
@@ -30,7 +30,9 @@ function evaluate(module: Module): void {
   );
 }
 
-function compileClassic({ text, url }: Source): () => unknown {
+function compileClassic(source: Source): () => unknown {
+  const { text, url } = source;
+  compiledSources.set(url, source);
   try {
     native.compileScript(text, url);
     return native.runCompiledScript;
@@ -42,13 +44,12 @@ function compileClassic({ text, url }: Source): () => unknown {
 /** Does all that counts as loading, and returns the function that runs it. */
 function prepare(source: Source, asked: Format): () => unknown {
   // A worker's `type` decides what a .js file is. The other endings leave no doubt.
-  const byName = source.path.endsWith(".mjs") || source.path.endsWith(".cjs");
-  const format = asked === Format.Detect || byName ? source.format : asked;
+  const format = asked === Format.Detect ? source.format : formatByName(source.path) || asked;
   if (format === Format.Classic) return compileClassic(source);
-  const wrapper = compileCommonJs({ ...source, format });
-  if (wrapper) return () => runCommonJs(source, wrapper, true);
+  const wrapper = format === Format.Module ? undefined : compileCommonJs({ ...source, format });
+  if (wrapper) return () => runCommonJs(source, wrapper, null);
   isModuleWorker = job.isWorker;
-  const module = moduleOf({ ...source, format: Format.Module, isJson: false });
+  const module = compileModule(source);
   link(module);
   // As in Node.js a module runs inside a microtask, so its promises come before its ticks.
   return () => native.enqueueMicrotask(() => evaluate(module));
@@ -87,7 +88,7 @@ export function importScripts(...specifiers: unknown[]): void {
 
 function fetchClassic(url: string): Source {
   try {
-    if (!/^(file|data):/.test(url)) throw new Error(`Cannot load ${url}: it is not a file: or data: URL`);
+    if (!isLoadable(url)) throw new Error(`Cannot load ${url}: it is not a file:, data: or blob: URL`);
     return (readSources([url])[0] as () => Source)();
   } catch (error) {
     throw error instanceof DOMException ? error : new DOMException((error as Error).message, "NetworkError");

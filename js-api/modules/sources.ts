@@ -1,10 +1,10 @@
-// What a name means, and the text behind it. The supervisor decides which files may be read.
+// The text behind a path or a URL. The supervisor decides which files may be read.
+import { readBlobUrl } from "../blob/object_urls.ts";
 import { DOMException } from "../errors/dom_exception.ts";
-import { builtins } from "../lazy/lazy.ts";
+import { loadBundle } from "../lazy/lazy.ts";
 import { type Code, Fault, Format, native } from "../native.ts";
 import { readDataUrl } from "../url/data_url.ts";
 import { fileUrlToPath, pathToFileUrl, suffixOf } from "../url/file_url.ts";
-import { resolveUrl } from "../url/url.ts";
 
 export interface Source {
   /** With links resolved. */
@@ -14,36 +14,20 @@ export interface Source {
   text: string;
   format: Format;
   isJson: boolean;
+  /** What the file holds, if `text` is that with its types stripped. */
+  typeScript?: string;
+  /** Unknown until a stack has a frame in it. */
+  hasSourceMap?: boolean;
 }
 
-export function isRelative(specifier: string): boolean {
-  const first = specifier.split("/", 1)[0];
-  return specifier !== "" && (first === "" || first === "." || first === "..");
-}
+/** Files that the resolver read to learn that they exist, until they are loaded. */
+export const readAhead = new Map<string, Code>();
+
+/** What has been compiled, by the name that its frames have in a stack. */
+export const compiledSources = new Map<string, Source>();
 
 export function notFound(message: string, code = "ERR_MODULE_NOT_FOUND"): Error {
   return Object.assign(new Error(message), { code });
-}
-
-/** The URL of the built-in module of that name, if there is one. */
-export function findBuiltin(specifier: string): string | undefined {
-  const url = specifier.startsWith("node:") ? specifier : `node:${specifier}`;
-  if (builtins.has(url)) return url;
-  if (url === specifier) throw notFound(`Bulkhead does not have the module ${url}`, "ERR_UNKNOWN_BUILTIN_MODULE");
-  return undefined;
-}
-
-export function resolveImport(specifier: string, referrer: string): string {
-  const builtin = findBuiltin(specifier);
-  if (builtin) return builtin;
-  const url = resolveUrl(specifier, isRelative(specifier) ? referrer : undefined);
-  if (url?.startsWith("file:") || url?.startsWith("data:")) return url;
-  throw notFound(`Cannot load "${specifier}": only paths, file: URLs and data: URLs can be imported`);
-}
-
-function formatOf(path: string, packageFormat: Format): Format {
-  if (path.endsWith(".mjs")) return Format.Module;
-  return path.endsWith(".cjs") ? Format.CommonJs : packageFormat;
 }
 
 export function toError(fault: Fault, message: string): Error {
@@ -51,24 +35,52 @@ export function toError(fault: Fault, message: string): Error {
   return fault === Fault.NotFound ? notFound(message) : new Error(message);
 }
 
+export function isTypeScript(path: string): boolean {
+  return path.endsWith(".ts") || path.endsWith(".mts") || path.endsWith(".cts");
+}
+
+/** `Detect` unless the name leaves no doubt. */
+export function formatByName(path: string): Format {
+  if (path.endsWith(".mjs") || path.endsWith(".mts")) return Format.Module;
+  return path.endsWith(".cjs") || path.endsWith(".cts") ? Format.CommonJs : Format.Detect;
+}
+
 /** Throws if the file could not be read. `suffix` is the query of the URL that was asked for. */
 export function toSource(code: Code, suffix = ""): Source {
   if (!code[0]) throw toError(code[1], code[2]);
-  const [, path, text, packageFormat] = code;
+  const path = code[1];
   const url = pathToFileUrl(path) + suffix;
-  return { url, path, text, format: formatOf(path, packageFormat), isJson: path.endsWith(".json") };
+  const source = { url, path, text: code[2], format: formatByName(path) || code[3], isJson: path.endsWith(".json") };
+  if (!isTypeScript(path)) return source;
+  return loadBundle<typeof import("./typescript.bundle.ts")>("typescript").stripTypes(source);
 }
 
-/** Reads the files among them with one call. Each function gives a source, or throws why there is none. */
+/** With at most one call to the supervisor. */
+export function readFiles(paths: string[]): Code[] {
+  const fresh = native.readCode(paths.filter((path) => !readAhead.has(path))).values();
+  const files = paths.map((path) => readAhead.get(path) ?? (fresh.next().value as Code));
+  for (const path of paths) readAhead.delete(path);
+  return files;
+}
+
+function readInline(url: string): Source {
+  const body = url.startsWith("blob:") ? readBlobUrl(url) : readDataUrl(url);
+  if (!body) throw notFound(`Cannot load ${url}: it was revoked, or was made in another context`);
+  return { url, path: "", text: body.text, format: Format.Module, isJson: body.mediaType === "application/json" };
+}
+
+export function isLoadable(url: string): boolean {
+  return url.startsWith("file:") || url.startsWith("data:") || url.startsWith("blob:");
+}
+
+/** Reads the files among them together. Each function gives a source, or throws why there is none. */
 export function readSources(urls: string[]): (() => Source)[] {
-  const files = native.readCode(urls.filter((url) => url.startsWith("file:")).map(fileUrlToPath)).values();
-  return urls.map((url) => {
-    if (url.startsWith("file:")) return toSource.bind(undefined, files.next().value as Code, suffixOf(url));
-    return () => {
-      const { mediaType, text } = readDataUrl(url);
-      return { url, path: "", text, format: Format.Module, isJson: mediaType === "application/json" };
-    };
-  });
+  const files = readFiles(urls.filter((url) => url.startsWith("file:")).map(fileUrlToPath)).values();
+  return urls.map((url) =>
+    url.startsWith("file:")
+      ? toSource.bind(undefined, files.next().value as Code, suffixOf(url))
+      : readInline.bind(undefined, url),
+  );
 }
 
 export function parseJson({ path, url, text }: Source): unknown {

@@ -1,0 +1,52 @@
+// What the name in an `import` or a `require` means. Names that need a search go to the resolver's bundle.
+import { builtins, loadBundle } from "../lazy/lazy.ts";
+import { suffixOf } from "../url/file_url.ts";
+import { resolveUrl } from "../url/url.ts";
+import { isLoadable, isTypeScript, notFound } from "./sources.ts";
+
+/** What a package's `browser` field makes of a module by mapping it to `false`. */
+export const EMPTY_MODULE = "empty:";
+
+const resolver = () => loadBundle<typeof import("./resolver.bundle.ts")>("resolver");
+
+export function isRelative(specifier: string): boolean {
+  const first = specifier.split("/", 1)[0];
+  return specifier !== "" && (first === "" || first === "." || first === "..");
+}
+
+export function isInPackage(pathOrUrl: string): boolean {
+  return pathOrUrl.includes("/node_modules/");
+}
+
+/** The URL of the built-in module of that name, if there is one. */
+export function findBuiltin(specifier: string): string | undefined {
+  const url = specifier.startsWith("node:") ? specifier : `node:${specifier}`;
+  return builtins.has(url) ? url : undefined;
+}
+
+/** Packages and TypeScript are often written for bundlers, which complete a file's name as `require` does. */
+function mayOmitEndings(referrer: string): boolean {
+  if (!referrer.startsWith("file:")) return false;
+  return isInPackage(referrer) || isTypeScript(referrer.slice(0, referrer.length - suffixOf(referrer).length));
+}
+
+/** Gives a URL. A package may replace even a built-in module, so all its names are searched for. */
+export function resolveImport(specifier: string, referrer: string): string {
+  const builtin = isInPackage(referrer) ? undefined : findBuiltin(specifier);
+  if (builtin) return builtin;
+  const relative = isRelative(specifier);
+  const url = resolveUrl(specifier, relative ? referrer : undefined);
+  if (relative && url === undefined) throw notFound(`Cannot load "${specifier}": its importer is not in a folder`);
+  if (url === undefined || url.startsWith("node:")) return resolver().importPackage(specifier, referrer);
+  if (!isLoadable(url)) throw notFound(`Cannot load "${specifier}": only file:, data: and blob: URLs can be imported`);
+  return relative && mayOmitEndings(referrer) ? resolver().importFile(url, referrer) : url;
+}
+
+/** Gives a file's path, or the URL of a module that is not a file. */
+export function resolveRequire(specifier: unknown, from: string): string {
+  if (typeof specifier !== "string" || specifier === "") {
+    const code = specifier === "" ? "ERR_INVALID_ARG_VALUE" : "ERR_INVALID_ARG_TYPE";
+    throw Object.assign(new TypeError("require takes the name of a module, as a string"), { code });
+  }
+  return (isInPackage(from) ? undefined : findBuiltin(specifier)) ?? resolver().requireName(specifier, from);
+}
