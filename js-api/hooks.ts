@@ -9,7 +9,7 @@ import "./global/scope.ts";
 import { lendToBundles } from "./lazy/lazy.ts";
 import { MessagePort } from "./messaging/message_port.ts";
 import { failIfStillAwaiting } from "./modules/main.ts";
-import { exitNormally } from "./process/process.ts";
+import { exit } from "./process/exit.ts";
 import { INTERNAL } from "./webidl.ts";
 
 export { wakeWaiter } from "./atomics/atomics.ts";
@@ -21,6 +21,7 @@ export { start } from "./global/start.ts";
 export { deliver, deliverClose } from "./messaging/deliver.ts";
 export { fillImportMeta, importDynamically } from "./modules/es_modules.ts";
 export { evaluateSynthetic } from "./modules/synthetic.ts";
+export { beforeExit } from "./process/exit.ts";
 export { fireTimer, runImmediate, runTicks } from "./timers/timers.ts";
 
 // Last, so that what it imports has no say in the order in which modules run.
@@ -35,7 +36,7 @@ export function prepare(): void {
 
 export function finish(closed: boolean): never {
   if (!closed) failIfStillAwaiting();
-  return exitNormally();
+  return exit();
 }
 
 export function newPort(): MessagePort {

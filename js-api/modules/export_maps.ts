@@ -38,7 +38,9 @@ function lookUp(map: Record<string, unknown>, name: string, verb: Verb, isValid:
   if (pattern === undefined) return null;
   const star = pattern.indexOf("*");
   const target = choose(map[pattern], verb, isValid);
-  return typeof target === "string" ? target.split("*").join(name.slice(star, name.length - (pattern.length - star - 1))) : target;
+  return typeof target === "string"
+    ? target.split("*").join(name.slice(star, name.length - (pattern.length - star - 1)))
+    : target;
 }
 
 const staysInside = (target: string) =>

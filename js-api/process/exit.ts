@@ -1,5 +1,12 @@
 import { native } from "../native.ts";
 
+export const ending: {
+  /** `process.exitCode` */
+  code: number | undefined;
+  /** Set once `process` can have listeners. */
+  emit: ((name: "beforeExit" | "exit", code: number) => void) | undefined;
+} = { code: undefined, emit: undefined };
+
 /** The first error that makes the tab's reason `error`. */
 let failure: string | undefined;
 
@@ -7,6 +14,18 @@ export function noteFailure(summary: string): void {
   failure ??= summary;
 }
 
-export function exit(code: number): never {
-  return native.exit(code === 0 && failure !== undefined ? 1 : code, failure ?? "");
+/** Without a code, it is `process.exitCode`. The listeners of `exit` hear of it once, and may change it. */
+export function exit(code = ending.code): never {
+  const { emit } = ending;
+  if (emit) {
+    Object.assign(ending, { code, emit: undefined });
+    emit("exit", code ?? 0);
+    return exit();
+  }
+  return native.exit(code || (failure === undefined ? 0 : 1), failure ?? "");
+}
+
+/** For when the loop has run out. A listener may give it more to do. */
+export function beforeExit(): void {
+  ending.emit?.("beforeExit", ending.code ?? 0);
 }

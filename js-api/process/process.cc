@@ -16,8 +16,18 @@ void monotonicNanoseconds(Call call) {
   call.GetReturnValue().Set(v8::BigInt::New(call.GetIsolate(), Duration(Clock::now().time_since_epoch()).count()));
 }
 
+void heapUsage(Call call) {
+  v8::Isolate* isolate = call.GetIsolate();
+  v8::HeapStatistics heap;
+  isolate->GetHeapStatistics(&heap);
+  const auto number = [&](size_t bytes) { return v8::Number::New(isolate, static_cast<double>(bytes)); };
+  call.GetReturnValue().Set(toJsArray(
+      isolate, {number(heap.total_heap_size()), number(heap.used_heap_size()), number(heap.external_memory())}));
+}
+
 constexpr auto kNatives = std::to_array<Native>({
     {"exit", exit},
+    {"heapUsage", heapUsage},
     {"closeAfterTask", closeAfterTask},
     {"setAwaiting", setAwaiting},
     {"monotonicNanoseconds", monotonicNanoseconds},

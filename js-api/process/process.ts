@@ -1,13 +1,13 @@
 // The part of Node's `process` that a sandbox can honestly have.
 import { job } from "../global/job.ts";
+import { lazyPrototype } from "../lazy/lazy.ts";
 import { native } from "../native.ts";
 import { nextTick } from "../timers/timers.ts";
-import { exit } from "./exit.ts";
-import { standardStreams } from "./stdio.ts";
+import { ending, exit } from "./exit.ts";
+import { EMITTER_METHODS, standardStreams } from "./stdio.ts";
 
 const SECOND = 1_000_000_000n;
 
-let exitCode: number | undefined;
 let argv: string[] | undefined;
 
 function toExitCode(code: unknown): number | undefined {
@@ -23,6 +23,7 @@ function hrtime([seconds, nanoseconds]: [number, number] = [0, 0]): [number, num
 }
 
 export const process = {
+  __proto__: lazyPrototype("node_process", [...EMITTER_METHODS, "emitWarning", "memoryUsage"]),
   get argv(): string[] {
     argv ??= ["bulkhead", job.path || job.url, ...job.args];
     return argv;
@@ -31,23 +32,24 @@ export const process = {
     argv = value;
   },
   get exitCode(): number | undefined {
-    return exitCode;
+    return ending.code;
   },
   set exitCode(code: unknown) {
-    exitCode = toExitCode(code);
+    ending.code = toExitCode(code);
   },
   env: {},
   /** Without `node`, so that libraries take their web path. */
   versions: {},
+  version: "",
+  /** As bundlers set it. Some libraries take a `nextTick` without it for Node.js. */
+  browser: true,
+  execArgv: [],
   platform: "linux",
   stdout: standardStreams[0],
   stderr: standardStreams[1],
   cwd: (): string => job.cwd,
-  exit: (code: unknown = undefined): never => exit(toExitCode(code) ?? exitCode ?? 0),
+  exit: (code: unknown = undefined): never => exit(toExitCode(code)),
   hrtime: Object.assign(hrtime, { bigint: () => native.monotonicNanoseconds() }),
   nextTick,
+  uptime: (): number => native.now() / 1000,
 };
-
-export function exitNormally(): never {
-  return exit(exitCode ?? 0);
-}

@@ -1,0 +1,3 @@
+import { loadBuiltin } from "../lazy/lazy.ts";
+
+export default loadBuiltin("node:path");
