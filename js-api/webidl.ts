@@ -91,7 +91,7 @@ export function toUnsharedBytes(value: unknown, what: string): Uint8Array {
   return bytes;
 }
 
-type Interface = (abstract new (...args: never[]) => object) & { name: string };
+type Interface = { readonly name: string; readonly prototype: object };
 
 function makeEnumerable(object: object, except: string[]): void {
   for (const name of Object.getOwnPropertyNames(object)) {

@@ -77,7 +77,7 @@ export class Blob extends PlatformObject {
   }
 
   stream(): ReadableStream<Uint8Array> {
-    return loadBundle<typeof import("../streams/streams.bundle.ts")>("streams").streamOfBytes([this.#join()]);
+    return loadBundle<typeof import("../streams/streams.bundle.ts")>("streams").streamOfBytes(this.#join());
   }
 
   async text(): Promise<string> {

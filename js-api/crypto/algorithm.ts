@@ -94,6 +94,7 @@ export function finderOf<T extends { name: string }>(
 export interface Hash {
   /** OpenSSL knows it by the same. */
   readonly name: string;
+  readonly bits: number;
   readonly blockBits: number;
   /** How the names of JSON Web Algorithms end, if they have this hash. */
   readonly jwaSuffix?: string;
@@ -101,13 +102,13 @@ export interface Hash {
 
 export const findHash = finderOf<Hash>(
   [
-    { name: "SHA-1", blockBits: 512, jwaSuffix: "1" },
-    { name: "SHA-256", blockBits: 512, jwaSuffix: "256" },
-    { name: "SHA-384", blockBits: 1024, jwaSuffix: "384" },
-    { name: "SHA-512", blockBits: 1024, jwaSuffix: "512" },
-    { name: "SHA3-256", blockBits: 1088 },
-    { name: "SHA3-384", blockBits: 832 },
-    { name: "SHA3-512", blockBits: 576 },
+    { name: "SHA-1", bits: 160, blockBits: 512, jwaSuffix: "1" },
+    { name: "SHA-256", bits: 256, blockBits: 512, jwaSuffix: "256" },
+    { name: "SHA-384", bits: 384, blockBits: 1024, jwaSuffix: "384" },
+    { name: "SHA-512", bits: 512, blockBits: 1024, jwaSuffix: "512" },
+    { name: "SHA3-256", bits: 256, blockBits: 1088 },
+    { name: "SHA3-384", bits: 384, blockBits: 832 },
+    { name: "SHA3-512", bits: 512, blockBits: 576 },
   ],
   "hash",
 );

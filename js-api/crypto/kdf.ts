@@ -18,8 +18,9 @@ function derivation(name: string, secretName: string, read: (parameters: Diction
   return {
     name,
     deriveBits(parameters) {
+      const hash = requiredHash(parameters);
       const given: Parameters = {
-        digest: requiredHash(parameters).name,
+        digest: hash.name,
         ...read(parameters),
         salt: requiredBytes(parameters, "salt"),
       };
@@ -27,6 +28,8 @@ function derivation(name: string, secretName: string, read: (parameters: Diction
         if (length === null || length % 8 !== 0)
           refuse("OperationError", `${name} needs a length that is a multiple of 8`);
         if (given.iter === 0) refuse("OperationError", `${name} needs at least one iteration`);
+        if (name === "HKDF" && length > 255 * hash.bits)
+          refuse("OperationError", `HKDF with ${hash.name} gives at most ${255 * hash.bits} bits`);
         return length === 0
           ? new ArrayBuffer(0)
           : native.deriveBytes(name, { ...given, [secretName]: secretOf(key) }, length / 8);

@@ -79,6 +79,7 @@ Object.assign(globalThis, {
   close,
   crossOriginIsolated: true,
   importScripts,
+  isSecureContext: true,
   location,
   name: "",
   navigator,

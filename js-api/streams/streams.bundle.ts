@@ -1,7 +1,21 @@
 // https://streams.spec.whatwg.org/, as the web-streams-polyfill package has it. See also amendments.ts.
 import "./transfer.ts";
-import * as polyfill from "web-streams-polyfill";
-import { ReadableStream, TransformStream, WritableStream } from "web-streams-polyfill";
+import {
+  ByteLengthQueuingStrategy,
+  CountQueuingStrategy,
+  ReadableByteStreamController,
+  ReadableStream,
+  ReadableStreamBYOBReader,
+  ReadableStreamBYOBRequest,
+  ReadableStreamDefaultController,
+  ReadableStreamDefaultReader,
+  type ReadableWritablePair,
+  TransformStream,
+  TransformStreamDefaultController,
+  WritableStream,
+  WritableStreamDefaultController,
+  WritableStreamDefaultWriter,
+} from "web-streams-polyfill";
 import { defineInspection, defineInterface } from "../webidl.ts";
 
 export * from "web-streams-polyfill";
@@ -24,16 +38,15 @@ export function isDisturbed(stream: ReadableStream): boolean {
   return (stream as unknown as Slots)._disturbed;
 }
 
-/** A byte stream of copies of the parts, which must not change. */
-export function streamOfBytes(parts: readonly Uint8Array[]): ReadableStream<Uint8Array> {
-  const chunks = parts.values().flatMap(function* (part) {
-    for (let at = 0; at < part.length; at += LARGEST_CHUNK) yield new Uint8Array(part.subarray(at, at + LARGEST_CHUNK));
-  });
+/** A byte stream of a copy of the bytes, which must not change. */
+export function streamOfBytes(bytes: Uint8Array): ReadableStream<Uint8Array> {
+  let sent = 0;
   return new ReadableStream({
     type: "bytes",
     pull(controller) {
-      const { value } = chunks.next();
-      if (value) return controller.enqueue(value);
+      const chunk = new Uint8Array(bytes.subarray(sent, sent + LARGEST_CHUNK));
+      sent += chunk.length;
+      if (chunk.length > 0) return controller.enqueue(chunk);
       controller.close();
       controller.byobRequest?.respond(0);
     },
@@ -43,7 +56,7 @@ export function streamOfBytes(parts: readonly Uint8Array[]): ReadableStream<Uint
 /** Gives a class the attributes of https://streams.spec.whatwg.org/#generictransformstream */
 export function defineTransformPair<T>(
   type: { prototype: T },
-  pairOf: (object: T) => polyfill.ReadableWritablePair<unknown, never>,
+  pairOf: (object: T) => ReadableWritablePair<unknown, never>,
 ): void {
   for (const side of ["readable", "writable"] as const) {
     Object.defineProperty(type.prototype, side, {
@@ -67,18 +80,20 @@ Object.assign(ReadableStream, {
   from: (source: Iterable<unknown>) => from(typeof source === "string" ? Object(source) : source),
 });
 
+// The attributes to show, since `console.log` would otherwise print the package's fields.
+defineInterface({ ByteLengthQueuingStrategy }, ["highWaterMark"]);
+defineInterface({ CountQueuingStrategy }, ["highWaterMark"]);
+defineInterface({ ReadableByteStreamController }, ["desiredSize"]);
+defineInterface({ ReadableStreamBYOBReader }, ["closed"]);
+defineInterface({ ReadableStreamBYOBRequest }, ["view"]);
+defineInterface({ ReadableStreamDefaultController }, ["desiredSize"]);
+defineInterface({ ReadableStreamDefaultReader }, ["closed"]);
+defineInterface({ TransformStream }, ["readable", "writable"]);
+defineInterface({ TransformStreamDefaultController }, ["desiredSize"]);
+defineInterface({ WritableStreamDefaultController }, ["signal"]);
+defineInterface({ WritableStreamDefaultWriter }, ["closed", "ready"]);
 defineInterface({ ReadableStream });
 defineInterface({ WritableStream });
-defineInterface({ TransformStream }, ["readable", "writable"]);
-
-// Otherwise `console.log` would print the package's fields.
 for (const type of [ReadableStream, WritableStream]) {
   defineInspection(type, (stream: Slots & { locked: boolean }) => ({ locked: stream.locked, state: stream._state }));
-}
-for (const type of [
-  polyfill.ReadableStreamDefaultReader,
-  polyfill.ReadableStreamBYOBReader,
-  polyfill.WritableStreamDefaultWriter,
-]) {
-  defineInspection(type, ({ closed }: { closed: unknown }) => ({ closed }));
 }

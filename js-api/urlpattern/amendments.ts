@@ -1,13 +1,15 @@
 import type { Amendments } from "../amend.ts";
 
-/** Where the package is behind the standard. */
 export const URL_PATTERN: Amendments = {
   file: /urlpattern-polyfill/,
   prelude: `
     import { URL } from "./url/url.ts";
     import { canonicalHostname, canonicalPort } from "./urlpattern/canonical.ts";
+    import { PlatformObject } from "./webidl.ts";
   `,
   edits: [
+    // So that cloning one is refused.
+    [/=class(\{#[^()]*constructor\(\w=\{\},\w,\w\)\{)/g, 1, "=class extends PlatformObject$1super();"],
     // Regular expressions have the `v` flag.
     [/\?"ui":"u"/g, 1, '?"vi":"v"'],
     // A name is read by code points.

@@ -21,4 +21,7 @@ await test("hosts and ports are read as in a URL", async () => {
   await throws(() => new URLPattern({ port: "65536" }), /TypeError.*port/);
 });
 
+await test("a pattern is not cloned as an empty object", () =>
+  throws(() => structuredClone(new URLPattern({})), /DataCloneError: URLPattern/));
+
 done();
