@@ -6,6 +6,7 @@ $Cxx.namespace("bulkhead::wire");
 $Cxx.allowCancellation;
 
 using import "supervisor.capnp".Failure;
+using import "supervisor.capnp".Handed;
 
 interface Network {
   keepPlaces @0 (wanted :UInt32) -> (granted :UInt32);
@@ -25,10 +26,4 @@ interface Network {
 
   readRoots @5 () -> (pem :Data);
   # The certificates that the system trusts.
-}
-
-struct Handed {
-  # A socket travels beside this reply, as for `Opened`.
-  receipt @0 :UInt64;
-  failure @1 :Failure;
 }

@@ -26,8 +26,14 @@ constexpr size_t kMaxPathsInRead = 32;
 /** Entries in one list of a worker's `permissions`, and bytes in all of them. */
 constexpr size_t kMaxGrants = 256;
 constexpr size_t kMaxGrantBytes = 64 * kKiB;
-/** Open sockets in a tab. Past this, a context is only refused. */
+/** Open sockets and files in a tab. Past these, a context is only refused. */
 constexpr size_t kMaxSockets = 4096;
+constexpr size_t kMaxOpenFiles = 4096;
+/** Calls to `Files.begin` without an answer. */
+constexpr size_t kMaxFileCalls = 16;
+/** The data of one read or write, and of a file that is read in one call. */
+constexpr size_t kMaxFileChunk = 256 * kKiB;
+constexpr size_t kMaxWholeFile = 64 * kKiB;
 constexpr size_t kMaxMemoryBytes = size_t{1} << 36;
 
 inline std::string toString(capnp::Text::Reader text) { return {text.begin(), text.size()}; }

@@ -157,6 +157,12 @@ struct Opened {
   hasDoorbell @3 :Bool;
 }
 
+struct Handed {
+  # A socket or file travels beside this reply, as for `Opened`.
+  receipt @0 :UInt64;
+  failure @1 :Failure;
+}
+
 struct Memory {
   # Each one that a context receives is a hold, to be released.
   id @0 :MemoryId;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "supervisor/context.h"
+#include "supervisor/files/scope.h"
 #include "supervisor/idleness.h"
 #include "supervisor/limits/fairness.h"
 #include "supervisor/thread_pool.h"
@@ -18,6 +19,8 @@ class Tab {
     std::optional<size_t> maxContexts{};
     Output::Options output{};
     std::shared_ptr<const Permissions> permissions{};
+    std::optional<int64_t> maxWrite{};
+    files::Stdin input{};
     /** Shared by tabs that hear each other's broadcasts. */
     std::shared_ptr<Topics> topics{};
     std::string cwd{};
@@ -53,7 +56,9 @@ class Tab {
   /** Apart, so that a slow name server does not hold up the tab's own files. */
   ThreadPool::Queue disk;
   ThreadPool::Queue lookups;
-  /** How many of `ipc::kMaxSockets` its contexts hold. */
+  std::shared_ptr<files::WriteQuota> writeQuota = std::make_shared<files::WriteQuota>(spec.maxWrite);
+  /** How many of `ipc::kMaxOpenFiles` and `ipc::kMaxSockets` its contexts hold. */
+  std::shared_ptr<size_t> openFiles = std::make_shared<size_t>();
   std::shared_ptr<size_t> socketPlaces = std::make_shared<size_t>();
   /** With and without those that are on their way out. */
   size_t contexts = 0;

@@ -28,9 +28,10 @@ class ThreadPool {
       return kj::mv(promise);
     }
 
-   private:
+    /** For a job with no result. */
     void submit(std::move_only_function<void()> job);
 
+   private:
     std::shared_ptr<Shared> shared_;
     std::shared_ptr<Backlog> backlog_;
   };

@@ -82,6 +82,8 @@ void describeRun(CLI::App& run, RunCommand& command) {
       ->delimiter(',')
       ->allow_extra_args(false);
   run.add_flag("--same-origin", command.sameOrigin, "Let the tabs hear each other's BroadcastChannel");
+  run.add_option("--stdin", command.input, "Give each tab its own copy of FILE as stdin (default: a lone tab has ours)")
+      ->type_name("FILE");
   run.add_option("--report", command.report, "Write one JSON line for each tab, as it ends")->type_name("FILE");
 
   // Only for the help: `takeGrants` has taken them before CLI11 looks.
@@ -92,6 +94,7 @@ void describeRun(CLI::App& run, RunCommand& command) {
   Limits& limits = command.limits;
   limits.block = 30s;
   limits.memory = 1024 * kMiB;
+  command.maxWrite = 1024 * kMiB;
   command.maxContexts = 1024;
   addLimit(run, "--cpu", "TIME", limits.cpu, parseDuration, "CPU time of a tab and its workers, such as 500ms");
   addLimit(run, "--timeout", "TIME", limits.wall, parseDuration, "Wall time of a tab, such as 2s");
@@ -100,6 +103,8 @@ void describeRun(CLI::App& run, RunCommand& command) {
   addLimit(run, "--memory", "SIZE", limits.memory, parseMemory,
            "Memory of a tab and its workers, such as 64M (default: 1G)");
   addLimit(run, "--max-output", "SIZE", command.maxOutput, parseSize, "Bytes that a tab may print");
+  addLimit(run, "--max-write", "SIZE", command.maxWrite, parseSize,
+           "Bytes that a tab may write to files (default: 1G)");
   addLimit(run, "--max-contexts", "N", command.maxContexts, parseCount,
            "Live contexts in a tab, counting the tab itself (default: 1024)");
   addLimit<size_t>(run, "--jobs", "N", command.jobs, parseCount,

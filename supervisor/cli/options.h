@@ -20,6 +20,7 @@ struct RunCommand {
   std::vector<std::string> args;
   Limits limits;
   std::optional<int64_t> maxOutput;
+  std::optional<int64_t> maxWrite;
   std::optional<size_t> maxContexts;
   /** Unset for the default, which depends on the batch. */
   std::optional<size_t> jobs;
@@ -29,6 +30,8 @@ struct RunCommand {
   Permissions grants;
   bool sameOrigin = false;
   std::string report;
+  /** The `--stdin` file, if any. */
+  std::string input;
 };
 
 struct DoctorCommand {};

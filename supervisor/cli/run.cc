@@ -59,10 +59,12 @@ class Console final : public OutputSink {
 /** Runs the scripts of one command, `--jobs` at a time. */
 class Batch {
  public:
-  Batch(Supervisor& supervisor, const RunCommand& command, std::vector<Entrant> entrants, int report)
+  Batch(Supervisor& supervisor, const RunCommand& command, std::vector<Entrant> entrants, files::Stdin input,
+        int report)
       : supervisor_(supervisor),
         command_(command),
         entrants_(std::move(entrants)),
+        input_(input),
         report_(report),
         jobs_(command.jobs.value_or(entrants_.size() > kSmallBatch && command.limits.wall ? supervisor.cores
                                                                                           : kDefaultJobs)),
@@ -110,6 +112,8 @@ class Batch {
                    .maxContexts = command_.maxContexts,
                    .output = {.wholeLines = several, .maxBytes = command_.maxOutput},
                    .permissions = std::move(entrant.permissions),
+                   .maxWrite = command_.maxWrite,
+                   .input = input_,
                    .topics = command_.sameOrigin ? sharedTopics_ : std::make_shared<Topics>(),
                    .cwd = cwd_,
                    .args = command_.args,
@@ -160,6 +164,7 @@ class Batch {
   Supervisor& supervisor_;
   const RunCommand& command_;
   std::vector<Entrant> entrants_;
+  files::Stdin input_;
   int report_;
   size_t jobs_;
   std::string cwd_ = std::filesystem::current_path();
@@ -195,8 +200,11 @@ kj::AutoCloseFd openReport(const std::string& path, const std::vector<Entrant>& 
 
 int run(const RunCommand& command) {
   auto entrants = findScripts(command);
+  const files::Stdin input = findStdin(command);
   const kj::AutoCloseFd report = openReport(command.report, entrants);
   preferLowLatency();
+  // Under `ulimit -f`, a script's write must fail, and not end the run.
+  std::signal(SIGXFSZ, SIG_IGN);
 
   int signal = 0;
   int status = 0;
@@ -205,7 +213,7 @@ int run(const RunCommand& command) {
     kj::EventLoop loop(events);
     kj::WaitScope waitScope(loop);
     Supervisor supervisor(events, workerProgram());
-    Batch batch(supervisor, command, std::move(entrants), report);
+    Batch batch(supervisor, command, std::move(entrants), input, report);
     batch.run(waitScope);
     signal = batch.signal();
     status = batch.status();

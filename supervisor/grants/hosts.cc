@@ -41,7 +41,7 @@ std::optional<Host> Host::parse(std::string text) {
   if (text.ends_with('.')) text.pop_back();
   if (const auto address = Address::parse(text)) return Host{.addresses = {*address}};
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
-  const auto isPlain = [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("-._").contains(c); };
+  const auto isPlain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_'; };
   if (text.empty() || text.size() > kMaxHostBytes || !std::ranges::all_of(text, isPlain)) return std::nullopt;
   if (text != "localhost" && !text.ends_with(".localhost")) return Host{.name = std::move(text)};
   return Host{.addresses = {*Address::parse("127.0.0.1"), *Address::parse("::1")}};

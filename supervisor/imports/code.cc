@@ -1,17 +1,12 @@
 #include "supervisor/imports/code.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <kj/io.h>
-#include <linux/openat2.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
 #include <nlohmann/json.hpp>
 
 #include "ipc/bytes.h"
+#include "supervisor/files/system.h"
 
 namespace bulkhead {
 namespace {
@@ -28,17 +23,14 @@ constexpr size_t kMaxPackageBytes = 4 * kMiB;
 
 bool isMissing(int error) { return error == ENOENT || error == ENOTDIR || error == EISDIR; }
 
-/** The contents of a regular file, or an errno. With no links on the way, a path cannot be swapped. */
+/** The contents of a regular file, or an errno. */
 std::expected<std::string, int> readFile(const fs::path& path, size_t maxBytes, Mode mode) {
   const bool cached = mode == Mode::kCachedOnly;
   const auto failure = [&](int error) {
     if (cached && !isMissing(error)) throw WouldBlock();
     return std::unexpected(error);
   };
-  const open_how how{.flags = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY,
-                     .mode = 0,
-                     .resolve = RESOLVE_NO_SYMLINKS | (cached ? RESOLVE_CACHED : 0U)};
-  const kj::AutoCloseFd fd(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+  const auto fd = files::openWithoutLinks(path, O_RDONLY, 0, cached ? RESOLVE_CACHED : 0U);
   struct stat status{};
   if (fd.get() < 0 || fstat(fd, &status) < 0) return failure(errno);
   if (!S_ISREG(status.st_mode)) return failure(S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);

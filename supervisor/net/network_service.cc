@@ -66,7 +66,7 @@ kj::Promise<void> NetworkService::connect(ConnectContext call) {
       });
 }
 
-kj::Promise<Connected> NetworkService::dial(const std::string& name, uint16_t port) {
+kj::Promise<Connected> NetworkService::dial(const std::string& name, uint16_t port) const {
   const NetRules& rules = session_.context.permissions()->net;
   const auto host = Host::parse(name);
   if (!host) return Connected(ipc::fail(EAI_NONAME));

@@ -31,7 +31,7 @@ class NetworkService final : public wire::Network::Server {
   kj::Promise<void> listen(ListenContext call) override;
   kj::Promise<void> readRoots(ReadRootsContext call) override;
 
-  kj::Promise<ipc::Result<kj::AutoCloseFd>> dial(const std::string& name, uint16_t port);
+  kj::Promise<ipc::Result<kj::AutoCloseFd>> dial(const std::string& name, uint16_t port) const;
   Attempt endAttempt(uint64_t ticket);
   void hand(kj::AutoCloseFd socket);
 

@@ -1,6 +1,7 @@
 #include "supervisor/rpc/service.h"
 
 #include "ipc/ring.h"
+#include "supervisor/files/file_service.h"
 #include "supervisor/imports/batch.h"
 #include "supervisor/net/network_service.h"
 #include "supervisor/rpc/codec.h"
@@ -67,6 +68,8 @@ Service::DispatchCallResult Service::route(uint64_t interfaceId, uint16_t method
   switch (interfaceId) {
     case capnp::typeId<wire::Network>():
       return onFirstUse(network_, session_).dispatchCall(interfaceId, methodId, call);
+    case capnp::typeId<wire::Files>():
+      return onFirstUse(files_, session_).dispatchCall(interfaceId, methodId, call);
     default:
       return Server::dispatchCall(interfaceId, methodId, call);
   }

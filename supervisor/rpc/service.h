@@ -8,6 +8,7 @@
 
 namespace bulkhead {
 
+class FileService;
 class NetworkService;
 
 /** Checks and decodes the calls of one context. What they mean is up to Context and Party. */
@@ -57,6 +58,7 @@ class Service final : public wire::Supervisor::Server {
   Session session_;
   /** Made on first use. */
   std::unique_ptr<NetworkService> network_;
+  std::unique_ptr<FileService> files_;
   bool faulted_ = false;
   bool hasJob_ = false;
   bool readingCode_ = false;

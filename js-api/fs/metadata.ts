@@ -1,0 +1,74 @@
+// What is known about a file, and changing it: by path, by a link's own path, or by descriptor.
+import { Buffer } from "../node/node_buffer.bundle.ts";
+import { decode, toInteger, toMode, toOptions, toPath, toSeconds } from "./arguments.ts";
+import { ask, codeOf, type Fields, Operation, type Steps } from "./broker.ts";
+import { constants } from "./constants.ts";
+import { fileOf } from "./descriptors.ts";
+import { type Stats, toStats } from "./stats.ts";
+
+/** Each with the letter that Node puts before the function's name. */
+const SUBJECTS = {
+  "": (path: unknown): Fields => ({ path: toPath(path) }),
+  l: (path: unknown): Fields => ({ path: toPath(path), flags: constants.O_NOFOLLOW }),
+  f: (descriptor: unknown): Fields => ({ file: fileOf(descriptor) }),
+};
+type Prefix = keyof typeof SUBJECTS;
+
+function statBy(prefix: Prefix) {
+  return function* (subject: unknown, settings?: unknown): Steps<Stats | undefined> {
+    const { bigint, throwIfNoEntry } = toOptions(settings);
+    try {
+      return toStats((yield* ask(Operation.Stat, `${prefix}stat`, SUBJECTS[prefix](subject))).data, bigint);
+    } catch (error) {
+      if (throwIfNoEntry === false && ["ENOENT", "ENOTDIR"].includes(codeOf(error))) return undefined;
+      throw error;
+    }
+  };
+}
+
+function truncateBy(prefix: Prefix) {
+  return function* (subject: unknown, size: unknown = 0): Steps<void> {
+    const length = Math.max(toInteger(size, "len", Number.MIN_SAFE_INTEGER), 0);
+    yield* ask(Operation.Truncate, prefix ? "ftruncate" : "open", { ...SUBJECTS[prefix](subject), length });
+  };
+}
+
+function chmodBy(prefix: Prefix) {
+  return function* (subject: unknown, mode: unknown): Steps<void> {
+    yield* ask(Operation.Chmod, `${prefix}chmod`, { ...SUBJECTS[prefix](subject), mode: toMode(mode) });
+  };
+}
+
+function utimesBy(prefix: Prefix) {
+  return function* (subject: unknown, atime: unknown, mtime: unknown): Steps<void> {
+    const times = { accessed: toSeconds(atime, "atime"), modified: toSeconds(mtime, "mtime") };
+    yield* ask(Operation.Utimes, `${prefix}utime`, { ...SUBJECTS[prefix](subject), ...times });
+  };
+}
+
+function pathReader(operation: Operation, syscall: string) {
+  return function* (path: unknown, settings?: unknown): Steps<string | Buffer> {
+    const encoding = toOptions(settings).encoding ?? "utf8";
+    return decode(Buffer.from((yield* ask(operation, syscall, { path: toPath(path) })).data), encoding);
+  };
+}
+
+export const [stat, lstat, fstat] = [statBy(""), statBy("l"), statBy("f")];
+export const [truncate, ftruncate] = [truncateBy(""), truncateBy("f")];
+export const [chmod, fchmod] = [chmodBy(""), chmodBy("f")];
+export const [utimes, lutimes, futimes] = [utimesBy(""), utimesBy("l"), utimesBy("f")];
+export const realpath = pathReader(Operation.Realpath, "realpath");
+export const readlink = pathReader(Operation.Readlink, "readlink");
+
+export function* access(path: unknown, mode?: unknown): Steps<void> {
+  yield* ask(Operation.Access, "access", { path: toPath(path), mode: toInteger(mode ?? 0, "mode", 0, 7) });
+}
+
+export function* exists(path: unknown): Steps<boolean> {
+  try {
+    yield* access(path);
+    return true;
+  } catch {
+    return false;
+  }
+}
