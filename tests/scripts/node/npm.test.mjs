@@ -1,0 +1,49 @@
+// Packages from npm, as they are installed.
+import { createRequire } from "node:module";
+import { deserialize, Long, ObjectId, serialize } from "bson";
+import * as cheerio from "cheerio";
+import Handlebars from "handlebars";
+import { search } from "jmespath";
+import _, { chunk } from "lodash";
+import { DateTime } from "luxon";
+import { z } from "zod";
+import { done, equal, ok, test } from "../check.mjs";
+
+const require = createRequire(import.meta.url);
+
+await test("lodash", () => {
+  equal([chunk([1, 2, 3], 2), _.template("<%= a %>")({ a: 1 })], [[[1, 2], [3]], "1"]);
+  equal(require("lodash/fp/map")((n) => n + 1)([1]), [2]);
+});
+
+await test("luxon", () => {
+  const time = DateTime.fromISO("2024-07-01T12:00Z", { zone: "America/New_York", locale: "fr" });
+  equal(time.toFormat("d MMMM HH:mm"), "1 juillet 08:00");
+});
+
+await test("zod", () => {
+  const schema = z.object({ id: z.number().int(), mail: z.email() });
+  equal(schema.safeParse({ id: 1.5, mail: "a@example.com" }).error.issues[0].path, ["id"]);
+  equal(require("zod").string().parse("a"), "a");
+});
+
+await test("handlebars", () => {
+  equal(Handlebars.compile("{{#each it}}<{{.}}>{{/each}}")({ it: ["a", "&"] }), "<a><&amp;>");
+});
+
+await test("cheerio", () => {
+  equal(cheerio.load("<ul><li>a<li class=x>b &amp; c</ul>")("li.x").text(), "b & c");
+});
+
+await test("jmespath", () => {
+  equal(search({ rows: [{ n: 1 }, { n: 3 }] }, "rows[?n > `2`].n"), [3]);
+});
+
+await test("bson", () => {
+  const id = new ObjectId();
+  const copy = deserialize(serialize({ id, text: "é€".repeat(20), big: Long.MAX_VALUE }));
+  ok(copy.id.equals(id) && copy.big.equals(Long.MAX_VALUE));
+  equal(copy.text, "é€".repeat(20));
+});
+
+done();
