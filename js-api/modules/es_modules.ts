@@ -16,6 +16,8 @@ export interface Module {
   imports?: Module[];
   linked?: boolean;
   readonly isJson?: boolean;
+  /** More for its `import.meta`. */
+  readonly meta?: object;
   /** Of a built-in module: sets the exports that an importer with this text may use, or else all. */
   readonly expose?: (importerText?: string) => void;
   /** Of a CommonJS module: gives it an export that its text did not show. False if it has none such. */
@@ -53,6 +55,7 @@ function jsonModule(source: Source): Module {
 
 function compile(source: Source): Module {
   if (source.isJson) return jsonModule(source);
+  if (source.path.endsWith(".wasm")) return loadBundle<typeof import("./wasm.bundle.ts")>("wasm").wasmModule(source);
   const wrapper = compileCommonJs(source);
   return wrapper ? interop().commonJsModule(source, wrapper) : compileModule(source);
 }
@@ -175,4 +178,5 @@ export function fillImportMeta(meta: object, url: string): void {
   const resolve = (specifier: unknown): string => resolveImport(`${specifier}`, url);
   const filename = url.startsWith("file:") ? fileUrlToPath(url) : undefined;
   Object.assign(meta, filename && { dirname: folderOf(filename), filename }, { main: url === job.url, resolve, url });
+  Object.assign(meta, modules.get(url)?.meta);
 }
