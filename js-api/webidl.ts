@@ -77,7 +77,7 @@ export function isBufferSource(value: unknown): value is ArrayBufferView | Array
 /** https://webidl.spec.whatwg.org/#AllowSharedBufferSource, as a view of the same memory. Empty if that is detached. */
 export function toBytes(value: unknown, what: string): Uint8Array {
   const isView = ArrayBuffer.isView(value);
-  if (isView && value instanceof Uint8Array) return value;
+  if (isView && value instanceof Uint8Array && value.length > 0) return value;
   if (!isBufferSource(value)) throw new TypeError(`${what} must be an ArrayBuffer, a typed array or a DataView`);
   const buffer = (isView ? value.buffer : value) as ArrayBuffer;
   if (buffer.detached) return new Uint8Array();

@@ -6,13 +6,34 @@
 #include "js-api/attached.h"
 #include "js-api/crypto/openssl.h"
 #include "js-api/natives.h"
+#include "js-api/realm.h"
 
 namespace bulkhead::js::crypto {
 namespace {
 
 using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
 
-EVP_PKEY* keyOf(Value handle) { return Attached<Key>::of(handle).get(); }
+/** About what OpenSSL holds for a key. It is charged, so that dead keys are collected before the tab meets its limit.
+ */
+constexpr size_t kKeyBytes = 4 * kKiB;
+
+struct Refund {
+  void operator()(Host* host) const { host->refund(kKeyBytes); }
+};
+
+struct HeldKey {
+  Key key;
+  std::unique_ptr<Host, Refund> charge;
+};
+
+/** Gives the key to the handle that is the first argument. */
+void hold(Call call, Key key) {
+  Host& host = Realm::of(call).host();
+  host.charge(kKeyBytes);
+  Attached<HeldKey>::attach(call.GetIsolate(), call[0], {std::move(key), std::unique_ptr<Host, Refund>(&host)});
+}
+
+EVP_PKEY* keyOf(Value handle) { return Attached<HeldKey>::of(handle).key.get(); }
 
 auto contextFor(EVP_PKEY* key) { return own<EVP_PKEY_CTX_free>(EVP_PKEY_CTX_new_from_pkey(nullptr, key, nullptr)); }
 
@@ -55,7 +76,7 @@ void generateKey(Call call) {
   check(EVP_PKEY_CTX_set_params(context.get(), Parameters(call.GetIsolate(), call[2]).get()));
   EVP_PKEY* key = nullptr;
   check(EVP_PKEY_generate(context.get(), &key));
-  Attached<Key>::attach(call.GetIsolate(), call[0], Key(key));
+  hold(call, Key(key));
 }
 
 void buildKey(Call call) {
@@ -65,7 +86,7 @@ void buildKey(Call call) {
   EVP_PKEY* key = nullptr;
   check(EVP_PKEY_fromdata(context.get(), &key, isPrivate ? EVP_PKEY_KEYPAIR : EVP_PKEY_PUBLIC_KEY,
                           Parameters(call.GetIsolate(), call[2]).get()));
-  Attached<Key>::attach(call.GetIsolate(), call[0], Key(key));
+  hold(call, Key(key));
 }
 
 void decodeKey(Call call) {
@@ -76,7 +97,7 @@ void decodeKey(Call call) {
           : fromDer<EVP_PKEY_free>(d2i_PUBKEY, der);
   const char* type = EVP_PKEY_get0_type_name(key.get());
   call.GetReturnValue().Set(toJs(call.GetIsolate(), type != nullptr ? type : "unknown"));
-  Attached<Key>::attach(call.GetIsolate(), call[0], std::move(key));
+  hold(call, std::move(key));
 }
 
 void encodeKey(Call call) {
