@@ -14,6 +14,9 @@ namespace {
 using namespace bulkhead::testing;
 namespace fs = std::filesystem;
 
+/** The status of a case that cannot be tried here. It has printed why. */
+constexpr int kSkipped = 77;
+
 struct Case {
   std::string name;
   int line = 0;
@@ -83,6 +86,7 @@ void check(Case test) {
   const ShellResult result = run(test.shell);
   SCOPED_TRACE("stderr:\n" + result.err.substr(0, 4000));
   ASSERT_EQ(result.fault, "") << result.out.substr(0, 4000);
+  if (result.status == kSkipped) GTEST_SKIP() << result.out;
   EXPECT_EQ(result.status, test.status);
   EXPECT_EQ(result.out, expected);
   if (test.errPatterns.empty()) {

@@ -47,7 +47,9 @@ long memoryMbOf(const std::vector<pid_t>& processes) {
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(open("../out", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDOUT_FILENO);
   dup2(open("../err", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), STDERR_FILENO);
-  setenv("PATH", fmt::format("{}:{}:{}", programFolder().native(), testsFolder().native(), getenv("PATH")).c_str(), 1);
+  const std::string path = fmt::format("{}:{}:{}/tests/tools:{}", programFolder().native(), testsFolder().native(),
+                                       sourceFolder().native(), getenv("PATH"));
+  setenv("PATH", path.c_str(), 1);
   setenv("ROOT", sourceFolder().c_str(), 1);
   setenv("HOME", scratch.c_str(), 1);
   setenv("LC_ALL", "C.UTF-8", 1);

@@ -1,0 +1,161 @@
+// A stand-in for bulkhead-worker, in which a script can act as if it had taken over the engine. It is
+// sealed like the real one, and differs only by the global `raw`, which kit.js describes.
+#include <capnp/compat/json.h>
+#include <capnp/dynamic.h>
+#include <capnp/rpc.capnp.h>
+#include <capnp/serialize.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "worker/context.h"
+#include "worker/interrupts.h"
+#include "worker/sandbox/seal.h"
+
+namespace bulkhead {
+namespace {
+
+using js::Call;
+
+MemoryMeter* meter = nullptr;
+
+ipc::Link& linkOf(Call call) { return js::Realm::of(call).host().link(); }
+
+std::string textOf(Call call, int argument) { return js::toUtf8(call.GetIsolate(), call[argument]); }
+
+void fill(capnp::DynamicStruct::Builder out, const std::string& json) {
+  capnp::JsonCodec codec;
+  codec.setRejectUnknownFields(true);
+  codec.decode(kj::StringPtr(json.c_str()), out);
+}
+
+/** Shows a script memory that V8 does not own. */
+void expose(Call call, MutableBytes bytes) {
+  auto store = v8::SharedArrayBuffer::NewBackingStore(bytes.data(), bytes.size(), v8::BackingStore::EmptyDeleter, {});
+  call.GetReturnValue().Set(v8::SharedArrayBuffer::New(call.GetIsolate(), std::move(store)));
+}
+
+void encode(Call call) {
+  capnp::MallocMessageBuilder builder;
+  auto message = builder.initRoot<capnp::rpc::Message>();
+  if (call[1]->IsString()) {
+    const auto method = capnp::Schema::from<wire::Supervisor>().getMethodByName(textOf(call, 1).c_str());
+    fill(message, textOf(call, 0));
+    auto made = message.getCall();
+    made.setInterfaceId(capnp::typeId<wire::Supervisor>());
+    made.setMethodId(method.getOrdinal());
+    fill(made.getParams().getContent().initAs<capnp::DynamicStruct>(method.getParamType()), textOf(call, 2));
+  } else {
+    fill(message, textOf(call, 0));
+  }
+  const auto words = capnp::messageToFlatArray(builder);
+  const auto buffer = v8::ArrayBuffer::New(call.GetIsolate(), words.asBytes().size());
+  std::ranges::copy(words.asBytes(), static_cast<uint8_t*>(buffer->Data()));
+  call.GetReturnValue().Set(buffer);
+}
+
+void ignorePokes(Call /*call*/) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, nullptr);
+}
+
+void sendBytes(Call call) {
+  // The link would take the answers to these bytes for its own, so the engine must make no more calls.
+  ignorePokes(call);
+  meter->allow(ipc::kMaxMemoryBytes, 0);
+  const int socket = linkOf(call).socket();
+  for (Bytes rest = js::contentsOf(call[0]); !rest.empty();) {
+    pollfd watch{.fd = socket, .events = POLLOUT, .revents = 0};
+    poll(&watch, 1, -1);
+    rest = rest.subspan(std::max<ssize_t>(send(socket, rest.data(), rest.size(), MSG_DONTWAIT | MSG_NOSIGNAL), 0));
+  }
+}
+
+void discardAnswers(Call call) {
+  std::array<char, 64 * kKiB> ignored;
+  pollfd watch{.fd = linkOf(call).socket(), .events = POLLIN, .revents = 0};
+  while (poll(&watch, 1, 0) > 0 && read(watch.fd, ignored.data(), ignored.size()) > 0) {
+  }
+}
+
+void ask(Call call) {
+  ipc::Link& link = linkOf(call);
+  auto request = capnp::DynamicCapability::Client(kj::cp(link.supervisor())).newRequest(textOf(call, 0).c_str());
+  fill(request, textOf(call, 1));
+  const auto answer = link.call(kj::mv(request));
+  const auto json = capnp::JsonCodec().encode(answer, answer.getSchema());
+  call.GetReturnValue().Set(js::toJs(call.GetIsolate(), json.cStr()));
+}
+
+template <typename Request>
+void mapNew(Call call, Request request) {
+  static std::vector<ipc::Mapping> mappings;
+  const size_t bytes = js::toIndex(call[0]);
+  request.setBytes(bytes);
+  const auto [answer, descriptors] = linkOf(call).callForDescriptors(kj::mv(request));
+  if (answer.hasError()) return;
+  expose(call, mappings.emplace_back(ipc::Mapping::shared(descriptors.at(0), bytes)).bytes());
+}
+
+void vitals(Call call) { expose(call, mutableBytesOf(linkOf(call).vitals())); }
+
+void offsetInVitals(Call call) {
+  using ipc::Vitals;
+  static const std::unordered_map<std::string, size_t> kOffsets{{"turns", offsetof(Vitals, turns)},
+                                                                {"idleEpoch", offsetof(Vitals, idleEpoch)},
+                                                                {"allocatedBytes", offsetof(Vitals, allocatedBytes)},
+                                                                {"ending", offsetof(Vitals, ending)},
+                                                                {"lastWordsBytes", offsetof(Vitals, lastWordsBytes)},
+                                                                {"outputRing", offsetof(Vitals, outputRing)},
+                                                                {"lastWords", offsetof(Vitals, lastWords)}};
+  call.GetReturnValue().Set(static_cast<double>(kOffsets.at(textOf(call, 0))));
+}
+
+void touch(Call call) {
+  static std::vector<ipc::Mapping> mappings;
+  std::ranges::fill(mappings.emplace_back(ipc::Mapping::anonymous(js::toIndex(call[0]))).bytes(), 1);
+}
+
+constexpr auto kRaw = std::to_array<js::Native>({
+    {"encode", encode},
+    {"send", sendBytes},
+    {"discardAnswers", discardAnswers},
+    {"ask", ask},
+    {"allocate", [](Call call) { mapNew(call, linkOf(call).supervisor().allocateRequest()); }},
+    {"openLaneToOwner", [](Call call) { mapNew(call, linkOf(call).supervisor().openLaneRequest()); }},
+    {"vitals", vitals},
+    {"offsetInVitals", offsetInVitals},
+    {"touch", touch},
+    {"ignorePokes", ignorePokes},
+    {"sleep", [](Call call) { poll(nullptr, 0, static_cast<int>(js::toNumber(call[0]))); }},
+    {"hangUp", [](Call call) { close(linkOf(call).socket()); }},
+    {"makeSocket", [](Call) { socket(AF_UNIX, SOCK_STREAM, 0); }},
+    {"crash", [](Call) { __builtin_trap(); }},
+});
+
+void defineRaw(v8::Isolate* isolate) {
+  const v8::HandleScope scope(isolate);
+  const auto context = isolate->GetCurrentContext();
+  const auto raw = v8::Object::New(isolate);
+  for (const auto& [name, callback] : kRaw) {
+    raw->Set(context, js::toJs(isolate, name), v8::Function::New(context, callback).ToLocalChecked()).Check();
+  }
+  context->Global()->Set(context, js::toJs(isolate, "raw"), raw).Check();
+}
+
+}  // namespace
+}  // namespace bulkhead
+
+// NOLINTNEXTLINE(bugprone-exception-escape): as in the real one.
+int main() {
+  using namespace bulkhead;
+  dieWithSupervisor();
+  Engine engine;
+  interrupts::install(engine.isolate());
+  meter = &engine.meter;
+  defineRaw(engine.isolate());
+
+  Context context(engine, serveForks());
+  sandbox::sealContext();
+  context.run();
+}
