@@ -48,7 +48,15 @@ export const connectionReset = (message: string) => nodeError(Error, "ECONNRESET
 export let beginIncoming: (message: IncomingMessage, head: Head, reader: MessageReader) => void;
 export let endIncoming: (message: IncomingMessage, trailers: string[]) => void;
 
-export class IncomingMessage extends Readable {
+/** Once the response is sent, a request's body that nobody reads must not hold its connection up. */
+export let dumpIfUnread: (message: IncomingMessage) => void;
+
+/** Has Readable's methods, and leaves calling its constructor to the subclass. */
+const UnstartedReadable = class {} as typeof Readable;
+Object.setPrototypeOf(UnstartedReadable.prototype, Readable.prototype);
+
+/** Most requests have no body and nobody reads them, so the stream starts only when something looks at its state. */
+export class IncomingMessage extends UnstartedReadable {
   socket: Socket | null;
   httpVersion = "";
   httpVersionMajor = 0;
@@ -68,11 +76,25 @@ export class IncomingMessage extends Readable {
   // By these two, `pipeline` knows to leave a request's socket open for the response.
   _consuming = false;
   _dumped = false;
+  declare _events: object | undefined;
   #reader: MessageReader | undefined;
+  #streamState: object | undefined;
 
   constructor(socket: Socket | null) {
     super();
     this.socket = socket;
+  }
+
+  get _readableState(): object | undefined {
+    if (this.#streamState) return this.#streamState;
+    Reflect.apply(Readable, this, []);
+    if (this.complete) this.push(null);
+    if (this._dumped) this.resume();
+    return this.#streamState;
+  }
+
+  set _readableState(state: object | undefined) {
+    this.#streamState = state;
   }
 
   get connection(): Socket | null {
@@ -142,7 +164,11 @@ export class IncomingMessage extends Readable {
       message.#reader = undefined;
       message.complete = true;
       if (trailers.length > 0) Object.assign(message, { rawTrailers: trailers, trailers: combine(trailers) });
-      message.push(null);
+      if (message.#streamState) message.push(null);
+    };
+    dumpIfUnread = (message) => {
+      if (!message.#streamState && !message._events) message._dumped = true;
+      else if (message.readableFlowing === null || (message.isPaused() && !message._consuming)) message._dump();
     };
   }
 }

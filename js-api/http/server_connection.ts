@@ -6,7 +6,7 @@ import type { Socket } from "../net/tcp.bundle.ts";
 import { nodeError } from "../node/node.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import { STATUS_CODES } from "./constants.ts";
-import { beginIncoming, connectionReset, endIncoming, type IncomingMessage } from "./incoming.ts";
+import { beginIncoming, connectionReset, dumpIfUnread, endIncoming, type IncomingMessage } from "./incoming.ts";
 import { type Head, type MessageHandler, MessageReader } from "./messages.bundle.ts";
 import { attachOutgoing, closeOutgoing } from "./outgoing.ts";
 import type { Server } from "./server.ts";
@@ -153,7 +153,7 @@ export class ServerConnection implements MessageHandler {
     const response = this.#response;
     if (!request || !response) return;
     this.#response = undefined;
-    if (request.readableFlowing === null || (request.isPaused() && !request._consuming)) request._dump();
+    dumpIfUnread(request);
     if (!response.shouldKeepAlive) this.#isLast = true;
     closeOutgoing(response);
     if (this.#isLast) this.#hangUp();
