@@ -15,16 +15,17 @@ import { definePairIterable, type Pair, type PairIterable } from "./iterable.ts"
 interface Field {
   /** As it was first written. */
   readonly name: string;
-  readonly values: readonly string[];
+  readonly values: string[];
 }
 
 /** https://fetch.spec.whatwg.org/#concept-header-list. A `key` is a name in lower case. */
 export class HeaderList {
-  readonly #fields: Map<string, Field>;
+  readonly #fields = new Map<string, Field>();
   #sorted: Pair<string>[] | undefined;
 
   constructor(other?: HeaderList) {
-    this.#fields = new Map(other ? other.#fields : undefined);
+    if (other)
+      for (const [key, { name, values }] of other.#fields) this.#fields.set(key, { name, values: [...values] });
   }
 
   get(key: string): string | undefined {
@@ -48,8 +49,8 @@ export class HeaderList {
   append(name: string, value: string): void {
     const key = name.toLowerCase();
     const field = this.#fields.get(key);
-    // Copies of a list share their fields.
-    this.#fields.set(key, { name: field?.name ?? name, values: field ? [...field.values, value] : [value] });
+    if (field) field.values.push(value);
+    else this.#fields.set(key, { name, values: [value] });
     this.#sorted = undefined;
   }
 

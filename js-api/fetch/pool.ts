@@ -5,7 +5,8 @@ import type { URL } from "../url/url.ts";
 
 const MAX_HEAD_BYTES = 64 * 1024;
 /** Further requests wait their turn, so that a large batch does not run into the tab's limit on sockets. */
-const MAX_LINES_TO_ORIGIN = 256;
+const MAX_LINES_TO_ORIGIN = 1024;
+const LONGEST_SILENCE_MS = 300_000;
 /** Below the five seconds after which many servers hang up. */
 const LONGEST_IDLE_MS = 4000;
 
@@ -16,6 +17,7 @@ export interface User extends Pick<MessageHandler, "onHead" | "onBody" | "onMess
 }
 
 const closedEarly = () => Object.assign(new Error("the server closed the connection"), { code: "ECONNRESET" });
+const silent = () => Object.assign(new Error("the server was silent for five minutes"), { code: "ETIMEDOUT" });
 
 /** A connection that carries one request after another. An idle one does not keep the loop alive. */
 export class Line implements Receiver, MessageHandler {
@@ -34,6 +36,7 @@ export class Line implements Receiver, MessageHandler {
     this.connection = Connection.open(host, Number(port || (tls ? 443 : 80)), tls);
     this.connection.receiver = this;
     this.connection.setReading(true);
+    this.connection.setIdleTimeout(LONGEST_SILENCE_MS, () => this.reader.hasBytesLeft || this.onError(silent()));
   }
 
   lend(user: User): void {
@@ -104,6 +107,7 @@ export class Line implements Receiver, MessageHandler {
 
   setReading(reading: boolean): void {
     this.connection.setReading(reading);
+    this.#origin.noteStalled(this, !reading);
   }
 }
 
@@ -114,6 +118,8 @@ export class Origin {
   readonly #url: URL;
   readonly #idle: Line[] = [];
   readonly #waiting = new Set<User>();
+  /** Their responses may never be read, so nobody is made to wait for them. */
+  readonly #stalled = new Set<Line>();
   #lineCount = 0;
 
   private constructor(key: string, url: URL) {
@@ -131,7 +137,7 @@ export class Origin {
     const line = this.#idle.pop();
     if (line) {
       line.lend(user);
-    } else if (this.#lineCount < MAX_LINES_TO_ORIGIN) {
+    } else if (this.#hasRoom()) {
       this.#lineCount++;
       new Line(this, this.#url).lend(user);
     } else {
@@ -148,14 +154,26 @@ export class Origin {
     this.#serveNext();
   }
 
+  noteStalled(line: Line, stalled: boolean): void {
+    if (stalled) this.#stalled.add(line);
+    else this.#stalled.delete(line);
+    this.#serveNext();
+  }
+
   forget(line: Line): void {
+    this.#stalled.delete(line);
     if (this.#idle.includes(line)) this.#idle.splice(this.#idle.indexOf(line), 1);
     this.#lineCount--;
     this.#serveNext();
     if (this.#lineCount === 0) origins.delete(this.#key);
   }
 
+  #hasRoom(): boolean {
+    return this.#lineCount - this.#stalled.size < MAX_LINES_TO_ORIGIN;
+  }
+
   #serveNext(): void {
+    if (this.#idle.length === 0 && !this.#hasRoom()) return;
     const next = this.#waiting.values().next().value;
     if (!next) return;
     this.#waiting.delete(next);

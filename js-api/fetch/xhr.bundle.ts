@@ -8,7 +8,7 @@ import { Event } from "../events/event.ts";
 import { defineEventHandlers, dispatchTrusted, EventTarget } from "../events/event_target.ts";
 import { clearTimeout, startTimer } from "../timers/timers.ts";
 import { defineConstants, defineInterface, INTERNAL, requireArguments, toDomString } from "../webidl.ts";
-import { fetch, fetchLocally, Headers, isHttp, parseUrl, Response, toRequestState } from "./fetch.bundle.ts";
+import { FormData, fetch, fetchLocally, Headers, isHttp, parseUrl, Response, toRequestState } from "./fetch.bundle.ts";
 
 const STATES = { UNSENT: 0, OPENED: 1, HEADERS_RECEIVED: 2, LOADING: 3, DONE: 4 };
 const { UNSENT, OPENED, HEADERS_RECEIVED, LOADING, DONE } = STATES;
@@ -94,6 +94,8 @@ export class XMLHttpRequest extends EventTarget {
   send(body: unknown = null): void {
     this.#requireOpened();
     const { url, method, headers, isAsync } = this.#request;
+    // Only the type that names its boundary makes a form readable, and axios sets another.
+    if (body instanceof FormData) headers.delete("content-type");
     const init = { method, headers, body: /^(GET|HEAD)$/i.test(method) ? null : body };
     if (isAsync) this.#sendAsync(url, init);
     else this.#sendSync(url, init);
@@ -139,8 +141,9 @@ export class XMLHttpRequest extends EventTarget {
       this.#enter(LOADING);
       if (!signal.aborted) this.#progress("progress");
       if (!signal.aborted) this.#finish("load");
-    } catch {
-      if (!signal.aborted) this.#fail("error");
+    } catch (error) {
+      const { message } = ((error as Error).cause ?? error) as Error;
+      if (!signal.aborted) this.#fail("error", { message });
     } finally {
       clearTimeout(timer);
     }
@@ -160,20 +163,22 @@ export class XMLHttpRequest extends EventTarget {
     dispatchTrusted(this, new Event("readystatechange"));
   }
 
-  #progress(type: string): void {
+  #progress(type: string, extras?: object): void {
     const size = this.#bytes?.length ?? 0;
-    dispatchTrusted(this, new ProgressEvent(type, { lengthComputable: size > 0, loaded: size, total: size }));
+    const event = new ProgressEvent(type, { lengthComputable: size > 0, loaded: size, total: size });
+    dispatchTrusted(this, Object.assign(event, extras));
   }
 
-  #fail(type: string): void {
+  /** The standard has no way to say why, so an error event gets a `message`, where axios looks for one. */
+  #fail(type: string, extras?: { message: string }): void {
     this.#reset();
-    this.#finish(type);
+    this.#finish(type, extras);
   }
 
-  #finish(type: string): void {
+  #finish(type: string, extras?: object): void {
     this.#sending = undefined;
     this.#enter(DONE);
-    this.#progress(type);
+    this.#progress(type, extras);
     this.#progress("loadend");
   }
 }

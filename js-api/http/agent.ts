@@ -119,6 +119,8 @@ export class Agent extends EventEmitter {
     const hasRoom = this.keepAlive && (this.freeSockets[name]?.length ?? 0) < this.maxFreeSockets;
     if (idleAllowanceMs > 0 && (hasRoom || this.requests[name]) && this.keepSocketAlive(socket)) {
       if (idleAllowanceMs < (socket.timeout || Number.POSITIVE_INFINITY)) socket.setTimeout?.(idleAllowanceMs);
+      // So that its end is seen, whatever the server says first.
+      socket.resume();
       add(this.freeSockets, name, socket);
       this.#serveNext(name);
     } else {

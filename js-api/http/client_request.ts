@@ -70,6 +70,8 @@ export class ClientRequest extends OutgoingMessage {
   res: IncomingMessage | null = null;
   aborted = false;
   reusedSocket = false;
+  /** By this, `pipeline` knows that giving up on the response must close its socket. */
+  readonly upgradeOrConnect = false;
 
   constructor(...args: unknown[]) {
     super();

@@ -1,4 +1,5 @@
 // https://nodejs.org/api/http.html
+import { callable } from "../net/tcp.bundle.ts";
 import { Agent } from "./agent.ts";
 import { ClientRequest, defaults, toRequestOptions } from "./client_request.ts";
 import { METHODS, STATUS_CODES } from "./constants.ts";
@@ -12,13 +13,13 @@ export type { AgentOptions } from "./agent.ts";
 export { Agent, ClientRequest, toRequestOptions };
 
 export default Object.assign(defaults, {
-  Agent,
+  Agent: callable(Agent),
   ClientRequest,
   IncomingMessage,
   METHODS,
   OutgoingMessage,
   STATUS_CODES,
-  Server,
+  Server: callable(Server),
   ServerResponse,
   createServer: (...args: ConstructorParameters<typeof Server>) => new Server(...args),
   get: (...args: unknown[]) => new ClientRequest(...args).end(),

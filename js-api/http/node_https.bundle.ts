@@ -1,7 +1,7 @@
 // https://nodejs.org/api/https.html, as a client.
 
 import { decodeUtf8 } from "../encoding/utf8.ts";
-import { type ConnectOptions, connect, type Socket, TLS } from "../net/tcp.bundle.ts";
+import { type ConnectOptions, callable, connect, type Socket, TLS } from "../net/tcp.bundle.ts";
 import { nodeError } from "../node/node.bundle.ts";
 import { type AgentOptions, ClientRequest, Agent as HttpAgent, toRequestOptions } from "./node_http.bundle.ts";
 
@@ -56,7 +56,7 @@ function request(...args: unknown[]): ClientRequest {
 }
 
 const https = {
-  Agent,
+  Agent: callable(Agent),
   createServer(): never {
     throw absent("HTTPS server: serve HTTP behind a proxy that speaks TLS");
   },

@@ -18,10 +18,18 @@ interface MessageTypes {
   Response: typeof ServerResponse;
 }
 
+/** How long the rest of a request is read and dropped, after the last response. */
+const LINGER_MS = 2000;
+
 const STATUS_OF_ERROR = new Map([
   ["ERR_HTTP_REQUEST_TIMEOUT", 408],
   ["HPE_HEADER_OVERFLOW", 431],
 ]);
+
+/** Nobody would read it before the upgrade, so such a request is served as a plain one. */
+function hasBody({ headers }: IncomingMessage): boolean {
+  return headers["transfer-encoding"] !== undefined || Number(headers["content-length"]) > 0;
+}
 
 export class ServerConnection implements MessageHandler {
   readonly socket: Socket;
@@ -90,7 +98,7 @@ export class ServerConnection implements MessageHandler {
     this.#hasPartOfHead = false;
     this.#deadline.set(server.requestTimeout);
     if (++this.#requestCount === server.maxRequestsPerSocket) this.#isLast = true;
-    request.upgrade &&= request.method === "CONNECT" || server.listenerCount("upgrade") > 0;
+    request.upgrade &&= request.method === "CONNECT" || (server.listenerCount("upgrade") > 0 && !hasBody(request));
     if (request.upgrade) return;
 
     const response = new this.#types.Response(request);
@@ -125,7 +133,7 @@ export class ServerConnection implements MessageHandler {
 
   onBody(buffer: ArrayBuffer): void {
     const request = this.#request as IncomingMessage;
-    if (!request._dumped && !request.push(Buffer.from(buffer)) && !request.upgrade) this.#reader.pause();
+    if (!request._dumped && !request.push(Buffer.from(buffer))) this.#reader.pause();
   }
 
   onMessageEnd(trailers: string[]): void {
@@ -173,8 +181,8 @@ export class ServerConnection implements MessageHandler {
 
   /** A close with bytes unread would reset the connection, and might cost the client its response. */
   #hangUp(): void {
-    if (this.#request?.complete) this.socket.end(() => this.socket.destroy());
-    else this.socket.end();
+    this.socket.end(() => this.#request?.complete && this.socket.destroy());
+    this.#deadline.set(LINGER_MS);
   }
 
   #handOver(request: IncomingMessage): void {
@@ -186,7 +194,7 @@ export class ServerConnection implements MessageHandler {
   }
 
   #onDeadline(): void {
-    if (this.isIdle && this.#requestCount > 0) this.socket.destroy();
+    if (this.socket.writableEnded || (this.isIdle && this.#requestCount > 0)) this.socket.destroy();
     else this.onMalformed(nodeError(Error, "ERR_HTTP_REQUEST_TIMEOUT", "Request timeout"));
   }
 

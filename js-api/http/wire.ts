@@ -3,6 +3,7 @@ import type { Connection } from "../net/sockets.bundle.ts";
 import { divertSocket } from "../net/tcp.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import type { Duplex } from "../node/node_stream.bundle.ts";
+import { nextTick } from "../timers/timers.ts";
 import type { MessageReader } from "./messages.bundle.ts";
 
 export type Outlet = Pick<Connection, "queue" | "flush" | "whenDrained">;
@@ -53,7 +54,7 @@ export class EarlyOutlet implements Outlet {
   }
 
   whenDrained(callback: () => void): void {
-    this.#calls.push((outlet) => outlet.whenDrained(callback));
+    this.#calls.push((outlet) => (outlet.flush() ? nextTick(callback) : outlet.whenDrained(callback)));
   }
 
   replay(outlet: Outlet): void {

@@ -1,11 +1,15 @@
 // https://nodejs.org/api/net.html, for TCP.
 import { native } from "../native.ts";
-import { Server } from "./tcp.bundle.ts";
+import { callable, Server as TcpServer, Socket as TcpSocket } from "./tcp.bundle.ts";
 
-export { connect, connect as createConnection, Server, Socket, Socket as Stream } from "./tcp.bundle.ts";
+export { connect, connect as createConnection } from "./tcp.bundle.ts";
 
-export function createServer(...args: ConstructorParameters<typeof Server>): Server {
-  return new Server(...args);
+export const Server = callable(TcpServer);
+export const Socket = callable(TcpSocket);
+export const Stream = Socket;
+
+export function createServer(...args: ConstructorParameters<typeof Server>): TcpServer {
+  return new TcpServer(...args);
 }
 
 export function isIP(input: unknown): 0 | 4 | 6 {

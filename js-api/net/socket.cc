@@ -82,6 +82,7 @@ void Socket::onReady(int events) {
   if ((events & UV_WRITABLE) != 0 && state_ == State::kOpen) {
     flush();
     emit(Event::kProgress);
+    emitDrain();
   }
   update();
 }
@@ -102,6 +103,7 @@ void Socket::shakeHands() {
   state_ = State::kOpen;
   emit(Event::kConnect);
   flush();
+  emitDrain();
 }
 
 void Socket::read() {
@@ -115,8 +117,10 @@ void Socket::read() {
 }
 
 void Socket::emitDrain() {
-  if (state_ == State::kOpen && queue_.empty() && !writeError_ && std::exchange(awaitsDrain_, false))
-    emit(Event::kDrain);
+  // More may have been queued meanwhile.
+  if (!awaitsDrain_ || !flush()) return;
+  awaitsDrain_ = false;
+  emit(Event::kDrain);
 }
 
 void Socket::failIfNotReading() {

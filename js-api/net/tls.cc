@@ -128,6 +128,7 @@ class Tls final : public Transport {
  private:
   static NetworkError errorOf(int outcome) {
     const char* reason = outcome == SSL_ERROR_SSL ? ERR_reason_error_string(ERR_peek_error()) : nullptr;
+    ERR_clear_error();
     if (reason == nullptr) return NetworkError::of({.code = ECONNRESET});
     return {.code = "EPROTO", .detail = std::string("TLS failed: ") + reason, .number = UV_EPROTO};
   }

@@ -50,9 +50,9 @@ await test("a connection is used again, and replaced if it has gone stale", asyn
 });
 
 await test("a large batch shares a bounded number of connections", async () => {
-  const all = await Promise.all(Array.from({ length: 400 }, (_, i) => mirrored(`/${i}`)));
+  const all = await Promise.all(Array.from({ length: 1100 }, (_, i) => mirrored(`/${i}`)));
   ok(all.every(({ url }, i) => url === `/${i}`));
-  ok(new Set(all.map(({ port }) => port)).size <= 256);
+  ok(new Set(all.map(({ port }) => port)).size <= 1024);
 });
 
 await test("redirects", async () => {
@@ -167,6 +167,11 @@ await test("XMLHttpRequest uses the network only asynchronously", async () => {
   await once(request, "load");
   const { headers, body } = JSON.parse(request.responseText);
   equal([headers.a, body], ["b", "body"]);
+  request.open("POST", here.url);
+  request.setRequestHeader("content-type", "multipart/form-data");
+  request.send(new FormData());
+  await once(request, "load");
+  ok(JSON.parse(request.responseText).headers["content-type"].includes("boundary="));
   request.open("GET", here.url, false);
   await throws(() => request.send(), /NotSupportedError/);
 });

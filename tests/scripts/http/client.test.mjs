@@ -101,6 +101,23 @@ await test("a response that nobody reads holds the server back", async () => {
   equal((await textOf(await response)).length, size);
 });
 
+await test("leaving a response's loop closes its connection", async () => {
+  const { server, url } = await serve((_, response) => response.write("more to come"));
+  const [[, sending], response] = await Promise.all([once(server, "request"), responseOf(http.get(url))]);
+  const closed = once(sending, "close");
+  for await (const _ of response) break;
+  await closed;
+});
+
+await test("an idle socket that the server ends with a last word is dropped", async () => {
+  const { server, url } = await serveRaw((socket) => socket.write("HTTP/1.1 204 OK\r\n\r\n"));
+  const agent = http.Agent({ keepAlive: true });
+  const [[peer], response] = await Promise.all([once(server, "connection"), responseOf(http.get(url, { agent }))]);
+  peer.end("HTTP/1.1 408 Request Timeout\r\n\r\n");
+  await once(response.socket, "close");
+  equal(Object.keys(agent.freeSockets), []);
+});
+
 await test("upgrade and CONNECT", async () => {
   const { server, port } = await serve();
   for (const [event, status, options] of [

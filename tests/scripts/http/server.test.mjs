@@ -122,6 +122,25 @@ await test("bodies are held back both ways, and a client's leaving is told", asy
   equal([error.code, request.aborted, response.writableFinished], ["ECONNRESET", true, false]);
 });
 
+await test("a writer that does not wait for drain still gets it", async () => {
+  const { server, port } = await serve();
+  const reply = ask(port, last("GET /"));
+  const [, response] = await once(server, "request");
+  ok(!response.write(Buffer.alloc(response.writableHighWaterMark)));
+  await new Promise(process.nextTick);
+  response.write("more");
+  await once(response, "drain");
+  response.end();
+  ok((await reply).includes("more"));
+});
+
+await test("a request's stream works however late it is first used", async () => {
+  const { server, port } = await serve((_, response) => response.end());
+  const [[request]] = await Promise.all([once(server, "request"), ask(port, last("GET /"))]);
+  ok(request instanceof Readable);
+  await once(request, "end");
+});
+
 await test("pipeline and the events of a whole exchange", async () => {
   const { server, port } = await serve();
   const reply = ask(port, last("GET /"));
@@ -142,6 +161,8 @@ await test("an upgrade hands over the socket and the bytes after the head", asyn
     socket.write(rest);
     socket.pipe(socket);
   });
+  const withBody = `${head("POST /", "Connection: Upgrade, close", "Upgrade: echo", "Content-Length: 1")}x`;
+  ok((await ask(port, withBody)).startsWith("HTTP/1.1 200"), "with a body it is a plain request");
   const socket = net.connect(port, "127.0.0.1");
   socket.write(`${upgrade}early`);
   await once(server, "upgrade");
