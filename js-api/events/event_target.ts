@@ -11,65 +11,13 @@ import {
 } from "../webidl.ts";
 import { type Event, eventInternals, Flag } from "./event.ts";
 import { ErrorEvent } from "./events.ts";
-
-interface Listener {
-  /** A function, or an object with `handleEvent`. */
-  callback: object;
-  readonly capture: boolean;
-  readonly once: boolean;
-  readonly passive: boolean;
-  /** It stands for an attribute such as `onmessage`. */
-  readonly isHandler: boolean;
-  removed: boolean;
-  onRemoved: (() => void) | undefined;
-}
-
-/** Told of each change in the number of listeners of a type. */
-type Observer = (target: never, type: string, isHandler: boolean) => void;
+import { type Listener, Listeners } from "./listeners.ts";
 
 /** How a listener follows its `signal`, from abort.ts. Returns a function that undoes it, or nothing if it has aborted. */
 type FollowSignal = (signal: unknown, onAbort: () => void) => (() => void) | undefined;
 
 const { isEvent, typeOf, flagsOf, change, setTarget } = eventInternals;
 const { apply } = Reflect;
-const NONE: readonly Listener[] = [];
-
-class Listeners {
-  /** A list is replaced, never changed, so a dispatch can go through it as it was. Capturing ones come first. */
-  readonly #byType = new Map<string, readonly Listener[]>();
-  observer: Observer | undefined = undefined;
-
-  constructor(readonly target: object) {}
-
-  of(type: string): readonly Listener[] {
-    return this.#byType.get(type) ?? NONE;
-  }
-
-  add(type: string, listener: Listener): void {
-    const list = this.of(type);
-    const place = listener.capture ? list.findLastIndex((other) => other.capture) + 1 : list.length;
-    this.#byType.set(type, list.toSpliced(place, 0, listener));
-    this.observer?.(this.target as never, type, listener.isHandler);
-  }
-
-  remove(type: string, listener: Listener): void {
-    listener.removed = true;
-    listener.onRemoved?.();
-    const rest = this.of(type).filter((other) => other !== listener);
-    if (rest.length > 0) this.#byType.set(type, rest);
-    else this.#byType.delete(type);
-    this.observer?.(this.target as never, type, false);
-  }
-
-  find(type: string, callback: unknown, capture: boolean): Listener | undefined {
-    return this.of(type).find((it) => it.callback === callback && it.capture === capture && !it.isHandler);
-  }
-
-  handler(type: string): Listener | undefined {
-    for (const listener of this.of(type)) if (listener.isHandler) return listener;
-    return undefined;
-  }
-}
 
 const globalListeners = new Listeners(globalThis);
 let listenersOf: (target: unknown) => Listeners;
@@ -164,24 +112,28 @@ function callAndReport(listener: Listener, target: object, event: Event): void {
   native.callAndReport(() => callListener(listener, target, event), undefined, undefined);
 }
 
-function dispatch(listeners: Listeners, event: Event, endsTask: boolean): boolean {
-  const { target } = listeners;
+/** https://dom.spec.whatwg.org/#concept-event-listener-invoke */
+function invoke(listeners: Listeners, event: Event, capture: boolean, endsTask: boolean): void {
   const type = typeOf(event);
-  const list = listeners.of(type);
-  setTarget(event, target);
+  const list = listeners.of(type, capture);
+  if (flagsOf(event) & Flag.Stopped) return;
+  for (let i = 0, { length } = list; i < length && !(flagsOf(event) & Flag.StoppedImmediately); i++) {
+    const listener = list[i] as Listener;
+    if (listener.removed) continue;
+    if (listener.once) listeners.remove(type, listener);
+    change(event, listener.passive ? Flag.InPassiveListener : 0, Flag.InPassiveListener);
+    // With nothing left to do, an exception can simply end the task, which reports it just the same.
+    if (endsTask && i === length - 1) callListener(listener, listeners.target, event);
+    else callAndReport(listener, listeners.target, event);
+  }
+}
+
+function dispatch(listeners: Listeners, event: Event, endsTask: boolean): boolean {
+  setTarget(event, listeners.target);
   change(event, Flag.Dispatching, 0);
   try {
-    for (let i = 0; i < list.length; i++) {
-      const listener = list[i] as Listener;
-      const startsPhase = i === 0 || (list[i - 1] as Listener).capture !== listener.capture;
-      if (flagsOf(event) & (startsPhase ? Flag.Stopped : Flag.StoppedImmediately)) break;
-      if (listener.removed) continue;
-      if (listener.once) listeners.remove(type, listener);
-      change(event, listener.passive ? Flag.InPassiveListener : 0, Flag.InPassiveListener);
-      // With nothing left to do, an exception can simply end the task, which reports it just the same.
-      if (endsTask && i === list.length - 1) callListener(listener, target, event);
-      else callAndReport(listener, target, event);
-    }
+    if (listeners.mayCapture) invoke(listeners, event, true, false);
+    invoke(listeners, event, false, endsTask);
   } finally {
     change(event, 0, Flag.Dispatching | Flag.Stopped | Flag.StoppedImmediately | Flag.InPassiveListener);
   }
@@ -195,7 +147,7 @@ export function dispatchTrusted(target: object, event: Event, endsTask = false):
 }
 
 export function hasListeners(target: object, type: string): boolean {
-  return listenersOf(target).of(type).length > 0;
+  return listenersOf(target).has(type);
 }
 
 export function observeListeners<T extends object>(
