@@ -15,8 +15,10 @@ import {
 
 type Pair = [name: string, value: string];
 
+type OnChange = (serialize: () => string) => void;
+
 /** For url.ts: replaces the list, and has `onChange` told of each later change. */
-export let linkSearchParams: (params: URLSearchParams, query: string, onChange: (query: string) => void) => void;
+export let linkSearchParams: (params: URLSearchParams, query: string, onChange: OnChange) => void;
 
 function encode(text: string): string {
   return encodeURIComponent(text).replace(/%20|[!'()~]/g, (found) =>
@@ -44,7 +46,7 @@ function toPairs(init: unknown): Pair[] {
 
 export class URLSearchParams extends PlatformObject {
   #pairs: Pair[];
-  #onChange: ((query: string) => void) | undefined;
+  #onChange: OnChange | undefined;
 
   constructor(init: unknown = "") {
     super();
@@ -56,7 +58,7 @@ export class URLSearchParams extends PlatformObject {
   }
 
   #changed(): void {
-    this.#onChange?.(this.#serialize());
+    this.#onChange?.(() => this.#serialize());
   }
 
   #matcher(name: unknown, value: unknown = undefined): (pair: Pair) => boolean {

@@ -32,6 +32,8 @@ export class URL extends PlatformObject {
   #searchStart = 0;
   #hashStart = 0;
   #searchParams: URLSearchParams | undefined;
+  /** Set while `searchParams` is ahead of the href, so that a run of changes is serialized once. */
+  #newQuery: (() => string) | undefined;
 
   constructor(url: unknown, base: unknown = undefined) {
     requireArguments(arguments.length, 1, "URL");
@@ -55,6 +57,7 @@ export class URL extends PlatformObject {
 
   #adopt(href: string): void {
     this.#href = href;
+    this.#newQuery = undefined;
     this.#protocolEnd = parsed[0] as number;
     this.#usernameEnd = parsed[1] as number;
     this.#hostStart = parsed[2] as number;
@@ -64,19 +67,27 @@ export class URL extends PlatformObject {
     this.#searchStart = parsed[6] === OMITTED ? this.#hashStart : (parsed[6] as number);
   }
 
+  /** For all that depends on the query. */
+  #currentHref(): string {
+    if (this.#newQuery) this.#adopt(native.setUrlSearch(this.#href, this.#newQuery(), parsed) as string);
+    return this.#href;
+  }
+
   #set(setPart: typeof native.setUrlHost, value: unknown): void {
     const text = toDomString(value);
-    const href = setPart(this.#href, text, parsed);
+    const href = setPart(this.#currentHref(), text, parsed);
     if (href !== undefined) this.#adopt(href);
   }
 
   #linkSearchParams(): void {
     if (!this.#searchParams) return;
-    linkSearchParams(this.#searchParams, this.search, (query) => this.#set(native.setUrlSearch, query));
+    linkSearchParams(this.#searchParams, this.search, (serialize) => {
+      this.#newQuery = serialize;
+    });
   }
 
   get href(): string {
-    return this.#href;
+    return this.#currentHref();
   }
 
   set href(value: unknown) {
@@ -152,7 +163,8 @@ export class URL extends PlatformObject {
   }
 
   get search(): string {
-    return this.#hashStart - this.#searchStart > 1 ? this.#href.slice(this.#searchStart, this.#hashStart) : "";
+    const href = this.#currentHref();
+    return this.#hashStart - this.#searchStart > 1 ? href.slice(this.#searchStart, this.#hashStart) : "";
   }
 
   set search(value: unknown) {
@@ -177,11 +189,11 @@ export class URL extends PlatformObject {
   }
 
   override toString(): string {
-    return this.#href;
+    return this.#currentHref();
   }
 
   toJSON(): string {
-    return this.#href;
+    return this.#currentHref();
   }
 }
 
