@@ -9,29 +9,39 @@ import { fireMessage } from "./message_event.ts";
 
 const topics = new Map<string, Topic>();
 
+/** The time is the machine's, and tells which channels were open when it was posted. */
+type Broadcast = [postedAt: bigint, value: unknown];
+
 /** This context's open channels of one name. They share one port, so that they hear in the order of their making. */
 class Topic {
-  readonly channels = new Set<BroadcastChannel>();
+  /** Each with the time at which it opened. */
+  readonly channels = new Map<BroadcastChannel, bigint>();
   readonly #listening = new Set<BroadcastChannel>();
-  readonly #port = new Endpoint((kind, data) => this.#deliver([...this.channels], kind, data));
+  readonly #port = new Endpoint((kind, data) => this.#receive(kind, data));
 
   constructor(readonly name: string) {
-    native.openBroadcast(this.#port, name);
+    // As JSON, because UTF-8 has no way to tell lone surrogates apart.
+    native.openBroadcast(this.#port, JSON.stringify(name));
     native.startPort(this.#port);
     topics.set(name, this);
   }
 
   post(sender: BroadcastChannel, value: unknown): void {
-    if (this.channels.size === 1) {
-      native.post(this.#port, Kind.Message, value);
-      return;
-    }
-    // Cloned first, so that getters run once.
-    const copy = native.clone(value);
-    native.post(this.#port, Kind.Message, copy);
-    for (const channel of this.channels) {
+    // Cloned first if others here will hear it, so that getters run once.
+    const copy = this.channels.size > 1 ? native.clone(value) : value;
+    native.post(this.#port, Kind.Message, [native.monotonicNanoseconds(), copy] satisfies Broadcast);
+    for (const channel of this.channels.keys()) {
       if (channel !== sender) setImmediate(() => this.#deliver([channel], Kind.Message, native.clone(copy)));
     }
+  }
+
+  #receive(kind: Kind, data: unknown): void {
+    const [postedAt, value] = Array.isArray(data) ? (data as Broadcast) : [];
+    const channels: BroadcastChannel[] = [];
+    for (const [channel, openedAt] of this.channels) {
+      if (typeof postedAt !== "bigint" || openedAt <= postedAt) channels.push(channel);
+    }
+    this.#deliver(channels, kind, value);
   }
 
   #deliver(channels: BroadcastChannel[], kind: Kind, data: unknown): void {
@@ -65,7 +75,7 @@ export class BroadcastChannel extends EventTarget {
     super();
     const text = toDomString(name);
     this.#topic = topics.get(text) ?? new Topic(text);
-    this.#topic.channels.add(this);
+    this.#topic.channels.set(this, native.monotonicNanoseconds());
     observeListeners(this, (channel) => channel.#topic.update(channel));
   }
 
