@@ -63,3 +63,19 @@ export const once = (target, type) => new Promise((resolve) => target.addEventLi
 export function startWorker(body, options = {}) {
   return new Worker(`data:text/javascript,${encodeURIComponent(`await (${body})()`)}`, { type: "module", ...options });
 }
+
+/** The data of the next `count` messages. */
+export function receive(target, count) {
+  const received = [];
+  return new Promise((resolve) => {
+    target.addEventListener("message", function collect({ data }) {
+      if (received.push(data) < count) return;
+      target.removeEventListener("message", collect);
+      resolve(received);
+    });
+    target.start?.();
+  });
+}
+
+/** The numbers from zero up to `length`. */
+export const range = (length) => Array.from({ length }, (_, i) => i);

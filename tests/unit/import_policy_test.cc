@@ -1,0 +1,53 @@
+#include <gmock/gmock.h>
+
+#include "supervisor/imports/policy.h"
+
+namespace bulkhead {
+namespace {
+
+using ::testing::HasSubstr;
+
+ImportPolicy policyFor(std::vector<std::filesystem::path> folders) {
+  return {.script = "/srv/app/main.js",
+          .folders = std::move(folders),
+          .tabScripts = std::make_shared<std::unordered_set<std::string>>(
+              std::unordered_set<std::string>{"/srv/app/main.js", "/srv/app/rival.js"})};
+}
+
+TEST(ImportPolicy, TheScriptAndThePackagesAboveItNeedNoFolder) {
+  const ImportPolicy policy = policyFor({});
+  for (const char* file : {"/srv/app/main.js", "/srv/app/node_modules/a/data.json", "/node_modules/.pnpm/a/a.js"}) {
+    EXPECT_EQ(policy.refusalOf(file), "") << file;
+  }
+  for (const char* file : {"/srv/app/a.js", "/srv/other/node_modules/a.js", "/srv/app/node_modules_old/a.js"}) {
+    EXPECT_THAT(policy.refusalOf(file), HasSubstr("--imports")) << file;
+  }
+}
+
+TEST(ImportPolicy, AFolderGrantsOnlyTheCodeBelowIt) {
+  const ImportPolicy policy = policyFor({"/srv/app"});
+  for (const char* name : {"a.js", "a.mjs", "a.cjs", "a.ts", "deep/er/a.wasm"}) {
+    EXPECT_EQ(policy.refusalOf(std::string("/srv/app/") + name), "") << name;
+  }
+  EXPECT_THAT(policy.refusalOf("/srv/app2/a.js"), HasSubstr("outside"));
+  EXPECT_THAT(policy.refusalOf("/srv/a.js"), HasSubstr("outside"));
+  EXPECT_THAT(policy.refusalOf("/srv/app/keys.json"), HasSubstr("only .js"));
+  EXPECT_THAT(policy.refusalOf("/srv/app/.a.js"), HasSubstr("dot"));
+  EXPECT_THAT(policy.refusalOf("/srv/app/.git/a.js"), HasSubstr("dot"));
+  EXPECT_THAT(policy.refusalOf("/srv/app/rival.js"), HasSubstr("another tab"));
+}
+
+TEST(ImportPolicy, AHiddenFolderOrTheRootCanBeNamed) {
+  EXPECT_EQ(policyFor({"/srv/app", "/srv/app/.cache"}).refusalOf("/srv/app/.cache/a.js"), "");
+  EXPECT_EQ(policyFor({"/"}).refusalOf("/opt/a.js"), "");
+}
+
+TEST(ImportPolicy, AFolderWhereUnrelatedFilesGatherIsNoDefault) {
+  for (const char* script : {"/a.js", "/tmp/a.js", "/root/a.js", "/home/someone/a.js"}) {
+    EXPECT_TRUE(defaultImportFolders(script).empty()) << script;
+  }
+  EXPECT_THAT(defaultImportFolders("/usr/a.js"), ::testing::ElementsAre("/usr"));
+}
+
+}  // namespace
+}  // namespace bulkhead

@@ -1,0 +1,101 @@
+// Who pays for what a port holds, and the order in which waiters wake. ports_test.cc checks delivery.
+#include "supervisor/ports/party.h"
+
+#include <gmock/gmock.h>
+
+#include "supervisor/violation.h"
+
+namespace bulkhead {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::Pair;
+
+/** An owner and its worker, joined by port 1 of each. */
+struct Parties : ::testing::Test {
+  Parties() { worker->borrow(1, owner->openWorkerChannel(1)); }
+
+  /** Memory that the owner holds, under the id 7. */
+  void allocate(size_t bytes) {
+    auto quota = std::make_shared<DescriptorQuota>(std::make_shared<size_t>(100));
+    owner->hold(std::make_shared<Region>(7, bytes, Region::Use::kData, ownerAccount, quota));
+  }
+
+  size_t readAsWorker() {
+    size_t entries = 0;
+    worker->read(1, [&](const std::vector<Taken>& batch) { entries = batch.size(); });
+    worker->pause(1);
+    return entries;
+  }
+
+  Switchboard switchboard{std::make_shared<Topics>()};
+  std::shared_ptr<Account> ownerAccount = std::make_shared<Account>();
+  std::shared_ptr<Account> workerAccount = std::make_shared<Account>();
+  std::unique_ptr<Party> owner = std::make_unique<Party>(switchboard, ownerAccount);
+  std::unique_ptr<Party> worker = std::make_unique<Party>(switchboard, workerAccount);
+};
+
+TEST_F(Parties, TheSenderPaysForABacklogWhichLeavesInBatches) {
+  const int64_t before = ownerAccount->used();
+  const std::string clone(10'000, 'x');
+  for (int i = 0; i < 100; i++) owner->post(1, {.clone = asBytes(clone)});
+  EXPECT_GT(ownerAccount->used() - before, 1'000'000);
+  EXPECT_EQ(workerAccount->used(), 0);
+
+  size_t read = readAsWorker();
+  EXPECT_LT(read, 10);
+  while (const size_t more = readAsWorker()) read += more;
+  EXPECT_EQ(read, 100);
+  EXPECT_EQ(ownerAccount->used(), before);
+}
+
+TEST_F(Parties, MemoryIsPaidForByItsReceiverAndThenByWhoeverStillHoldsIt) {
+  allocate(kMiB);
+  owner->post(1, {.memory = {7}});
+  EXPECT_GT(ownerAccount->used(), kMiB);
+  readAsWorker();
+  EXPECT_LT(ownerAccount->used(), kMiB);
+  EXPECT_GT(workerAccount->used(), kMiB);
+  worker.reset();
+  EXPECT_GT(ownerAccount->used(), kMiB);
+  EXPECT_EQ(workerAccount->used(), 0);
+}
+
+TEST_F(Parties, ARefusedPostMovesNoPort) {
+  owner->openChannel(3, 5);
+  EXPECT_THROW(owner->post(1, {.ports = {3, 3}}), Violation);
+  EXPECT_THROW(owner->post(1, {.ports = {3, 99}}), Violation);
+  EXPECT_THROW(owner->post(5, {.ports = {3, 1}}), Violation);
+  EXPECT_THROW(owner->post(3, {.ports = {5, 3}}), Violation);
+  owner->post(1, {.ports = {3, 5}});
+  EXPECT_EQ(readAsWorker(), 1);
+}
+
+TEST_F(Parties, AChainOfPortsInTransitClosesWithoutRecursion) {
+  owner->openChannel(3, 5);
+  ipc::PortId outermost = 5;
+  for (; outermost < 200'000; outermost += 4) {
+    owner->openChannel(outermost + 2, outermost + 4);
+    owner->post(outermost + 2, {.ports = {outermost}});
+    owner->close(outermost + 2);
+  }
+  owner->close(outermost);
+  EXPECT_EQ(switchboard.size(), 3);
+}
+
+TEST_F(Parties, WaitersWakeInOrderAndOnlyAtTheirOffset) {
+  allocate(kPageBytes);
+  std::vector<std::pair<uint64_t, bool>> answers;
+  for (uint64_t ticket = 1; ticket <= 5; ticket++) {
+    owner->park(7, ticket == 2 ? 8 : 0, ticket, [&, ticket](bool notified) { answers.emplace_back(ticket, notified); });
+  }
+  owner->unpark(3);
+  EXPECT_EQ(owner->notify(7, 0, 2), 2);
+  EXPECT_EQ(owner->notify(7, 4, 9), 0);
+  owner->unpark(1);
+  EXPECT_THAT(answers, ElementsAre(Pair(3, false), Pair(1, true), Pair(4, true)));
+  EXPECT_EQ(owner->waitingCalls(), 2);
+}
+
+}  // namespace
+}  // namespace bulkhead
