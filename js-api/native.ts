@@ -133,6 +133,7 @@ export interface Native {
   // timers
   startTimer(id: number, delayMs: number, repeats: boolean): void;
   cancelTimer(id: number): void;
+  setBackgroundTimers(count: number): void;
   scheduleImmediate(): void;
   scheduleTicks(): void;
   enqueueMicrotask(callback: () => void): void;

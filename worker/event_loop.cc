@@ -63,7 +63,7 @@ void EventLoop::run() {
 }
 
 bool EventLoop::isAlive() {
-  return realm_.timers.size() > 0 || realm_.io.anyHold() || ports_.anyHold() || realm_.waiters.anyParked() ||
+  return realm_.timers.anyHold() || realm_.io.anyHold() || ports_.anyHold() || realm_.waiters.anyParked() ||
          hasWorkNow();
 }
 
@@ -77,7 +77,7 @@ bool EventLoop::hasWorkNow() {
 bool EventLoop::prepareToSleep() {
   if (treasurer_.hasAnythingToTrim()) uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kTrimAfterMs, 0);
   if (!ports_.trySleep()) return false;
-  if (realm_.timers.size() > 0 || realm_.io.anyHold()) return true;
+  if (realm_.timers.anyHold() || realm_.io.anyHold()) return true;
   setIdle(true);
   if (!vitals_.take(ipc::Vitals::kTellWhenIdle)) return true;
 

@@ -1,6 +1,6 @@
 // https://dom.spec.whatwg.org/#aborting-ongoing-activities
 import { DOMException } from "../errors/dom_exception.ts";
-import { startTimer } from "../timers/timers.ts";
+import { startBackgroundTimer } from "../timers/timers.ts";
 import {
   defineInterface,
   INTERNAL,
@@ -11,7 +11,14 @@ import {
   toSequence,
 } from "../webidl.ts";
 import { Event } from "./event.ts";
-import { defineEventHandlers, dispatchTrusted, EventTarget, setFollowSignal } from "./event_target.ts";
+import {
+  defineEventHandlers,
+  dispatchTrusted,
+  EventTarget,
+  hasListeners,
+  observeListeners,
+  setFollowSignal,
+} from "./event_target.ts";
 
 let signalAbort: (signal: AbortSignal, reason: unknown) => void;
 
@@ -29,6 +36,8 @@ export class AbortSignal extends EventTarget {
   /** For a signal made by `any`: the signals that it follows, none of which follows another. */
   #sources: Set<AbortSignal> | undefined;
   readonly #dependents = new Set<AbortSignal>();
+  /** For a signal made by `timeout`: its timer keeps the loop alive only while somebody listens for the abort. */
+  #timeout: { awaitedBy: Set<AbortSignal>; setHolds(holds: boolean): void } | undefined;
 
   constructor(key: unknown = undefined) {
     requireInternal(key);
@@ -46,7 +55,9 @@ export class AbortSignal extends EventTarget {
     const delay = Math.trunc(+(milliseconds as number));
     if (!(delay >= 0 && delay <= Number.MAX_SAFE_INTEGER)) throw new TypeError("The timeout must be zero or more");
     const signal = new AbortSignal(INTERNAL);
-    startTimer(() => signalAbort(signal, new DOMException("The operation timed out", "TimeoutError")), delay);
+    const timeOut = () => signalAbort(signal, new DOMException("The operation timed out", "TimeoutError"));
+    signal.#timeout = { awaitedBy: new Set(), setHolds: startBackgroundTimer(timeOut, delay) };
+    observeListeners(signal, AbortSignal.#updateTimeouts);
     return signal;
   }
 
@@ -57,7 +68,17 @@ export class AbortSignal extends EventTarget {
     if (result.aborted) return result;
     result.#sources = new Set(given.flatMap((signal) => [...(signal.#sources ?? [signal])]));
     for (const source of result.#sources) source.#dependents.add(result);
+    observeListeners(result, AbortSignal.#updateTimeouts);
     return result;
+  }
+
+  static #updateTimeouts(signal: AbortSignal): void {
+    const isAwaited = signal.#reason === undefined && hasListeners(signal, "abort");
+    for (const source of signal.#sources ?? [signal]) {
+      const timeout = source.#timeout;
+      timeout?.awaitedBy[isAwaited ? "add" : "delete"](signal);
+      timeout?.setHolds(timeout.awaitedBy.size > 0);
+    }
   }
 
   static #check(value: unknown): AbortSignal {
@@ -84,6 +105,7 @@ export class AbortSignal extends EventTarget {
       for (const each of aborting) {
         each.#reason = reason;
         for (const source of each.#sources ?? []) source.#dependents.delete(each);
+        AbortSignal.#updateTimeouts(each);
       }
       for (const each of aborting) {
         for (const algorithm of each.#algorithms) algorithm();

@@ -32,6 +32,10 @@ class TimerQueue {
 
   size_t size() const { return queued_ - cancelled_.size(); }
 
+  /** Says how many of the pending timers fire only if something else keeps the loop alive. */
+  void setBackgroundCount(size_t count) { background_ = count; }
+  bool anyHold() const { return size() > background_; }
+
  private:
   struct Timer {
     Clock::time_point due;
@@ -56,6 +60,7 @@ class TimerQueue {
   std::unordered_map<uint32_t, Queue> queues_;
   std::vector<Queue*> heap_;
   size_t queued_ = 0;
+  size_t background_ = 0;
   /** Still queued, until they reach the front or outnumber the rest. */
   std::unordered_set<Id> cancelled_;
 };

@@ -12,6 +12,8 @@ void startTimer(Call call) {
 
 void cancelTimer(Call call) { Realm::of(call).timers.cancel(toIndex(call[0])); }
 
+void setBackgroundTimers(Call call) { Realm::of(call).timers.setBackgroundCount(toIndex(call[0])); }
+
 void scheduleImmediate(Call call) { Realm::of(call).pendingImmediates++; }
 
 void scheduleTicks(Call call) { Realm::of(call).hasTicks = true; }
@@ -28,6 +30,7 @@ void timeOrigin(Call call) {
 constexpr auto kNatives = std::to_array<Native>({
     {"startTimer", startTimer},
     {"cancelTimer", cancelTimer},
+    {"setBackgroundTimers", setBackgroundTimers},
     {"scheduleImmediate", scheduleImmediate},
     {"scheduleTicks", scheduleTicks},
     {"enqueueMicrotask", enqueueMicrotask},

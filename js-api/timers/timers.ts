@@ -27,6 +27,25 @@ export function startTimer(callback: Callback, delayMs: number, args: unknown[] 
   return lastTimerId;
 }
 
+let backgroundTimers = 0;
+
+/** A timer that keeps the loop alive only while the returned function was last called with true. */
+export function startBackgroundTimer(callback: () => void, delayMs: number): (holds: boolean) => void {
+  let state: "background" | "holding" | "fired" = "holding";
+  const change = (next: typeof state): void => {
+    if (state === "fired") return;
+    backgroundTimers += Number(next === "background") - Number(state === "background");
+    native.setBackgroundTimers(backgroundTimers);
+    state = next;
+  };
+  change("background");
+  startTimer(() => {
+    change("fired");
+    callback();
+  }, delayMs);
+  return (holds) => change(holds ? "holding" : "background");
+}
+
 export function fireTimer(id: number): void {
   const timer = timers.get(id);
   if (!timer) return;
