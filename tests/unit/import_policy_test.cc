@@ -8,7 +8,8 @@ namespace {
 using ::testing::HasSubstr;
 
 ImportPolicy policyFor(std::vector<std::filesystem::path> folders) {
-  return {.script = "/srv/app/main.js",
+  return {.tabScript = "/srv/app/main.js",
+          .script = "/srv/app/main.js",
           .folders = std::move(folders),
           .tabScripts = std::make_shared<std::unordered_set<std::string>>(
               std::unordered_set<std::string>{"/srv/app/main.js", "/srv/app/rival.js"})};

@@ -1,6 +1,7 @@
 // Drives the supervisor's ports with random calls, and compares all that comes out with a plain model.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <deque>
 #include <random>
 #include <ranges>
@@ -173,6 +174,8 @@ class World {
     }
     const PortId port = freshPort();
     const std::string topic = below(2) == 0 ? "news" : "";
+    const auto isOnTopic = [&](const auto& item) { return model_.ends.at(item.second.end).topic == topic; };
+    if (std::ranges::any_of(actor.ports, isOnTopic)) return;
     actor.party->openBroadcast(port, topic);
     actor.ports[port] = {.end = port};
     model_.ends[port].topic = topic;

@@ -85,9 +85,13 @@ await test("a listener's exception is reported, and the next listener runs", () 
   const { add, fire } = watched();
   add("thrower", false, () => JSON.parse(""));
   add("next");
-  let reported;
-  addEventListener("error", (event) => event.preventDefault((reported = event.error)), { once: true });
-  equal([fire(), reported.name], ["thrower next", "SyntaxError"]);
+  const reported = [];
+  const handle = (event) => {
+    event.preventDefault();
+    reported.push(event.error.name);
+  };
+  addEventListener("error", handle, { once: true });
+  equal([fire(), reported], ["thrower next", ["SyntaxError"]]);
 });
 
 await test("a handler keeps its place until it is cleared, and cancels by returning false", () => {

@@ -83,6 +83,13 @@ await test("every worker hears every message in order, with large ones and share
   equal(counter[0], 5);
 });
 
+await test("a name can be opened again after its last channel has closed", async () => {
+  for (const _ of range(100)) new BroadcastChannel("again").close();
+  const heard = receive(new BroadcastChannel("again"), 1);
+  startWorker(() => new BroadcastChannel("again").postMessage("heard"));
+  equal(await heard, ["heard"]);
+});
+
 await test("a broadcast outlives its sender", async () => {
   const [first, second] = range(2).map(() => receive(new BroadcastChannel("last"), 1));
   startWorker(() => {

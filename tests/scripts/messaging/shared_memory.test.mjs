@@ -28,7 +28,7 @@ await test("a SharedArrayBuffer has the standard's shape", async () => {
   equal([new SharedArrayBuffer().byteLength, SharedArrayBuffer.name], [0, "SharedArrayBuffer"]);
   ok(new SharedArrayBuffer(0).constructor === SharedArrayBuffer && crossOriginIsolated);
   for (const length of [-1, Infinity, 2 ** 53]) await throws(() => new SharedArrayBuffer(length), /^RangeError/);
-  await throws(() => SharedArrayBuffer(1), /^TypeError/);
+  await throws(() => SharedArrayBuffer.call(undefined, 1), /^TypeError/);
 });
 
 await test("memory is one, however often and whichever way it is sent", async () => {
