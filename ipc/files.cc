@@ -13,9 +13,12 @@ Files::Reply Files::perform(size_t bytes, Fill fill) {
 void Files::begin(size_t bytes, Fill fill, std::function<void(Reply)> onReply) {
   auto request = server().beginRequest(sizeHint(bytes));
   fill(request.initRequest());
-  link_.expect(kj::mv(request), [onReply = std::move(onReply)](Reply& reply) { onReply(kj::mv(reply)); });
-  // The disk can work while the script goes on.
-  link_.flush();
+  link_.expect(kj::mv(request), [this, onReply = std::move(onReply)](Reply& reply) {
+    begun_--;
+    onReply(kj::mv(reply));
+  });
+  // The disk can work while the script goes on. Any that follow go out together, at the end of the turn.
+  if (++begun_ == 1) link_.flush();
 }
 
 ssize_t Files::readLent(uint32_t file, MutableBytes into, int64_t position, bool mayWait) {

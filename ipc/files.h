@@ -36,6 +36,7 @@ class Files {
   wire::Files::Client server() { return link_.supervisor().castAs<wire::Files>(); }
 
   Link& link_;
+  size_t begun_ = 0;
   std::unordered_map<uint32_t, kj::AutoCloseFd> lent_;
 };
 

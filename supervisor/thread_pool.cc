@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <list>
+#include <map>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -17,7 +18,8 @@ constexpr auto kIdleLife = 10s;
 }  // namespace
 
 struct ThreadPool::Backlog {
-  std::list<std::move_only_function<void()>> jobs;
+  std::map<uint64_t, std::move_only_function<void()>> jobs;
+  uint64_t lastJob = 0;
   /** The threads that work on it, or are about to. */
   size_t turns = 0;
 };
@@ -34,8 +36,7 @@ struct ThreadPool::Shared {
     const auto backlog = std::move(turns.front());
     turns.pop_front();
     while (!closing && !backlog->jobs.empty()) {
-      auto job = std::move(backlog->jobs.front());
-      backlog->jobs.pop_front();
+      auto job = std::move(backlog->jobs.extract(backlog->jobs.begin()).mapped());
       lock.unlock();
       std::exchange(job, nullptr)();
       lock.lock();
@@ -66,15 +67,17 @@ ThreadPool::~ThreadPool() {
 
 ThreadPool::Queue::Queue(ThreadPool& pool) : shared_(pool.shared_), backlog_(std::make_shared<Backlog>()) {}
 
-void ThreadPool::Queue::submit(std::move_only_function<void()> job) {
+uint64_t ThreadPool::Queue::submit(std::move_only_function<void()> job) {
   std::unique_lock lock(shared_->mutex);
-  backlog_->jobs.push_back(std::move(job));
-  if (backlog_->turns == kThreadsForOneQueue) return;
+  const uint64_t number = ++backlog_->lastJob;
+  backlog_->jobs.emplace(number, std::move(job));
+  if (backlog_->turns == kThreadsForOneQueue) return number;
   backlog_->turns++;
   shared_->turns.push_back(backlog_);
   if (shared_->idle >= shared_->turns.size()) {
     lock.unlock();
-    return shared_->changed.notify_one();
+    shared_->changed.notify_one();
+    return number;
   }
   try {
     std::thread([shared = shared_] { shared->work(); }).detach();
@@ -83,6 +86,14 @@ void ThreadPool::Queue::submit(std::move_only_function<void()> job) {
     // The user is out of processes. Without any thread, late is better than never.
     if (shared_->threads == 0) shared_->takeTurn(lock);
   }
+  return number;
+}
+
+void ThreadPool::Queue::withdraw(uint64_t job) const {
+  std::unique_lock lock(shared_->mutex);
+  const auto withdrawn = backlog_->jobs.extract(job);
+  // What it owns is destroyed outside the lock.
+  lock.unlock();
 }
 
 }  // namespace bulkhead

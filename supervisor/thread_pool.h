@@ -18,20 +18,21 @@ class ThreadPool {
    public:
     explicit Queue(ThreadPool& pool);
 
-    /** `work` must own all that it uses. It is skipped if the promise has been dropped. */
+    /** `work` must own all that it uses. Dropping the promise takes it off the queue, unless it has begun. */
     template <typename Work>
     auto run(Work work) {
       auto [promise, fulfiller] = kj::newPromiseAndCrossThreadFulfiller<decltype(work())>();
-      submit([work = std::move(work), fulfiller = kj::mv(fulfiller)]() mutable {
-        if (fulfiller->isWaiting()) fulfiller->fulfill(work());
-      });
-      return kj::mv(promise);
+      const uint64_t job =
+          submit([work = std::move(work), fulfiller = kj::mv(fulfiller)]() mutable { fulfiller->fulfill(work()); });
+      return promise.attach(kj::defer([queue = *this, job] { queue.withdraw(job); }));
     }
 
-    /** For a job with no result. */
-    void submit(std::move_only_function<void()> job);
+    /** For a job with no result. Returns its number. */
+    uint64_t submit(std::move_only_function<void()> job);
 
    private:
+    void withdraw(uint64_t job) const;
+
     std::shared_ptr<Shared> shared_;
     std::shared_ptr<Backlog> backlog_;
   };

@@ -166,9 +166,19 @@ function begin(step: Step, resume: (reply: unknown) => void): void {
   }
 }
 
+function advance<T>(steps: Steps<T>, reply?: unknown): IteratorResult<Step, T> {
+  try {
+    return steps.next(reply);
+  } catch (error) {
+    // The generators' frames would crowd the script's own out of the stack.
+    if (error instanceof Error && "code" in error) Error.captureStackTrace(error, advance);
+    throw error;
+  }
+}
+
 export function runSync<T>(steps: Steps<T>): T {
-  let state = steps.next();
-  while (!state.done) state = steps.next(state.value ? send(state.value) : false);
+  let state = advance(steps);
+  while (!state.done) state = advance(steps, state.value ? send(state.value) : false);
   return state.value;
 }
 
@@ -177,7 +187,7 @@ export function run<T>(steps: Steps<T>, callback: Callback<T>): void {
   const resume = (reply: unknown) => {
     let state: IteratorResult<Step, T>;
     try {
-      state = steps.next(reply);
+      state = advance(steps, reply);
     } catch (error) {
       callback(error as Error);
       return;
@@ -185,7 +195,7 @@ export function run<T>(steps: Steps<T>, callback: Callback<T>): void {
     if (state.done) callback(null, state.value);
     else begin(state.value, resume);
   };
-  const first = steps.next();
+  const first = advance(steps);
   if (first.done) nextTick(callback, null, first.value);
   else begin(first.value, resume);
 }

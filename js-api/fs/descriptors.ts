@@ -14,6 +14,7 @@ import {
   toView,
 } from "./arguments.ts";
 import { type Answer, ask, type Fields, MAX_CHUNK, nextTurn, Operation, runSync, type Steps } from "./broker.ts";
+import { toStats } from "./stats.ts";
 
 const STANDARD_PATHS = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
 /** As much as one turn of the loop copies from the page cache. */
@@ -36,6 +37,13 @@ export function fileOf(descriptor: unknown): number {
   if (toDescriptor(descriptor) !== 0) return descriptor as number;
   stdin ??= adopt(runSync(ask(Operation.OpenStdin, "open", {})));
   return stdin;
+}
+
+/** By the major numbers of Linux's consoles and pseudo-terminals. */
+export function isTerminal(descriptor: number): boolean {
+  const stats = toStats(runSync(ask(Operation.Stat, "fstat", { file: fileOf(descriptor) })).data, false);
+  const major = ((stats.rdev as number) >> 8) & 0xfff;
+  return stats.isCharacterDevice() && (major === 4 || major === 5 || (major >= 136 && major <= 143));
 }
 
 export function* open(path: unknown, flags: unknown, mode: unknown): Steps<number> {

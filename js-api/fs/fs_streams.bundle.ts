@@ -5,8 +5,20 @@ import { finished, Readable, Writable } from "../node/node_stream.bundle.ts";
 import type { FileHandle } from "./file_handle.ts";
 import { forStreams } from "./node_fs.bundle.ts";
 
-const { ReadStream, WriteStream, close, fsync, open, readSome, run, toInteger, toOptions, toPath, writeAll } =
-  forStreams;
+const {
+  ReadStream,
+  WriteStream,
+  close,
+  fsync,
+  isTerminal,
+  open,
+  readSome,
+  run,
+  toInteger,
+  toOptions,
+  toPath,
+  writeAll,
+} = forStreams;
 
 type Done = (error?: Error | null) => void;
 
@@ -170,6 +182,10 @@ export class Stdin extends Readable {
   constructor() {
     super({ highWaterMark: PIECE });
     for (const event of ["pause", "resume", "close"]) this.on(event, () => this.#updateHold());
+  }
+
+  get isTTY(): boolean | undefined {
+    return isTerminal(0) || undefined;
   }
 
   #updateHold(): void {

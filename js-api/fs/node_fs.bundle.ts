@@ -4,7 +4,19 @@ import { toInteger, toOptions, toPath } from "./arguments.ts";
 import { run, runPromised, runSync, type Steps } from "./broker.ts";
 import { constants } from "./constants.ts";
 import { appendFile, readFile, writeFile } from "./contents.ts";
-import { close, fsync, open, read, readSome, readv, type Transfer, write, writeAll, writev } from "./descriptors.ts";
+import {
+  close,
+  fsync,
+  isTerminal,
+  open,
+  read,
+  readSome,
+  readv,
+  type Transfer,
+  write,
+  writeAll,
+  writev,
+} from "./descriptors.ts";
 import { named, openHandle, TRANSFER_NAMES, writeChunks } from "./file_handle.ts";
 import { Dir, mkdir, mkdtemp, opendir, readdir } from "./folders.ts";
 import * as metadata from "./metadata.ts";
@@ -112,6 +124,7 @@ export const forStreams = {
   WriteStream,
   close,
   fsync,
+  isTerminal,
   open,
   readSome,
   run,

@@ -125,11 +125,7 @@ ipc::Result<FileService::Place> FileService::takePlace() {
 }
 
 kj::Promise<FileService::Answer> FileService::runOnPool(const std::shared_ptr<files::Request>& request) {
-  // Held weakly, so that a job behind a stuck disk keeps no data of a context that has ended.
-  auto done = disk_.run([scope = scope_, wanted = std::weak_ptr(request)]() -> Answer {
-    const auto held = wanted.lock();
-    return held ? files::perform(*scope, *held) : ipc::fail(ECANCELED);
-  });
+  auto done = disk_.run([scope = scope_, request] { return files::perform(*scope, *request); });
   return done.then([this, request](Answer reply) -> kj::Promise<Answer> {
     if (reply || reply.error().code != EAGAIN || !request->file || request->file->isOnDisk) return reply;
     return retryWhenReady(request);

@@ -88,7 +88,7 @@ Code read(const Permissions& permissions, const std::string& name, Mode mode) {
   }
   switch (source.error()) {
     case ELOOP:  // Answered like a link whose target exists.
-      return failure(CodeFailure::kNotAllowed, "it is outside the folders that --imports names");
+      return failure(CodeFailure::kNotAllowed, kOutsideImports);
     case EFBIG:
       return failure(CodeFailure::kUnreadable, "it is larger than 256M");
     case ESPIPE:

@@ -42,16 +42,16 @@ bool isHome(const fs::path& folder) {
 
 std::string ImportPolicy::refusalOf(const fs::path& file) const {
   if (file == script || isInPackagesOf(tabScript, file)) return "";
-  std::string refusal = "it is outside the folders that --imports names";
+  std::string refusal = kOutsideImports;
   for (const auto& folder : folders) {
     const auto rest = below(folder, file);
     if (!rest) continue;
     if (rest->contains("/.")) {
-      refusal = "--imports does not reach names that start with a dot";
+      refusal = "--imports does not reach names that start with a dot; --allow-read does";
     } else if (!isCode(file)) {
-      refusal = "--imports reaches only .js, .mjs, .cjs, .ts and .wasm files";
+      refusal = "--imports reaches only .js, .mjs, .cjs, .ts and .wasm files; --allow-read reaches any";
     } else if (tabScripts && tabScripts->contains(file)) {
-      refusal = "--imports does not reach the script of another tab";
+      refusal = "--imports does not reach the script of another tab; --allow-read does";
     } else {
       return "";
     }

@@ -8,6 +8,8 @@
 
 namespace bulkhead {
 
+constexpr const char* kOutsideImports = "it is outside the folders that --imports names, and what --allow-read grants";
+
 /** Which files a tab may load as code. All paths are absolute, with links resolved. */
 struct ImportPolicy {
   /** The tab's script, at and above which `node_modules` is open. */
