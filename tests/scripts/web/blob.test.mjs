@@ -48,6 +48,12 @@ await test("a worker runs from a blob whose URL is revoked at once", async () =>
   }
 });
 
+await test("a blob can be imported, as a module or a script", async () => {
+  equal((await import(urlOf("export default 'module'"))).default, "module");
+  importScripts(urlOf("var fromBlob = 'script'"));
+  equal(globalThis.fromBlob, "script");
+});
+
 await test("a worker from a revoked URL fires an error", async () => {
   const url = urlOf("");
   URL.revokeObjectURL(url);
