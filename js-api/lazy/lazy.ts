@@ -38,6 +38,10 @@ export function loadBundle<Exports>(name: string): Exports {
   return module.exports as Exports;
 }
 
+export function isBundleLoaded(name: string): boolean {
+  return loaded.has(name);
+}
+
 /** What `require` gives for one of `builtins`: the bundle's default export, or else its named ones. */
 export function loadBuiltin(url: string): object {
   const bundle = loadBundle<{ default?: object }>(builtins.get(url) as string);

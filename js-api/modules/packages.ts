@@ -20,8 +20,10 @@ const scopes = new Map<string, Package[]>();
 
 /** Also normalises the path. A slash at its end stays, and "." or ".." there leaves one. */
 export function joinPath(folder: string, path: string): string {
+  const whole = path.startsWith("/") ? path : `${folder}/${path.startsWith("./") ? path.slice("./".length) : path}`;
+  if (!whole.includes("/.") && !whole.includes("//")) return whole;
   const names: string[] = [];
-  const parts = (path.startsWith("/") ? path : `${folder}/${path}`).split("/");
+  const parts = whole.split("/");
   for (const name of parts) {
     if (name === "..") names.pop();
     else if (name !== "." && name !== "") names.push(name);

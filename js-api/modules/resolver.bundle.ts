@@ -4,6 +4,7 @@ import { Fault } from "../native.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl, suffixOf } from "../url/file_url.ts";
 import { resolveExport, resolvePrivateImport, type Verb } from "./export_maps.ts";
 import { foldersUpFrom, joinPath, type Package, packagesAround, packagesAt } from "./packages.ts";
+import { expectRequiresOf } from "./prefetch.ts";
 import { hasKnownEnding, indexesOf, namesOf, Search } from "./search.ts";
 import { isTypeScript, notFound, toError } from "./sources.ts";
 import { EMPTY_MODULE, findBuiltin, isInPackage, isRelative } from "./specifiers.ts";
@@ -161,6 +162,7 @@ function resolve(specifier: string, from: string, verb: Verb): string {
 const toUrl = (result: string, suffix = "") => (result.startsWith("/") ? pathToFileUrl(result) + suffix : result);
 
 export function requireName(specifier: string, from: string): string {
+  if (specifier.startsWith(".")) expectRequiresOf(from);
   return resolve(specifier, from, "require");
 }
 

@@ -2,6 +2,7 @@
 // The only way to learn that a file exists is to read it, so the likeliest name goes first and alone.
 import { Fault, native } from "../native.ts";
 import { joinPath, type Package, packagesAt } from "./packages.ts";
+import { readWithGuesses } from "./prefetch.ts";
 import { readAhead, toError } from "./sources.ts";
 
 const ENDINGS = [".js", ".json", ".ts"];
@@ -12,6 +13,10 @@ const realPaths = new Map<string, string>();
 
 export function hasKnownEnding(path: string): boolean {
   return KNOWN_ENDINGS.includes(path.slice(path.lastIndexOf(".")));
+}
+
+function likeliestNameOf(path: string): string {
+  return hasKnownEnding(path) ? path : `${path}.js`;
 }
 
 /** The names under which a file may be, in order. TypeScript imports "x.ts" as "x.js". */
@@ -36,7 +41,8 @@ export class Search {
   first(paths: string[]): string | undefined {
     const known = realPaths.get(paths[0] as string);
     if (known) return known;
-    for (const [i, code] of native.readCode(paths).entries()) {
+    const files = paths.length === 1 ? [readWithGuesses(paths[0] as string)] : native.readCode(paths);
+    for (const [i, code] of files.entries()) {
       const path = paths[i] as string;
       if (code[0]) {
         if (!realPaths.has(code[1])) readAhead.set(code[1], code);
@@ -51,8 +57,8 @@ export class Search {
   }
 
   file(path: string): string | undefined {
-    const names = namesOf(path);
-    return this.first(names.slice(0, 1)) ?? this.first(names.slice(1));
+    if (path.endsWith("/")) return undefined;
+    return this.first([likeliestNameOf(path)]) ?? this.first(namesOf(path).slice(1));
   }
 
   index(folder: string): string | undefined {
