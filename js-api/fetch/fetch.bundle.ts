@@ -8,7 +8,7 @@ import { Response } from "./response.ts";
 
 export { FormData } from "./form_data.ts";
 export { Headers } from "./headers.ts";
-export { parseUrl, Request } from "./request.ts";
+export { Request } from "./request.ts";
 export { readWasmResponse } from "./wasm.ts";
 export { fetchLocally, isHttp, Response, toRequestState };
 

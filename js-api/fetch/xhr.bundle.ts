@@ -8,7 +8,7 @@ import { Event } from "../events/event.ts";
 import { defineEventHandlers, dispatchTrusted, EventTarget } from "../events/event_target.ts";
 import { clearTimeout, startTimer } from "../timers/timers.ts";
 import { defineConstants, defineInterface, INTERNAL, requireArguments, toDomString } from "../webidl.ts";
-import { FormData, fetch, fetchLocally, Headers, isHttp, parseUrl, Response, toRequestState } from "./fetch.bundle.ts";
+import { FormData, fetch, fetchLocally, isHttp, Request, Response, toRequestState } from "./fetch.bundle.ts";
 
 const STATES = { UNSENT: 0, OPENED: 1, HEADERS_RECEIVED: 2, LOADING: 3, DONE: 4 };
 const { UNSENT, OPENED, HEADERS_RECEIVED, LOADING, DONE } = STATES;
@@ -22,7 +22,9 @@ export class XMLHttpRequest extends EventTarget {
   timeout = 0;
   withCredentials = false;
   #state = UNSENT;
-  #request = { url: "", method: "", headers: new Headers(), isAsync: true };
+  /** Made by `open`, so that a blob: URL may be revoked right after it. */
+  #request!: Request;
+  #isAsync = true;
   /** Set while a request is under way. */
   #sending: AbortController | undefined;
   #head: Response | undefined;
@@ -69,8 +71,8 @@ export class XMLHttpRequest extends EventTarget {
 
   open(method: unknown, url: unknown, isAsync: unknown = true): void {
     requireArguments(arguments.length, 2, "open");
-    const { href } = parseUrl(url);
-    this.#request = { url: href, method: toDomString(method), headers: new Headers(), isAsync: !!isAsync };
+    this.#request = new Request(toDomString(url), { method: toDomString(method) });
+    this.#isAsync = !!isAsync;
     this.#reset();
     if (this.#state !== OPENED) this.#enter(OPENED);
   }
@@ -93,12 +95,12 @@ export class XMLHttpRequest extends EventTarget {
 
   send(body: unknown = null): void {
     this.#requireOpened();
-    const { url, method, headers, isAsync } = this.#request;
+    const { method, headers } = this.#request;
     // Only the type that names its boundary makes a form readable, and axios sets another.
     if (body instanceof FormData) headers.delete("content-type");
-    const init = { method, headers, body: /^(GET|HEAD)$/i.test(method) ? null : body };
-    if (isAsync) this.#sendAsync(url, init);
-    else this.#sendSync(url, init);
+    const init = { body: method === "GET" || method === "HEAD" ? null : body };
+    if (this.#isAsync) this.#sendAsync(init);
+    else this.#sendSync(init);
   }
 
   abort(): void {
@@ -108,8 +110,8 @@ export class XMLHttpRequest extends EventTarget {
     this.#state = UNSENT;
   }
 
-  #sendSync(url: string, init: object): void {
-    const request = toRequestState(url, init);
+  #sendSync(init: object): void {
+    const request = toRequestState(this.#request, init);
     if (isHttp(request.url)) {
       throw new DOMException("A synchronous XMLHttpRequest cannot use the network: use fetch", "NotSupportedError");
     }
@@ -124,7 +126,7 @@ export class XMLHttpRequest extends EventTarget {
     this.#finish("load");
   }
 
-  async #sendAsync(url: string, init: object): Promise<void> {
+  async #sendAsync(init: object): Promise<void> {
     const sending = new AbortController();
     const { signal } = sending;
     this.#sending = sending;
@@ -132,7 +134,7 @@ export class XMLHttpRequest extends EventTarget {
     const onTimeout = () => signal.aborted || this.#fail("timeout");
     const timer = this.timeout > 0 ? startTimer(onTimeout, Math.trunc(this.timeout)) : undefined;
     try {
-      const head = await fetch(url, { ...init, signal });
+      const head = await fetch(this.#request, { ...init, signal });
       this.#head = head;
       this.#enter(HEADERS_RECEIVED);
       const bytes = new Uint8Array(await head.arrayBuffer());

@@ -152,7 +152,9 @@ await test("WebAssembly from a response", async () => {
 
 await test("XMLHttpRequest", async () => {
   const request = new XMLHttpRequest();
-  request.open("GET", "data:,ab", false);
+  const url = URL.createObjectURL(new Blob(["ab"]));
+  request.open("GET", url, false);
+  URL.revokeObjectURL(url);
   request.responseType = "arraybuffer";
   request.send(null);
   equal([request.status, request.response], [200, bytes("ab").buffer]);
