@@ -29,13 +29,34 @@ function reasonOr(reason: unknown): unknown {
   return reason === undefined ? new DOMException("This operation was aborted", "AbortError") : reason;
 }
 
+/** The signals that follow one, oldest first. A long-lived signal keeps only those alive that something waits for. */
+class Dependents {
+  #all: WeakRef<AbortSignal>[] = [];
+  #sweepAt = 16;
+  readonly #kept = new Set<AbortSignal>();
+
+  add(signal: AbortSignal): void {
+    if (this.#all.push(new WeakRef(signal)) < this.#sweepAt) return;
+    this.#all = this.#all.filter((reference) => reference.deref());
+    this.#sweepAt = 16 + 2 * this.#all.length;
+  }
+
+  keep(signal: AbortSignal, keeps: boolean): void {
+    this.#kept[keeps ? "add" : "delete"](signal);
+  }
+
+  list(): AbortSignal[] {
+    return this.#all.flatMap((reference) => reference.deref() ?? []);
+  }
+}
+
 export class AbortSignal extends EventTarget {
   /** Undefined until it aborts. */
   #reason: unknown;
   readonly #algorithms = new Set<() => void>();
   /** For a signal made by `any`: the signals that it follows, none of which follows another. */
   #sources: Set<AbortSignal> | undefined;
-  readonly #dependents = new Set<AbortSignal>();
+  #dependents: Dependents | undefined;
   /** For a signal made by `timeout`: its timer keeps the loop alive only while somebody listens for the abort. */
   #timeout: { awaitedBy: Set<AbortSignal>; setHolds(holds: boolean): void } | undefined;
 
@@ -57,7 +78,7 @@ export class AbortSignal extends EventTarget {
     const signal = new AbortSignal(INTERNAL);
     const timeOut = () => signalAbort(signal, new DOMException("The operation timed out", "TimeoutError"));
     signal.#timeout = { awaitedBy: new Set(), setHolds: startBackgroundTimer(timeOut, delay) };
-    observeListeners(signal, AbortSignal.#updateTimeouts);
+    observeListeners(signal, AbortSignal.#updateSources);
     return signal;
   }
 
@@ -67,16 +88,22 @@ export class AbortSignal extends EventTarget {
     result.#reason = given.find((signal) => signal.aborted)?.reason;
     if (result.aborted) return result;
     result.#sources = new Set(given.flatMap((signal) => [...(signal.#sources ?? [signal])]));
-    for (const source of result.#sources) source.#dependents.add(result);
-    observeListeners(result, AbortSignal.#updateTimeouts);
+    for (const source of result.#sources) {
+      source.#dependents ??= new Dependents();
+      source.#dependents.add(result);
+    }
+    observeListeners(result, AbortSignal.#updateSources);
     return result;
   }
 
-  static #updateTimeouts(signal: AbortSignal): void {
-    const isAwaited = signal.#reason === undefined && hasListeners(signal, "abort");
+  /** Tells its sources whether anything waits for this signal: https://dom.spec.whatwg.org/#abort-signal-garbage-collection */
+  static #updateSources(signal: AbortSignal): void {
+    const isPending = signal.#reason === undefined;
+    const isListenedTo = isPending && hasListeners(signal, "abort");
     for (const source of signal.#sources ?? [signal]) {
+      source.#dependents?.keep(signal, isListenedTo || (isPending && signal.#algorithms.size > 0));
       const timeout = source.#timeout;
-      timeout?.awaitedBy[isAwaited ? "add" : "delete"](signal);
+      timeout?.awaitedBy[isListenedTo ? "add" : "delete"](signal);
       timeout?.setHolds(timeout.awaitedBy.size > 0);
     }
   }
@@ -101,11 +128,11 @@ export class AbortSignal extends EventTarget {
   static {
     signalAbort = (signal, reason) => {
       if (signal.#reason !== undefined) return;
-      const aborting = [signal, ...signal.#dependents];
+      const aborting = [signal, ...(signal.#dependents?.list() ?? [])].filter((each) => each.#reason === undefined);
+      signal.#dependents = undefined;
       for (const each of aborting) {
         each.#reason = reason;
-        for (const source of each.#sources ?? []) source.#dependents.delete(each);
-        AbortSignal.#updateTimeouts(each);
+        AbortSignal.#updateSources(each);
       }
       for (const each of aborting) {
         for (const algorithm of each.#algorithms) algorithm();
@@ -117,7 +144,11 @@ export class AbortSignal extends EventTarget {
       const signal = AbortSignal.#check(value);
       if (signal.#reason !== undefined) return undefined;
       signal.#algorithms.add(algorithm);
-      return () => signal.#algorithms.delete(algorithm);
+      AbortSignal.#updateSources(signal);
+      return () => {
+        signal.#algorithms.delete(algorithm);
+        AbortSignal.#updateSources(signal);
+      };
     };
   }
 }

@@ -21,7 +21,7 @@ struct Parties : ::testing::Test {
     owner->hold(std::make_shared<Region>(7, bytes, Region::Use::kData, ownerAccount, quota));
   }
 
-  size_t readAsWorker() {
+  size_t readAsWorker() const {
     size_t entries = 0;
     worker->read(1, [&](const std::vector<Taken>& batch) { entries = batch.size(); });
     worker->pause(1);
