@@ -3,7 +3,7 @@
 import { Buffer as PackageBuffer } from "buffer";
 import { native } from "../native.ts";
 import { type Encoding, encodingOf, encodings, utf8, viewOf } from "./encodings.ts";
-import { invalidArgType, invalidArgValue, nodeError, outOfRange } from "./node.bundle.ts";
+import { invalidArgType, invalidArgValue, nodeError, outOfRange, restoreNames } from "./node.bundle.ts";
 
 export const kMaxLength = Number.MAX_SAFE_INTEGER;
 
@@ -209,8 +209,7 @@ Object.assign(
 );
 Object.assign(PackageBuffer, statics, { prototype: Bytes.prototype });
 Object.defineProperty(PackageBuffer, Symbol.species, { value: Bytes, configurable: true });
-// Bundling may have renamed it, and `console.log` goes by the name.
-Object.defineProperty(PackageBuffer, "name", { value: "Buffer" });
+restoreNames({ Buffer: PackageBuffer });
 
 export type Buffer = PackageBuffer;
 export const Buffer = PackageBuffer;

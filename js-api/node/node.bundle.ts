@@ -55,3 +55,8 @@ export function validateFunction(value: unknown, name: string): asserts value is
 export function validateObject(value: unknown, name: string): asserts value is object {
   if (typeof value !== "object" || value === null) throw invalidArgType(name, "of type object", value);
 }
+
+/** Bundling renames what clashes, and scripts see the names of classes. They come as `{ Name }`. */
+export function restoreNames(classes: Record<string, object>): void {
+  for (const [value, type] of Object.entries(classes)) Object.defineProperty(type, "name", { value });
+}

@@ -2,7 +2,7 @@
 import { EventEmitter } from "events";
 import type { AbortSignal } from "../events/abort.ts";
 import { queueMicrotask } from "../timers/timers.ts";
-import { abortError, invalidArgType } from "./node.bundle.ts";
+import { abortError, invalidArgType, restoreNames } from "./node.bundle.ts";
 
 type Listener = (...args: never[]) => void;
 type Name = string | symbol;
@@ -105,6 +105,7 @@ function setMaxListeners(count: number, ...emitters: Partial<EventEmitter>[]): v
   for (const emitter of emitters) emitter.setMaxListeners?.(count);
 }
 
+restoreNames({ EventEmitter });
 Object.assign(EventEmitter, {
   addAbortListener,
   getEventListeners: (emitter: EventEmitter, name: Name) => emitter.listeners(name),

@@ -37,7 +37,7 @@ export function emitWarning(text: unknown, kind?: string | Warning, givenCode?: 
 }
 
 /** A context cannot see its resident size, so `rss` is what the engine holds. */
-function memoryUsage(): object {
+export function memoryUsage(): object {
   const [heapTotal, heapUsed, external] = native.heapUsage();
   return { rss: heapTotal + external, heapTotal, heapUsed, external };
 }
@@ -47,29 +47,27 @@ function emitUncaught(error: unknown, origin: string): boolean {
   return process.emit("uncaughtException", error, origin);
 }
 
-const scope = globalThis as unknown as EventTarget;
-scope.addEventListener("error", (event: ErrorEvent) => {
-  if (emitUncaught(event.error, "uncaughtException")) event.preventDefault();
-});
-scope.addEventListener("unhandledrejection", (event: PromiseRejectionEvent) => {
-  const { reason, promise } = event;
-  if (process.emit("unhandledRejection", reason, promise) || emitUncaught(reason, "unhandledRejection")) {
-    event.preventDefault();
-  }
-});
-scope.addEventListener("rejectionhandled", ({ promise }: PromiseRejectionEvent) =>
-  process.emit("rejectionHandled", promise),
-);
+function hearOfErrors(): void {
+  const scope = globalThis as unknown as EventTarget;
+  scope.addEventListener("error", (event: ErrorEvent) => {
+    if (emitUncaught(event.error, "uncaughtException")) event.preventDefault();
+  });
+  scope.addEventListener("unhandledrejection", (event: PromiseRejectionEvent) => {
+    const { reason, promise } = event;
+    if (process.emit("unhandledRejection", reason, promise) || emitUncaught(reason, "unhandledRejection")) {
+      event.preventDefault();
+    }
+  });
+  scope.addEventListener("rejectionhandled", ({ promise }: PromiseRejectionEvent) =>
+    process.emit("rejectionHandled", promise),
+  );
+}
 
 // The first step fails if the script has frozen `process`.
 if (Reflect.setPrototypeOf(process, Object.create(EventEmitter.prototype))) {
-  // As its own properties, they can be imported by name.
-  for (const [name, method] of Object.entries({ emitWarning, memoryUsage })) {
-    Object.getPrototypeOf(process)[name] = method;
-    if (!Object.hasOwn(process, name)) Reflect.set(process, name, method);
-  }
   Reflect.apply(EventEmitter, process, []);
   ending.emit = (name, code) => process.emit(name, code);
+  hearOfErrors();
 }
 
 export default process;

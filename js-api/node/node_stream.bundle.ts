@@ -1,6 +1,15 @@
 // https://nodejs.org/api/stream.html, as the readable-stream package has it.
-import { Duplex, Readable, Stream, setDefaultHighWaterMark, Writable } from "readable-stream/lib/stream.js";
-import { standardStreams } from "../process/stdio.ts";
+import {
+  Duplex,
+  PassThrough,
+  Readable,
+  Stream,
+  setDefaultHighWaterMark,
+  Transform,
+  Writable,
+} from "readable-stream/lib/stream.js";
+import { standardWrites } from "../process/stdio.ts";
+import { restoreNames } from "./node.bundle.ts";
 import {
   duplexFromWeb,
   duplexToWeb,
@@ -13,17 +22,17 @@ import {
 // As in Node.js since version 22.
 setDefaultHighWaterMark(false, 64 * 1024);
 
+restoreNames({ Duplex, PassThrough, Readable, Stream, Transform, Writable });
 Object.assign(Readable, { fromWeb: readableFromWeb, toWeb: readableToWeb });
 Object.assign(Writable, { fromWeb: writableFromWeb, toWeb: writableToWeb });
 Object.assign(Duplex, { fromWeb: duplexFromWeb, toWeb: duplexToWeb });
 
-for (const stream of standardStreams) {
-  const { write } = stream;
+for (const [stream, write] of standardWrites) {
   // This changes nothing if the script has frozen the stream.
   if (!Reflect.setPrototypeOf(stream, Writable.prototype)) continue;
   Reflect.apply(Writable, stream, [{ write, autoDestroy: false }]);
 }
 
-export { addAbortSignal, finished, PassThrough, pipeline, promises, Transform } from "readable-stream/lib/stream.js";
-export { Duplex, Readable, Stream, Writable };
+export { addAbortSignal, finished, pipeline, promises } from "readable-stream/lib/stream.js";
+export { Duplex, PassThrough, Readable, Stream, Transform, Writable };
 export default Stream;

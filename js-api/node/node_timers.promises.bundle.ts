@@ -1,29 +1,33 @@
 // https://nodejs.org/api/timers.html#timers-promises-api
 import type { AbortSignal } from "../events/abort.ts";
-import { clearImmediate, clearTimeout, setImmediate as startImmediate, startTimer } from "../timers/timers.ts";
+import { native } from "../native.ts";
+import {
+  clearImmediate,
+  clearTimeout,
+  startBackgroundTimer,
+  setImmediate as startImmediate,
+  startTimer,
+} from "../timers/timers.ts";
 import { abortError, validateObject } from "./node.bundle.ts";
 
 interface Options {
   signal?: AbortSignal;
+  /** Whether the timer keeps the loop alive. */
+  ref?: boolean;
 }
 
-/** `start` returns the id that `cancel` takes. */
-function wait<T>(
-  start: (done: () => void) => number,
-  cancel: (id: number) => void,
-  value: T,
-  options: Options,
-): Promise<T> {
+/** `start` returns the function that cancels it. */
+function wait<T>(start: (done: () => void) => () => void, value: T, options: Options): Promise<T> {
   return new Promise((resolve, reject) => {
     validateObject(options, "options");
     const { signal } = options;
     if (signal?.aborted) throw abortError(signal);
     const abort = () => {
-      cancel(id);
+      cancel();
       reject(abortError(signal as AbortSignal));
     };
     signal?.addEventListener("abort", abort, { once: true });
-    const id = start(() => {
+    const cancel = start(() => {
       signal?.removeEventListener("abort", abort);
       resolve(value);
     });
@@ -31,32 +35,23 @@ function wait<T>(
 }
 
 export function setTimeout<T>(delay?: number, value?: T, options: Options = {}): Promise<T | undefined> {
-  return wait((done) => startTimer(done, Number(delay) || 0), clearTimeout, value, options);
+  const delayMs = Math.ceil(delay as number) || 0;
+  const start = (done: () => void) => {
+    if (options.ref !== false) return clearTimeout.bind(undefined, startTimer(done, delayMs));
+    // It holds nothing up, so it need not be cancelled.
+    startBackgroundTimer(done, delayMs);
+    return () => {};
+  };
+  return wait(start, value, options);
 }
 
 export function setImmediate<T>(value?: T, options: Options = {}): Promise<T | undefined> {
-  return wait(startImmediate, clearImmediate, value, options);
+  return wait((done) => clearImmediate.bind(undefined, startImmediate(done)), value, options);
 }
 
-export async function* setInterval<T>(delay?: number, value?: T, options: Options = {}): AsyncGenerator<T | undefined> {
-  let due = 0;
-  let wake = () => {};
-  const tick = () => {
-    due++;
-    wake();
-  };
-  const id = startTimer(tick, Number(delay) || 0, [], true);
-  const nextTick = (done: () => void) => {
-    wake = done;
-    return id;
-  };
-  try {
-    for (; ; due--) {
-      if (due === 0 || options.signal?.aborted) await wait(nextTick, clearTimeout, undefined, options);
-      yield value;
-    }
-  } finally {
-    clearTimeout(id);
+export async function* setInterval<T>(delay = 1, value?: T, options: Options = {}): AsyncGenerator<T | undefined> {
+  for (let due = native.now() + Number(delay); ; due += Number(delay)) {
+    yield await setTimeout(due - native.now(), value, options);
   }
 }
 

@@ -60,11 +60,7 @@ function deprecate(original: unknown, message: string, code?: string): Callable 
   function deprecated(this: unknown, ...args: unknown[]): unknown {
     if (!warnedCodes.has(code ?? deprecated)) {
       warnedCodes.add(code ?? deprecated);
-      loadBundle<typeof import("./node_process.bundle.ts")>("node_process").emitWarning(
-        message,
-        "DeprecationWarning",
-        code,
-      );
+      process.emitWarning(message, "DeprecationWarning", code);
     }
     return new.target
       ? Reflect.construct(original as Callable, args, new.target)

@@ -1,12 +1,14 @@
 // The part of Node's `process` that a sandbox can honestly have.
 import { job } from "../global/job.ts";
-import { lazyPrototype } from "../lazy/lazy.ts";
+import { lazyPrototype, loadBundle } from "../lazy/lazy.ts";
 import { native } from "../native.ts";
 import { nextTick } from "../timers/timers.ts";
 import { ending, exit } from "./exit.ts";
 import { EMITTER_METHODS, standardStreams } from "./stdio.ts";
 
 const SECOND = 1_000_000_000n;
+
+const rest = () => loadBundle<typeof import("../node/node_process.bundle.ts")>("node_process");
 
 let argv: string[] | undefined;
 
@@ -23,7 +25,7 @@ function hrtime([seconds, nanoseconds]: [number, number] = [0, 0]): [number, num
 }
 
 export const process = {
-  __proto__: lazyPrototype("node_process", [...EMITTER_METHODS, "emitWarning", "memoryUsage"]),
+  __proto__: lazyPrototype("node_process", EMITTER_METHODS),
   get argv(): string[] {
     argv ??= ["bulkhead", job.path || job.url, ...job.args];
     return argv;
@@ -48,8 +50,10 @@ export const process = {
   stdout: standardStreams[0],
   stderr: standardStreams[1],
   cwd: (): string => job.cwd,
+  emitWarning: (text: unknown, kind?: string, code?: string): void => rest().emitWarning(text, kind, code),
   exit: (code: unknown = undefined): never => exit(toExitCode(code)),
   hrtime: Object.assign(hrtime, { bigint: () => native.monotonicNanoseconds() }),
+  memoryUsage: (): object => rest().memoryUsage(),
   nextTick,
   uptime: (): number => native.now() / 1000,
 };

@@ -33,3 +33,6 @@ function standardStream(stream: Stream) {
 }
 
 export const standardStreams = [standardStream(Stream.Out), standardStream(Stream.Err)] as const;
+
+/** Each with its `write` as it was before a script could wrap it. */
+export const standardWrites = standardStreams.map((stream) => [stream, stream.write] as const);

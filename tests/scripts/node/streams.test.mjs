@@ -8,6 +8,7 @@ import { done, equal, ok, test, throws } from "../check.mjs";
 await test("streams and process are the one EventEmitter", () => {
   ok(new PassThrough() instanceof EventEmitter);
   ok(process instanceof EventEmitter);
+  equal([EventEmitter.name, Readable.name], ["EventEmitter", "Readable"]);
 });
 
 await test("once ends with the event, an error or an abort, and leaves no listener", async () => {
