@@ -89,6 +89,7 @@ kj::Promise<void> FileService::serve(Call call) {
   if (const auto found = handles_.find(id); found != handles_.end()) {
     request->file = found->second.file;
     if (request->operation == Operation::CLOSE) place = std::move(handles_.extract(found).mapped().place);
+    session_.openFiles = std::min(session_.openFiles, handles_.size());
   } else if (id != 0) {
     place = ipc::fail(EBADF);
   }

@@ -29,13 +29,15 @@ NetworkService::~NetworkService() { *placesInTab_ -= session_.socketPlaces; }
 kj::Promise<void> NetworkService::keepPlaces(KeepPlacesContext call) {
   const size_t wanted = call.getParams().getWanted();
   require(wanted >= attempts_.size(), "it gave up the place of a socket that is being made");
-  const size_t ofOthers = *placesInTab_ - session_.socketPlaces;
-  const size_t granted = std::min(wanted, ipc::kMaxSockets - ofOthers);
-  *placesInTab_ = ofOthers + granted;
-  session_.socketPlaces = granted;
-  session_.allowDescriptors();
-  charge_.resize(granted * kSocketBytes);
-  call.initResults(sizeHint()).setGranted(granted);
+  const size_t held = session_.socketPlaces;
+  const size_t ofOthers = *placesInTab_ - held;
+  session_.socketPlaces = std::min(wanted, ipc::kMaxSockets - ofOthers);
+  session_.limitDescriptors();
+  // Places come back only if their sockets are closed.
+  if (wanted < held && session_.holdsTooManyDescriptors()) session_.socketPlaces = held;
+  *placesInTab_ = ofOthers + session_.socketPlaces;
+  charge_.resize(session_.socketPlaces * kSocketBytes);
+  call.initResults(sizeHint()).setGranted(session_.socketPlaces);
   return kj::READY_NOW;
 }
 

@@ -1,6 +1,7 @@
 #include "supervisor/net/sockets.h"
 
 #include <netdb.h>
+#include <netinet/tcp.h>
 
 #include <algorithm>
 #include <fstream>
@@ -14,13 +15,18 @@ using Connected = ipc::Result<kj::AutoCloseFd>;
 /** How long an address gets while there is another to try: enough for one lost SYN. */
 constexpr auto kTimeForOneAddress = 2 * kj::SECONDS;
 constexpr size_t kMaxAddresses = 16;
+/** For a peer that does not read, the kernel would keep megabytes. Unlike SO_SNDBUF, this leaves the window alone. */
+constexpr int kMostUnsentBytes = 256 * 1024;
 
 /** Debian and Arch, Fedora, openSUSE, Alpine. */
 constexpr std::array kRootFiles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
                                 "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
 
 kj::AutoCloseFd openSocket(const sockaddr_storage& address) {
-  return kj::AutoCloseFd(socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  kj::AutoCloseFd fd(socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  // Accepted sockets inherit it.
+  if (fd != nullptr) setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &kMostUnsentBytes, sizeof kMostUnsentBytes);
+  return fd;
 }
 
 kj::Promise<Connected> connectTo(kj::UnixEventPort& events, const sockaddr_storage& address) {

@@ -1,6 +1,9 @@
 #include "supervisor/rpc/session.h"
 
+#include <fmt/format.h>
 #include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "supervisor/context.h"
 #include "supervisor/violation.h"
@@ -26,12 +29,24 @@ uint64_t Session::renewReceipt(uint64_t quoted) {
 }
 
 void Session::hand(std::vector<int> descriptors, std::shared_ptr<const void> owner) {
-  allowDescriptors();
+  limitDescriptors();
   stream_.attach(std::move(descriptors), std::move(owner));
 }
 
-void Session::allowDescriptors() {
-  context.process()->allowDescriptors(kSpareDescriptors + context.party().regionCount() + socketPlaces + openFiles);
+void Session::limitDescriptors() {
+  const size_t wanted = roundUp(kSpareDescriptors + context.party().regionCount() + socketPlaces + openFiles, 64);
+  if (std::exchange(descriptorLimit_, wanted) == wanted) return;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::min<rlim_t>(wanted, limit.rlim_max);
+  prlimit(context.process()->pid(), RLIMIT_NOFILE, &limit, nullptr);
+}
+
+bool Session::holdsTooManyDescriptors() const {
+  // The folder's size is their count from Linux 6.2 on, and zero before.
+  struct stat folder{};
+  stat(fmt::format("/proc/{}/fd", context.process()->pid()).c_str(), &folder);
+  return std::cmp_greater(folder.st_size, descriptorLimit_);
 }
 
 }  // namespace bulkhead

@@ -31,8 +31,10 @@ class Session {
   /** Sends descriptors beside the answer. `owner` keeps them open until then. */
   void hand(std::vector<int> descriptors, std::shared_ptr<const void> owner);
 
-  /** Lets the process hold a descriptor for each piece of memory, socket and file that it has. */
-  void allowDescriptors();
+  /** Lets the process hold a descriptor for each piece of memory, socket and file that it has, and few more. */
+  void limitDescriptors();
+  /** A lower limit closes nothing. */
+  bool holdsTooManyDescriptors() const;
 
   Context& context;
   Traffic& traffic;
@@ -42,6 +44,7 @@ class Session {
  private:
   ipc::SocketStream& stream_;
   uint64_t receipt_ = 0;
+  size_t descriptorLimit_ = 0;
 };
 
 }  // namespace bulkhead
