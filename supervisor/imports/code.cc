@@ -62,7 +62,15 @@ Format findPackageFormat(const fs::path& file, Mode mode) {
   return Format::kDetect;
 }
 
-Code read(const Permissions& permissions, const std::string& name, Mode mode) {
+Format rememberedFormat(const fs::path& file, PackageFormats& formats, Mode mode) {
+  const std::string folder = file.parent_path();
+  if (const auto found = formats.find(folder); found != formats.end()) return found->second;
+  const Format format = findPackageFormat(file, mode);
+  formats.emplace(folder, format);
+  return format;
+}
+
+Code read(const Permissions& permissions, const std::string& name, PackageFormats& formats, Mode mode) {
   const auto failure = [&](CodeFailure::Kind kind, std::string_view why) {
     return std::unexpected(CodeFailure{.kind = kind, .message = fmt::format("Cannot load {}: {}", name, why)});
   };
@@ -84,7 +92,7 @@ Code read(const Permissions& permissions, const std::string& name, Mode mode) {
     const bool byPackage = path.extension() != ".mjs" && path.extension() != ".cjs";
     return CodeFile{.path = path,
                     .source = std::move(*source),
-                    .packageFormat = byPackage ? findPackageFormat(path, mode) : Format::kDetect};
+                    .packageFormat = byPackage ? rememberedFormat(path, formats, mode) : Format::kDetect};
   }
   switch (source.error()) {
     case ELOOP:  // Answered like a link whose target exists.
@@ -101,13 +109,13 @@ Code read(const Permissions& permissions, const std::string& name, Mode mode) {
 
 }  // namespace
 
-Code readCode(const Permissions& permissions, const std::string& path) {
-  return read(permissions, path, Mode::kMayBlock);
+Code readCode(const Permissions& permissions, const std::string& path, PackageFormats& formats) {
+  return read(permissions, path, formats, Mode::kMayBlock);
 }
 
-std::optional<Code> readCachedCode(const Permissions& permissions, const std::string& path) {
+std::optional<Code> readCachedCode(const Permissions& permissions, const std::string& path, PackageFormats& formats) {
   try {
-    return read(permissions, path, Mode::kCachedOnly);
+    return read(permissions, path, formats, Mode::kCachedOnly);
   } catch (const WouldBlock&) {
     return std::nullopt;
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <expected>
 #include <optional>
+#include <unordered_map>
 
 #include "supervisor/grants/permissions.h"
 
@@ -26,13 +27,16 @@ struct CodeFailure {
 
 using Code = std::expected<CodeFile, CodeFailure>;
 
+/** By folder, so that a batch of files reads each package.json once. */
+using PackageFormats = std::unordered_map<std::string, Format>;
+
 constexpr size_t kMaxCodeBytes = size_t{256} << 20;
 
 /** Reads a file if the permissions allow it. A refusal does not tell whether the file exists. */
-Code readCode(const Permissions& permissions, const std::string& path);
+Code readCode(const Permissions& permissions, const std::string& path, PackageFormats& formats);
 
 /** The same if the kernel's caches have the answer, so that it cannot wait for a disk. */
-std::optional<Code> readCachedCode(const Permissions& permissions, const std::string& path);
+std::optional<Code> readCachedCode(const Permissions& permissions, const std::string& path, PackageFormats& formats);
 
 /** The `type` in the package.json nearest to `file`. That file itself is not for scripts to see. */
 Format packageFormatOf(const std::filesystem::path& file);
