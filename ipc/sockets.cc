@@ -10,6 +10,9 @@
 namespace bulkhead::ipc {
 namespace {
 
+/** Kept while any socket is open, or a server with short connections would make calls for each few of them. */
+constexpr size_t kSparePlaces = 64;
+
 wire::Network::Client networkOf(Link& link) { return link.supervisor().castAs<wire::Network>(); }
 
 }  // namespace
@@ -106,7 +109,7 @@ Result<Sockets::Place> Sockets::takePlace() {
 
 void Sockets::givePlaceBack() {
   open_--;
-  if (places_ <= (2 * open_) + 2) return;
+  if (places_ <= (2 * open_) + (open_ > 0 ? kSparePlaces : 2)) return;
   places_ = placesWanted();
   auto request = networkOf(link_).keepPlacesRequest(sizeHint());
   request.setWanted(places_);
