@@ -1,0 +1,2 @@
+// The runner times the whole process.
+console.log("started");

@@ -1,0 +1,4 @@
+self.onmessage = ({ data: until }) => {
+  self.postMessage("started");
+  while (Date.now() < until);
+};

@@ -1,0 +1,102 @@
+// Runs the scripts in cases/ on Bulkhead and on its peers in turn.
+import { execFileSync } from "node:child_process";
+import { cpSync, globSync, mkdirSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { familyOf, memoryOf } from "./processes.ts";
+import { bulkhead, formatNumber, percentile, printHeading, printRow, root, run } from "./support.ts";
+
+const PEERS = ["deno@2.9.6", "bun@1.5.0"];
+const folder = join(root, "build/bench");
+
+interface Figure {
+  name: string;
+  value: number;
+  unit: string;
+}
+
+export const peerCases = globSync(join(import.meta.dirname, "cases/*.mjs"))
+  .map((path) => basename(path, ".mjs"))
+  .filter((name) => name !== "support")
+  .sort();
+
+function findRuntimes(): Record<string, string[]> {
+  execFileSync("npm", ["install", "--prefix", folder, "--ignore-scripts", "--silent", ...PEERS], { stdio: "inherit" });
+  const program = (pattern: string) => globSync(join(folder, "node_modules", pattern)).sort()[0] as string;
+  return {
+    "Node.js": [process.execPath, "--require", join(import.meta.dirname, "node_worker.cjs")],
+    Deno: [program("@deno/*/deno"), "run", "--allow-all", "--quiet"],
+    Bun: [program("@oven/*/bin/bun"), "run"],
+    Bulkhead: [
+      bulkhead,
+      "run",
+      `--imports=${folder}`,
+      `--allow-read=${folder}`,
+      "--allow-listen",
+      "--allow-net=127.0.0.1",
+    ],
+  };
+}
+
+/** A tree of small modules, and one large file. */
+function generateCode(): void {
+  const functions = (count: number) =>
+    Array.from(
+      { length: count },
+      (_, i) => `export function f${i}(list) { return list.map((x) => x * ${i} + 1).length; }\n`,
+    );
+  const answer = "self.onmessage = () => self.postMessage(f0([1]));\n";
+  mkdirSync(join(folder, "generated"), { recursive: true });
+  for (let i = 0; i < 200; i++) {
+    const imports = [1, 2, 3, 4].map((k) => 4 * i + k).filter((child) => child < 200);
+    const lines = [
+      ...imports.map((child) => `import "./module${child}.mjs";\n`),
+      ...functions(20),
+      i === 0 ? answer : "",
+    ];
+    writeFileSync(join(folder, `generated/module${i}.mjs`), lines.join(""));
+  }
+  writeFileSync(join(folder, "generated/bundle.mjs"), functions(64_000).join("").replaceAll("export ", "") + answer);
+}
+
+async function measure(command: string[], name: string): Promise<Figure[]> {
+  const figures: Figure[] = [];
+  const holdings: [workers: number, kB: number][] = [];
+  const start = performance.now();
+  await run([...command, join(folder, "cases", `${name}.mjs`)], (line, pid) => {
+    const printed = line.startsWith("{") ? JSON.parse(line) : {};
+    if (printed.holding) holdings.push([printed.holding, memoryOf(familyOf(pid))]);
+    if (printed.name) figures.push(printed);
+  });
+  if (name === "startup") figures.push({ name: "run a one-line script", value: performance.now() - start, unit: "ms" });
+  const [few, many] = holdings;
+  if (few && many) figures.push({ name: "an idle worker", value: (many[1] - few[1]) / (many[0] - few[0]), unit: "kB" });
+  return figures;
+}
+
+function printFigure(row: Figure, samples: Figure[][]): void {
+  const medians = samples.map((figures) =>
+    percentile(
+      figures.filter((it) => it.name === row.name).map((it) => it.value),
+      50,
+    ),
+  );
+  const ours = medians.at(-1) as number;
+  const leads = medians.slice(0, -1).map((theirs) => (row.unit.endsWith("/s") ? ours / theirs : theirs / ours));
+  const lead = Math.min(...leads.filter((it) => !Number.isNaN(it)));
+  printRow(`${row.name} (${row.unit})`, ...medians.map(formatNumber), `${lead.toFixed(2)}x`);
+}
+
+export async function compareWithPeers(names: string[], runs: number): Promise<void> {
+  cpSync(join(import.meta.dirname, "cases"), join(folder, "cases"), { recursive: true });
+  generateCode();
+  const runtimes = findRuntimes();
+  printHeading("", ...Object.keys(runtimes), "Lead");
+  for (const name of names) {
+    const samples = Object.values(runtimes).map((): Figure[] => []);
+    for (let i = 0; i < runs * (name === "startup" ? 10 : 1); i++) {
+      for (const [j, command] of Object.values(runtimes).entries()) samples[j]?.push(...(await measure(command, name)));
+    }
+    for (const row of new Map(samples.flat().map((figure) => [figure.name, figure])).values())
+      printFigure(row, samples);
+  }
+}
