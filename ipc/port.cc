@@ -20,7 +20,14 @@ constexpr size_t kGrownLaneBytes = 4 * kMiB;
 /** A larger clone gets memory of its own, which is freed as soon as it has been read. */
 constexpr size_t kMaxLaneClone = 16 * kMiB;
 
-kj::Array<uint8_t> copyOf(Bytes bytes) { return kj::heapArray(bytes.data(), bytes.size()); }
+kj::Array<const uint8_t> copyOf(Bytes bytes) { return kj::heapArray(bytes.data(), bytes.size()); }
+
+/** Lets the message's clone be `bytes` themselves, which `keeper` keeps in place. */
+template <typename Keeper>
+void lend(Message& message, Bytes bytes, Keeper keeper) {
+  message.clone = kj::arrayPtr(bytes.data(), bytes.size()).attach(std::move(keeper));
+  message.isVolatile = true;
+}
 
 capnp::MessageSize sizeOfMessage(Bytes clone, const MemoryRef& spilled, const Attachments& attachments) {
   return sizeHint((spilled ? 0 : clone.size()) + (8 * attachments.ports.size()) + (16 * attachments.memory.size()) +
@@ -224,7 +231,7 @@ std::optional<Delivery> Port::take() {
       // Dropped with the entry.
     } else if (auto* stored = std::get_if<Stored>(&entry)) {
       try {
-        if (stored->spilled) stored->message.clone = copyOf(stored->spilled->bytes());
+        if (stored->spilled) lend(stored->message, stored->spilled->bytes(), stored->spilled);
       } catch (const std::runtime_error&) {
         stored->message.clone = nullptr;
       }
@@ -254,9 +261,15 @@ std::optional<Message> Port::takeFrame(InLane& lane) {
   }
   const auto size = lane.ring->peek();
   if (!size) return std::nullopt;
-  Message message{.clone = kj::heapArray<uint8_t>(*size), .attachments = {}};
-  lane.ring->copy(message.clone);
+  Message message;
+  if (const auto frame = *size >= kLargeFrame ? lane.ring->view() : std::nullopt) {
+    lend(message, *frame, kj::defer([&ring = *lane.ring] { ring.pop(); }));
+    return message;
+  }
+  auto copy = kj::heapArray<uint8_t>(*size);
+  lane.ring->copy(copy);
   lane.ring->pop();
+  message.clone = kj::mv(copy);
   return message;
 }
 

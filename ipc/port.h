@@ -20,8 +20,13 @@ struct Attachments {
 
 struct Message {
   /** Empty if the message could not be read. */
-  kj::Array<uint8_t> clone;
+  kj::Array<const uint8_t> clone;
   Attachments attachments;
+  /**
+   * A large clone is left in shared memory, where a hostile sender could change it while it is read.
+   * Such a message must be dropped before its port is used again.
+   */
+  bool isVolatile = false;
 };
 
 /** The peer is gone. The fields are filled in only if it was a worker. */

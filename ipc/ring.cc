@@ -1,12 +1,16 @@
 #include "ipc/ring.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace bulkhead::ipc {
 namespace {
 
 /** A frame is its length in one word, then its bytes, padded to whole words. */
 constexpr uint64_t footprint(uint64_t bytes) { return 8 + roundUp(bytes, 8); }
+
+/** In place of a length: the next frame is at the start of the ring. */
+constexpr uint64_t kSkip = UINT64_MAX;
 
 RingHeader& headerOf(MutableBytes memory) {
   if (memory.size() < ringBytesFor(0)) throw BrokenRing();
@@ -19,18 +23,25 @@ RingWriter::RingWriter(MutableBytes memory) : header_(headerOf(memory)), data_(m
 
 bool RingWriter::tryWrite(Bytes first, Bytes second) {
   const uint64_t length = first.size() + second.size();
-  const uint64_t end = tail_ + footprint(length);
-  if (end - knownHead_ > data_.size()) {
-    knownHead_ = std::min(header_.head.load(std::memory_order_acquire), tail_);
-    if (end - knownHead_ > data_.size()) return false;
+  if (!hasRoomUpTo(tail_ + footprint(length))) return false;
+  if (length >= kLargeFrame) {
+    const uint64_t wrap = roundUp(tail_, data_.size());
+    if (wrap > tail_ && wrap < tail_ + footprint(length) && hasRoomUpTo(wrap + footprint(length))) {
+      copyIn(std::exchange(tail_, wrap), bytesOf(kSkip));
+    }
   }
   copyIn(tail_, bytesOf(length));
   copyIn(tail_ + 8, first);
   copyIn(tail_ + 8 + first.size(), second);
   // Published whole, so a kill leaves nothing partial. Sequential consistency pairs with trySleep.
-  tail_ = end;
-  header_.tail.store(end);
+  tail_ += footprint(length);
+  header_.tail.store(tail_);
   return true;
+}
+
+bool RingWriter::hasRoomUpTo(uint64_t position) {
+  if (position - knownHead_ > data_.size()) knownHead_ = std::min(header_.head.load(std::memory_order_acquire), tail_);
+  return position - knownHead_ <= data_.size();
 }
 
 bool RingWriter::mustWakeReader() { return header_.readerAsleep.load() != 0 && header_.readerAsleep.exchange(0) != 0; }
@@ -51,10 +62,14 @@ RingReader::RingReader(MutableBytes memory)
 
 std::optional<size_t> RingReader::peek() {
   if (knownTail_ == head_) knownTail_ = header_.tail.load(std::memory_order_acquire);
-  const uint64_t waiting = knownTail_ - head_;
+  uint64_t waiting = knownTail_ - head_;
   if (waiting == 0) return std::nullopt;
   if (waiting > data_.size()) throw BrokenRing();
   copyOut(head_, mutableBytesOf(frameBytes_));
+  if (const uint64_t gap = data_.size() - (head_ % data_.size()); frameBytes_ == kSkip && gap < waiting) {
+    waiting -= gap;
+    copyOut(head_ += gap, mutableBytesOf(frameBytes_));
+  }
   if (frameBytes_ > waiting || footprint(frameBytes_) > waiting) throw BrokenRing();
   return frameBytes_;
 }
@@ -62,6 +77,11 @@ std::optional<size_t> RingReader::peek() {
 void RingReader::copy(MutableBytes into, size_t offset) const {
   if (offset + into.size() > frameBytes_) throw BrokenRing();
   copyOut(head_ + 8 + offset, into);
+}
+
+std::optional<Bytes> RingReader::view() const {
+  const size_t at = (head_ + 8) % data_.size();
+  return frameBytes_ <= data_.size() - at ? std::optional(data_.subspan(at, frameBytes_)) : std::nullopt;
 }
 
 void RingReader::pop() {

@@ -7,7 +7,7 @@
 #include "ipc/bytes.h"
 
 // A queue of frames in shared memory, with one writer and one reader. Neither trusts the other:
-// each keeps its own position, checks the other's, and a frame is copied out before it is used.
+// each keeps its own position, and checks the other's.
 namespace bulkhead::ipc {
 
 /** Starts the ring's memory. Positions count bytes, and never wrap. */
@@ -16,6 +16,9 @@ struct RingHeader {
   alignas(64) std::atomic<uint64_t> head;
   alignas(64) std::atomic<uint32_t> readerAsleep;
 };
+
+/** The writer tries to keep a frame of this size in one piece. */
+constexpr size_t kLargeFrame = 64 * kKiB;
 
 struct BrokenRing : std::runtime_error {
   BrokenRing() : std::runtime_error("a shared ring holds an impossible position or length") {}
@@ -35,6 +38,7 @@ class RingWriter {
   bool mustWakeReader();
 
  private:
+  bool hasRoomUpTo(uint64_t position);
   void copyIn(uint64_t position, Bytes bytes);
 
   RingHeader& header_;
@@ -55,6 +59,9 @@ class RingReader {
 
   /** Copies part of the frame that `peek` found, from `offset` on. Throws BrokenRing if it is too short. */
   void copy(MutableBytes into, size_t offset = 0) const;
+
+  /** That frame where it lies, unless it wraps. The writer can still change it. */
+  std::optional<Bytes> view() const;
 
   /** Gives the room of that frame back to the writer. */
   void pop();

@@ -70,6 +70,11 @@ interface Supervisor {
   notify @21 (memory :MemoryId, offset :UInt64, count :UInt32) -> (woken :UInt32);
 
   readEnvironment @22 () -> (variables :List(Text));
+
+  findCompiled @23 (key :Data) -> (code :Memory, wanted :Bool);
+  # With `wanted`, the context should compile the script and call `keepCompiled`.
+
+  keepCompiled @24 (key :Data, code :MemoryId);
   # Those that are granted and set, each as NAME=VALUE.
 }
 

@@ -3,6 +3,7 @@
 #include "supervisor/context.h"
 #include "supervisor/files/scope.h"
 #include "supervisor/idleness.h"
+#include "supervisor/imports/code_cache.h"
 #include "supervisor/limits/fairness.h"
 #include "supervisor/thread_pool.h"
 
@@ -71,6 +72,10 @@ class Tab {
   Alarm audit_;
   Alarm checkLeftovers_;
   std::unique_ptr<Context> root_;
+
+ public:
+  /** The root pays for it. */
+  CodeCache compiled;
 };
 
 }  // namespace bulkhead

@@ -20,14 +20,16 @@ void relax() {
 }  // namespace
 
 bool Spinner::spin() {
-  if (std::exchange(delivered_, false) && ports_.readyCount() > 0) {
+  if (std::exchange(delivered_, false)) {
     if (skipsLeft_ == 0) giveUpAt_ = Clock::now() + kWindow;
     skipsLeft_ -= skipsLeft_ > 0 ? 1 : 0;
   }
   if (!giveUpAt_) return false;
 
   auto now = Clock::now();
-  for (const auto stepEnd = std::min(now + kStep, *giveUpAt_); now < stepEnd; now = Clock::now()) {
+  // Without a lane to watch, turning the loop is the spin.
+  const Duration step = ports_.readyCount() > 0 ? kStep : 0us;
+  for (const auto stepEnd = std::min(now + step, *giveUpAt_); now < stepEnd; now = Clock::now()) {
     if (ports_.hasDeliverable()) return true;
     relax();
   }

@@ -38,19 +38,6 @@ await withWorkers(8, async (workers) => {
   await reportRate("messages: 8 to one", BURST * workers.length, () => Promise.all(workers.map(hearAll)));
 });
 
-await withWorkers(4, async (workers) => {
-  await Promise.all(workers.map((worker) => request(worker, { order: "listen", name: "news" })));
-  const channel = new BroadcastChannel("news");
-  let sent = 0;
-  await reportRate("messages: broadcast to 4", 1000, async () => {
-    const counts = workers.map(nextMessage);
-    for (let i = 0; i < 1000; i++) channel.postMessage({ id: sent++, kind: "tick" });
-    channel.postMessage("count");
-    for (const count of await Promise.all(counts)) expect(count === sent);
-  });
-  channel.close();
-});
-
 await withWorkers(1, async ([worker]) => {
   const call = async (id) => {
     const { port1, port2 } = new MessageChannel();
@@ -79,3 +66,17 @@ for (const [name, wait] of [
     Atomics.notify(cells, 0);
   });
 }
+
+// Last, because Deno gets it wrong.
+await withWorkers(4, async (workers) => {
+  await Promise.all(workers.map((worker) => request(worker, { order: "listen", name: "news" })));
+  const channel = new BroadcastChannel("news");
+  let sent = 0;
+  await reportRate("messages: broadcast to 4", 1000, async () => {
+    const counts = workers.map(nextMessage);
+    for (let i = 0; i < 1000; i++) channel.postMessage({ id: sent++, kind: "tick" });
+    channel.postMessage("count");
+    for (const count of await Promise.all(counts)) expect(count === sent);
+  });
+  channel.close();
+});

@@ -20,6 +20,8 @@ enum Tag : uint8_t {
   kTwoByteString = 'c',
   kReference = '^',
   kDate = 'D',
+  kBuffer = 'B',
+  kView = 'V',
   kBeginObject = 'o',
   kEndObject = '{',
   kBeginDenseArray = 'A',
@@ -28,6 +30,26 @@ enum Tag : uint8_t {
   kEndMap = ':',
   kBeginSet = '\'',
   kEndSet = ',',
+};
+
+struct ViewKind {
+  size_t elementBytes;
+  Value (*create)(v8::Local<v8::ArrayBuffer> buffer, size_t offset, size_t length);
+};
+
+template <typename View>
+constexpr ViewKind viewKind(size_t elementBytes) {
+  return {elementBytes, [](v8::Local<v8::ArrayBuffer> buffer, size_t offset, size_t length) -> Value {
+            return View::New(buffer, offset, length);
+          }};
+}
+
+constexpr std::string_view kViewTags = "bBCwWdDfFqQ?";
+constexpr std::array kViews{
+    viewKind<v8::Int8Array>(1),     viewKind<v8::Uint8Array>(1),     viewKind<v8::Uint8ClampedArray>(1),
+    viewKind<v8::Int16Array>(2),    viewKind<v8::Uint16Array>(2),    viewKind<v8::Int32Array>(4),
+    viewKind<v8::Uint32Array>(4),   viewKind<v8::Float32Array>(4),   viewKind<v8::Float64Array>(8),
+    viewKind<v8::BigInt64Array>(8), viewKind<v8::BigUint64Array>(8), viewKind<v8::DataView>(1),
 };
 
 constexpr uint32_t kKnownVersion = 15;
@@ -66,6 +88,9 @@ class PlainReader {
     Value string;
   };
 
+  /** Reads the byte exactly once. */
+  uint8_t next() { return *static_cast<const volatile uint8_t*>(at_++); }
+
   bool take(Tag tag) {
     if (at_ == end_ || *at_ != tag) return false;
     at_++;
@@ -75,8 +100,9 @@ class PlainReader {
   uint32_t varint() {
     uint32_t value = 0;
     for (int shift = 0; shift < 32 && at_ != end_; shift += 7) {
-      value |= static_cast<uint32_t>(*at_ & 0x7f) << shift;
-      if (*at_++ < 0x80) return value;
+      const uint8_t byte = next();
+      value |= static_cast<uint32_t>(byte & 0x7f) << shift;
+      if (byte < 0x80) return value;
     }
     failed_ = true;
     return 0;
@@ -100,7 +126,7 @@ class PlainReader {
     while (take(kPadding)) {
     }
     if (at_ == end_ || failed_) return {};
-    switch (const uint8_t tag = *at_++) {
+    switch (const uint8_t tag = next()) {
       case kUndefined:
         return v8::Undefined(isolate_);
       case kNull:
@@ -120,8 +146,10 @@ class PlainReader {
         return twoByteString(bytes(varint()));
       case kReference: {
         const uint32_t id = varint();
-        return id < objects_.size() ? objects_[id] : Value();
+        return id < objects_.size() ? viewOr(objects_[id]) : Value();
       }
+      case kBuffer:
+        return viewOr(readBuffer());
       default:
         return depth > 0 ? readObject(tag, depth - 1) : Value();
     }
@@ -146,6 +174,29 @@ class PlainReader {
     return v8::String::NewFromTwoByte(isolate_, reinterpret_cast<const uint16_t*>(text.data()),
                                       v8::NewStringType::kNormal, static_cast<int>(text.size() / 2))
         .FromMaybe(v8::Local<v8::String>());
+  }
+
+  Value readBuffer() {
+    const Bytes contents = asBytes(bytes(varint()));
+    const auto buffer =
+        v8::ArrayBuffer::New(isolate_, contents.size(), v8::BackingStoreInitializationMode::kUninitialized);
+    std::ranges::copy(contents, static_cast<uint8_t*>(buffer->Data()));
+    return objects_.emplace_back(buffer);
+  }
+
+  /** A view is written as its buffer, and then its own fields. */
+  Value viewOr(Value object) {
+    if (object.IsEmpty() || !take(kView)) return object;
+    const uint32_t type = varint();
+    const size_t offset = varint();
+    const size_t length = varint();
+    const bool isFixed = varint() == 0;
+    const size_t kind = kViewTags.find(static_cast<char>(type));
+    if (!isFixed || kind == std::string_view::npos || !object->IsArrayBuffer()) return {};
+    const auto buffer = object.As<v8::ArrayBuffer>();
+    const auto [elementBytes, create] = kViews.at(kind);
+    if ((offset | length) % elementBytes != 0 || offset + length > buffer->ByteLength()) return {};
+    return objects_.emplace_back(create(buffer, offset, length / elementBytes));
   }
 
   Value readObject(uint8_t tag, int depth) {

@@ -38,6 +38,7 @@ v8::MaybeLocal<T> itemOrThrow(v8::Isolate* isolate, v8::LocalVector<T>& list, ui
 
 v8::MaybeLocal<v8::Value> Reader::read(ipc::Message& message) {
   Bytes clone = message.clone;
+  isVolatile_ = message.isVolatile;
   try {
     const uint8_t tag = takeLast(clone, 1)[0];
     kind_ = tag & ~kHasRecords;
@@ -76,7 +77,8 @@ void Reader::readRecords(Bytes records, const std::vector<ipc::MemoryRef>& memor
     } else if (record.type == Record::kSharedBuffer) {
       shared_.push_back(realm_.buffers.adoptShared(memory.at(record.extra), record.length));
     } else {
-      const Bytes binary = takeFirst(records, record.length);
+      const Bytes shared = takeFirst(records, record.length);
+      const std::vector<uint8_t> binary(shared.begin(), shared.end());
       auto module = v8::WasmModuleObject::Compile(realm_.isolate(), {binary.data(), binary.size()});
       if (module.IsEmpty()) throw std::runtime_error("a WebAssembly module does not compile");
       modules_.push_back(module.ToLocalChecked());
@@ -101,6 +103,9 @@ v8::MaybeLocal<v8::Value> Reader::readValue(Bytes value) {
     if (const auto plain = readPlain(realm_.isolate(), realm_.context(), realm_.shapes, value); !plain.IsEmpty())
       return plain;
   }
+  // Unlike ours, V8's reader is not written for bytes that change under it.
+  const auto copy = isVolatile_ ? kj::heapArray(value.data(), value.size()) : nullptr;
+  if (isVolatile_) value = copy;
   v8::ValueDeserializer deserializer(realm_.isolate(), value.data(), value.size(), this);
   deserializer_ = &deserializer;
   for (uint32_t i = 0; i < buffers_.size(); i++) deserializer.TransferArrayBuffer(i, buffers_[i]);

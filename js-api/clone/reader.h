@@ -43,6 +43,7 @@ class Reader final : v8::ValueDeserializer::Delegate {
   v8::LocalVector<v8::Value> ports_;
   v8::ValueDeserializer* deserializer_ = nullptr;
   uint8_t kind_ = 0;
+  bool isVolatile_ = false;
 };
 
 }  // namespace bulkhead::js::clone

@@ -13,7 +13,7 @@ constexpr size_t kMaxKeyBytes = 64;
 
 /** A template takes only distinct ASCII names that are not indices. */
 bool fitsTemplate(const Shapes::Shape& shape, std::string_view key) {
-  if (key.empty() || key.size() > kMaxKeyBytes || (key[0] >= '0' && key[0] <= '9')) return false;
+  if (key.empty() || (key[0] >= '0' && key[0] <= '9')) return false;
   for (const Shapes::Shape* earlier = &shape; earlier != nullptr; earlier = earlier->parent) {
     if (earlier->key == key) return false;
   }
@@ -25,8 +25,11 @@ bool fitsTemplate(const Shapes::Shape& shape, std::string_view key) {
 Shapes::Shape* Shapes::find(Shape& shape, std::string_view key) {
   if (const auto known = shape.next.find(key); known != shape.next.end()) return known->second;
   const bool full = shapes_.size() == kMaxShapes || shape.keyCount == kMaxKeys || shape.next.size() == kMaxFollowers;
-  if (full || !fitsTemplate(shape, key)) return nullptr;
-  Shape& added = shapes_.emplace_back(&shape, std::string(key), shape.keyCount + 1);
+  if (full || key.size() > kMaxKeyBytes) return nullptr;
+  // The original may lie in shared memory.
+  std::string copy(key);
+  if (shape.next.contains(copy) || !fitsTemplate(shape, copy)) return nullptr;
+  Shape& added = shapes_.emplace_back(&shape, std::move(copy), shape.keyCount + 1);
   shape.next.emplace(added.key, &added);
   return &added;
 }

@@ -1,6 +1,7 @@
 #include "js-api/modules/modules.h"
 
 #include "js-api/errors/errors.h"
+#include "js-api/modules/cached_code.h"
 #include "js-api/modules/code.h"
 #include "js-api/natives.h"
 #include "js-api/realm.h"
@@ -21,9 +22,10 @@ void returnIfAny(Call call, v8::MaybeLocal<T> result) {
 void compileModule(Call call) {
   v8::Isolate* isolate = call.GetIsolate();
   const v8::ScriptOrigin origin(call[1], 0, 0, false, -1, {}, false, false, /*is_module=*/true);
-  v8::ScriptCompiler::Source source(call[0].As<v8::String>(), origin);
+  CachedCode code(Realm::of(call), CachedCode::Kind::kModule, call[0], origin);
   v8::Local<v8::Module> module;
-  if (!v8::ScriptCompiler::CompileModule(isolate, &source).ToLocal(&module)) return;
+  if (!v8::ScriptCompiler::CompileModule(isolate, code.source(), code.options()).ToLocal(&module)) return;
+  code.offer([&] { return v8::ScriptCompiler::CreateCodeCache(module->GetUnboundModuleScript()); });
   call.GetReturnValue().Set(Realm::of(call).modules.add(isolate, module));
 }
 
@@ -107,19 +109,25 @@ void setExport(Call call) {
 void compileFunction(Call call) {
   v8::LocalVector<v8::String> parameters(call.GetIsolate());
   for (const Value name : elementsOf(call.GetIsolate(), call[2])) parameters.push_back(name.As<v8::String>());
-  v8::ScriptCompiler::Source source(call[0].As<v8::String>(), v8::ScriptOrigin(call[1]));
-  returnIfAny(call, v8::ScriptCompiler::CompileFunction(Realm::of(call).context(), &source, parameters.size(),
-                                                        parameters.data()));
+  CachedCode code(Realm::of(call), CachedCode::Kind::kFunction, call[0], v8::ScriptOrigin(call[1]));
+  v8::Local<v8::Function> function;
+  if (!v8::ScriptCompiler::CompileFunction(Realm::of(call).context(), code.source(), parameters.size(),
+                                           parameters.data(), 0, nullptr, code.options())
+           .ToLocal(&function)) {
+    return;
+  }
+  code.offer([&] { return v8::ScriptCompiler::CreateCodeCacheForFunction(function); });
+  call.GetReturnValue().Set(function);
 }
 
 /** The two steps are apart, so that a script's syntax error can be told from one that it throws. */
 void compileScript(Call call) {
   Realm& realm = Realm::of(call);
-  v8::ScriptOrigin origin(call[1]);
+  CachedCode code(realm, CachedCode::Kind::kScript, call[0], v8::ScriptOrigin(call[1]));
   v8::Local<v8::Script> script;
-  if (v8::Script::Compile(realm.context(), call[0].As<v8::String>(), &origin).ToLocal(&script)) {
-    realm.modules.compiledScript.Reset(call.GetIsolate(), script);
-  }
+  if (!v8::ScriptCompiler::Compile(realm.context(), code.source(), code.options()).ToLocal(&script)) return;
+  code.offer([&] { return v8::ScriptCompiler::CreateCodeCache(script->GetUnboundScript()); });
+  realm.modules.compiledScript.Reset(call.GetIsolate(), script);
 }
 
 void runCompiledScript(Call call) {

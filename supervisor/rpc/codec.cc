@@ -58,6 +58,11 @@ std::string decodeName(capnp::Text::Reader text) {
   return ipc::toString(text);
 }
 
+std::string decodeKey(capnp::Data::Reader key) {
+  require(key.size() <= 64, "it sent a key that is too long");
+  return std::string(asText(key));
+}
+
 Script decode(wire::Script::Reader script) {
   require(script.getFormat() <= wire::Format::CLASSIC, "it named an unknown format");
   Script decoded{.path = decodeName(script.getPath()),

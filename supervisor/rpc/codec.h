@@ -7,6 +7,7 @@
 namespace bulkhead {
 
 std::string decodeName(capnp::Text::Reader text);
+std::string decodeKey(capnp::Data::Reader key);
 Script decode(wire::Script::Reader script);
 Limits decode(wire::Limits::Reader limits);
 Narrowing decode(wire::Narrowing::Reader permissions);

@@ -107,6 +107,7 @@ kj::Promise<void> Service::idle(IdleContext /*call*/) {
 }
 
 kj::Promise<void> Service::collected(CollectedContext /*call*/) {
+  context_.tab().compiled.clear();
   context_.memory().onCollected();
   return kj::READY_NOW;
 }
@@ -114,6 +115,7 @@ kj::Promise<void> Service::collected(CollectedContext /*call*/) {
 kj::Promise<void> Service::reserve(ReserveContext call) {
   const auto params = call.getParams();
   const auto bytes = static_cast<int64_t>(std::min<uint64_t>(params.getBytes(), 1024 * ipc::kMaxMemoryBytes));
+  if (params.getCollected()) context_.tab().compiled.clear();
   return session_.exclusively(reserving_, [&] {
     return context_.memory().reserve(bytes, params.getCollected()).then([call](ContextMemory::Grant grant) mutable {
       auto results = call.initResults(sizeHint());
@@ -267,6 +269,27 @@ kj::Promise<void> Service::notify(NotifyContext call) {
   const auto params = call.getParams();
   const uint32_t woken = context_.party().notify(params.getMemory(), params.getOffset(), params.getCount());
   call.initResults(sizeHint()).setWoken(woken);
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::findCompiled(FindCompiledContext call) {
+  const std::string key = decodeKey(call.getParams().getKey());
+  auto results = call.initResults(sizeHint());
+  if (context_.permissions() != context_.tab().root().permissions()) return kj::READY_NOW;
+  const auto [code, wanted] = context_.tab().compiled.find(key);
+  results.setWanted(wanted);
+  if (code) {
+    context_.party().hold(code);
+    encode(*code, results.initCode());
+  }
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::keepCompiled(KeepCompiledContext call) {
+  const auto& code = context_.party().region(call.getParams().getCode());
+  require(context_.permissions() == context_.tab().root().permissions() && !code->isLane(),
+          "it left code that it was not asked for");
+  context_.tab().compiled.keep(decodeKey(call.getParams().getKey()), code);
   return kj::READY_NOW;
 }
 

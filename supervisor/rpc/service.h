@@ -46,6 +46,8 @@ class Service final : public wire::Supervisor::Server {
   kj::Promise<void> park(ParkContext call) override;
   kj::Promise<void> unpark(UnparkContext call) override;
   kj::Promise<void> notify(NotifyContext call) override;
+  kj::Promise<void> findCompiled(FindCompiledContext call) override;
+  kj::Promise<void> keepCompiled(KeepCompiledContext call) override;
   kj::Promise<void> readEnvironment(ReadEnvironmentContext call) override;
 
   /** Null, with the error in `answer`, if the machine has none to give. */

@@ -23,6 +23,8 @@ namespace {
 
 using Permission = v8::PageAllocator::Permission;
 
+/** More than V8 ever adds to one of its own tables at a time, and less than any overdraft. */
+constexpr size_t kLargeGrowth = 1 * kMiB;
 constexpr int kPrivate = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 int protectionOf(Permission permission) {
@@ -61,12 +63,17 @@ void* PageAllocator::AllocatePages(void* hint, size_t length, size_t alignment, 
   // Only code needs a certain place, which is within a short jump of V8's own.
   void* start =
       mapAligned(permission == kNoAccessWillJitLater ? hint : nullptr, length, alignment, protectionOf(permission));
-  if (holdsData && start != nullptr) count(start, length);
+  if (start == nullptr) return nullptr;
+  if (holdsData) count(start, length);
+  if (permission == kNoAccess && meter_.isAttached()) {
+    growable_.emplace(reinterpret_cast<uintptr_t>(start), reinterpret_cast<uintptr_t>(start) + length);
+  }
   return start;
 }
 
 bool PageAllocator::FreePages(void* address, size_t length) {
   uncount(address, length);
+  growable_.erase(reinterpret_cast<uintptr_t>(address));
   return munmap(address, length) == 0;
 }
 
@@ -75,8 +82,7 @@ bool PageAllocator::ReleasePages(void* address, size_t length, size_t newLength)
 }
 
 bool PageAllocator::SetPermissions(void* address, size_t length, Permission permission) {
-  const auto start = reinterpret_cast<uintptr_t>(address);
-  if (permission == kReadWrite && !meter_.admitPages(length - countedBytesIn(start, start + length))) return false;
+  if (permission == kReadWrite && !admit(reinterpret_cast<uintptr_t>(address), length)) return false;
   if (mprotect(address, length, protectionOf(permission)) != 0) return false;
   if (permission == kReadWrite) count(address, length);
   if (protectionOf(permission) != PROT_NONE) return true;
@@ -96,6 +102,16 @@ bool PageAllocator::DiscardSystemPages(void* address, size_t length) {
 bool PageAllocator::DecommitPages(void* address, size_t length) {
   uncount(address, length);
   return mmap(address, length, PROT_NONE, kPrivate | MAP_FIXED, -1, 0) == address;
+}
+
+bool PageAllocator::admit(uintptr_t start, size_t length) {
+  const size_t added = length - countedBytesIn(start, start + length);
+  const auto next = growable_.upper_bound(start);
+  const bool growsBuffer = next != growable_.begin() && std::prev(next)->second > start;
+  if (!growsBuffer || added < kLargeGrowth) return meter_.admitPages(added);
+  // V8 would make a RangeError of a refusal here, without trying again. But it is safe to collect.
+  meter_.makeRoom(added);
+  return true;
 }
 
 size_t PageAllocator::countedBytesIn(uintptr_t start, uintptr_t end) const {

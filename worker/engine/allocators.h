@@ -32,6 +32,7 @@ class PageAllocator final : public v8::PageAllocator {
   bool DecommitPages(void* address, size_t length) override;
 
  private:
+  bool admit(uintptr_t start, size_t length);
   size_t countedBytesIn(uintptr_t start, uintptr_t end) const;
   void count(const void* address, size_t length);
   void uncount(const void* address, size_t length);
@@ -40,6 +41,8 @@ class PageAllocator final : public v8::PageAllocator {
   MemoryMeter& meter_;
   /** From start to end, the ranges that hold data. Code is left to the supervisor's measurements. */
   std::map<uintptr_t, uintptr_t> counted_;
+  /** Likewise, the room that is set aside for WebAssembly memories and resizable buffers to grow in. */
+  std::map<uintptr_t, uintptr_t> growable_;
 };
 
 class BufferAllocator final : public v8::ArrayBuffer::Allocator {

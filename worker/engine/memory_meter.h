@@ -29,6 +29,8 @@ class MemoryMeter {
     vitals_ = &vitals;
   }
 
+  bool isAttached() const { return treasurer_ != nullptr; }
+
   /** `allowance` may be added without asking, after the `granted` bytes that were asked for. */
   void allow(size_t allowance, size_t granted) {
     fullAllowance_ = static_cast<int64_t>(allowance);
@@ -37,14 +39,18 @@ class MemoryMeter {
 
   bool admitPages(size_t bytes) { return isAllowed(bytes) || treasurer_->tryMakeRoom(bytes); }
 
-  void charge(size_t bytes) {
+  void makeRoom(size_t bytes) {
     if (!isAllowed(bytes)) treasurer_->makeRoom(bytes);
+  }
+
+  void charge(size_t bytes) {
+    makeRoom(bytes);
     add(bytes);
   }
 
   /** For shared memory, which the supervisor counts itself. */
   void expect(size_t bytes) {
-    if (!isAllowed(bytes)) treasurer_->makeRoom(bytes);
+    makeRoom(bytes);
     allowance_ -= static_cast<int64_t>(bytes);
   }
 
