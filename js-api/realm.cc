@@ -9,6 +9,7 @@ constexpr std::array<const char*, std::to_underlying(Hook::kCount)> kHookNames{
     "prepare",
     "rehearse",
     "start",
+    "beforeExit",
     "finish",
     "fireTimer",
     "runImmediate",

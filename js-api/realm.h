@@ -21,6 +21,7 @@ enum class Hook : uint8_t {
   kPrepare,
   kRehearse,
   kStart,
+  kBeforeExit,
   kFinish,
   kFireTimer,
   kRunImmediate,

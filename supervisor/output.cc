@@ -12,6 +12,8 @@ constexpr auto kPollInterval = 1ms;
 /** After this much, other work gets its turn. */
 constexpr size_t kBytesInOneTurn = 256 * kKiB;
 constexpr size_t kLargestWholeWrite = 128 * kKiB;
+/** A line is held back up to this length. Beyond it, others may get in between, so with a prefix it is broken. */
+constexpr size_t kLongestLine = 16 * kMiB;
 
 int64_t now() { return Duration(Clock::now().time_since_epoch()).count(); }
 
@@ -126,10 +128,13 @@ size_t Output::readFrame(Source& source, const ipc::OutputHeader& header) {
 
 void Output::emit(Source& source, ipc::Stream stream, std::string_view text, bool more) {
   std::string& partial = partialOf(source, stream);
-  // A write is kept in one piece if it is of moderate size, and a line always.
+  // A write is kept in one piece if it is of moderate size, and otherwise each of its lines.
   const bool waits = more && partial.size() < kLargestWholeWrite;
   size_t complete = waits ? 0 : text.size();
   if (!waits && (options_.wholeLines || more)) complete = text.rfind('\n') + 1;
+  if (partial.size() >= kLongestLine && complete == 0) {
+    sink_.write(stream, std::exchange(partial, {}).append(options_.wholeLines ? "\n" : ""));
+  }
   if (partial.empty() && complete == text.size()) return sink_.write(stream, text);
 
   if (complete > 0) sink_.write(stream, std::exchange(partial, {}).append(text.substr(0, complete)));

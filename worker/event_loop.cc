@@ -55,17 +55,29 @@ void EventLoop::run() {
   js::runTimers(realm_);
   while (true) {
     ports_.flush();
-    if (!isAlive() || vitals_.take(ipc::Vitals::kFinish)) return;
+    if ((!isAlive() || vitals_.take(ipc::Vitals::kFinish)) && !findsMoreToDo()) return;
     setTimer();
     const bool sleeps = !hasWorkNow() && !spinner_.spin() && prepareToSleep();
     uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
   }
 }
 
-bool EventLoop::isAlive() {
-  return realm_.timers.anyHold() || realm_.io.anyHold() || ports_.anyHold() || realm_.waiters.anyParked() ||
-         hasWorkNow();
+bool EventLoop::findsMoreToDo() {
+  const uint64_t callsBefore = vitals_.callsSent;
+  const v8::HandleScope scope(engine_.isolate());
+  realm_.runTask(js::Hook::kBeforeExit);
+  ports_.flush();
+  const bool mayGetMessages = vitals_.callsSent != callsBefore && isAlive();
+  if (!hasWorkNow() && !awaitsMoreThanMessages() && !mayGetMessages) return false;
+  vitals_.requests |= ipc::Vitals::kTellWhenIdle;
+  return true;
 }
+
+bool EventLoop::isAlive() {
+  return awaitsMoreThanMessages() || ports_.anyHold() || realm_.waiters.anyParked() || hasWorkNow();
+}
+
+bool EventLoop::awaitsMoreThanMessages() { return realm_.timers.anyHold() || realm_.io.anyHold(); }
 
 bool EventLoop::hasWorkNow() {
   if (realm_.pendingImmediates > 0 || realm_.io.hasTasks()) return true;
@@ -77,7 +89,7 @@ bool EventLoop::hasWorkNow() {
 bool EventLoop::prepareToSleep() {
   if (treasurer_.hasAnythingToTrim()) uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kTrimAfterMs, 0);
   if (!ports_.trySleep()) return false;
-  if (realm_.timers.anyHold() || realm_.io.anyHold()) return true;
+  if (awaitsMoreThanMessages()) return true;
   setIdle(true);
   if (!vitals_.take(ipc::Vitals::kTellWhenIdle)) return true;
 

@@ -28,7 +28,10 @@ class EventLoop {
   template <void (EventLoop::*Method)(), typename Handle, typename... Rest>
   static void callback(Handle* handle, Rest... /*unused*/);
 
+  /** Gives the listeners of `beforeExit` their turn. */
+  bool findsMoreToDo();
   bool isAlive();
+  bool awaitsMoreThanMessages();
   bool hasWorkNow();
   /** False if there turns out to be work. */
   bool prepareToSleep();

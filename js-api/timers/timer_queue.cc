@@ -25,35 +25,55 @@ void TimerQueue::cancel(Id id) {
 }
 
 std::optional<Clock::time_point> TimerQueue::nextDue() {
-  while (!cancelled_.empty() && cancelled_.erase(heap_.front()->front().id) > 0) popEarliest();
+  endRun();
+  while (!cancelled_.empty() && cancelled_.erase(heap_.front()->front().id) > 0) {
+    startRun();
+    popRunning();
+    endRun();
+  }
   return heap_.empty() ? std::nullopt : std::optional(heap_.front()->front().due);
 }
 
 std::optional<TimerQueue::Id> TimerQueue::takeDue(Clock::time_point limit) {
-  if (nextDue().value_or(Clock::time_point::max()) > limit) return std::nullopt;
-  const Timer timer = heap_.front()->front();
-  if (timer.repeats) add(timer.id, Clock::now(), heap_.front()->delayMs, true);
-  popEarliest();
+  const bool runGoesOn = running_ != nullptr && running_->front().due <= std::min(limit, runEnd_) &&
+                         !cancelled_.contains(running_->front().id);
+  if (!runGoesOn) {
+    if (nextDue().value_or(Clock::time_point::max()) > limit) return std::nullopt;
+    startRun();
+  }
+  const Timer timer = running_->front();
+  if (timer.repeats) add(timer.id, Clock::now(), running_->delayMs, true);
+  popRunning();
   return timer.id;
 }
 
-void TimerQueue::popEarliest() {
+void TimerQueue::startRun() {
   std::ranges::pop_heap(heap_, isLater);
-  Queue& queue = *heap_.back();
-  queued_--;
-  if (++queue.first == queue.timers.size()) {
-    heap_.pop_back();
-    queues_.erase(queue.delayMs);
-    return;
-  }
-  if (2 * queue.first > queue.timers.size()) {
-    const auto taken = static_cast<ptrdiff_t>(std::exchange(queue.first, 0));
-    queue.timers.erase(queue.timers.begin(), queue.timers.begin() + taken);
-  }
+  running_ = heap_.back();
+  heap_.pop_back();
+  runEnd_ = running_->front().due + std::chrono::microseconds(999);
+}
+
+void TimerQueue::endRun() {
+  if (running_ == nullptr) return;
+  heap_.push_back(std::exchange(running_, nullptr));
   std::ranges::push_heap(heap_, isLater);
 }
 
+void TimerQueue::popRunning() {
+  Queue& queue = *running_;
+  queued_--;
+  if (++queue.first == queue.timers.size()) {
+    running_ = nullptr;
+    queues_.erase(uint32_t{queue.delayMs});
+  } else if (2 * queue.first > queue.timers.size()) {
+    const auto taken = static_cast<ptrdiff_t>(std::exchange(queue.first, 0));
+    queue.timers.erase(queue.timers.begin(), queue.timers.begin() + taken);
+  }
+}
+
 void TimerQueue::dropCancelled() {
+  endRun();
   queued_ = size();
   std::erase_if(heap_, [this](Queue* queue) {
     auto& timers = queue->timers;

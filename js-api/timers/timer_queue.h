@@ -27,7 +27,7 @@ class TimerQueue {
 
   std::optional<Clock::time_point> nextDue();
 
-  /** The earliest timer that was due at `limit`. One that repeats is set again. */
+  /** The next timer that was due at `limit`. One that repeats is set again. */
   std::optional<Id> takeDue(Clock::time_point limit);
 
   size_t size() const { return queued_ - cancelled_.size(); }
@@ -53,12 +53,20 @@ class TimerQueue {
   };
 
   static bool isLater(const Queue* a, const Queue* b);
-  void popEarliest();
+  void startRun();
+  void popRunning();
+  void endRun();
   void dropCancelled();
 
   /** By delay. None is empty. */
   std::unordered_map<uint32_t, Queue> queues_;
   std::vector<Queue*> heap_;
+  /**
+   * The queue that timers are being taken from, which is out of the heap meanwhile. It may run ahead of
+   * the others by less than a millisecond: that breaks no promised order, and stays in the cache.
+   */
+  Queue* running_ = nullptr;
+  Clock::time_point runEnd_;
   size_t queued_ = 0;
   size_t background_ = 0;
   /** Still queued, until they reach the front or outnumber the rest. */

@@ -15,14 +15,22 @@ const { apply } = Reflect;
 // biome-ignore lint/security/noGlobalEval: a timer may be given source text
 const evaluateGlobally = eval;
 
-const timers = new IdTable<Task & { readonly repeats: boolean }>();
+interface Timer {
+  readonly callback: Callback;
+  /** A lone argument is kept without its array, which would double the timer's size. */
+  readonly args: unknown;
+  readonly argCount: number;
+  readonly repeats: boolean;
+}
+
+const timers = new IdTable<Timer>();
 let lastTimerId = 0;
 
 /** A delay below a millisecond counts as one, so that a timer never runs in the phase that set it. */
 export function startTimer(callback: Callback, delayMs: number, args: unknown[] = [], repeats = false): number {
   do lastTimerId = lastTimerId === LARGEST_LONG ? 1 : lastTimerId + 1;
   while (timers.get(lastTimerId));
-  timers.add(lastTimerId, { callback, args, repeats });
+  timers.add(lastTimerId, { callback, args: args.length > 1 ? args : args[0], argCount: args.length, repeats });
   native.startTimer(lastTimerId, delayMs < 1 ? 1 : Math.min(delayMs, LARGEST_LONG), repeats);
   return lastTimerId;
 }
@@ -50,7 +58,10 @@ export function fireTimer(id: number): void {
   const timer = timers.get(id);
   if (!timer) return;
   if (!timer.repeats) timers.delete(id);
-  apply(timer.callback, globalThis, timer.args);
+  const { callback, args, argCount } = timer;
+  if (argCount === 0) apply(callback, globalThis, []);
+  else if (argCount === 1) apply(callback, globalThis, [args]);
+  else apply(callback, globalThis, args as unknown[]);
 }
 
 function toCallback(handler: unknown): Callback {

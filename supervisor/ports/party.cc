@@ -10,7 +10,7 @@ namespace {
 /** A read stops at this many bytes, counted as they are charged. */
 constexpr size_t kBatchBytes = 64 * kKiB;
 constexpr size_t kEntryBytes = 256;
-constexpr size_t kParkedBytes = 2 * kKiB;
+constexpr size_t kParkedBytes = 4 * kKiB;
 
 size_t weightOf(const Message& message) {
   return kEntryBytes + message.clone.size() + (16 * (message.ports.size() + message.memory.size()));

@@ -4,7 +4,7 @@ namespace bulkhead {
 namespace {
 
 /** An end, its handle and its waiting `read` in the RPC system. */
-constexpr size_t kEndBytes = 2 * kKiB;
+constexpr size_t kEndBytes = 4 * kKiB;
 
 void wake(End& end) {
   if (end.reader) std::exchange(end.reader, nullptr)();

@@ -32,6 +32,7 @@ void Guard::admit(capnp::MessageReader& incoming) {
             "it called something other than its supervisor");
   }
   require(call.getParams().getCapTable().size() == 0, "it sent a capability");
+  require(call.getNoPromisePipelining(), "it asked for pipelining");
   require(call.getSendResultsTo().isCaller() && !call.getOnlyPromisePipeline(), "it redirected an answer");
   unanswered_++;
 }

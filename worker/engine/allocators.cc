@@ -25,6 +25,10 @@ using Permission = v8::PageAllocator::Permission;
 
 /** More than V8 ever adds to one of its own tables at a time, and less than any overdraft. */
 constexpr size_t kLargeGrowth = 1 * kMiB;
+constexpr size_t kGrownHeap = 8 * kMiB;
+constexpr size_t kLargestPrefault = 4 * kMiB;
+/** MADV_POPULATE_WRITE, from Linux 5.14. */
+constexpr int kPopulateForWriting = 23;
 constexpr int kPrivate = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 int protectionOf(Permission permission) {
@@ -65,6 +69,9 @@ void* PageAllocator::AllocatePages(void* hint, size_t length, size_t alignment, 
       mapAligned(permission == kNoAccessWillJitLater ? hint : nullptr, length, alignment, protectionOf(permission));
   if (start == nullptr) return nullptr;
   if (holdsData) count(start, length);
+  // A heap that has grown this far is about to fill them, and one call costs half as much as the faults.
+  if (holdsData && countedBytes_ > kGrownHeap && length <= kLargestPrefault)
+    madvise(start, length, kPopulateForWriting);
   if (permission == kNoAccess && meter_.isAttached()) {
     growable_.emplace(reinterpret_cast<uintptr_t>(start), reinterpret_cast<uintptr_t>(start) + length);
   }
@@ -127,12 +134,15 @@ void PageAllocator::count(const void* address, size_t length) {
   const size_t added = length - countedBytesIn(start, start + length);
   erase(start, start + length);
   counted_.emplace(start, start + length);
+  countedBytes_ += added;
   meter_.add(added);
 }
 
 void PageAllocator::uncount(const void* address, size_t length) {
   const auto start = reinterpret_cast<uintptr_t>(address);
-  meter_.remove(countedBytesIn(start, start + length));
+  const size_t removed = countedBytesIn(start, start + length);
+  countedBytes_ -= removed;
+  meter_.remove(removed);
   erase(start, start + length);
 }
 

@@ -41,6 +41,7 @@ class PageAllocator final : public v8::PageAllocator {
   MemoryMeter& meter_;
   /** From start to end, the ranges that hold data. Code is left to the supervisor's measurements. */
   std::map<uintptr_t, uintptr_t> counted_;
+  size_t countedBytes_ = 0;
   /** Likewise, the room that is set aside for WebAssembly memories and resizable buffers to grow in. */
   std::map<uintptr_t, uintptr_t> growable_;
 };

@@ -83,7 +83,8 @@ void allowMemory(Filter& filter) {
   // malloc and realloc.
   filter.allow("brk");
   filter.allow("mremap", {onlyFlags(3, MREMAP_MAYMOVE)});
-  // Giving pages back.
+  // Taking a growing heap's pages at once (MADV_POPULATE_WRITE), and giving pages back.
+  filter.allow("madvise", {is(2, 23)});
   filter.allow("madvise", {is(2, MADV_DONTNEED)});
 }
 
