@@ -141,7 +141,7 @@ void Context::onCpuTick() {
   if (!isRunning()) return;
   lastTickAt_ = Clock::now();
   const auto status = memory_.sample();
-  if (status && !isTab()) tab_.fairness.onCpuTick(*process_, *status);
+  if (status) tab_.fairness.onCpuTick(*process_, *status, isTab());
   tab_.auditSoon();
   timeLimits_->onCpuTick();
 }

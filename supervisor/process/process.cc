@@ -10,8 +10,6 @@
 namespace bulkhead {
 namespace {
 
-using namespace std::chrono_literals;
-
 /** The kernel's struct sched_attr, whose header clashes with the C library's. */
 struct SchedulerAttributes {
   uint32_t size = sizeof(SchedulerAttributes);
@@ -19,11 +17,19 @@ struct SchedulerAttributes {
   uint64_t flags = 0;
   int32_t niceness = 0;
   uint32_t priority = 0;
-  /** Zero for the default. Heeded from Linux 6.12 on. */
   uint64_t sliceNanoseconds = 0;
   uint64_t deadline = 0;
   uint64_t period = 0;
 };
+
+void apply(pid_t pid, const Scheduling& scheduling) {
+  // The user has chosen a policy for the whole run.
+  if (sched_getscheduler(0) != SCHED_OTHER) return;
+  const SchedulerAttributes attributes{.policy = scheduling.idleClass ? uint32_t{SCHED_IDLE} : SCHED_OTHER,
+                                       .niceness = std::min(getpriority(PRIO_PROCESS, 0) + scheduling.niceness, 19),
+                                       .sliceNanoseconds = static_cast<uint64_t>(scheduling.slice.count())};
+  syscall(SYS_sched_setattr, pid, &attributes, 0);
+}
 
 Duration toDuration(timeval time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
@@ -90,10 +96,8 @@ void Process::allowDescriptors(size_t count) {
   prlimit(pid_, RLIMIT_NOFILE, &limit, nullptr);
 }
 
-void Process::deprioritize(int niceness, bool idleClass) const {
-  const SchedulerAttributes attributes{.policy = idleClass ? uint32_t{SCHED_IDLE} : SCHED_OTHER,
-                                       .niceness = std::min(getpriority(PRIO_PROCESS, 0) + niceness, 19)};
-  if (!finalCpu_) syscall(SYS_sched_setattr, pid_, &attributes, 0);
+void Process::schedule(const Scheduling& scheduling) const {
+  if (!finalCpu_) apply(pid_, scheduling);
 }
 
 kj::Promise<int> Process::reap(kj::UnixEventPort& events) {
@@ -117,11 +121,6 @@ int Process::waitNow() {
   return status;
 }
 
-void preferLowLatency() {
-  if (sched_getscheduler(0) != SCHED_OTHER) return;
-  const SchedulerAttributes attributes{.niceness = getpriority(PRIO_PROCESS, 0),
-                                       .sliceNanoseconds = Duration(300us).count()};
-  syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
+void preferLowLatency() { apply(0, {}); }
 
 }  // namespace bulkhead

@@ -11,6 +11,16 @@
 
 namespace bulkhead {
 
+struct Scheduling {
+  /** On top of the supervisor's own. */
+  int niceness = 0;
+  bool idleClass = false;
+  /** A process with a shorter one preempts others as it wakes. Zero is the kernel's default. Heeded from Linux 6.12. */
+  Duration slice = std::chrono::microseconds(100);
+
+  bool operator==(const Scheduling&) const = default;
+};
+
 /** A sealed child process. Destroying it kills and reaps it, if that has not been done. */
 class Process {
  public:
@@ -35,8 +45,8 @@ class Process {
   /** Never lowers the limit. */
   void allowDescriptors(size_t count);
 
-  /** Makes it yield to others. Without privileges this cannot be undone. */
-  void deprioritize(int niceness, bool idleClass) const;
+  /** Without privileges, neither niceness nor the idle class can be taken back. */
+  void schedule(const Scheduling& scheduling) const;
 
   /** Kills it, closes the socket, and gives the wait status. */
   kj::Promise<int> reap(kj::UnixEventPort& events);
@@ -54,7 +64,7 @@ class Process {
   std::optional<Duration> finalCpu_;
 };
 
-/** Asks for a short time slice, which lets a waking process preempt a busy one. Children inherit it. */
+/** Gives this process the default `Scheduling`, which its children inherit. */
 void preferLowLatency();
 
 }  // namespace bulkhead
