@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.28)
 project(Bulkhead VERSION 0.1.0 LANGUAGES CXX)
 
-option(BULKHEAD_SANITIZE "Build only the supervisor, ipc and their tests, with ASan and UBSan" OFF)
+option(BULKHEAD_SANITIZE "Build only the supervisor, ipc, their tests and the fuzzers, with Clang's ASan and UBSan" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -13,14 +13,17 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/dependencies.cmake)
 
-# GCC sees uninitialised memory in each kj::Maybe that is empty.
-add_compile_options(-Wall -Wextra -Werror -Wno-maybe-uninitialized -fstack-protector-strong -ffunction-sections)
+if(BULKHEAD_SANITIZE)
+  # With libFuzzer's counters too, so that the tests and the fuzzers share one build.
+  add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all -fno-omit-frame-pointer
+                      -gline-tables-only)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  # GCC sees uninitialised memory in each kj::Maybe that is empty.
+  add_compile_options(-Wall -Wextra -Werror -Wno-maybe-uninitialized -fstack-protector-strong -ffunction-sections)
+endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(-pie LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
-if(BULKHEAD_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=address,undefined)
-endif()
 
 # Each folder links only the ones that it may use.
 add_subdirectory(ipc)

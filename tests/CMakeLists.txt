@@ -16,8 +16,16 @@ function(add_test_tool name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
-# A sanitizer's runtime cannot live inside the sandbox, so that build borrows these from the ordinary one.
-if(NOT BULKHEAD_SANITIZE)
+if(BULKHEAD_SANITIZE)
+  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cc)
+  foreach(source IN LISTS fuzzers)
+    cmake_path(GET source STEM name)
+    add_executable(fuzz-${name} ${source})
+    target_link_libraries(fuzz-${name} PRIVATE supervisor -fsanitize=fuzzer)
+    set_target_properties(fuzz-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  endforeach()
+else()
+  # A sanitizer's runtime cannot live inside the sandbox, so ./dev lends these to that build.
   add_test_tool(without SOURCES tools/without.cc LIBRARIES deps::seccomp)
   add_test_tool(sealed SOURCES tools/sealed.cc LIBRARIES sandbox)
   import_libraries(capnp_json libcapnp-json.a)

@@ -10,7 +10,7 @@ void enterNamespaces();
 /** No capabilities, no way to gain privileges, and no core dumps. */
 void dropPrivileges();
 
-/** Landlock with no rule, which denies all that this kernel's version can. Returns that version. */
+/** Landlock with no rule, which denies files, and TCP and signals if it can. Returns its version. */
 int denyAllWithLandlock();
 
 /** The seccomp allow-list, which still lets a process fork and make an event loop. */

@@ -47,6 +47,8 @@ void sealZygote() {
   requireOneThread();
   // If the machine does run out, the kernel takes a context before the supervisor or anything else.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
+  // Not every collector of core dumps heeds RLIMIT_CORE. Such a one gets none of the script's memory.
+  std::ofstream("/proc/self/coredump_filter") << 0;
   limitDescriptors();
   applyIfAvailable(enterNamespaces);
   dropPrivileges();

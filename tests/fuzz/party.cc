@@ -1,0 +1,113 @@
+// The ports and memory of three contexts that call in any order, and end at any point.
+#include "supervisor/ports/party.h"
+
+#include <array>
+
+#include "supervisor/violation.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace bulkhead::testing {
+namespace {
+
+constexpr size_t kDescriptors = 16;
+
+class Family {
+ public:
+  Family(Input& input, const std::shared_ptr<Account>& all, const std::shared_ptr<size_t>& descriptorsLeft)
+      : input_(input), quota_(std::make_shared<DescriptorQuota>(descriptorsLeft)) {
+    for (Member& member : members_) {
+      member.account = std::make_shared<Account>(all);
+      member.party.emplace(switchboard_, member.account);
+    }
+    // Each is the owner of the next.
+    for (size_t i = 1; i < members_.size(); i++) {
+      members_[i].ownerEnd = &members_[i - 1].party->openWorkerChannel(1);
+      members_[i].party->borrow(0, *members_[i].ownerEnd);
+    }
+  }
+
+  void step() {
+    Member& member = members_[input_.ConsumeIntegralInRange<size_t>(0, members_.size() - 1)];
+    if (!member.party) return;
+    try {
+      call(*member.party, member.account);
+    } catch (const Violation&) {
+      member.party.reset();
+      if (member.ownerEnd != nullptr) switchboard_.close(*member.ownerEnd);
+    }
+  }
+
+ private:
+  struct Member {
+    std::shared_ptr<Account> account;
+    std::optional<Party> party;
+    End* ownerEnd = nullptr;
+  };
+
+  /** Ports, memory, tickets and offsets are all few, so that they meet. */
+  uint64_t id() { return input_.ConsumeIntegralInRange(0, 9); }
+
+  std::vector<uint64_t> ids() {
+    std::vector<uint64_t> some(input_.ConsumeIntegralInRange(0, 2));
+    for (uint64_t& one : some) one = id();
+    return some;
+  }
+
+  Parcel parcel() {
+    return {.clone = asBytes("clone"),
+            .spilled = input_.ConsumeBool() ? std::optional(id()) : std::nullopt,
+            .ports = ids(),
+            .memory = ids()};
+  }
+
+  void allocate(Party& party, const std::shared_ptr<Account>& payer, Region::Use use) {
+    std::shared_ptr<Region> region;
+    try {
+      region = std::make_shared<Region>(++lastMemory_, kPageBytes, use, payer, quota_);
+    } catch (const std::runtime_error&) {
+      return;
+    }
+    return region->isLane() ? party.openLane(id(), region) : party.hold(region);
+  }
+
+  void call(Party& party, const std::shared_ptr<Account>& account) {
+    const std::array<std::function<void()>, 17> calls{
+        [&] { party.openChannel(id(), id()); },
+        [&] { party.openBroadcast(id(), input_.ConsumeBool() ? "a" : "b"); },
+        [&] { party.post(id(), parcel()); },
+        [&] { party.read(id(), [](const std::vector<Taken>&) {}); },
+        [&] { party.pause(id()); },
+        [&] { party.unread(id(), parcel()); },
+        [&] { party.unreadLane(id(), id()); },
+        [&] { party.unreadLaneEnd(id()); },
+        [&] { party.close(id()); },
+        [&] { allocate(party, account, Region::Use::kLane); },
+        [&] { party.endLane(id()); },
+        [&] { allocate(party, account, Region::Use::kData); },
+        [&] { party.release(id()); },
+        [&] { party.park(id(), id(), id(), [](bool) {}); },
+        [&] { party.unpark(id()); },
+        [&] { party.notify(id(), id(), id()); },
+        [&] { party.hasUnreadFrames(); },
+    };
+    calls[input_.ConsumeIntegralInRange<size_t>(0, calls.size() - 1)]();
+  }
+
+  Input& input_;
+  std::shared_ptr<DescriptorQuota> quota_;
+  Switchboard switchboard_{std::make_shared<Topics>()};
+  std::array<Member, 3> members_;
+  ipc::MemoryId lastMemory_ = 0;
+};
+
+}  // namespace
+
+void fuzz(Input& input) {
+  const auto all = std::make_shared<Account>();
+  const auto descriptorsLeft = std::make_shared<size_t>(kDescriptors);
+  for (Family family(input, all, descriptorsLeft); input.remaining_bytes() > 0;) family.step();
+  expect(all->used() == 0, "a charge outlived its tab");
+  expect(*descriptorsLeft == kDescriptors, "a descriptor outlived its tab");
+}
+
+}  // namespace bulkhead::testing
