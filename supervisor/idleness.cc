@@ -42,10 +42,14 @@ void Idleness::check() {
       return false;
     }
     auto& vitals = context.process()->vitals();
-    if (!isIdle(vitals.idleEpoch)) vitals.requests |= ipc::Vitals::kTellWhenIdle;
-    // Read after the request is set: either it sees the request, or we see it idle.
-    epochs.emplace_back(&context, vitals.idleEpoch);
-    return isIdle(epochs.back().second);
+    uint64_t epoch = vitals.idleEpoch;
+    if (!isIdle(epoch)) {
+      vitals.requests |= ipc::Vitals::kTellWhenIdle;
+      // Read after the request is set: either it sees the request, or we see it idle.
+      epoch = vitals.idleEpoch;
+    }
+    epochs.emplace_back(&context, epoch);
+    return isIdle(epoch);
   };
   if (!sleeps(root)) return;
   for (Context* worker : root.family()) {
