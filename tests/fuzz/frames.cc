@@ -63,7 +63,8 @@ class Receiver final : ipc::SocketStream::Waker, ipc::SocketStream {
 
   void readToEnd(kj::WaitScope& waitScope) {
     while (!ended_) {
-      const bool settled = tryReadMessage(nullptr, {.traversalLimitInWords = ipc::kMaxCallBytes}, nullptr).poll(waitScope);
+      const bool settled =
+          tryReadMessage(nullptr, {.traversalLimitInWords = ipc::kMaxCallBytes}, nullptr).poll(waitScope);
       expect(settled || ended_, "the stream is stuck");
       expect(heldBytes() <= 4 * ipc::kMaxCallBytes, "the stream holds more than a frame needs");
     }
@@ -88,7 +89,9 @@ class Receiver final : ipc::SocketStream::Waker, ipc::SocketStream {
     }
   }
 
-  kj::Promise<void> whenReadable(bool /*drained*/) override { return kj::evalLater([this] { feed_(); }); }
+  kj::Promise<void> whenReadable(bool /*drained*/) override {
+    return kj::evalLater([this] { feed_(); });
+  }
   void wantWritable() override {}
   void ended(kj::StringPtr /*fault*/) override { ended_ = true; }
 

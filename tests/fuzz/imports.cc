@@ -54,9 +54,9 @@ struct Tree {
 
 void fuzz(Input& input) {
   static const Tree kTree;
-  constexpr const char* kParts[] = {"/",     "/.",    "/..",   "/app",     "/app2",     "/lib",    "/node_modules", "/out",
-                                    "/loop", "/.git", "/a.js", "/.a.js",   "/a.json",   "/out.js", "/data.js",      "/other.js",
-                                    ".js"};
+  constexpr const char* kParts[] = {"/",        "/.",        "/..",   "/app",  "/app2",  "/lib",    "/node_modules",
+                                    "/out",     "/loop",     "/.git", "/a.js", "/.a.js", "/a.json", "/out.js",
+                                    "/data.js", "/other.js", ".js"};
   std::string path = kTree.root;
   while (input.remaining_bytes() > 0) {
     path += input.ConsumeBool() ? input.PickValueInArray(kParts) : input.ConsumeRandomLengthString(8);

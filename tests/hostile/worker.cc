@@ -7,6 +7,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "ipc/files.capnp.h"
+#include "ipc/network.capnp.h"
 #include "worker/context.h"
 #include "worker/interrupts.h"
 #include "worker/sandbox/seal.h"
@@ -21,6 +23,15 @@ MemoryMeter* meter = nullptr;
 ipc::Link& linkOf(Call call) { return js::Realm::of(call).host().link(); }
 
 std::string textOf(Call call, int argument) { return js::toUtf8(call.GetIsolate(), call[argument]); }
+
+/** Of any interface that the supervisor serves. */
+capnp::InterfaceSchema::Method findMethod(const std::string& name) {
+  using capnp::Schema;
+  for (const auto interface : {Schema::from<wire::Files>(), Schema::from<wire::Network>()}) {
+    KJ_IF_MAYBE (method, interface.findMethodByName(name.c_str())) return *method;
+  }
+  return Schema::from<wire::Supervisor>().getMethodByName(name.c_str());
+}
 
 void fill(capnp::DynamicStruct::Builder out, const std::string& json) {
   capnp::JsonCodec codec;
@@ -38,10 +49,10 @@ void encode(Call call) {
   capnp::MallocMessageBuilder builder;
   auto message = builder.initRoot<capnp::rpc::Message>();
   if (call[1]->IsString()) {
-    const auto method = capnp::Schema::from<wire::Supervisor>().getMethodByName(textOf(call, 1).c_str());
+    const auto method = findMethod(textOf(call, 1));
     fill(message, textOf(call, 0));
     auto made = message.getCall();
-    made.setInterfaceId(capnp::typeId<wire::Supervisor>());
+    made.setInterfaceId(method.getContainingInterface().getProto().getId());
     made.setMethodId(method.getOrdinal());
     fill(made.getParams().getContent().initAs<capnp::DynamicStruct>(method.getParamType()), textOf(call, 2));
   } else {
@@ -80,7 +91,8 @@ void discardAnswers(Call call) {
 
 void ask(Call call) {
   ipc::Link& link = linkOf(call);
-  auto request = capnp::DynamicCapability::Client(kj::cp(link.supervisor())).newRequest(textOf(call, 0).c_str());
+  const auto method = findMethod(textOf(call, 0));
+  auto request = link.supervisor().castAs<capnp::DynamicCapability>(method.getContainingInterface()).newRequest(method);
   fill(request, textOf(call, 1));
   const auto answer = link.call(kj::mv(request));
   const auto json = capnp::JsonCodec().encode(answer, answer.getSchema());
