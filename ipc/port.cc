@@ -94,6 +94,7 @@ bool Port::postOnLane(Remote& remote, Bytes clone) {
   if (!remote.lane || !remote.lane->ring.tryWrite(clone)) {
     const bool worthIt = remote.lane || ++remote.run > kRunBeforeLane || clone.size() >= kLargeClone;
     if (!worthIt || !remote.mayOpenLanes || clone.size() > kMaxLaneClone) return false;
+    if (!remote.lane) ports_.makeRoomForLane(remote.id);
     const size_t grown = remote.lane ? std::min(2 * remote.lane->memory->size(), kGrownLaneBytes) : 0;
     const size_t fitting = ringBytesFor(clone.size() + (clone.size() / 4));
     try {

@@ -7,6 +7,9 @@
 namespace bulkhead::ipc {
 namespace {
 
+/** Lanes are charged to their writer, and a shortcut must not use up a script's memory. */
+constexpr size_t kMaxLanes = 256;
+
 /** Takes at most one call's worth from the end of `ids`. */
 std::vector<uint64_t> takeBatch(std::vector<uint64_t>& ids) {
   const auto first = ids.end() - static_cast<ptrdiff_t>(std::min(ids.size(), kMaxAttachments));
@@ -77,6 +80,14 @@ void Ports::answerDoorbells() {
 
 void Ports::endGrownLanes() {
   while (!grownLanes_.empty()) (*grownLanes_.begin())->endLane();
+}
+
+void Ports::makeRoomForLane(PortId id) {
+  laneWriters_.push_back(id);
+  if (laneWriters_.size() <= kMaxLanes) return;
+  const auto oldest = remote_.find(laneWriters_.front());
+  laneWriters_.pop_front();
+  if (oldest != remote_.end()) oldest->second->endLane();
 }
 
 void Ports::flush() {

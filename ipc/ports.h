@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -47,6 +48,8 @@ class Ports {
  private:
   friend class Port;
 
+  /** Call before a port that has no lane opens one. Ends the oldest, if this context writes too many. */
+  void makeRoomForLane(PortId id);
   void markReady(Port& port);
   void unmarkReady(Port& port);
   void watch(Port& port, int doorbell);
@@ -60,6 +63,8 @@ class Ports {
   PortId lastId_ = 1;
   std::unordered_map<PortId, Port*> remote_;
   std::unordered_set<Port*> grownLanes_;
+  /** The ports that opened a lane last, oldest first. Some of those have ended since. */
+  std::deque<PortId> laneWriters_;
   std::list<Port*> ready_;
   size_t holds_ = 0;
   std::vector<PortId> closed_;
