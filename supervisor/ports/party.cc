@@ -114,7 +114,6 @@ void Party::read(ipc::PortId port, Reader reader) {
   Handle& reading = handle(port);
   require(!reading.reader, "it read one port twice at once");
   reading.reader = std::move(reader);
-  reads_++;
   End& end = *reading.end;
   const auto deliver = [this, &reading] { answerRead(reading, takeBatch(*reading.end)); };
   if (end.queue.empty() && !std::holds_alternative<Closed>(end.peer)) {
@@ -125,7 +124,6 @@ void Party::read(ipc::PortId port, Reader reader) {
 }
 
 void Party::answerRead(Handle& handle, std::vector<Taken> batch) {
-  reads_--;
   std::exchange(handle.reader, nullptr)(std::move(batch));
 }
 

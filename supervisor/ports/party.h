@@ -65,7 +65,8 @@ class Party {
   /** Whether a lane that this context reads has frames for it. */
   bool hasUnreadFrames() const;
 
-  size_t waitingCalls() const { return reads_ + parked_.size(); }
+  /** The calls that it may make without awaiting their answers: a `read` for each port, and each `park`. */
+  size_t openCallsAllowed() const { return handles_.size() + parked_.size(); }
   size_t regionCount() const { return regions_.size(); }
 
  private:
@@ -106,7 +107,6 @@ class Party {
   /** A context has one port for each, however many channels its script opens. */
   std::unordered_set<std::string> topics_;
   ipc::PortId lastId_ = 0;
-  size_t reads_ = 0;
 };
 
 }  // namespace bulkhead

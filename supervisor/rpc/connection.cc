@@ -40,7 +40,7 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
 
   void inspectIncoming(capnp::MessageReader& message) override {
     guard_.admit(message);
-    const size_t waiting = context_.party().waitingCalls() + traffic.connecting;
+    const size_t waiting = context_.party().openCallsAllowed() + traffic.connecting;
     mostWaiting_ = std::max(mostWaiting_, waiting);
     // Every waiting call may be answered at once, while the context is too busy to read.
     require(guard_.unansweredCalls() + unsentMessages() <= mostWaiting_ + (4 * ipc::kMaxCallsInFlight),

@@ -94,7 +94,7 @@ TEST_F(Parties, WaitersWakeInOrderAndOnlyAtTheirOffset) {
   EXPECT_EQ(owner->notify(7, 4, 9), 0);
   owner->unpark(1);
   EXPECT_THAT(answers, ElementsAre(Pair(3, false), Pair(1, true), Pair(4, true)));
-  EXPECT_EQ(owner->waitingCalls(), 2);
+  EXPECT_EQ(owner->notify(7, 0, 9), 1);
 }
 
 }  // namespace

@@ -309,13 +309,11 @@ class World {
   void checkState() {
     ASSERT_EQ(switchboard_->size(), model_.ends.size());
     for (const Actor& actor : actors_) {
-      size_t reads = 0;
       for (const auto& [id, port] : actor.ports) {
         if (!port.reading) continue;
-        reads++;
         ASSERT_TRUE(model_.ends.at(port.end).queue.empty() && !model_.isAlone(port.end)) << "a read waits in vain";
       }
-      ASSERT_EQ(actor.party->waitingCalls(), reads);
+      ASSERT_EQ(actor.party->openCallsAllowed(), actor.ports.size());
       ASSERT_EQ(actor.party->regionCount(), actor.holds.size());
       ASSERT_GE(actor.account->used(), 0);
     }

@@ -173,6 +173,22 @@ await test("a thousand channels in one message each get their answer", async () 
   await Promise.all(answers);
 });
 
+await test("thousands of ports, each with a backlog, can be started at once", async () => {
+  const worker = startWorker(() => {
+    self.onmessage = ({ ports }) => {
+      for (const port of ports) port.onmessage = ({ data }) => postMessage(data);
+    };
+  });
+  const ports = range(4000).map((i) => {
+    const { port1, port2 } = new MessageChannel();
+    port1.postMessage(i);
+    return port2;
+  });
+  worker.postMessage(null, ports);
+  equal(new Set(await receive(worker, 4000)).size, 4000);
+  worker.terminate();
+});
+
 await test("a channel for each call, never closed, does not run out", async () => {
   const worker = startWorker(() => {
     self.onmessage = ({ data, ports }) => ports[0].postMessage(data);
