@@ -2,6 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { cpSync, globSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { measureServer, startOrigin } from "./http.ts";
 import { familyOf, memoryOf } from "./processes.ts";
 import { bulkhead, formatNumber, percentile, printHeading, printRow, root, run } from "./support.ts";
 
@@ -58,14 +59,22 @@ function generateCode(): void {
   writeFileSync(join(folder, "generated/bundle.mjs"), functions(64_000).join("").replaceAll("export ", "") + answer);
 }
 
+function generateData(origin: string): void {
+  writeFileSync(join(folder, "generated/small.txt"), Buffer.alloc(2 ** 10, "text "));
+  writeFileSync(join(folder, "generated/large.txt"), Buffer.alloc(2 ** 26, "text "));
+  writeFileSync(join(folder, "generated/origin.mjs"), `export const origin = "${origin}";\n`);
+}
+
 async function measure(command: string[], name: string): Promise<Figure[]> {
   const figures: Figure[] = [];
   const holdings: [workers: number, kB: number][] = [];
   const start = performance.now();
-  await run([...command, join(folder, "cases", `${name}.mjs`)], (line, pid) => {
+  await run([...command, join(folder, "cases", `${name}.mjs`)], async (line, pid) => {
     const printed = line.startsWith("{") ? JSON.parse(line) : {};
     if (printed.holding) holdings.push([printed.holding, memoryOf(familyOf(pid))]);
-    if (printed.name) figures.push(printed);
+    if (printed.load)
+      figures.push({ name: printed.name, value: await measureServer(printed.load), unit: "requests/s" });
+    else if (printed.name) figures.push(printed);
   });
   if (name === "startup") figures.push({ name: "run a one-line script", value: performance.now() - start, unit: "ms" });
   const [few, many] = holdings;
@@ -88,7 +97,9 @@ function printFigure(row: Figure, samples: Figure[][]): void {
 
 export async function compareWithPeers(names: string[], runs: number): Promise<void> {
   cpSync(join(import.meta.dirname, "cases"), join(folder, "cases"), { recursive: true });
+  const [server, origin] = await startOrigin();
   generateCode();
+  generateData(origin);
   const runtimes = findRuntimes();
   printHeading("", ...Object.keys(runtimes), "Lead");
   for (const name of names) {
@@ -99,4 +110,5 @@ export async function compareWithPeers(names: string[], runs: number): Promise<v
     for (const row of new Map(samples.flat().map((figure) => [figure.name, figure])).values())
       printFigure(row, samples);
   }
+  server.close();
 }

@@ -1,4 +1,4 @@
-// What the cases share. They use web APIs only, so that each runs unchanged on every runtime.
+// What the cases share. Each case runs unchanged on every runtime.
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 export const startWorker = (name) => new Worker(new URL(`workers/${name}.mjs`, import.meta.url), { type: "module" });
@@ -34,6 +34,14 @@ export async function timeSteps(step, budgetMs = 400) {
     mean = (performance.now() - start) / steps;
   }
   return mean;
+}
+
+/** The same for a synchronous call that is too short to time alone. It returns whether its result was right. */
+export async function timeCalls(call) {
+  const step = () => {
+    for (let i = 0; i < 100; i++) expect(call(i));
+  };
+  return (await timeSteps(step, 200)) / 100;
 }
 
 /** Prints a figure for the runner. A unit that ends in "/s" is better when higher. */
