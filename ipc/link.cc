@@ -4,10 +4,14 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "ipc/patience.h"
 #include "ipc/socket_stream.h"
 
 namespace bulkhead::ipc {
 namespace {
+
+/** Long enough for the supervisor to wake and answer. */
+constexpr std::chrono::microseconds kWindow{60};
 
 capnp::ReaderOptions readerOptions() { return {.traversalLimitInWords = 4 * kMaxReplyBytes / sizeof(capnp::word)}; }
 
@@ -25,7 +29,9 @@ class Link::Connection final : kj::EventPort, SocketStream::Waker, kj::TaskSet::
     pollfd watch{.fd = socket_, .events = POLLIN, .revents = 0};
     // Reading goes on while a write is stuck, or two full sockets would wait for each other.
     if (stream.unsentMessages() > 0) watch.events |= POLLOUT;
-    if (::poll(&watch, 1, -1) <= 0) return false;
+    const bool found = answered_ && patience_.spinUntil(kWindow, [&] { return ::poll(&watch, 1, 0) != 0; });
+    if (!found && ::poll(&watch, 1, -1) <= 0) return false;
+    answered_ = true;
     if ((watch.revents & POLLOUT) != 0) stream.flush();
     if ((watch.revents & ~POLLOUT) != 0) poll();
     return false;
@@ -60,6 +66,9 @@ class Link::Connection final : kj::EventPort, SocketStream::Waker, kj::TaskSet::
   }
 
   int socket_;
+  Patience patience_;
+  /** The first wait is for a job, which is not about to come. */
+  bool answered_ = false;
   kj::Own<kj::PromiseFulfiller<void>> reader_;
   capnp::TwoPartyVatNetwork network_{stream, capnp::rpc::twoparty::Side::CLIENT, readerOptions()};
   capnp::RpcSystem<capnp::rpc::twoparty::VatId> rpc_ = capnp::makeRpcClient(network_);

@@ -75,6 +75,7 @@ void Port::post(Bytes clone, Attachments&& attachments) {
 }
 
 MemoryRef Port::stage(Bytes clone) {
+  if (std::holds_alternative<Local>(peer_)) ports_.memory_.makeRoom(clone.size());
   const bool spills = clone.size() > kMaxInlineClone && std::holds_alternative<Remote>(peer_);
   return spills ? ports_.memory_.allocate(clone.size(), clone) : nullptr;
 }

@@ -72,6 +72,14 @@ bool Ports::trySleep() {
   return true;
 }
 
+std::vector<Port*> Ports::forsaken() const {
+  std::vector<Port*> found;
+  std::ranges::copy_if(ready_, std::back_inserter(found), [](const Port* port) {
+    return !port->watching_ && std::holds_alternative<Closed>(port->inbox_.front());
+  });
+  return found;
+}
+
 void Ports::answerDoorbells() {
   std::array<epoll_event, 64> events;
   const int count = epoll_wait(doorbells_, events.data(), events.size(), 0);

@@ -35,6 +35,9 @@ class Ports {
   int doorbells() const { return doorbells_; }
   void answerDoorbells();
 
+  /** Ports with nothing left to deliver but `Closed`, for which nobody watches. */
+  std::vector<Port*> forsaken() const;
+
   /** Whether a port that is listened to can still get a message from outside this context. */
   bool anyHold() const { return holds_ > 0; }
 

@@ -49,6 +49,9 @@ class MemoryTable {
 
   MemoryTable(Link& link, MakeRoom makeRoom) : link_(link), makeRoom_(std::move(makeRoom)) {}
 
+  /** Also for memory that the supervisor will measure rather than give. */
+  void makeRoom(size_t bytes) { makeRoom_(bytes); }
+
   /** New memory that starts with `contents`, which is copied without mapping anything. */
   MemoryRef allocate(size_t size, Bytes contents);
 

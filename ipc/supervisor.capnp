@@ -70,12 +70,12 @@ interface Supervisor {
   notify @21 (memory :MemoryId, offset :UInt64, count :UInt32) -> (woken :UInt32);
 
   readEnvironment @22 () -> (variables :List(Text));
+  # Those that are granted and set, each as NAME=VALUE.
 
   findCompiled @23 (key :Data) -> (code :Memory, wanted :Bool);
   # With `wanted`, the context should compile the script and call `keepCompiled`.
 
   keepCompiled @24 (key :Data, code :MemoryId);
-  # Those that are granted and set, each as NAME=VALUE.
 }
 
 struct Job {
@@ -87,7 +87,6 @@ struct Job {
   cores @5 :UInt16;
   colorOut @6 :Bool;
   colorErr @7 :Bool;
-  memoryLimit @8 :UInt64;   # the tightest one that applies
 }
 
 struct Script {

@@ -11,6 +11,10 @@ import { AMENDMENTS, amend } from "./amend.ts";
 
 const root = import.meta.dirname;
 const folder = resolve(process.argv[2] ?? ".");
+/** The runtime keeps its own reference to these, since a script may use their names for something else. */
+const STANDARD = `Array, ArrayBuffer, BigInt, Boolean, DataView, Date, Error, Function, JSON, Map, Math, Number, Object,
+  Promise, Proxy, RangeError, Reflect, RegExp, Set, String, Symbol, SyntaxError, TypeError, Uint8Array, WeakMap, WeakRef,
+  WeakSet`.replace(/\s/g, "");
 const ENDING = ".bundle.ts";
 const find = (pattern: string) => globSync(pattern, { cwd: root }).sort();
 const entries = find(`**/*${ENDING}`);
@@ -54,7 +58,7 @@ function bundleRuntime(lent: string[]): ReturnType<typeof bundle> {
   const getters = lent.map((path, i) => `get "${path}"() { return module${i}; }`);
   const globals = find("*/globals.ts").map((path) => `import "./${path}";`);
   const contents = `${globals.join("")} ${imports.join("")}
-    export const coreModules = { __proto__: null, "#globals": globalThis, ${getters} };
+    export const coreModules = { __proto__: null, "#standard": [${STANDARD}], "#globals": globalThis, ${getters} };
     export const bundleNames = ${JSON.stringify(entries.map((entry) => basename(entry, ENDING)))};`;
   const coreModules: Plugin = {
     name: "core-modules",
@@ -114,7 +118,8 @@ async function writeBundles(core: Set<string>): Promise<string[]> {
       if (owners.has(input)) throw new Error(`${input} is in both ${owners.get(input)} and ${entry}`);
       owners.set(input, entry);
     }
-    writeFileSync(join(folder, "bundles", `${basename(entry, ENDING)}.js`), text, { flag: "wx" });
+    const wrapped = `(function (${STANDARD}) {${text}})(...require("#standard"));`;
+    writeFileSync(join(folder, "bundles", `${basename(entry, ENDING)}.js`), wrapped, { flag: "wx" });
   }
   return [...lent].sort();
 }
@@ -137,5 +142,5 @@ const { text } = await bundleRuntime(await writeBundles(core));
 writeFileSync(join(folder, "inspect.js"), inspectScript());
 writeFileSync(
   join(folder, "runtime.js"),
-  `(function (bulkheadNative, bulkheadInspect) { "use strict";\n${text}\nreturn hooks; })`,
+  `(function (bulkheadNative, bulkheadInspect) { "use strict"; const {${STANDARD}} = globalThis;\n${text}\nreturn hooks; })`,
 );

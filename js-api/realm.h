@@ -73,6 +73,11 @@ class Realm {
 
   /** The archive of lazy/archive.h. */
   const Bytes bundles;
+  /** V8 needs more stack to read a deep value than to write it. */
+  struct {
+    uintptr_t usual = 0;
+    uintptr_t deep = 0;
+  } stackLimits;
   /** What `performance.now()` counts from. */
   Clock::time_point timeOrigin;
   TimerQueue timers;

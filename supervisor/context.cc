@@ -18,8 +18,9 @@ using namespace std::chrono_literals;
 
 /** The kernel checks CPU timers on its own tick, every 1 to 4 ms, so this is as often as it will tell us. */
 constexpr auto kCpuTick = 3ms;
-/** How long a context that is being stopped gets to leave its stack. */
+/** How long a context that is being stopped may run to leave its stack, and wait for a core to do so. */
 constexpr auto kStackGrace = 2ms;
+constexpr auto kLongestStackWait = 24ms;
 
 bool isLimit(Reason reason) { return reason >= Reason::kCpu && reason <= Reason::kOutput; }
 
@@ -37,7 +38,7 @@ Context::Context(Tab& tab, Context* owner, Script script, Limits limits, std::sh
       onEnd_(std::move(onEnd)),
       memory_(*this, owner != nullptr ? &owner->memory_ : nullptr, limits.memory),
       party_(std::in_place, tab.switchboard, memory_.account()),
-      killSoon_(tab.supervisor.timer(), [this] { process_->kill(); }),
+      killSoon_(tab.supervisor.timer(), [this] { killUnlessStarved(); }),
       finishSoon_(tab.supervisor.timer(), [this] { finishIfDone(); }) {
   tab_.contexts++;
   tab_.liveContexts++;
@@ -204,10 +205,19 @@ void Context::kill(bool wantStack) {
     finishSoon_.setNow();
   } else if (wantStack) {
     process_->poke(ipc::Vitals::kLeaveStack);
+    cpuAtPoke_ = process_->cpuTime();
+    pokedAt_ = Clock::now();
     killSoon_.setIn(kStackGrace);
   } else {
     process_->kill();
   }
+}
+
+void Context::killUnlessStarved() {
+  // One that is running shows as such only at the kernel's next tick, which bounds what it gains by this.
+  const bool starved = process_->cpuTime() == cpuAtPoke_ && Clock::now() < pokedAt_ + kLongestStackWait;
+  if (starved) return killSoon_.setIn(kStackGrace);
+  process_->kill();
 }
 
 void Context::onDisconnect(std::string_view fault) {

@@ -73,6 +73,7 @@ class Context {
   void onCpuTick();
   void decide(Outcome outcome);
   void kill(bool wantStack);
+  void killUnlessStarved();
   void onReaped(int waitStatus);
   Outcome outcomeOfExit(int waitStatus) const;
   void finishIfDone();
@@ -96,6 +97,8 @@ class Context {
 
   Clock::time_point startedAt_;
   Clock::time_point lastTickAt_;
+  Clock::time_point pokedAt_;
+  Duration cpuAtPoke_{};
   Duration endedWorkersCpu_{};
   std::optional<Outcome> outcome_;
   /** Where to put the stack that this context was asked to leave: a stop may be its owner's. */

@@ -52,11 +52,13 @@ void Idleness::check() {
     return isIdle(epoch);
   };
   if (!sleeps(root)) return;
+  bool anyAwaits = root.process()->vitals().awaiting != 0;
   for (Context* worker : root.family()) {
     if (worker == &root) continue;
     if (!sleeps(*worker)) return;
-    // The tab may be awaiting the end of this worker, which brings us back here.
-    if (worker->hasWallLimit() && root.process()->vitals().awaiting != 0) return;
+    // An owner may be awaiting the end of this worker, which brings us back here.
+    if (worker->hasWallLimit() && anyAwaits) return;
+    anyAwaits = anyAwaits || worker->process()->vitals().awaiting != 0;
   }
 
   // If nobody woke while we looked for messages, then none was sent meanwhile either.

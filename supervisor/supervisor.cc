@@ -25,7 +25,7 @@ unsigned countCores() {
 
 }  // namespace
 
-Supervisor::Supervisor(kj::UnixEventPort& events, const std::filesystem::path& workerProgram)
+Supervisor::Supervisor(EventLoop& events, const std::filesystem::path& workerProgram)
     : events(events),
       signals(events),
       descriptorsLeft(std::make_shared<size_t>(raiseDescriptorLimit() / 2)),

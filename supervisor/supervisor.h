@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "supervisor/event_loop.h"
 #include "supervisor/limits/memory_limit.h"
 #include "supervisor/process/signals.h"
 #include "supervisor/process/spares.h"
@@ -15,7 +16,7 @@ class Tab;
 class Supervisor final : kj::TaskSet::ErrorHandler {
  public:
   /** Throws std::system_error. */
-  Supervisor(kj::UnixEventPort& events, const std::filesystem::path& workerProgram);
+  Supervisor(EventLoop& events, const std::filesystem::path& workerProgram);
   ~Supervisor();
   KJ_DISALLOW_COPY_AND_MOVE(Supervisor);
 
@@ -27,7 +28,7 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
 
   kj::Timer& timer() { return events.getTimer(); }
 
-  kj::UnixEventPort& events;
+  EventLoop& events;
   Signals signals;
   /** How many descriptors shared memory may still take, over all tabs. */
   std::shared_ptr<size_t> descriptorsLeft;

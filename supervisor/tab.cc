@@ -32,7 +32,7 @@ Tab::Tab(Supervisor& supervisor, Spec tabSpec, OutputSink& sink, std::function<v
       checkLeftovers_(supervisor.timer(), [this] { checkLeftovers(); }),
       root_(std::make_unique<Context>(*this, nullptr, spec.script, spec.limits, spec.permissions, std::move(onEnd))),
       compiled(root_->memory().account(), root_->memory().tightestLimit().bytes() / 8) {
-  leftovers->onGrowth = [this] { checkLeftovers_.setIn(kLeftoversDelay); };
+  leftovers->onGrowth = [this](int64_t /*movedBytes*/) { checkLeftovers_.setIn(kLeftoversDelay); };
   supervisor.tabs.insert(this);
   root_->start(nullptr);
 }

@@ -8,6 +8,20 @@
 
 namespace bulkhead {
 
+namespace {
+
+/**
+ * A loop that only calls built-ins can run thousands of times before V8 looks for interrupts, and each
+ * of these leaves garbage in ICU. V8 reports their use as they begin, where it is safe to collect.
+ */
+void onFeatureUse(v8::Isolate* isolate, v8::Isolate::UseCounterFeature feature) {
+  const bool isIntl = (feature >= v8::Isolate::kCollator && feature <= v8::Isolate::kDateToLocaleTimeString) ||
+                      feature == v8::Isolate::kDisplayNames || feature == v8::Isolate::kDurationFormat;
+  if (isIntl) js::Realm::of(isolate).host().serveRequests();
+}
+
+}  // namespace
+
 Context::Context(Engine& engine, Birth birth)
     : engine_(engine),
       birth_(std::move(birth)),
@@ -18,6 +32,7 @@ Context::Context(Engine& engine, Birth birth)
       treasurer_(engine, link_, ports_, [this] { engine_.isolate()->RequestInterrupt(onInterrupt, this); }),
       loop_(engine, *this, treasurer_) {
   engine.realm().attach(*this);
+  engine.isolate()->SetUseCounterCallback(onFeatureUse);
   interrupts::aimAt({.isWanted = hasUrgentRequests, .serve = onInterrupt, .data = this, .wake = loop_.waker()});
 }
 

@@ -1,5 +1,7 @@
 #include "worker/event_loop.h"
 
+#include <poll.h>
+
 #include "js-api/messaging/messaging.h"
 #include "js-api/timers/timers.h"
 
@@ -51,8 +53,7 @@ EventLoop::EventLoop(Engine& engine, js::Host& host, Treasurer& treasurer)
 void EventLoop::run() {
   uv_update_time(&loop_);
   uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kSettleAfterMs, 0);
-  // libuv runs the timers phase at the end of a turn, so the first one is ours to run.
-  js::runTimers(realm_);
+  runFirstTimers();
   while (true) {
     ports_.flush();
     if ((!isAlive() || vitals_.take(ipc::Vitals::kFinish)) && !findsMoreToDo()) return;
@@ -60,6 +61,17 @@ void EventLoop::run() {
     const bool sleeps = !hasWorkNow() && !spinner_.spin() && prepareToSleep();
     uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
   }
+}
+
+/**
+ * libuv runs the timers phase at the end of a turn, so the first one is ours to run. In Node.js it
+ * usually finds the script's `setTimeout(f, 0)` due, because starting up is slow. Here it always does.
+ */
+void EventLoop::runFirstTimers() {
+  const auto limit = Clock::now() + 1ms;
+  if (realm_.timers.nextDue().value_or(Clock::time_point::max()) > limit) return;
+  while (Clock::now() < limit) poll(nullptr, 0, 1);
+  js::runTimers(realm_);
 }
 
 bool EventLoop::findsMoreToDo() {

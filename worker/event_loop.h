@@ -28,6 +28,7 @@ class EventLoop {
   template <void (EventLoop::*Method)(), typename Handle, typename... Rest>
   static void callback(Handle* handle, Rest... /*unused*/);
 
+  void runFirstTimers();
   /** Gives the listeners of `beforeExit` their turn. */
   bool findsMoreToDo();
   bool isAlive();

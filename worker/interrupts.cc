@@ -16,6 +16,9 @@ namespace {
 constexpr suseconds_t kFirstRetryMicroseconds = 20;
 constexpr suseconds_t kSlowestRetryMicroseconds = 2000;
 
+/** A script can spend all its time in these. V8 never calls them with its lock held, nor does malloc. */
+constexpr std::array<std::string_view, 5> kLockFreeLibraries{"/libicu", "/libm.", "/libcrypto", "/libz.", "/libbrotli"};
+
 struct Range {
   uintptr_t start;
   size_t bytes;
@@ -26,7 +29,7 @@ struct Range {
 /** A signal handler has nowhere else to look. */
 struct {
   v8::Isolate* isolate = nullptr;
-  std::vector<Range> nativeCode;
+  std::vector<Range> lockingCode;
   /** Inside libnode's code, but as free of locks as any that V8 generates. */
   Range builtins{};
   Target target{};
@@ -35,21 +38,23 @@ struct {
 } state;
 
 int noteCode(dl_phdr_info* object, size_t /*size*/, void* /*data*/) {
+  const std::string_view path = object->dlpi_name;
+  if (std::ranges::any_of(kLockFreeLibraries, [&](std::string_view name) { return path.contains(name); })) return 0;
   for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
-    state.nativeCode.push_back({.start = object->dlpi_addr + segment.p_vaddr, .bytes = segment.p_memsz});
+    state.lockingCode.push_back({.start = object->dlpi_addr + segment.p_vaddr, .bytes = segment.p_memsz});
   }
   return 0;
 }
 
-bool isInScript(const ucontext_t& interrupted) {
+bool holdsNoLock(const ucontext_t& interrupted) {
 #ifdef __x86_64__
   const uintptr_t address = interrupted.uc_mcontext.gregs[REG_RIP];
 #else
   const uintptr_t address = interrupted.uc_mcontext.pc;
 #endif
   return state.builtins.contains(address) ||
-         std::ranges::none_of(state.nativeCode, [&](const Range& range) { return range.contains(address); });
+         std::ranges::none_of(state.lockingCode, [&](const Range& range) { return range.contains(address); });
 }
 
 void onSignal(int signal, siginfo_t* /*info*/, void* interrupted) {
@@ -62,7 +67,7 @@ void onSignal(int signal, siginfo_t* /*info*/, void* interrupted) {
   }
   if (!target.isWanted(target.data)) {
     // Served meanwhile.
-  } else if (isInScript(*static_cast<ucontext_t*>(interrupted))) {
+  } else if (holdsNoLock(*static_cast<ucontext_t*>(interrupted))) {
     state.isolate->RequestInterrupt(target.serve, target.data);
   } else {
     const itimerval retry{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_usec = state.retryMicroseconds}};

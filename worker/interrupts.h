@@ -6,7 +6,7 @@
 // Gets the supervisor's poke to a context wherever it is, without a second thread.
 //
 // V8's RequestInterrupt takes a lock and allocates, so a signal handler may call it only if the code
-// that it interrupted holds no lock. Compiled JavaScript and WebAssembly never do. Anywhere else the
+// that it interrupted holds no lock. Compiled JavaScript, WebAssembly and a few libraries never do. Anywhere else the
 // handler sets a short timer, and tries again.
 namespace bulkhead::interrupts {
 

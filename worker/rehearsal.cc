@@ -35,7 +35,7 @@ class LoneHost final : public js::Host {
  private:
   ipc::Mapping vitals_ = ipc::Mapping::anonymous(sizeof(ipc::Vitals));
   ipc::Link link_{nullptr, vitals()};
-  ipc::MemoryTable memory_{link_, nullptr};
+  ipc::MemoryTable memory_{link_, [](size_t /*bytes*/) {}};
   ipc::Ports ports_{link_, memory_};
 };
 

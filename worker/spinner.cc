@@ -9,7 +9,6 @@ using namespace std::chrono_literals;
 constexpr auto kWindow = 100us;
 /** After this the loop looks at its descriptors and timers again. */
 constexpr auto kStep = 10us;
-constexpr unsigned kMostSkips = 255;
 
 void relax() {
 #ifdef __x86_64__
@@ -20,10 +19,7 @@ void relax() {
 }  // namespace
 
 bool Spinner::spin() {
-  if (std::exchange(delivered_, false)) {
-    if (skipsLeft_ == 0) giveUpAt_ = Clock::now() + kWindow;
-    skipsLeft_ -= skipsLeft_ > 0 ? 1 : 0;
-  }
+  if (std::exchange(delivered_, false) && patience_.isWorthSpinning()) giveUpAt_ = Clock::now() + kWindow;
   if (!giveUpAt_) return false;
 
   auto now = Clock::now();
@@ -35,13 +31,13 @@ bool Spinner::spin() {
   }
   if (now < *giveUpAt_) return true;
   giveUpAt_.reset();
-  skipsLeft_ = skipsAfterMiss_ = std::min((2 * skipsAfterMiss_) + 1, kMostSkips);
+  patience_.onMissed();
   return false;
 }
 
 void Spinner::onDelivered() {
   delivered_ = true;
-  if (giveUpAt_) skipsAfterMiss_ /= 2;
+  if (giveUpAt_) patience_.onFound();
   giveUpAt_.reset();
 }
 

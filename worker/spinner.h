@@ -1,15 +1,11 @@
 #pragma once
 
+#include "ipc/patience.h"
 #include "ipc/ports.h"
-#include "ipc/system.h"
 
 namespace bulkhead {
 
-/**
- * Decides whether to keep looking at the lanes for a moment instead of sleeping, since a wake-up
- * costs far more than a message. A spin that finds nothing makes the next ones rarer, so a quiet
- * context, or one whose peer has no core to run on, soon stops paying for it.
- */
+/** Keeps the event loop turning for a moment after a message, since the next one often follows. */
 class Spinner {
  public:
   explicit Spinner(ipc::Ports& ports) : ports_(ports) {}
@@ -24,8 +20,7 @@ class Spinner {
   /** Set from the first spin after a message until the next message. */
   std::optional<Clock::time_point> giveUpAt_;
   bool delivered_ = false;
-  unsigned skipsLeft_ = 0;
-  unsigned skipsAfterMiss_ = 0;
+  ipc::Patience patience_;
 };
 
 }  // namespace bulkhead

@@ -1,5 +1,6 @@
 #include "worker/treasurer.h"
 
+#include <fmt/format.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <new>
 
 #include "js-api/errors/errors.h"
+#include "js-api/messaging/messaging.h"
 
 namespace bulkhead {
 namespace {
@@ -17,8 +19,11 @@ constexpr size_t kLastAllocation = 1 * kMiB;
 /** The kernel maps this much stack from the start, so nothing else can lie there. */
 constexpr size_t kStackToGiveBack = 96 * kKiB;
 
-/** std::set_new_handler takes no argument. */
-ipc::Vitals* vitalsForNewHandler = nullptr;
+/** Among the spaces of V8's heap, after the read-only one. */
+constexpr size_t kYoungSpace = 1;
+
+/** For handlers that take no argument of ours. */
+ipc::Vitals* lastResort = nullptr;
 
 }  // namespace
 
@@ -28,15 +33,11 @@ Treasurer::Treasurer(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::fu
   engine.meter.attach(*this, link.vitals());
   const auto kinds = static_cast<v8::GCType>(v8::kGCTypeScavenge | v8::kGCTypeMarkSweepCompact);
   isolate->AddGCPrologueCallback([](v8::Isolate*, v8::GCType, v8::GCCallbackFlags,
-                                    void* self) { static_cast<Treasurer*>(self)->inCollection_ = true; },
+                                    void* self) { static_cast<Treasurer*>(self)->beforeCollection(); },
                                  this, kinds);
-  isolate->AddGCEpilogueCallback(
-      [](v8::Isolate*, v8::GCType kind, v8::GCCallbackFlags, void* data) {
-        auto& self = *static_cast<Treasurer*>(data);
-        self.inCollection_ = false;
-        if (kind == v8::kGCTypeMarkSweepCompact) self.collectedSinceRefusal_ = true;
-      },
-      this, kinds);
+  isolate->AddGCEpilogueCallback([](v8::Isolate*, v8::GCType kind, v8::GCCallbackFlags,
+                                    void* self) { static_cast<Treasurer*>(self)->afterCollection(kind); },
+                                 this, kinds);
   isolate->SetOOMErrorHandler(
       [](const char* /*where*/, const v8::OOMDetails& /*details*/, void* data) {
         auto& self = *static_cast<Treasurer*>(data);
@@ -44,11 +45,34 @@ Treasurer::Treasurer(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::fu
         self.exitWithStack();
       },
       this);
-  vitalsForNewHandler = &link.vitals();
+  lastResort = &link.vitals();
   std::set_new_handler([] {
-    vitalsForNewHandler->ending = ipc::Vitals::kOutOfMemory;
+    lastResort->ending = ipc::Vitals::kOutOfMemory;
     _exit(1);
   });
+  v8::V8::SetFatalErrorHandler([](const char* /*file*/, int /*line*/, const char* message) {
+    // This is how V8 refuses an array or table that is larger than it can make.
+    const std::string_view text = message;
+    if (text.starts_with("Fatal JavaScript invalid")) lastResort->ending = ipc::Vitals::kOutOfMemory;
+    lastResort->setLastWords(fmt::format("    V8: {}", text));
+  });
+}
+
+void Treasurer::beforeCollection() {
+  inCollection_ = true;
+  // V8 doubles the young generation inside a collection, where it cannot be refused, up to 64 MB.
+  if (engine_.meter.isOverdrawn() && !exiting_) ask(0, false);
+  v8::HeapSpaceStatistics young;
+  engine_.isolate()->GetHeapSpaceStatistics(&young, kYoungSpace);
+  holdsYoungBack_ = std::cmp_greater(young.space_size(), 2 * engine_.meter.fullAllowance());
+  if (holdsYoungBack_) v8::V8::SetFlagsFromString("--semi-space-growth-factor=1");
+}
+
+void Treasurer::afterCollection(v8::GCType kind) {
+  inCollection_ = false;
+  if (kind == v8::kGCTypeMarkSweepCompact) collectedSinceRefusal_ = true;
+  // Compiled code is accepted only under the flags that it was made with.
+  if (holdsYoungBack_) v8::V8::SetFlagsFromString("--semi-space-growth-factor=2");
 }
 
 wire::Verdict Treasurer::ask(size_t bytes, bool collected) {
@@ -89,7 +113,10 @@ bool Treasurer::tryMakeRoom(size_t bytes) {
 }
 
 void Treasurer::collect() {
-  engine_.isolate()->LowMemoryNotification();
+  engine_.isolate()->MemoryPressureNotification(v8::MemoryPressureLevel::kCritical);
+  // Those are mostly the peers of the ports that have just been collected.
+  if (js::releaseForsakenPorts(engine_.realm()))
+    engine_.isolate()->MemoryPressureNotification(v8::MemoryPressureLevel::kCritical);
   trim();
   malloc_trim(0);
 }

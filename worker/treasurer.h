@@ -30,6 +30,8 @@ class Treasurer final : public MemoryMeter::Treasurer {
   [[noreturn]] void exitWithStack();
 
  private:
+  void beforeCollection();
+  void afterCollection(v8::GCType kind);
   wire::Verdict ask(size_t bytes, bool collected);
 
   Engine& engine_;
@@ -37,6 +39,7 @@ class Treasurer final : public MemoryMeter::Treasurer {
   ipc::Ports& ports_;
   std::function<void()> serveRequestsSoon_;
   bool inCollection_ = false;
+  bool holdsYoungBack_ = false;
   bool exiting_ = false;
   /** What V8 was last refused, until it asks again. */
   size_t refusedBytes_ = 0;

@@ -7,6 +7,8 @@ namespace bulkhead::js {
 namespace {
 
 constexpr size_t kRecentBuffers = 8;
+/** This is shared from the start, since sharing it later would take room for a second copy. */
+constexpr size_t kLargeSharedBuffer = 2 * kMiB;
 
 }  // namespace
 
@@ -51,6 +53,10 @@ Buffers::Memory Buffers::retryAfterCollecting(Allocate allocate) {
 
 v8::Local<v8::SharedArrayBuffer> Buffers::createShared(size_t length) {
   const size_t size = roundUp(length + kSharedTrailerBytes, kPageBytes);
+  if (size >= kLargeSharedBuffer) {
+    const Memory memory = retryAfterCollecting([&] { return realm_.host().sharedMemory().allocate(size, {}); });
+    return adoptShared(memory, length);
+  }
   realm_.host().charge(size);
   ipc::Mapping pages;
   try {

@@ -25,7 +25,7 @@ class Buffers {
 
   explicit Buffers(Realm& realm) : realm_(realm) {}
 
-  /** Its pages are private until it is first shared. */
+  /** A small one's pages are private until it is first shared. */
   v8::Local<v8::SharedArrayBuffer> createShared(size_t length);
 
   /** Whether `data` is the start of one of these buffers. */

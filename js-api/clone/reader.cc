@@ -109,8 +109,11 @@ v8::MaybeLocal<v8::Value> Reader::readValue(Bytes value) {
   v8::ValueDeserializer deserializer(realm_.isolate(), value.data(), value.size(), this);
   deserializer_ = &deserializer;
   for (uint32_t i = 0; i < buffers_.size(); i++) deserializer.TransferArrayBuffer(i, buffers_[i]);
+  const bool mayBeDeep = value.size() > 1 * kKiB;
+  if (mayBeDeep) realm_.isolate()->SetStackLimit(realm_.stackLimits.deep);
   const auto result = deserializer.ReadHeader(realm_.context()).IsJust() ? deserializer.ReadValue(realm_.context())
                                                                          : v8::MaybeLocal<v8::Value>();
+  if (mayBeDeep) realm_.isolate()->SetStackLimit(realm_.stackLimits.usual);
   deserializer_ = nullptr;
   return result;
 }

@@ -76,6 +76,7 @@ void spawnWorker(Call call) {
   PortBinding& binding = PortBinding::bind(isolate, call[0], ports.adopt(id));
   binding.setListening(true);
   binding.port().start();
+  binding.port().watchForClose();
   ports.flush();
 }
 
@@ -171,6 +172,12 @@ void deliverMessage(Realm& realm, Value target, ipc::Message message) {
 }
 
 }  // namespace
+
+bool releaseForsakenPorts(Realm& realm) {
+  const auto ports = realm.host().ports().forsaken();
+  for (ipc::Port* port : ports) static_cast<PortBinding*>(port->owner)->setListening(false);
+  return !ports.empty();
+}
 
 bool deliverNext(Realm& realm, ipc::Port& port) {
   v8::Isolate* isolate = realm.isolate();

@@ -73,8 +73,12 @@ void addImports(const std::vector<std::string>& names, RunCommand& command) {
 
 void describeRun(CLI::App& run, RunCommand& command) {
   run.usage("Usage: bulkhead run [OPTIONS] SCRIPT... [-- ARG...]")->footer(kRunFooter);
-  run.add_option("SCRIPT", command.files, "A .js, .mjs or .cjs file, or - for stdin")->type_name("");
-  run.add_option("-e", command.snippets, "Run CODE as one more script")->type_name("CODE")->allow_extra_args(false);
+  run.add_option("SCRIPT", command.files, "A .js, .mjs, .cjs or .ts file, or - for stdin")->type_name("");
+  // Not as a list, which CLI11 would split if the code were in square brackets.
+  run.add_option_function<std::string>(
+         "-e", [&](const std::string& code) { command.snippets.push_back(code); }, "Run CODE as one more script")
+      ->type_name("CODE")
+      ->trigger_on_parse();
   run.add_option_function<std::vector<std::string>>(
          "--imports", [&](const auto& names) { addImports(names, command); },
          "Folders that code may be imported from, or none (default: the script's folder)")

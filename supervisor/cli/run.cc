@@ -209,12 +209,10 @@ int run(const RunCommand& command) {
   int signal = 0;
   int status = 0;
   {
-    kj::UnixEventPort events;
-    kj::EventLoop loop(events);
-    kj::WaitScope waitScope(loop);
+    EventLoop events;
     Supervisor supervisor(events, workerProgram());
     Batch batch(supervisor, command, std::move(entrants), input, report);
-    batch.run(waitScope);
+    batch.run(events.waitScope());
     signal = batch.signal();
     status = batch.status();
   }

@@ -17,13 +17,18 @@ class Account {
   /** Moves the account, with its sum. */
   void setParent(std::shared_ptr<Account> parent);
 
-  /** Called in the middle of a charge, so it should do no more than schedule work. */
-  std::function<void()> onGrowth;
+  /**
+   * Called in the middle of a charge, so it should do no more than schedule work. `movedBytes` are
+   * those that came from another account, and so are no new memory.
+   */
+  std::function<void(int64_t movedBytes)> onGrowth;
 
  private:
   friend class Charge;
 
-  void add(int64_t bytes);
+  /** Also to those above, up to but without `end`. */
+  void add(int64_t bytes, const Account* end = nullptr, bool moved = false);
+  const Account* firstCommonWith(const Account& other) const;
 
   std::shared_ptr<Account> parent_;
   int64_t used_ = 0;

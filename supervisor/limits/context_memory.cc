@@ -10,6 +10,7 @@ namespace {
 
 /** The supervisor's record of a context, with its name and URL. */
 constexpr size_t kRecordBytes = 16 * kKiB;
+constexpr int64_t kSmallestWorthCollecting = 2 * kMiB;
 constexpr int64_t kSmallestAllowance = 256 * kKiB;
 constexpr int64_t kLargestAllowance = 64 * kMiB;
 /** Writable mappings that hold little or nothing: the range for compiled code, and what was inherited. */
@@ -34,6 +35,10 @@ ContextMemory::ContextMemory(Context& context, ContextMemory* owner, std::option
 
 const MemoryLimit& ContextMemory::tightestLimit() const { return *std::ranges::min(limits_, {}, &MemoryLimit::bytes); }
 
+bool ContextMemory::hasPlenty() const {
+  return std::ranges::all_of(limits_, [](const MemoryLimit* limit) { return 3 * limit->headroom() > limit->bytes(); });
+}
+
 std::string ContextMemory::complaint() const {
   const MemoryLimit& limit = tightestLimit();
   if (&limit != limits_.back()) return limit.complaint();
@@ -56,7 +61,16 @@ void ContextMemory::retire(std::shared_ptr<Account> leftovers) {
   for (MemoryLimit* limit : limits_) limit->onStopped(context_);
 }
 
-std::optional<ProcessStatus> ContextMemory::sample() { return footprint_ ? footprint_->sample() : std::nullopt; }
+std::optional<ProcessStatus> ContextMemory::sample() {
+  const auto status = footprint_->sample();
+  // V8 does not know what its garbage holds outside its heap, such as ICU's objects, and so is in no hurry.
+  const int64_t grown = footprint_->unclaimedBytes() - unclaimedAtCollection_;
+  if (grown > kSmallestWorthCollecting && limitWithoutRoomFor(grown) != nullptr) {
+    unclaimedAtCollection_ += grown;
+    askToCollect();
+  }
+  return status;
+}
 
 bool ContextMemory::measureIfStale() {
   if (!context_.isRunning() || !footprint_->isStale()) return false;
@@ -79,10 +93,9 @@ ContextMemory::Grant ContextMemory::grant(int64_t bytes) const {
 
 kj::Promise<ContextMemory::Grant> ContextMemory::reserve(int64_t bytes, bool collected) {
   if (context_.isStopping()) return grant(bytes);
-  footprint_->update();
   if (collected) {
-    footprint_->measure();
-  } else if (limitWithoutRoomFor(bytes) != nullptr) {
+    measureAfterCollection();
+  } else {
     footprint_->sample();
   }
   MemoryLimit* full = limitWithoutRoomFor(bytes);
@@ -110,8 +123,13 @@ bool ContextMemory::askToCollect() {
 
 void ContextMemory::onCollected() {
   if (context_.isStopping()) return;
-  footprint_->measure();
+  measureAfterCollection();
   for (MemoryLimit* limit : limits_) limit->onCollected(context_);
+}
+
+void ContextMemory::measureAfterCollection() {
+  footprint_->measure();
+  unclaimedAtCollection_ = footprint_->unclaimedBytes();
 }
 
 }  // namespace bulkhead

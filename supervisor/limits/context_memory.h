@@ -24,6 +24,8 @@ class ContextMemory {
   int64_t peakBytes() const { return family_->peak(); }
 
   const MemoryLimit& tightestLimit() const;
+  /** Whether a third of each limit is left. */
+  bool hasPlenty() const;
   /** For a context that ran out of memory by itself. */
   std::string complaint() const;
 
@@ -33,6 +35,7 @@ class ContextMemory {
   /** The context is ending: from now on, what it leaves behind counts in `leftovers`. */
   void retire(std::shared_ptr<Account> leftovers);
 
+  /** For a running context, after each tick of its CPU time. */
   std::optional<ProcessStatus> sample();
   bool measureIfStale();
 
@@ -42,6 +45,7 @@ class ContextMemory {
   void onCollected();
 
  private:
+  void measureAfterCollection();
   MemoryLimit* limitWithoutRoomFor(int64_t bytes) const;
   Grant grant(int64_t bytes) const;
 
@@ -53,6 +57,7 @@ class ContextMemory {
   std::vector<MemoryLimit*> limits_;
   Charge pending_;
   std::optional<Footprint> footprint_;
+  int64_t unclaimedAtCollection_ = 0;
 };
 
 }  // namespace bulkhead

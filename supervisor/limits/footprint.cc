@@ -18,14 +18,7 @@ int64_t Footprint::claimedBytes() const {
   return std::clamp<int64_t>(process_.vitals().allocatedBytes, 0, 1024 * ipc::kMaxMemoryBytes);
 }
 
-void Footprint::update() {
-  // That it holds less than before is not taken on trust.
-  if (claimedBytes() < claimedAtSample_) {
-    sample();
-  } else {
-    charge_.resize(claimedBytes() + unclaimedBytes_);
-  }
-}
+void Footprint::update() { charge_.resize(claimedBytes() + unclaimedBytes_); }
 
 std::optional<ProcessStatus> Footprint::sample() {
   // Read on both sides of the measurement: pages that come or go meanwhile must not count as unclaimed.
@@ -35,7 +28,7 @@ std::optional<ProcessStatus> Footprint::sample() {
   if (std::exchange(wantsWalk_, false) && status->anonymousBytes < kLargestToWalk) {
     inheritedBytes_ = readInheritedBytes(process_.pid()).value_or(inheritedBytes_);
   }
-  const int64_t claimed = claimedAtSample_ = std::max(claimedBefore, claimedBytes());
+  const int64_t claimed = std::max(claimedBefore, claimedBytes());
   const int64_t measured = status->anonymousBytes - inheritedBytes_ + status->pageTableBytes;
   unclaimedBytes_ = std::max(kBaseBytes, measured - claimed);
   charge_.resize(claimed + unclaimedBytes_);

@@ -19,7 +19,7 @@ class Footprint {
   Footprint(const Process& process, const std::shared_ptr<Account>& account)
       : process_(process), charge_(account, kBaseBytes) {}
 
-  /** Takes the context's word for what has changed since the last measurement. */
+  /** For a process that is gone, and so for its peak: takes its word for what has changed since the last sample. */
   void update();
 
   /** Takes constant time, but does not see inherited pages being written. */
@@ -27,6 +27,8 @@ class Footprint {
 
   /** Sees those too. */
   void measure();
+
+  int64_t unclaimedBytes() const { return unclaimedBytes_; }
 
   /** Whether it has run enough since `measure` to be worth measuring again. */
   bool isStale() const;
@@ -38,7 +40,6 @@ class Footprint {
   Charge charge_;
   /** Measured, and not part of what the context claims. */
   int64_t unclaimedBytes_ = kBaseBytes;
-  int64_t claimedAtSample_ = 0;
   int64_t inheritedBytes_ = 0;
   bool wantsWalk_ = true;
   Duration cpuAtMeasure_{};

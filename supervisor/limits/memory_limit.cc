@@ -22,8 +22,10 @@ MemoryLimit::MemoryLimit(kj::Timer& timer, std::shared_ptr<Account> account, int
       members_(std::move(members)),
       review_(timer, [this] { review(); }),
       deadline_(timer, [this] { finishRound(); }) {
-  account_->onGrowth = [this] {
-    if (headroom() < 0) review_.setNow();
+  account_->onGrowth = [this](int64_t movedBytes) {
+    if (headroom() >= 0) return;
+    movedInBytes_ += movedBytes;
+    review_.setNow();
   };
 }
 
@@ -48,10 +50,10 @@ void MemoryLimit::onStopped(const Context& context) {
 }
 
 void MemoryLimit::review() {
-  while (-headroom() > slackFor(bytes_) / 2 && stopLargest()) {
+  while (-headroom() - movedInBytes_ > slackFor(bytes_) / 2 && stopLargest()) {
   }
   if (!deadline_.isSet()) {
-    if (headroom() >= 0 && wishes_.empty()) return;
+    if (headroom() >= 0 && wishes_.empty()) return finishRound();
     startRound();
   }
   const bool allAnswered = std::ranges::all_of(asked_, [](const auto& item) { return item.second.has_value(); });
@@ -79,6 +81,7 @@ void MemoryLimit::finishRound() {
   for (auto& [context, wish] : wishes_) wish.granted->fulfill();
   wishes_.clear();
   asked_.clear();
+  movedInBytes_ = 0;
 }
 
 int64_t MemoryLimit::needOf(const Context& context) const {

@@ -62,6 +62,8 @@ class MemoryLimit {
   /** Those who were asked to collect in this round, and what they held afterwards. */
   std::unordered_map<const Context*, std::optional<int64_t>> asked_;
   std::unordered_map<const Context*, Wish> wishes_;
+  /** Buffers that were sent here in this round. They take no more of the machine, so they can wait for it. */
+  int64_t movedInBytes_ = 0;
   Alarm review_;
   /** Set for as long as a round of collecting lasts. */
   Alarm deadline_;

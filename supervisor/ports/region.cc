@@ -12,7 +12,14 @@ namespace bulkhead {
 bool DescriptorQuota::tryTake(size_t count) {
   if (held_ + count > *left_) return false;
   held_ += count;
+  takenSinceCollection_ += count;
   *left_ -= count;
+  return true;
+}
+
+bool DescriptorQuota::wantsCollection() {
+  if (2 * held_ < *left_ || 8 * takenSinceCollection_ < held_) return false;
+  takenSinceCollection_ = 0;
   return true;
 }
 
@@ -26,7 +33,7 @@ Region::Region(ipc::MemoryId id, size_t size, Use use, const std::shared_ptr<Acc
     : id_(id), size_(size), memory_(ipc::createMemory("bulkhead-shared", size)), quota_(std::move(quota)) {
   // No context may clear O_NONBLOCK, so ringing a doorbell cannot be made to block.
   if (use == Use::kLane) doorbell_ = kj::AutoCloseFd(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
-  if (!quota_->tryTake(descriptors().size())) {
+  if ((isLane() && !quota_->hasPlenty()) || !quota_->tryTake(descriptors().size())) {
     throw std::runtime_error("this tab shares too many buffers at once; a higher `ulimit -n` allows more");
   }
   charge_ = Charge(payer, roundUp(size, kPageBytes) + kPageBytes);

@@ -32,9 +32,16 @@ class DescriptorQuota {
   bool tryTake(size_t count);
   void giveBack(size_t count);
 
+  /** What is only a shortcut must leave the rest to what has no other way. */
+  bool hasPlenty() const { return 3 * held_ < *left_; }
+
+  /** True now and then while they are running short. Dead buffers hold them until their context collects. */
+  bool wantsCollection();
+
  private:
   std::shared_ptr<size_t> left_;
   size_t held_ = 0;
+  size_t takenSinceCollection_ = 0;
 };
 
 /** Memory that contexts share: a lane, a large clone, a transferred buffer or a SharedArrayBuffer. */

@@ -87,15 +87,6 @@ void Process::limitData(int64_t bytes) const {
   prlimit(pid_, RLIMIT_DATA, &limit, nullptr);
 }
 
-void Process::allowDescriptors(size_t count) {
-  if (count <= allowedDescriptors_) return;
-  allowedDescriptors_ = roundUp(count, 64);
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = std::min<rlim_t>(allowedDescriptors_, limit.rlim_max);
-  prlimit(pid_, RLIMIT_NOFILE, &limit, nullptr);
-}
-
 void Process::schedule(const Scheduling& scheduling) const {
   if (!finalCpu_) apply(pid_, scheduling);
 }

@@ -42,8 +42,6 @@ class Process {
   void startCpuTicks(Duration interval);
 
   void limitData(int64_t bytes) const;
-  /** Never lowers the limit. */
-  void allowDescriptors(size_t count);
 
   /** Without privileges, neither niceness nor the idle class can be taken back. */
   void schedule(const Scheduling& scheduling) const;
@@ -59,7 +57,6 @@ class Process {
   ipc::Mapping vitals_;
   clockid_t cpuClock_{};
   std::optional<timer_t> cpuTimer_;
-  size_t allowedDescriptors_ = 0;
   /** Set once it is reaped, from when on the pid may be anyone's. */
   std::optional<Duration> finalCpu_;
 };

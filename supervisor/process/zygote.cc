@@ -76,6 +76,8 @@ Zygote::Zygote(kj::UnixEventPort& events, const std::filesystem::path& program, 
 Zygote::~Zygote() {
   if (isDead()) return;
   // A fork in progress becomes our child, so let it finish and be named, or nobody would reap it.
+  constexpr timeval kLongestFork{.tv_sec = 0, .tv_usec = 500'000};
+  setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &kLongestFork, sizeof kLongestFork);
   while (hasAnswered_ && !pending_.empty() && readReplies(0, [](Forked) {})) {
   }
   reap();
@@ -105,7 +107,7 @@ bool Zygote::readReplies(int flags, const std::function<void(Forked)>& forked) {
   do {
     ipc::ForkReply reply{};
     const ssize_t received = recv(socket_, &reply, sizeof reply, flags);
-    if (received < 0 && errno == EAGAIN) return true;
+    if (received < 0 && errno == EAGAIN) return flags == MSG_DONTWAIT;
     if (received != sizeof reply || pending_.empty()) return false;
     hasAnswered_ = true;
     Pending pending = std::move(pending_.front());

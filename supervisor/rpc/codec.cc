@@ -164,7 +164,6 @@ void encodeJob(Context& context, const Code& code, wire::Job::Builder out) {
   out.setCores(context.tab().supervisor.cores);
   out.setColorOut(spec.colorOut);
   out.setColorErr(spec.colorErr);
-  out.setMemoryLimit(context.memory().tightestLimit().bytes());
 }
 
 size_t wireBytesOf(const Code& code) {

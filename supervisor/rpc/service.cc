@@ -14,6 +14,8 @@ namespace {
 
 using ipc::sizeHint;
 
+constexpr size_t kFewRegions = 8;
+
 /** Gives `start` a function that answers the call, whenever it is called. */
 template <typename Call, typename Start, typename Write>
 kj::Promise<void> answerLater(Call call, Traffic& traffic, Start start, Write write) {
@@ -69,6 +71,7 @@ Service::DispatchCallResult Service::route(uint64_t interfaceId, uint16_t method
     case capnp::typeId<wire::Network>():
       return onFirstUse(network_, session_).dispatchCall(interfaceId, methodId, call);
     case capnp::typeId<wire::Files>():
+      context_.tab().supervisor.events.expectCall();
       return onFirstUse(files_, session_).dispatchCall(interfaceId, methodId, call);
     default:
       return Server::dispatchCall(interfaceId, methodId, call);
@@ -229,6 +232,15 @@ kj::Promise<void> Service::open(OpenContext call) {
 std::shared_ptr<Region> Service::createRegion(uint64_t bytes, Region::Use use, wire::Opened::Builder answer) {
   require(bytes > 0 && bytes <= ipc::kMaxMemoryBytes, "it asked for an impossible amount of memory");
   Tab& tab = context_.tab();
+  if (use == Region::Use::kLane && bytes < ipc::kLargeFrame && !context_.memory().hasPlenty()) {
+    answer.setError("a small lane is only a shortcut, and memory is short");
+    return nullptr;
+  }
+  if (tab.descriptors->wantsCollection()) {
+    for (Context* member : tab.root().family()) {
+      if (member->isRunning() && member->party().regionCount() > kFewRegions) member->memory().askToCollect();
+    }
+  }
   try {
     return std::make_shared<Region>(++tab.supervisor.lastMemoryId, bytes, use, context_.memory().account(),
                                     tab.descriptors);

@@ -1,5 +1,6 @@
 #include "worker/engine/engine.h"
 
+#include <sys/resource.h>
 #include <unicode/timezone.h>
 
 #include <ctime>
@@ -22,6 +23,15 @@ v8::ResourceConstraints heapSizes() {
   sizes.set_max_young_generation_size_in_bytes(96 * kMiB);
   sizes.set_code_range_size_in_bytes(128 * kMiB);
   return sizes;
+}
+
+/** The lowest address that V8 may use, if it gets `wanted` bytes and the native code below it has room too. */
+uintptr_t stackLimitFor(size_t wanted) {
+  constexpr size_t kNativeBytes = 256 * kKiB;
+  rlimit limit{};
+  getrlimit(RLIMIT_STACK, &limit);
+  const size_t room = limit.rlim_cur > 2 * kNativeBytes ? limit.rlim_cur - kNativeBytes : limit.rlim_cur / 2;
+  return reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - std::min(wanted, room);
 }
 
 /** These read files on first use, which a sealed process cannot. */
@@ -49,6 +59,8 @@ Engine::Engine() {
   const auto context = v8::Context::New(isolate);
   context->Enter();
   realm_ = std::make_unique<js::Realm>(isolate, context, Bytes(bulkheadBundles, bulkheadBundlesBytes));
+  realm_->stackLimits = {.usual = stackLimitFor(1 * kMiB), .deep = stackLimitFor(4 * kMiB)};
+  isolate->SetStackLimit(realm_->stackLimits.usual);
 }
 
 }  // namespace bulkhead

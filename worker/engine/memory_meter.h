@@ -33,9 +33,14 @@ class MemoryMeter {
 
   /** `allowance` may be added without asking, after the `granted` bytes that were asked for. */
   void allow(size_t allowance, size_t granted) {
+    wasAllowed_ = true;
     fullAllowance_ = static_cast<int64_t>(allowance);
     allowance_ = static_cast<int64_t>(allowance + granted);
   }
+
+  int64_t fullAllowance() const { return fullAllowance_; }
+  /** Also true before the first allowance, which is only a guess. */
+  bool isOverdrawn() const { return allowance_ < 0 || !wasAllowed_; }
 
   bool admitPages(size_t bytes) { return isAllowed(bytes) || treasurer_->tryMakeRoom(bytes); }
 
@@ -69,6 +74,7 @@ class MemoryMeter {
 
   Treasurer* treasurer_ = nullptr;
   ipc::Vitals* vitals_ = nullptr;
+  bool wasAllowed_ = false;
   int64_t fullAllowance_ = 512 * kKiB;
   int64_t allowance_ = fullAllowance_;
 };

@@ -13,6 +13,8 @@ constexpr std::array kFlags{
     "--no-flush-bytecode",
     // Likewise, collecting an idle context's heap would only make it own the pages that it shares.
     "--no-memory-reducer-for-small-heaps",
+    // Heap sizes are fixed before the fork. A flag is the only way to hold the young generation back later.
+    "--no-freeze-flags-after-init",
 };
 
 }  // namespace
