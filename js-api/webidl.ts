@@ -100,6 +100,14 @@ function makeEnumerable(object: object, except: string[]): void {
 }
 
 /**
+ * Redefining properties turns a class into a dictionary, and V8 then compiles its constructor again and again only
+ * to throw the code away. Enumerating an heir makes V8 lay the class out afresh.
+ */
+function restoreFastProperties(type: object): void {
+  for (const _ in Object.create(type));
+}
+
+/**
  * Gives a class the shape of an interface. It comes as `{ Name }`, because bundling may rename the class
  * itself. `shown` are the attributes that `console.log` prints.
  */
@@ -110,6 +118,7 @@ export function defineInterface(named: Record<string, Interface>, shown: string[
   if (Object.getPrototypeOf(type) === PlatformObject) Object.setPrototypeOf(prototype, Object.prototype);
   makeEnumerable(prototype, ["constructor"]);
   makeEnumerable(type, ["length", "name", "prototype"]);
+  restoreFastProperties(type);
   Object.defineProperty(prototype, Symbol.toStringTag, { value: type.name, configurable: true });
   if (shown.length > 0) {
     defineInspection(type, (object: Dictionary) => Object.fromEntries(shown.map((name) => [name, object[name]])));
