@@ -1,4 +1,5 @@
 // https://nodejs.org/api/http.html#class-httpagent. Packages override most of its methods, so it calls them as Node.js does.
+import { adopting } from "../net/inheritance.bundle.ts";
 import { type ConnectOptions, connect, type Socket } from "../net/tcp.bundle.ts";
 import { EventEmitter } from "../node/node_events.bundle.ts";
 import type { ClientRequest } from "./client_request.ts";
@@ -36,7 +37,7 @@ export function obtainSocket(create: (callback: OnSocket) => Socket | undefined,
   if (socket) once(null, socket);
 }
 
-export class Agent extends EventEmitter {
+export class Agent extends adopting(EventEmitter) {
   static defaultMaxSockets = Number.POSITIVE_INFINITY;
   defaultPort = 80;
   protocol = "http:";

@@ -1,4 +1,5 @@
 // The header methods of https://nodejs.org/api/http.html#class-httpoutgoingmessage
+import { adopting } from "../net/inheritance.bundle.ts";
 import { invalidArgType, nodeError, validateString } from "../node/node.bundle.ts";
 import { Stream } from "../node/node_stream.bundle.ts";
 import { isFieldText, isToken } from "./syntax.bundle.ts";
@@ -56,7 +57,7 @@ function toKey(name: unknown): string {
   return name.toLowerCase();
 }
 
-export class HeaderStore extends Stream {
+export class HeaderStore extends adopting(Stream) {
   /** The whole head, once it is settled. Middleware looks at it under this name. */
   _header: string | null = null;
   /** By name in lower case. */

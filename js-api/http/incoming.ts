@@ -1,4 +1,5 @@
 // https://nodejs.org/api/http.html#class-httpincomingmessage
+import { adopting } from "../net/inheritance.bundle.ts";
 import type { Socket } from "../net/tcp.bundle.ts";
 import { nodeError } from "../node/node.bundle.ts";
 import { Readable } from "../node/node_stream.bundle.ts";
@@ -52,11 +53,11 @@ export let endIncoming: (message: IncomingMessage, trailers: string[]) => void;
 export let dumpIfUnread: (message: IncomingMessage) => void;
 
 /** Has Readable's methods, and leaves calling its constructor to the subclass. */
-const UnstartedReadable = class {} as typeof Readable;
+const UnstartedReadable = function Unstarted() {} as unknown as typeof Readable;
 Object.setPrototypeOf(UnstartedReadable.prototype, Readable.prototype);
 
 /** Most requests have no body and nobody reads them, so the stream starts only when something looks at its state. */
-export class IncomingMessage extends UnstartedReadable {
+export class IncomingMessage extends adopting(UnstartedReadable) {
   socket: Socket | null;
   httpVersion = "";
   httpVersionMajor = 0;

@@ -1,5 +1,5 @@
 // https://nodejs.org/api/http.html
-import { callable } from "../net/tcp.bundle.ts";
+import { callable } from "../net/inheritance.bundle.ts";
 import { Agent } from "./agent.ts";
 import { ClientRequest, defaults, toRequestOptions } from "./client_request.ts";
 import { METHODS, STATUS_CODES } from "./constants.ts";
@@ -14,13 +14,13 @@ export { Agent, ClientRequest, toRequestOptions };
 
 export default Object.assign(defaults, {
   Agent: callable(Agent),
-  ClientRequest,
-  IncomingMessage,
+  ClientRequest: callable(ClientRequest),
+  IncomingMessage: callable(IncomingMessage),
   METHODS,
-  OutgoingMessage,
+  OutgoingMessage: callable(OutgoingMessage),
   STATUS_CODES,
   Server: callable(Server),
-  ServerResponse,
+  ServerResponse: callable(ServerResponse),
   createServer: (...args: ConstructorParameters<typeof Server>) => new Server(...args),
   get: (...args: unknown[]) => new ClientRequest(...args).end(),
   maxHeaderSize: MAX_HEADER_SIZE,

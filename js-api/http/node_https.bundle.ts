@@ -1,7 +1,8 @@
 // https://nodejs.org/api/https.html, as a client.
 
 import { decodeUtf8 } from "../encoding/utf8.ts";
-import { type ConnectOptions, callable, connect, type Socket, TLS } from "../net/tcp.bundle.ts";
+import { callable } from "../net/inheritance.bundle.ts";
+import { type ConnectOptions, connect, type Socket, TLS } from "../net/tcp.bundle.ts";
 import { nodeError } from "../node/node.bundle.ts";
 import { type AgentOptions, ClientRequest, Agent as HttpAgent, toRequestOptions } from "./node_http.bundle.ts";
 

@@ -1,6 +1,7 @@
 // https://nodejs.org/api/net.html, for TCP.
 import { native } from "../native.ts";
-import { callable, Server as TcpServer, Socket as TcpSocket } from "./tcp.bundle.ts";
+import { callable } from "./inheritance.bundle.ts";
+import { Server as TcpServer, Socket as TcpSocket } from "./tcp.bundle.ts";
 
 export { connect, connect as createConnection } from "./tcp.bundle.ts";
 

@@ -1,8 +1,10 @@
 // https://nodejs.org/api/net.html#class-netserver
+
 import { type AbortSignal, followSignal } from "../events/abort.ts";
 import { nodeError, validateString } from "../node/node.bundle.ts";
 import { EventEmitter } from "../node/node_events.bundle.ts";
 import { nextTick } from "../timers/timers.ts";
+import { adopting } from "./inheritance.bundle.ts";
 import { noUnixSockets, toOptions, toPort } from "./options.ts";
 import { adoptConnection, Socket, type SocketOptions } from "./socket.ts";
 import { type Address, type Connection, Listener } from "./sockets.bundle.ts";
@@ -23,7 +25,7 @@ type OnConnection = (socket: Socket) => void;
 
 const DEFAULT_BACKLOG = 511;
 
-export class Server extends EventEmitter {
+export class Server extends adopting(EventEmitter) {
   declare maxConnections: number | undefined;
   readonly #options: ServerOptions;
   #listener: Listener | undefined;

@@ -1,8 +1,10 @@
 // https://nodejs.org/api/net.html#class-netsocket
+
 import { nodeError, outOfRange, validateString } from "../node/node.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import { Duplex } from "../node/node_stream.bundle.ts";
 import { nextTick } from "../timers/timers.ts";
+import { adopting } from "./inheritance.bundle.ts";
 import { noUnixSockets, toOptions, toPort } from "./options.ts";
 import { type Address, Connection, type TlsOptions } from "./sockets.bundle.ts";
 
@@ -43,7 +45,7 @@ export function toSendable(chunk: string | Uint8Array, encoding: string | undefi
   return isReady ? chunk : Buffer.from(chunk, encoding);
 }
 
-export class Socket extends Duplex {
+export class Socket extends adopting(Duplex) {
   connecting = false;
   server: unknown = null;
   declare timeout: number | undefined;

@@ -194,4 +194,23 @@ await test("any duplex stream can be a connection", async () => {
   ok(tidy(reply).endsWith("||2|hi|0||"), reply);
 });
 
+await test("the classes can be inherited from with call", async () => {
+  function heirOf(Base, ...args) {
+    function Heir() {
+      Base.call(this, ...args);
+    }
+    Object.setPrototypeOf(Heir.prototype, Base.prototype);
+    return new Heir();
+  }
+  const response = heirOf(http.ServerResponse, heirOf(http.IncomingMessage, null));
+  equal(response.setHeader("A", "b").getHeader("a"), "b");
+  equal(heirOf(http.Agent, { maxSockets: 3 }).maxSockets, 3);
+  const server = heirOf(http.Server, (request, reply) => reply.end(`${request.constructor === http.IncomingMessage}`));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const socket = heirOf(net.Socket).connect(server.address().port, "127.0.0.1");
+  socket.write(last("GET /"));
+  ok((await textOf(socket)).endsWith("true"));
+  server.close();
+});
+
 done();
