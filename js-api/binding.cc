@@ -1,10 +1,18 @@
 #include "js-api/binding.h"
 
+#include "js-api/encoding/simdutf.h"
+
 namespace bulkhead::js {
 
 std::string toUtf8(v8::Isolate* isolate, Value string) {
   const auto text = string.As<v8::String>();
   std::string utf8;
+  // Most text is ASCII, which needs no measuring and no converting.
+  if (text->IsOneByte()) {
+    const v8::String::ValueView view(isolate, text);
+    const std::string_view latin1 = asText({view.data8(), view.length()});
+    if (simdutf::validate_ascii(latin1.data(), latin1.size())) return std::string(latin1);
+  }
   utf8.resize_and_overwrite(text->Utf8LengthV2(isolate), [&](char* data, size_t size) {
     return text->WriteUtf8V2(isolate, data, size, v8::String::WriteFlags::kReplaceInvalidUtf8);
   });

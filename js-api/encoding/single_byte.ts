@@ -32,6 +32,7 @@ class SingleByteDecoder implements Decoder {
   }
 
   decode(bytes: Uint8Array, _isLast: boolean, fatal: boolean): string | undefined {
+    if (native.bufferIsAscii(bytes)) return native.latin1ToString(bytes);
     const table = this.#units;
     const units = new Uint16Array(bytes.length);
     for (let i = 0; i < units.length; i++) units[i] = table[bytes[i] as number] as number;

@@ -8,8 +8,9 @@ export class Utf16Decoder implements Decoder {
   constructor(readonly isBigEndian: boolean) {}
 
   decode(bytes: Uint8Array, isLast: boolean, fatal: boolean): string | undefined {
-    // A copy, since the bytes need not be aligned.
-    const units = new Uint16Array(new Uint8Array(bytes).buffer, 0, bytes.length >> 1);
+    const isUsable = !this.isBigEndian && bytes.byteOffset % 2 === 0 && bytes.length > 0;
+    const { buffer, byteOffset } = isUsable ? bytes : new Uint8Array(bytes);
+    const units = new Uint16Array(buffer, byteOffset, bytes.length >> 1);
     if (this.isBigEndian) {
       for (let i = 0; i < units.length; i++) units[i] = ((units[i] as number) << 8) | ((units[i] as number) >> 8);
     }

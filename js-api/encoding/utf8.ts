@@ -17,8 +17,10 @@ declare module "../native.ts" {
 /** V8 keeps an array of up to this size on its heap, where it is far cheaper to make. */
 const LARGEST_ON_HEAP = 64;
 
-function encodeAscii(text: string): Uint8Array<ArrayBuffer> | undefined {
-  const bytes = new Uint8Array(text.length);
+/** Undefined unless the text is ASCII and short enough to stay on the heap, which a native call would move it off. */
+export function encodeShortAscii<T extends Uint8Array>(text: string, type: new (length: number) => T): T | undefined {
+  if (text.length > LARGEST_ON_HEAP) return undefined;
+  const bytes = new type(text.length);
   for (let i = 0; i < text.length; i++) {
     const code = text.charCodeAt(i);
     if (code > 0x7f) return undefined;
@@ -28,7 +30,7 @@ function encodeAscii(text: string): Uint8Array<ArrayBuffer> | undefined {
 }
 
 export function encodeUtf8(text: string): Uint8Array<ArrayBuffer> {
-  return (text.length <= LARGEST_ON_HEAP ? encodeAscii(text) : undefined) ?? new Uint8Array(native.stringToUtf8(text));
+  return encodeShortAscii<Uint8Array<ArrayBuffer>>(text, Uint8Array) ?? new Uint8Array(native.stringToUtf8(text));
 }
 
 /** https://encoding.spec.whatwg.org/#utf-8-decode */

@@ -1,8 +1,10 @@
 // https://nodejs.org/api/buffer.html#class-buffer
-// The npm package reads and writes numbers. Its text and copying go byte by byte, and are replaced here.
+// The npm package reads and writes integers. Its floats, text and copying go byte by byte, and are replaced here.
 import { Buffer as PackageBuffer } from "buffer";
+import { encodeShortAscii } from "../encoding/utf8.ts";
 import { native } from "../native.ts";
 import { type Encoding, encodingOf, encodings, utf8, viewOf } from "./encodings.ts";
+import { floatMethods } from "./floats.ts";
 import { invalidArgType, invalidArgValue, nodeError, outOfRange, restoreNames } from "./node.bundle.ts";
 
 export const kMaxLength = Number.MAX_SAFE_INTEGER;
@@ -31,6 +33,8 @@ const fromEnd = (index: unknown, length: number) =>
 const allocUnsafe = (size: unknown) => toBuffer(new Bytes(checkIndex(size, "size") as never));
 
 function fromString(text: string, encoding: Encoding): Buffer {
+  if (encoding === utf8)
+    return toBuffer(encodeShortAscii<Bytes>(text, Bytes as never) ?? new Bytes(native.stringToUtf8(text)));
   const bytes = allocUnsafe(encoding.byteLength(text));
   const written = encoding.write(text, bytes, 0, bytes.length);
   return written === bytes.length ? bytes : from(viewOf(bytes, 0, written));
@@ -103,11 +107,22 @@ const statics = {
   },
 };
 
+const soughtByte = new Uint8Array(1);
+
+/** V8's own search goes byte by byte, which beats a native call only for a match nearby. */
+function findByte(bytes: Uint8Array, byte: number, start: number): number {
+  const near = Math.min(start + 32, bytes.length);
+  for (let i = start; i < near; i++) if (bytes[i] === byte) return i;
+  soughtByte[0] = byte;
+  return near === bytes.length ? -1 : native.bufferFind(soughtByte, bytes, near, bytes.length);
+}
+
 function find(bytes: Uint8Array, value: unknown, offset: unknown, encoding: unknown, forward: boolean): number {
   if (typeof offset === "string") return find(bytes, value, undefined, offset, forward);
   const given = Number.isNaN(Number(offset)) ? (forward ? 0 : bytes.length) : Math.trunc(offset as number);
   const start = given < 0 ? given + bytes.length : given;
   if (typeof value === "number") {
+    if (forward && start >= 0) return findByte(bytes, value & 0xff, start);
     const { indexOf, lastIndexOf } = Uint8Array.prototype;
     return (forward ? indexOf : lastIndexOf).call(bytes, value & 0xff, given);
   }
@@ -205,6 +220,7 @@ Object.defineProperties(Bytes.prototype, Object.getOwnPropertyDescriptors(Packag
 Object.assign(
   Bytes.prototype,
   methods,
+  floatMethods,
   ...["utf8", "latin1", "ascii", "hex", "base64", "base64url", "ucs2"].map(shortcutsOf),
 );
 Object.assign(PackageBuffer, statics, { prototype: Bytes.prototype });

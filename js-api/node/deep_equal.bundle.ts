@@ -12,6 +12,14 @@ const tagOf = (value: object) => Object.prototype.toString.call(value);
 const bytesOf = (value: ArrayBufferView | ArrayBuffer) =>
   ArrayBuffer.isView(value) ? new Uint8Array(value.buffer, value.byteOffset, value.byteLength) : new Uint8Array(value);
 
+const isEnumerable = (object: object, key: PropertyKey) => Object.prototype.propertyIsEnumerable.call(object, key);
+
+function enumerableKeysOf(object: object): PropertyKey[] {
+  const keys: PropertyKey[] = Object.keys(object);
+  for (const symbol of Object.getOwnPropertySymbols(object)) if (isEnumerable(object, symbol)) keys.push(symbol);
+  return keys;
+}
+
 /** The state that has no properties, as one value to compare. */
 function innerValue(value: object): unknown {
   if (types.isDate?.(value)) return Date.prototype.getTime.call(value);
@@ -53,6 +61,7 @@ class Comparison {
 
   #sameContents(actual: object, expected: object): boolean {
     if (Array.isArray(actual)) return this.#sameElements(actual, expected as unknown[]);
+    if (tagOf(actual) === "[object Object]" && Object.getPrototypeOf(actual) === Object.prototype) return true;
     if (native.isTypedArray(actual) && this.#mode !== "strict")
       return this.#sameElements(actual, expected as Uint8Array);
     if (ArrayBuffer.isView(actual) || isAnyArrayBuffer(actual)) {
@@ -95,18 +104,16 @@ class Comparison {
   }
 
   #keysOf(object: object): PropertyKey[] {
-    const isIndexed = Array.isArray(object) || native.isTypedArray(object);
-    const keys = isIndexed
-      ? native.nonIndexKeys(object, true)
-      : Reflect.ownKeys(object).filter((key) => Object.prototype.propertyIsEnumerable.call(object, key));
+    const isIndexed = Array.isArray(object) || (ArrayBuffer.isView(object) && native.isTypedArray(object));
+    const keys = isIndexed ? native.nonIndexKeys(object, true) : enumerableKeysOf(object);
     return this.#mode === "loose" ? keys.filter((key) => typeof key !== "symbol") : keys;
   }
 
   #sameProperties(actual: Fields, expected: Fields): boolean {
-    const [has, wanted] = [new Set(this.#keysOf(actual)), this.#keysOf(expected)];
+    const [has, wanted] = [this.#keysOf(actual), this.#keysOf(expected)];
     return (
-      this.#fits(has.size, wanted.length) &&
-      wanted.every((key) => has.has(key) && this.equal(actual[key], expected[key]))
+      this.#fits(has.length, wanted.length) &&
+      wanted.every((key, i) => (key === has[i] || isEnumerable(actual, key)) && this.equal(actual[key], expected[key]))
     );
   }
 }

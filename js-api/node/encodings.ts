@@ -97,7 +97,18 @@ const hex: Encoding = {
   read: (bytes, start, end) => rangeOf(bytes, start, end).toHex(),
 };
 
-export const utf8 = charset("utf8", Charset.Utf8, (text) => native.bufferUtf8Length(text));
+/** From this size on, the vector instructions of `utf8ToString` pay for a view. */
+const LONG_TEXT = 1024;
+const plainUtf8 = charset("utf8", Charset.Utf8, (text) => native.bufferUtf8Length(text));
+
+export const utf8: Encoding = {
+  ...plainUtf8,
+  read: (bytes, start, end) =>
+    end - start >= LONG_TEXT && end - start <= MAX_STRING_LENGTH
+      ? native.utf8ToString(rangeOf(bytes, start, end), false)
+      : plainUtf8.read(bytes, start, end),
+};
+
 const latin1 = charset("latin1", Charset.Latin1, (text) => text.length);
 const utf16le = charset("utf16le", Charset.Utf16, (text) => text.length * 2);
 

@@ -7,8 +7,11 @@ export type Query = Record<string, string | string[]>;
 const encode: Coder = (text) => encodeURIComponent(text);
 
 /** The URL standard's decoder, which lets a stray "%" stand. */
-const decode: Coder = (text) =>
-  native.parseQuery(`=${`${text}`.replaceAll("&", "%26").replaceAll("+", "%2B")}`)[0]?.[1] ?? "";
+function decode(given: string): string {
+  const text = `${given}`;
+  if (!text.includes("%")) return text;
+  return native.parseQuery(`=${text.replaceAll("&", "%26").replaceAll("+", "%2B")}`)[0]?.[1] ?? "";
+}
 
 export function parse(
   text: unknown,
@@ -20,13 +23,12 @@ export function parse(
   if (typeof text !== "string") return query;
   const { maxKeys = 1000, decodeURIComponent: decodePart = decode } = options;
   const between = equals || "=";
+  const read: Coder = (part) => decodePart(part.includes("+") ? part.replaceAll("+", "%20") : part);
   for (const pair of text.split(separator || "&", maxKeys > 0 && maxKeys < Infinity ? maxKeys : undefined)) {
     if (pair === "") continue;
-    const [first = "", ...rest] = pair.split(between);
-    const [key, value] = [first, rest.join(between)].map((it) => decodePart(it.replaceAll("+", "%20"))) as [
-      string,
-      string,
-    ];
+    const at = pair.indexOf(between);
+    const key = read(at < 0 ? pair : pair.slice(0, at));
+    const value = read(at < 0 ? "" : pair.slice(at + between.length));
     const earlier = query[key];
     if (Array.isArray(earlier)) earlier.push(value);
     else query[key] = earlier === undefined ? value : [earlier, value];
@@ -45,9 +47,13 @@ export function stringify(
   { encodeURIComponent: encodePart = encode }: { encodeURIComponent?: Coder } = {},
 ): string {
   if (typeof query !== "object" || query === null) return "";
-  return Object.entries(query)
-    .flatMap(([key, values]) => [values].flat().map((it) => encodePart(key) + (equals || "=") + encodePart(toText(it))))
-    .join(separator || "&");
+  const pairs: string[] = [];
+  for (const key of Object.keys(query)) {
+    const values: unknown = query[key as never];
+    const start = encodePart(key) + (equals || "=");
+    for (const value of Array.isArray(values) ? values : [values]) pairs.push(start + encodePart(toText(value)));
+  }
+  return pairs.join(separator || "&");
 }
 
 export default { decode: parse, encode: stringify, escape: encode, parse, stringify, unescape: decode };

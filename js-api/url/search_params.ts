@@ -21,6 +21,7 @@ type OnChange = (serialize: () => string) => void;
 export let linkSearchParams: (params: URLSearchParams, query: string, onChange: OnChange) => void;
 
 function encode(text: string): string {
+  if (!/[^\w*.-]/.test(text)) return text;
   return encodeURIComponent(text).replace(/%20|[!'()~]/g, (found) =>
     found === "%20" ? "+" : `%${found.charCodeAt(0).toString(16).toUpperCase()}`,
   );
@@ -46,6 +47,7 @@ function toPairs(init: unknown): Pair[] {
 
 export class URLSearchParams extends PlatformObject {
   #pairs: Pair[];
+  #serialized: string | undefined;
   #onChange: OnChange | undefined;
 
   constructor(init: unknown = "") {
@@ -54,10 +56,12 @@ export class URLSearchParams extends PlatformObject {
   }
 
   #serialize(): string {
-    return this.#pairs.map(([name, value]) => `${encode(name)}=${encode(value)}`).join("&");
+    this.#serialized ??= this.#pairs.map((pair) => `${encode(pair[0])}=${encode(pair[1])}`).join("&");
+    return this.#serialized;
   }
 
   #changed(): void {
+    this.#serialized = undefined;
     this.#onChange?.(() => this.#serialize());
   }
 
@@ -108,8 +112,13 @@ export class URLSearchParams extends PlatformObject {
     requireArguments(arguments.length, 2, "set");
     const pair: Pair = [toUsvString(name), toUsvString(value)];
     const first = this.#pairs.findIndex((other) => other[0] === pair[0]);
-    this.#pairs = this.#pairs.filter((other) => other[0] !== pair[0]);
-    this.#pairs.splice(first < 0 ? this.#pairs.length : first, 0, pair);
+    const pairs = this.#pairs;
+    let kept = first < 0 ? pairs.length : first;
+    pairs[kept++] = pair;
+    for (let i = kept; i < pairs.length; i++) {
+      if ((pairs[i] as Pair)[0] !== pair[0]) pairs[kept++] = pairs[i] as Pair;
+    }
+    pairs.length = kept;
     this.#changed();
   }
 
@@ -148,6 +157,7 @@ export class URLSearchParams extends PlatformObject {
   static {
     linkSearchParams = (params, query, onChange) => {
       params.#pairs = native.parseQuery(query);
+      params.#serialized = undefined;
       params.#onChange = onChange;
     };
   }

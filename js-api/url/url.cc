@@ -19,7 +19,10 @@ void returnUrl(Call call, const Owned& url, Value components) {
   const AdaString href = ada_get_href(url.get());
   if (href.length > v8::String::kMaxLength) return;
   std::memcpy(contentsOf(components).data(), ada_get_components(url.get()), kComponents * sizeof(uint32_t));
-  call.GetReturnValue().Set(toJs(call.GetIsolate(), href));
+  // A serialized URL is ASCII.
+  call.GetReturnValue().Set(v8::String::NewFromOneByte(call.GetIsolate(), asBytes({href.data, href.length}).data(),
+                                                       v8::NewStringType::kNormal, static_cast<int>(href.length))
+                                .ToLocalChecked());
 }
 
 void parseUrl(Call call) {

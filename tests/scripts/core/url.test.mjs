@@ -65,4 +65,15 @@ await test("URLSearchParams is an ordered list", async () => {
   await throws(() => new URLSearchParams([["a"]]), /^TypeError/);
 });
 
+await test("the text of search parameters follows each change", () => {
+  const url = new URL("http://a/?a=1&b=2&a=3&c=4");
+  const params = url.searchParams;
+  equal(`${params}`, "a=1&b=2&a=3&c=4");
+  params.set("a", "~");
+  params.set("d", "*");
+  equal(`${params}`, "a=%7E&b=2&c=4&d=*");
+  url.search = "e=5";
+  equal(`${params}`, "e=5");
+});
+
 done();

@@ -64,4 +64,27 @@ await test("a StringDecoder keeps a character whole wherever it is cut", () => {
   equal(new StringDecoder().end(Buffer.of(0xe2, 0x82)), "\ufffd");
 });
 
+await test("floats have the bits that a DataView gives them", async () => {
+  const bytes = Buffer.alloc(10);
+  const view = new DataView(bytes.buffer);
+  for (const value of [0.1, -0, 5e-324, 1e39, -Infinity, Number.NaN]) {
+    equal(bytes.writeDoubleBE(value, 2), 10);
+    equal([view.getFloat64(2), bytes.readDoubleBE(2), bytes.readDoubleLE()], [value, value, view.getFloat64(0, true)]);
+    equal(bytes.writeFloatLE(value), 4);
+    equal([view.getFloat32(0, true), bytes.readFloatLE(0)], [Math.fround(value), Math.fround(value)]);
+  }
+  for (const offset of [-1, 0.5, 3]) await throws(() => bytes.readDoubleLE(offset), /out of range/);
+});
+
+await test("a byte is found near and far, and long text is decoded as short text is", () => {
+  const bytes = Buffer.alloc(3000, "a");
+  for (const at of [2999, 33, 32, 31, 0]) {
+    bytes[at] = 0xff;
+    equal([bytes.indexOf(0xff), bytes.indexOf(0xff, at), bytes.indexOf(0xff, -1)], [at, at, 2999]);
+  }
+  equal([bytes.indexOf(1), bytes.indexOf(0xff, 3000), bytes.indexOf(0xff, Infinity)], [-1, -1, -1]);
+  equal(bytes.toString("utf8", 33), `\ufffd${"a".repeat(2965)}\ufffd`);
+  equal(Buffer.from(`\ufeff${TEXT.repeat(500)}`).toString(), `\ufeff${TEXT.repeat(500)}`);
+});
+
 done();
