@@ -51,11 +51,12 @@ Treasurer::Treasurer(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::fu
     _exit(1);
   });
   v8::V8::SetFatalErrorHandler([](const char* /*file*/, int /*line*/, const char* message) {
-    // This is how V8 refuses an array or table that is larger than it can make.
-    const std::string_view text = message;
-    if (text.starts_with("Fatal JavaScript invalid")) lastResort->ending = ipc::Vitals::kOutOfMemory;
-    lastResort->setLastWords(fmt::format("    V8: {}", text));
+    lastResort->setLastWords(fmt::format("    V8: {}", message));
   });
+  Platform::onAbort = [] {
+    // Without calling that handler, V8 aborts only for an array or table that is larger than it can make.
+    if (lastResort->lastWordsBytes == 0) lastResort->ending = ipc::Vitals::kOutOfMemory;
+  };
 }
 
 void Treasurer::beforeCollection() {

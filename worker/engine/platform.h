@@ -19,6 +19,12 @@ class Platform final : public v8::Platform {
   /** The earliest task that was due at `limit`. */
   std::unique_ptr<v8::Task> takeTask(Clock::time_point limit);
 
+  /** Called when V8 is about to abort, in place of printing its own stack. */
+  static inline void (*onAbort)() = [] {};
+
+  StackTracePrinter GetStackTracePrinter() override {
+    return [] { onAbort(); };
+  }
   v8::PageAllocator* GetPageAllocator() override { return pages_; }
   int NumberOfWorkerThreads() override { return 0; }
   std::shared_ptr<v8::TaskRunner> GetForegroundTaskRunner(v8::Isolate* isolate, v8::TaskPriority priority) override;
