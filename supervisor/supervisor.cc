@@ -1,7 +1,6 @@
 #include "supervisor/supervisor.h"
 
 #include <sched.h>
-#include <sys/resource.h>
 
 #include "supervisor/process/huge_pages.h"
 #include "supervisor/process/procfs.h"
@@ -9,14 +8,6 @@
 
 namespace bulkhead {
 namespace {
-
-size_t raiseDescriptorLimit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-  return limit.rlim_cur;
-}
 
 unsigned countCores() {
   cpu_set_t allowed;

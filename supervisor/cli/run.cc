@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "supervisor/cli/printer.h"
@@ -42,18 +43,35 @@ class Console final : public OutputSink {
     writeBare(stream, prefixLines(prefix_, text));
   }
 
-  void writeBare(ipc::Stream stream, std::string_view text) {
-    const int fd = stream == ipc::Stream::kOut ? STDOUT_FILENO : STDERR_FILENO;
-    if (isTerminal(stream)) return printer_.write(fd, escapeForTerminal(text));
-    printer_.write(fd, text);
+  /** The supervisor's own word on the tab, on a line of its own. */
+  void complain(const std::string& complaint) {
+    writeBare(ipc::Stream::kErr, fmt::format("{}{}\n", isErrMidLine_ ? "\n" : "", complaint));
   }
 
   bool isFull() override { return printer_.isFull(); }
   kj::Promise<void> whenRoom() override { return printer_.whenRoom(); }
 
  private:
+  static bool reachesErr(ipc::Stream stream) {
+    static const bool kAreOneFile = [] {
+      struct stat out{};
+      struct stat err{};
+      return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 && out.st_dev == err.st_dev &&
+             out.st_ino == err.st_ino;
+    }();
+    return stream == ipc::Stream::kErr || kAreOneFile;
+  }
+
+  void writeBare(ipc::Stream stream, std::string_view text) {
+    if (!text.empty() && reachesErr(stream)) isErrMidLine_ = !text.ends_with('\n');
+    const int fd = stream == ipc::Stream::kOut ? STDOUT_FILENO : STDERR_FILENO;
+    if (isTerminal(stream)) return printer_.write(fd, escapeForTerminal(text));
+    printer_.write(fd, text);
+  }
+
   Printer& printer_;
   std::string prefix_;
+  bool isErrMidLine_ = false;
 };
 
 /** Runs the scripts of one command, `--jobs` at a time. */
@@ -127,7 +145,7 @@ class Batch {
     auto ended = std::move(running_.extract(index).mapped());
     const std::string& label = ended->tab->spec.script.label;
     if (const std::string complaint = complaintAbout(label, outcome); !complaint.empty()) {
-      ended->console->writeBare(ipc::Stream::kErr, complaint + '\n');
+      ended->console->complain(complaint);
     }
     if (report_ >= 0) printer_.write(report_, reportLine(label, outcome));
     // An exit code is cut to its last byte, which must not make a failure look like success.

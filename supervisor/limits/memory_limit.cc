@@ -50,7 +50,9 @@ void MemoryLimit::onStopped(const Context& context) {
 }
 
 void MemoryLimit::review() {
-  while (-headroom() - movedInBytes_ > slackFor(bytes_) / 2 && stopLargest()) {
+  // A collection grows its context before it shrinks it, so more is let pass during a round.
+  const int64_t tolerated = deadline_.isSet() ? slackFor(bytes_) * 3 / 4 : slackFor(bytes_) / 2;
+  while (-headroom() - movedInBytes_ > tolerated && stopLargest()) {
   }
   if (!deadline_.isSet()) {
     if (headroom() >= 0 && wishes_.empty()) return finishRound();

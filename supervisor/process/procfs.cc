@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <kj/io.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <charconv>
@@ -13,9 +14,25 @@
 namespace bulkhead {
 namespace {
 
+/** More than one, since another thread may open something while the reserve is within reach. */
+constexpr rlim_t kReservedDescriptors = 8;
+
+size_t holdBackDescriptors(rlim_t count) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max - std::min(count, limit.rlim_max / 4);
+  setrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
+}
+
 /** Empty on any failure. */
 std::string readSmallFile(const std::string& path) {
-  const kj::AutoCloseFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  kj::AutoCloseFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (fd == nullptr && errno == EMFILE) {
+    holdBackDescriptors(0);
+    fd = kj::AutoCloseFd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    holdBackDescriptors(kReservedDescriptors);
+  }
   std::string text;
   text.resize_and_overwrite(16 * kKiB,
                             [&](char* data, size_t size) { return std::max<ssize_t>(read(fd, data, size), 0); });
@@ -33,6 +50,8 @@ std::optional<int64_t> field(std::string_view text, std::string_view label) {
 }
 
 }  // namespace
+
+size_t raiseDescriptorLimit() { return holdBackDescriptors(kReservedDescriptors); }
 
 std::optional<ProcessStatus> readStatus(pid_t pid) {
   const std::string text = readSmallFile(fmt::format("/proc/{}/status", pid));

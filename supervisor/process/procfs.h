@@ -5,8 +5,14 @@
 #include <cstdint>
 #include <optional>
 
-// What the kernel says of a process. Nothing is returned for one that is gone, or if we are out of descriptors.
+// What the kernel says of a process. Nothing is returned for one that is gone.
 namespace bulkhead {
+
+/**
+ * Lets this process open as many descriptors as it may, and returns that number. A few are held back
+ * for the readers below: a tab that uses up the rest must not blind its memory limit.
+ */
+size_t raiseDescriptorLimit();
 
 struct ProcessStatus {
   /** Resident private pages, with those that it still shares with the zygote. */
