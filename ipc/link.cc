@@ -23,7 +23,7 @@ class Link::Connection final : kj::EventPort, SocketStream::Waker, kj::TaskSet::
   explicit Connection(int socket)
       : stream(socket, *this, {.maxMessageBytes = kMaxReplyBytes, .acceptDescriptors = true}), socket_(socket) {}
 
-  ~Connection() noexcept override {}
+  ~Connection() noexcept override = default;
 
   bool wait() override {
     pollfd watch{.fd = socket_, .events = POLLIN, .revents = 0};

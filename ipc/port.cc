@@ -36,6 +36,7 @@ capnp::MessageSize sizeOfMessage(Bytes clone, const MemoryRef& spilled, const At
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only a failed allocation throws, and that ends the context.
 Port::~Port() {
   if (const auto* local = std::get_if<Local>(&peer_)) {
     local->peer->peer_ = Gone{};

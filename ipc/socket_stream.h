@@ -39,7 +39,7 @@ class SocketStream : public capnp::MessageStream {
   };
 
   SocketStream(int socket, Waker& waker, Options options) : socket_(socket), waker_(waker), options_(options) {}
-  virtual ~SocketStream() noexcept {}
+  virtual ~SocketStream() noexcept = default;
   KJ_DISALLOW_COPY_AND_MOVE(SocketStream);
 
   /** Writes what the socket takes. True if nothing is left. */

@@ -11,7 +11,7 @@ class Context final : public js::Host {
  public:
   /** Needs system calls that the last seal takes away. */
   Context(Engine& engine, Birth birth);
-  ~Context() noexcept override {}
+  ~Context() noexcept override = default;
 
   /** Waits for a script, and runs it. The process must be sealed. */
   [[noreturn]] void run();

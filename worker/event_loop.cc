@@ -89,7 +89,7 @@ bool EventLoop::isAlive() {
   return awaitsMoreThanMessages() || ports_.anyHold() || realm_.waiters.anyParked() || hasWorkNow();
 }
 
-bool EventLoop::awaitsMoreThanMessages() { return realm_.timers.anyHold() || realm_.io.anyHold(); }
+bool EventLoop::awaitsMoreThanMessages() const { return realm_.timers.anyHold() || realm_.io.anyHold(); }
 
 bool EventLoop::hasWorkNow() {
   if (realm_.pendingImmediates > 0 || realm_.io.hasTasks()) return true;

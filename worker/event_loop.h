@@ -32,7 +32,7 @@ class EventLoop {
   /** Gives the listeners of `beforeExit` their turn. */
   bool findsMoreToDo();
   bool isAlive();
-  bool awaitsMoreThanMessages();
+  bool awaitsMoreThanMessages() const;
   bool hasWorkNow();
   /** False if there turns out to be work. */
   bool prepareToSleep();

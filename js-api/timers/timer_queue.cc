@@ -65,7 +65,7 @@ void TimerQueue::popRunning() {
   queued_--;
   if (++queue.first == queue.timers.size()) {
     running_ = nullptr;
-    queues_.erase(uint32_t{queue.delayMs});
+    queues_.erase(auto{queue.delayMs});
   } else if (2 * queue.first > queue.timers.size()) {
     const auto taken = static_cast<ptrdiff_t>(std::exchange(queue.first, 0));
     queue.timers.erase(queue.timers.begin(), queue.timers.begin() + taken);
@@ -79,7 +79,7 @@ void TimerQueue::dropCancelled() {
     auto& timers = queue->timers;
     timers.erase(timers.begin(), timers.begin() + static_cast<ptrdiff_t>(std::exchange(queue->first, 0)));
     std::erase_if(timers, [this](const Timer& timer) { return cancelled_.erase(timer.id) > 0; });
-    return timers.empty() && queues_.erase(uint32_t{queue->delayMs}) > 0;
+    return timers.empty() && queues_.erase(auto{queue->delayMs}) > 0;
   });
   std::ranges::make_heap(heap_, isLater);
 }

@@ -123,7 +123,8 @@ bool PageAllocator::admit(uintptr_t start, size_t length) {
 
 size_t PageAllocator::countedBytesIn(uintptr_t start, uintptr_t end) const {
   size_t bytes = 0;
-  for (auto range = counted_.lower_bound(end); range != counted_.begin() && (--range)->second > start;) {
+  for (auto range = std::make_reverse_iterator(counted_.lower_bound(end));
+       range != counted_.rend() && range->second > start; ++range) {
     bytes += std::min(range->second, end) - std::max(range->first, start);
   }
   return bytes;

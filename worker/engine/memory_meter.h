@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "ipc/bytes.h"
 #include "ipc/vitals.h"
@@ -63,7 +64,7 @@ class MemoryMeter {
   void remove(size_t bytes) { change(-static_cast<int64_t>(bytes)); }
 
  private:
-  bool isAllowed(size_t bytes) const { return treasurer_ == nullptr || static_cast<int64_t>(bytes) <= allowance_; }
+  bool isAllowed(size_t bytes) const { return treasurer_ == nullptr || std::cmp_less_equal(bytes, allowance_); }
 
   void change(int64_t bytes) {
     if (vitals_ == nullptr) return;
