@@ -22,7 +22,7 @@ size_t holdBackDescriptors(rlim_t count) {
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max - std::min(count, limit.rlim_max / 4);
   setrlimit(RLIMIT_NOFILE, &limit);
-  return limit.rlim_cur;
+  return limit.rlim_max;
 }
 
 /** Empty on any failure. */

@@ -9,7 +9,7 @@
 namespace bulkhead {
 
 /**
- * Lets this process open as many descriptors as it may, and returns that number. A few are held back
+ * Lets this process open as many descriptors as it may, and returns the hard limit. A few are held back
  * for the readers below: a tab that uses up the rest must not blind its memory limit.
  */
 size_t raiseDescriptorLimit();
