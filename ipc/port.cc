@@ -83,7 +83,8 @@ MemoryRef Port::stage(Bytes clone) {
 
 void Port::post(Bytes clone, MemoryRef staged, Attachments&& attachments) {
   if (const auto* local = std::get_if<Local>(&peer_)) {
-    local->peer->append(Stored{.message = {copyOf(clone), std::move(attachments)}, .spilled = nullptr});
+    local->peer->append(
+        Stored{.message = {copyOf(clone), std::move(attachments)}, .spilled = nullptr, .turn = ++ports_.lastTurn_});
   } else if (auto* remote = std::get_if<Remote>(&peer_); remote != nullptr && !peerClosed_) {
     postByCall(*remote, clone, staged, attachments);
   }
@@ -280,7 +281,8 @@ void Port::popEntry() {
   if (const InLane* lane = openLaneAtFront()) ports_.unwatch(lane->memory->doorbell());
   const Entry popped = std::move(inbox_.front());
   inbox_.pop_front();
-  if (inbox_.empty()) ports_.unmarkReady(*this);
+  if (inbox_.empty()) return ports_.unmarkReady(*this);
+  ports_.updateTurn(*this);
 }
 
 Port::InLane* Port::openLaneAtFront() {

@@ -114,6 +114,8 @@ class Port {
     Message message;
     /** Holds the clone instead, if that is large. */
     MemoryRef spilled;
+    /** Its place among all that were posted between two ports of this context. Zero for the rest. */
+    uint64_t turn = 0;
   };
   struct InLane {
     MemoryRef memory;
@@ -146,6 +148,8 @@ class Port {
   std::variant<Gone, Local, Remote> peer_;
   std::list<Entry> inbox_;
   std::optional<std::list<Port*>::iterator> readyPlace_;
+  /** Its key in `Ports::turns_`, or zero. */
+  uint64_t turn_ = 0;
   bool started_ = false;
   bool watching_ = false;
   bool discarding_ = false;

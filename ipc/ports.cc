@@ -52,7 +52,7 @@ std::unique_ptr<Port> Ports::adopt(PortId id) {
 Port* Ports::nextReady() {
   if (ready_.empty()) return nullptr;
   ready_.splice(ready_.end(), ready_, ready_.begin());
-  return ready_.back();
+  return ready_.back()->turn_ == 0 ? ready_.back() : turns_.begin()->second;
 }
 
 bool Ports::hasDeliverable() {
@@ -109,12 +109,21 @@ void Ports::markReady(Port& port) {
   if (port.inbox_.empty() || port.readyPlace_) return;
   if (port.started_ || (port.watching_ && std::holds_alternative<Closed>(port.inbox_.front()))) {
     port.readyPlace_ = ready_.insert(ready_.end(), &port);
+    updateTurn(port);
   }
 }
 
 void Ports::unmarkReady(Port& port) {
   if (port.readyPlace_) ready_.erase(*port.readyPlace_);
   port.readyPlace_.reset();
+  updateTurn(port);
+}
+
+void Ports::updateTurn(Port& port) {
+  if (port.turn_ != 0) turns_.erase(port.turn_);
+  const auto* next = port.readyPlace_ ? std::get_if<Port::Stored>(&port.inbox_.front()) : nullptr;
+  port.turn_ = next == nullptr ? 0 : next->turn;
+  if (port.turn_ != 0) turns_.emplace(port.turn_, &port);
 }
 
 void Ports::watch(Port& port, int doorbell) {

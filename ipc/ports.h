@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -55,6 +56,7 @@ class Ports {
   void makeRoomForLane(PortId id);
   void markReady(Port& port);
   void unmarkReady(Port& port);
+  void updateTurn(Port& port);
   void watch(Port& port, int doorbell);
   void unwatch(int doorbell);
   void discard(std::list<Port::Entry>& entries);
@@ -69,6 +71,9 @@ class Ports {
   /** The ports that opened a lane last, oldest first. Some of those have ended since. */
   std::deque<PortId> laneWriters_;
   std::list<Port*> ready_;
+  /** The ready ports whose next message never left this context. HTML delivers all of those in one order. */
+  std::map<uint64_t, Port*> turns_;
+  uint64_t lastTurn_ = 0;
   size_t holds_ = 0;
   std::vector<PortId> closed_;
   std::list<Port::Entry> discarded_;
