@@ -8,6 +8,9 @@ export enum Stream {
   Err = 2,
 }
 
+/** A list for each kind of permission, or undefined where the worker has what its owner has. */
+export type Narrowing = (string[] | undefined)[];
+
 /** What a message on a port is for. */
 export enum Kind {
   Message,
@@ -86,6 +89,7 @@ export interface Native {
   openChannel(first: PlatformObject, second: PlatformObject): void;
   openBroadcast(port: PlatformObject, name: string): void;
   openOwnerPort(port: PlatformObject): void;
+  /** Throws a NotAllowedError if `permissions` are wider than this context's. */
   spawnWorker(
     port: PlatformObject,
     path: string,
@@ -96,6 +100,7 @@ export interface Native {
     wallMs: number,
     blockMs: number,
     memoryMb: number,
+    permissions: Narrowing | undefined,
   ): void;
   terminateWorker(port: PlatformObject): void;
   post(port: PlatformObject, kind: Kind, value: unknown, buffers?: ArrayBuffer[], ports?: PlatformObject[]): void;

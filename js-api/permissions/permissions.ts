@@ -1,24 +1,8 @@
+import type { Narrowing } from "../native.ts";
 import { fileUrlToPath } from "../url/file_url.ts";
 import { toDomString, toEnum } from "../webidl.ts";
 
 const KINDS = ["read", "write", "net", "listen", "env", "imports"];
-
-/** A list for each of `KINDS`, or undefined where the worker has what its owner has. */
-export type Narrowing = (string[] | undefined)[];
-
-declare module "../native.ts" {
-  interface Native {
-    /** Throws a NotAllowedError if `permissions` are wider than this context's. */
-    spawnWorker(
-      port: PlatformObject,
-      path: string,
-      url: string,
-      name: string,
-      format: Format,
-      ...limitsAndPermissions: [number, number, number, number, Narrowing | undefined]
-    ): void;
-  }
-}
 
 function toEntry(value: unknown): string {
   const entry = toDomString(value);
