@@ -28,7 +28,7 @@ async function inScratch<T>(body: (folder: string) => Promise<T>): Promise<T> {
 
 function runTabs(args: string[], onLine?: (line: string, pid: number) => unknown): Promise<Report[]> {
   return inScratch(async (folder) => {
-    await run([bulkhead, "run", "--report", join(folder, "report"), ...args], onLine, "ignore");
+    await run([bulkhead, "run", "--report", join(folder, "report"), ...args], onLine, { stderr: "ignore" });
     const lines = readFileSync(join(folder, "report"), "utf8").trim().split("\n");
     return lines.map((line) => JSON.parse(line));
   });

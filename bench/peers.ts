@@ -69,13 +69,15 @@ async function measure(command: string[], name: string): Promise<Figure[]> {
   const figures: Figure[] = [];
   const holdings: [workers: number, kB: number][] = [];
   const start = performance.now();
-  await run([...command, join(folder, "cases", `${name}.mjs`)], async (line, pid) => {
+  const onLine = async (line: string, pid: number) => {
     const printed = line.startsWith("{") ? JSON.parse(line) : {};
     if (printed.holding) holdings.push([printed.holding, memoryOf(familyOf(pid))]);
     if (printed.load)
       figures.push({ name: printed.name, value: await measureServer(printed.load), unit: "requests/s" });
     else if (printed.name) figures.push(printed);
-  });
+  };
+  // A peer sometimes hangs.
+  await run([...command, join(folder, "cases", `${name}.mjs`)], onLine, { timeoutMs: 60_000 });
   if (name === "startup") figures.push({ name: "run a one-line script", value: performance.now() - start, unit: "ms" });
   const [few, many] = holdings;
   if (few && many) figures.push({ name: "an idle worker", value: (many[1] - few[1]) / (many[0] - few[0]), unit: "kB" });

@@ -10,9 +10,9 @@ export const bulkhead = join(root, "build/bin/bulkhead");
 export async function run(
   [program, ...args]: string[],
   onLine: (line: string, pid: number) => unknown = () => {},
-  stderr: "inherit" | "ignore" = "inherit",
+  { stderr = "inherit" as "inherit" | "ignore", timeoutMs = 600_000 } = {},
 ): Promise<number> {
-  const child = spawn(program as string, args, { stdio: ["ignore", "pipe", stderr], timeout: 600_000 });
+  const child = spawn(program as string, args, { stdio: ["ignore", "pipe", stderr], timeout: timeoutMs });
   const closed = once(child, "close");
   for await (const line of createInterface(child.stdout)) await onLine(line, child.pid as number);
   return (await closed)[0] ?? 128;
