@@ -16,7 +16,7 @@ constexpr int kZygoteRehearsals = 3;
 class LoneHost final : public js::Host {
  public:
   LoneHost() = default;
-  ~LoneHost() noexcept override {}  // NOLINT(modernize-use-equals-default): KJ's destructors may throw.
+  ~LoneHost() noexcept override = default;
   KJ_DISALLOW_COPY_AND_MOVE(LoneHost);
 
   ipc::Link& link() override { return link_; }
