@@ -16,6 +16,13 @@ dependencies:
   - cli11=2.7.2
   - nlohmann_json=3.12.0
   - gtest=1.18.0
+  - ftxui=6.1.9
+  # The Python client.
+  - python=3.11.17
+  - nanobind=2.12.0
+  - ruff=0.16.9
+  - mypy=2.3.0
+  - pytest=9.1.1
   # Tools.
   - gxx_linux-64=15.2.0
   - sysroot_linux-64=2.34
@@ -24,6 +31,10 @@ dependencies:
   - ccache=4.14
   - mold=2.40.4
   - clang-tools=22.1.0
+  - patchelf=0.19.2
+  # What tests start.
+  - tmux=3.6a
+  - valkey-server=9.1.0
   # For libFuzzer.
   - clangxx=22.1.0
   - compiler-rt=22.1.0
