@@ -39,7 +39,9 @@ bool RingWriter::tryWrite(Bytes first, Bytes second) {
   return true;
 }
 
-bool RingWriter::hasRoomUpTo(uint64_t position) {
+bool RingWriter::hasRoomFor(size_t frameBytes) const { return hasRoomUpTo(tail_ + footprint(frameBytes)); }
+
+bool RingWriter::hasRoomUpTo(uint64_t position) const {
   if (position - knownHead_ > data_.size()) knownHead_ = std::min(header_.head.load(std::memory_order_acquire), tail_);
   return position - knownHead_ <= data_.size();
 }

@@ -34,17 +34,19 @@ class RingWriter {
   /** Publishes the two parts as one frame, or nothing if they do not fit. */
   bool tryWrite(Bytes first, Bytes second = {});
 
+  bool hasRoomFor(size_t frameBytes) const;
+
   /** After a write: true if the reader went to sleep, and this caller is the one to wake it. */
   bool mustWakeReader();
 
  private:
-  bool hasRoomUpTo(uint64_t position);
+  bool hasRoomUpTo(uint64_t position) const;
   void copyIn(uint64_t position, Bytes bytes);
 
   RingHeader& header_;
   MutableBytes data_;
   uint64_t tail_ = 0;
-  uint64_t knownHead_ = 0;
+  mutable uint64_t knownHead_ = 0;
 };
 
 class RingReader {
