@@ -71,6 +71,19 @@ void addImports(const std::vector<std::string>& names, RunCommand& command) {
   }
 }
 
+/** As a flag, whose value follows only an `=`, so that it never takes a script's name. */
+void addInspect(CLI::App& run, const std::string& name, bool breaks, RunCommand& command, const char* help) {
+  const auto assign = [name, breaks, &command](const std::string& text) {
+    uint16_t port = 0;
+    const char* end = std::to_address(text.end());
+    if (std::from_chars(text.data(), end, port) != std::from_chars_result{end, std::errc()}) {
+      throw CLI::ValidationError(fmt::format("takes a port of 127.0.0.1, or 0 for any free one, not \"{}\"", text));
+    }
+    command.inspect = {.port = port, .breaks = breaks};
+  };
+  run.add_flag(name + "{9229}")->description(help)->option_text("[=PORT]")->each(assign)->group("Debugging");
+}
+
 void describeRun(CLI::App& run, RunCommand& command) {
   run.usage("Usage: bulkhead run [OPTIONS] SCRIPT... [-- ARG...]")->footer(kRunFooter);
   run.add_option("SCRIPT", command.files, "A .js, .mjs, .cjs or .ts file, or - for stdin")->type_name("");
@@ -89,6 +102,12 @@ void describeRun(CLI::App& run, RunCommand& command) {
   run.add_option("--stdin", command.input, "Give each tab its own copy of FILE as stdin (default: a lone tab has ours)")
       ->type_name("FILE");
   run.add_option("--report", command.report, "Write one JSON line for each tab, as it ends")->type_name("FILE");
+
+  run.add_option("--trace", command.trace, "Write a trace of all event loops, which Perfetto opens")
+      ->type_name("FILE")
+      ->group("Debugging");
+  addInspect(run, "--inspect", false, command, "Let DevTools or VS Code attach, on 127.0.0.1 (default: 9229)");
+  addInspect(run, "--inspect-brk", true, command, "The same, and wait for them before the first line");
 
   // Only for the help: `takeGrants` has taken them before CLI11 looks.
   for (const GrantOption& grant : kGrantOptions) {

@@ -13,6 +13,14 @@ namespace bulkhead {
 /** The exit status when nothing ran. */
 constexpr int kNothingRan = 2;
 
+/** `--inspect` or `--inspect-brk`. */
+struct InspectOption {
+  /** On loopback. Zero is any free one. */
+  uint16_t port;
+  /** Whether scripts wait for a debugger, and pause at their first line. */
+  bool breaks;
+};
+
 struct RunCommand {
   /** As the user wrote them. "-" is stdin. */
   std::vector<std::string> files;
@@ -32,6 +40,9 @@ struct RunCommand {
   std::string report;
   /** The `--stdin` file, if any. */
   std::string input;
+  /** The `--trace` file, if any. */
+  std::string trace;
+  std::optional<InspectOption> inspect;
 };
 
 struct DoctorCommand {};
