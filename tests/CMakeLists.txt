@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc support/*.cc unit/*.cc)
 add_executable(bulkhead-tests ${sources})
-target_link_libraries(bulkhead-tests PRIVATE supervisor GTest::gtest GTest::gmock)
+target_link_libraries(bulkhead-tests PRIVATE supervisor $<TARGET_NAME_IF_EXISTS:bulkhead_client> GTest::gtest
+                                             GTest::gmock)
 # Tests spend their time in other processes, and take twice as long to compile when optimised.
 target_compile_options(bulkhead-tests PRIVATE -O0)
 set_target_properties(bulkhead-tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -21,7 +22,7 @@ if(BULKHEAD_SANITIZE)
   foreach(source IN LISTS fuzzers)
     cmake_path(GET source STEM name)
     add_executable(fuzz-${name} ${source})
-    target_link_libraries(fuzz-${name} PRIVATE supervisor -fsanitize=fuzzer)
+    target_link_libraries(fuzz-${name} PRIVATE supervisor $<TARGET_NAME_IF_EXISTS:bulkhead_client> -fsanitize=fuzzer)
     set_target_properties(fuzz-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   endforeach()
 else()
