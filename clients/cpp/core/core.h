@@ -1,0 +1,243 @@
+#pragma once
+
+#include <expected>
+#include <functional>
+#include <memory>
+#include <stop_token>
+
+#include "bulkhead/types.h"
+#include "ipc/bytes.h"
+
+/**
+ * All that a client does, for each language's API to wrap. Values are clone bytes here.
+ *
+ * There is no thread in it. An operation ends with one call of its `done`: from `Runtime::poll`, or, if the
+ * operation is given a `Blocking`, on the caller's thread before it returns. Any thread may call anything.
+ * Callbacks run, and are destroyed, outside all locks. They may use the library, and must not throw.
+ *
+ * Arguments are copied if they are needed later. A bad one throws std::invalid_argument at once, and `done`
+ * is then not called. So does std::logic_error, for a blocking operation on a sandbox from one of its own
+ * callbacks, and for any use in a forked child of the process that made the runtime.
+ */
+namespace bulkhead::core {
+
+/** The host's own exception, in whatever form its language has. */
+using Cause = std::shared_ptr<void>;
+
+struct Failure {
+  Reason reason = Reason::kError;
+  /** The script's own for `kError`, and otherwise "SandboxError". */
+  std::string name = "SandboxError";
+  std::string message{};
+  /** The script's, or empty. */
+  std::string stack{};
+  /** Of the call that failed. */
+  std::vector<Log> logs{};
+  Usage usage{};
+  /** What `Reply::fail` was given, if that is what the script did not catch. */
+  Cause cause{};
+};
+
+template <typename T>
+using Result = std::expected<T, Failure>;
+
+template <typename T>
+using Done = std::move_only_function<void(Result<T>&&)>;
+
+/** Makes an operation block. Meanwhile the thread runs the callbacks of that one sandbox, and of no other. */
+struct Blocking {
+  /** Asked after a signal, and ten times a second. True cancels the operation, as its stop token would. */
+  std::function<bool()> isInterrupted{};
+  /** Only this thread answers host calls, so a call fails rather than queue behind one that awaits an answer. */
+  bool holdsUpAnswers = false;
+};
+
+/** Sets a limit by its name, such as "cpuMs". Throws std::invalid_argument if there is no such limit. */
+void setLimit(Limits& limits, std::string_view name, double value);
+
+/** A list by its name, such as "read". Throws std::invalid_argument if there is no such list. */
+std::vector<std::string>& permissionList(Permissions& permissions, std::string_view name);
+
+class Session;
+
+/** Answers one host call, now or later, from any thread. Only the first answer counts, and a late one is dropped. */
+class Reply {
+ public:
+  Reply(std::shared_ptr<Session> session, uint64_t ticket) : session_(std::move(session)), ticket_(ticket) {}
+
+  /** Of a host function. */
+  void value(Bytes clone) const;
+  /** Nothing means that there is no such module. */
+  void module(std::optional<std::string_view> source) const;
+  void response(const FetchResponse& response) const;
+
+  /** The script gets the Error "host.NAME failed". */
+  void fail(Cause cause) const;
+  /** For a HostError: the script gets this name and message. */
+  void fail(std::string_view name, std::string_view message, Cause cause) const;
+
+  /** The arguments are no valid clone. Stops the sandbox as a `violation`. */
+  void unreadable(std::string_view why) const;
+
+  /** Whether it belongs to a blocking operation. */
+  bool isBlocking() const;
+
+ private:
+  std::shared_ptr<Session> session_;
+  uint64_t ticket_;
+};
+
+/**
+ * Serves one sandbox, and is let go when that has ended. A host call that is answered before its method
+ * returns is synchronous in the script, and any other is a promise. Views last until the method returns.
+ */
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  /** `function` is an index into `SandboxOptions::functions`, and `arguments` the clone of an array. */
+  virtual void call(size_t function, Bytes arguments, Reply reply) = 0;
+  virtual void loadModule(std::string_view name, Reply reply) = 0;
+  virtual void fetch(FetchRequest request, Reply reply) = 0;
+  virtual void log(std::string_view level, std::string_view text) = 0;
+};
+
+struct HostFunction {
+  std::string name;
+  /** It is known to give a promise, so the script need not wait to find that out. */
+  bool isAsync = false;
+};
+
+/** What sandboxes, templates and programs all have. */
+struct CommonOptions {
+  Limits limits{};
+  Permissions permissions{};
+  /** By default the host's own. */
+  std::string cwd{};
+  Environment env{};
+  /** For `bulkhead ps`. */
+  std::string name{};
+  /** Cancels the making of a sandbox or template, or the whole of a program. */
+  std::stop_token stop{};
+};
+
+/** A sandbox takes none of these from its template. */
+struct SandboxOptions : CommonOptions {
+  /** May be null if there is nothing for it to do. */
+  std::shared_ptr<Host> host{};
+  std::vector<HostFunction> functions{};
+  /** Sources by name. */
+  std::map<std::string, std::string, std::less<>> modules{};
+  /** Which of `host`'s methods to call. `loadModule` is asked for what is not in `modules`. */
+  bool hasLoadModule = false;
+  bool hasFetch = false;
+  bool hasLog = false;
+};
+
+struct TemplateOptions : SandboxOptions {
+  std::string setup{};
+  std::string filename{};
+};
+
+struct ExecOptions : CommonOptions {
+  std::string_view source{};
+  std::string_view input{};
+  std::string filename{};
+  std::vector<std::string> args{};
+};
+
+struct Call {
+  enum Kind : uint8_t { kRun, kLoad, kCall };
+
+  Kind kind = kCall;
+  /** The function's for `kCall`, and otherwise the file's, which may be empty. */
+  std::string_view name{};
+  std::string_view source{};
+  /** The clone of the array of arguments, or for `kRun` of an object of globals, or empty. */
+  Bytes value{};
+  Limits limits{};
+  /** Takes a call out of the queue, or stops the sandbox if it is running. It fails as `terminated`. */
+  std::stop_token stop{};
+};
+
+/** It lives until it is closed or stopped, whether or not anybody holds it. */
+class Sandbox {
+ public:
+  virtual ~Sandbox() = default;
+
+  /** The result's bytes last until `done` returns. */
+  virtual void call(const Call& call, Done<Bytes> done, const Blocking* blocking = nullptr) = 0;
+
+  /** For a result that is no valid clone. Stops the sandbox as a `violation`, and gives what to report. */
+  virtual Failure unreadable(std::string_view why) = 0;
+
+  /** Does not wait for calls, and does not fail: a sandbox that has ended gives its last figures. */
+  virtual void usage(Done<Usage> done, const Blocking* blocking = nullptr) = 0;
+
+  /**
+   * Does not fail, and may be repeated. `done` may be null. If it is to block inside one of the sandbox's
+   * own callbacks, it gives its outcome there and then, and the call in progress fails afterwards.
+   */
+  virtual void close(Done<Outcome> done, const Blocking* blocking = nullptr) = 0;
+
+  /** Whether it has ended, or been told to. */
+  virtual bool isClosed() const = 0;
+};
+
+class Template {
+ public:
+  virtual ~Template() = default;
+
+  virtual void spawn(SandboxOptions options, Done<std::shared_ptr<Sandbox>> done,
+                     const Blocking* blocking = nullptr) = 0;
+
+  /** As for a sandbox. Those that were spawned from it live on. */
+  virtual void close(Done<Outcome> done, const Blocking* blocking = nullptr) = 0;
+};
+
+class Runtime {
+ public:
+  /** These two block until the supervisor has said hello, some milliseconds. They throw std::runtime_error. */
+  static std::shared_ptr<Runtime> start(const StartOptions& options);
+  /** With no path, the socket that `bulkhead serve` has by default. */
+  static std::shared_ptr<Runtime> connect(const std::string& path);
+
+  /** Closes and joins. A `done` that no `poll` has called by now never is. */
+  virtual ~Runtime() = default;
+
+  virtual void spawn(SandboxOptions options, Done<std::shared_ptr<Sandbox>> done,
+                     const Blocking* blocking = nullptr) = 0;
+  virtual void makeTemplate(TemplateOptions options, Done<std::shared_ptr<Template>> done,
+                            const Blocking* blocking = nullptr) = 0;
+  /** Fails only if the program was refused, or the supervisor is gone. One that is cancelled is `terminated`. */
+  virtual void exec(const ExecOptions& options, Done<ExecResult> done, const Blocking* blocking = nullptr) = 0;
+
+  /**
+   * When this is readable, one thread at a time does
+   *
+   *     do { poll(); <run what that has made ready, such as microtasks> } while (spin());
+   *
+   * It may also do so at any other time, as just after a call, to save a wake-up.
+   */
+  virtual int descriptor() const = 0;
+  /** Runs the callbacks that are due, a bounded number for each sandbox. Never blocks. */
+  virtual void poll() = 0;
+  /**
+   * True if there is more to poll for, which it may spin some tens of microseconds to see. False once
+   * `descriptor` can be relied on again, which is at the latest when the loop has had a millisecond.
+   */
+  virtual bool spin() = 0;
+
+  /** Whether `poll` has yet to call some `done`. */
+  virtual bool isPending() const = 0;
+
+  /** Ends everything as `terminated`, without blocking. What was pending fails at the next `poll`. */
+  virtual void close() = 0;
+  /** After `close`, blocks until the supervisor has let go, and reaps a private one. */
+  virtual void join() = 0;
+
+  /** The supervisor's process id. */
+  virtual int pid() const = 0;
+};
+
+}  // namespace bulkhead::core
