@@ -47,6 +47,7 @@ Port::~Port() {
   if (const InLane* lane = openLaneAtFront()) ports_.unwatch(lane->memory->doorbell());
   ports_.unmarkReady(*this);
   setListening(false);
+  for (const Entry& entry : inbox_) count(entry, -1);
   ports_.discard(inbox_);
 }
 
@@ -220,6 +221,7 @@ void Port::accept(capnp::List<wire::Entry>::Reader entries) {
 
 void Port::append(Entry entry) {
   peerClosed_ = std::holds_alternative<Closed>(entry);
+  count(entry, 1);
   inbox_.push_back(std::move(entry));
   updateHold();
   ports_.markReady(*this);
@@ -281,8 +283,13 @@ void Port::popEntry() {
   if (const InLane* lane = openLaneAtFront()) ports_.unwatch(lane->memory->doorbell());
   const Entry popped = std::move(inbox_.front());
   inbox_.pop_front();
+  count(popped, -1);
   if (inbox_.empty()) return ports_.unmarkReady(*this);
   ports_.updateTurn(*this);
+}
+
+void Port::count(const Entry& entry, int change) {
+  if (std::holds_alternative<Stored>(entry)) bump(ports_.link_.vitals().fetchedMessages, change);
 }
 
 Port::InLane* Port::openLaneAtFront() {

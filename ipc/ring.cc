@@ -35,6 +35,7 @@ bool RingWriter::tryWrite(Bytes first, Bytes second) {
   copyIn(tail_ + 8 + first.size(), second);
   // Published whole, so a kill leaves nothing partial. Sequential consistency pairs with trySleep.
   tail_ += footprint(length);
+  header_.framesWritten.store(++frames_, std::memory_order_relaxed);
   header_.tail.store(tail_);
   return true;
 }
@@ -60,7 +61,8 @@ RingReader::RingReader(MutableBytes memory)
     : header_(headerOf(memory)),
       data_(memory.subspan(sizeof(RingHeader))),
       head_(header_.head.load()),
-      knownTail_(head_) {}
+      knownTail_(head_),
+      frames_(header_.framesRead.load()) {}
 
 std::optional<size_t> RingReader::peek() {
   if (knownTail_ == head_) knownTail_ = header_.tail.load(std::memory_order_acquire);
@@ -88,6 +90,7 @@ std::optional<Bytes> RingReader::view() const {
 
 void RingReader::pop() {
   head_ += footprint(frameBytes_);
+  header_.framesRead.store(++frames_, std::memory_order_relaxed);
   header_.head.store(head_, std::memory_order_release);
 }
 

@@ -13,7 +13,10 @@ namespace bulkhead::ipc {
 /** Starts the ring's memory. Positions count bytes, and never wrap. */
 struct RingHeader {
   alignas(64) std::atomic<uint64_t> tail;
+  /** This and `framesRead` are only for show. Each shares a cache line that is written anyway. */
+  std::atomic<uint32_t> framesWritten;
   alignas(64) std::atomic<uint64_t> head;
+  std::atomic<uint32_t> framesRead;
   alignas(64) std::atomic<uint32_t> readerAsleep;
 };
 
@@ -46,6 +49,7 @@ class RingWriter {
   RingHeader& header_;
   MutableBytes data_;
   uint64_t tail_ = 0;
+  uint32_t frames_ = 0;
   mutable uint64_t knownHead_ = 0;
 };
 
@@ -81,6 +85,7 @@ class RingReader {
   uint64_t head_;
   uint64_t knownTail_;
   uint64_t frameBytes_ = 0;
+  uint32_t frames_;
 };
 
 }  // namespace bulkhead::ipc

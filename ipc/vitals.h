@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ipc/bytes.h"
+#include "ipc/pulse.h"
 
 namespace bulkhead::ipc {
 
@@ -38,6 +39,8 @@ struct Vitals {
     kCollect = 1 << 2,
     /** The context is being stopped: leave the script's stack in `lastWords`, and exit. */
     kLeaveStack = 1 << 3,
+    /** Put the script's stack in `stack`, and go on. */
+    kShowStack = 1 << 4,
   };
 
   enum Ending : uint8_t { kRunning, kExited, kOutOfMemory };
@@ -58,10 +61,16 @@ struct Vitals {
   std::atomic<uint32_t> ending;
   std::atomic<int32_t> exitCode;
   std::atomic<uint32_t> lastWordsBytes;
+  /** Messages in the context's own queues, which the supervisor cannot see. */
+  std::atomic<uint32_t> fetchedMessages;
+  std::atomic<uint32_t> stacksShown;
+  Pulse pulse;
 
   alignas(64) std::array<uint8_t, 120 * kKiB> outputRing;
   /** The error that ended the script, or its stack. */
   std::array<char, 4 * kKiB> lastWords;
+  /** Ends with a zero byte. */
+  std::array<char, 3 * kKiB> stack;
 
   /** Clears a request, and says whether it was set. */
   bool take(Request request) {
@@ -71,6 +80,13 @@ struct Vitals {
   void setLastWords(std::string_view text) { lastWordsBytes = text.copy(lastWords.data(), lastWords.size()); }
 
   std::string getLastWords() const { return {lastWords.data(), std::min<size_t>(lastWordsBytes, lastWords.size())}; }
+
+  void showStack(std::string_view text) {
+    stack[text.copy(stack.data(), stack.size() - 1)] = '\0';
+    stacksShown++;
+  }
+
+  std::string getStack() const { return {stack.begin(), std::ranges::find(stack, '\0')}; }
 };
 
 /** Adds to a counter that has one writer, without a locked instruction. */

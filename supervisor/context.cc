@@ -30,7 +30,8 @@ const auto kAbort = [](kj::Exception&& failure) { abortOnFailure(kj::mv(failure)
 
 Context::Context(Tab& tab, Context* owner, Script script, Limits limits, std::shared_ptr<const Permissions> permissions,
                  std::function<void(const Outcome&)> onEnd)
-    : tab_(tab),
+    : id_(++tab.supervisor.lastContextId),
+      tab_(tab),
       owner_(owner),
       script_(std::move(script)),
       limits_(limits),
@@ -161,6 +162,12 @@ Duration Context::familyCpuTime() {
     total += member->endedWorkersCpu_ + (member->process_ ? member->process_->cpuTime() : 0ms);
   }
   return total;
+}
+
+kj::Promise<StackProbe::Stack> Context::askForStack() {
+  if (!isRunning()) return StackProbe::Stack();
+  if (!stackProbe_) stackProbe_ = std::make_unique<StackProbe>(tab_.supervisor.timer(), *process_);
+  return stackProbe_->ask();
 }
 
 bool Context::hasMailInFlight() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "supervisor/condition.h"
 #include "supervisor/imports/code.h"
 #include "supervisor/limits/context_memory.h"
 #include "supervisor/limits/time_limits.h"
@@ -49,7 +50,14 @@ class Context {
   const ContextMemory& memory() const { return memory_; }
   void onDisconnect(std::string_view fault);
 
+  /** Counts from 1 in each supervisor, and is never used again. */
+  uint64_t id() const { return id_; }
   Tab& tab() const { return tab_; }
+  /** Null for a tab. */
+  Context* owner() const { return owner_; }
+  const Limits& limits() const { return limits_; }
+  /** When it got its process. */
+  Clock::time_point startedAt() const { return startedAt_; }
   const Script& script() const { return script_; }
   const std::shared_ptr<const Permissions>& permissions() const { return permissions_; }
   Process* process() const { return process_.get(); }
@@ -62,6 +70,9 @@ class Context {
   std::vector<Context*> family();
   /** Includes the workers that have ended. */
   Duration familyCpuTime();
+
+  /** Where its script is now. The promise may outlive the context. */
+  kj::Promise<StackProbe::Stack> askForStack();
 
   /** Whether a call of its own, an answer or a frame in a lane has yet to arrive. */
   bool hasMailInFlight() const;
@@ -78,6 +89,7 @@ class Context {
   Outcome outcomeOfExit(int waitStatus) const;
   void finishIfDone();
 
+  uint64_t id_;
   Tab& tab_;
   Context* owner_;
   Script script_;
@@ -94,6 +106,7 @@ class Context {
   std::optional<TimeLimits> timeLimits_;
   std::unordered_map<ipc::PortId, std::unique_ptr<Context>> workers_;
   std::unique_ptr<Connection> connection_;
+  std::unique_ptr<StackProbe> stackProbe_;
 
   Clock::time_point startedAt_;
   Clock::time_point lastTickAt_;

@@ -40,6 +40,7 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   /** What ended contexts have left. It has room of its own, so that it never gets another tab stopped. */
   std::shared_ptr<Account> leftovers = std::make_shared<Account>();
   uint64_t lastMemoryId = 0;
+  uint64_t lastContextId = 0;
   ThreadPool pool;
 
  private:

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "js-api/errors/errors.h"
 #include "js-api/global/job.h"
 #include "worker/interrupts.h"
 #include "worker/rehearsal.h"
@@ -41,6 +42,7 @@ void Context::run() {
   auto answer = link_.call(link_.supervisor().readyRequest(ipc::sizeHint()));
   // A poke that came before there was anything to aim it at.
   if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);
+  vitals().pulse.wake();
   js::startJob(engine_.realm(), kj::mv(answer));
   loop_.run();
   engine_.realm().finish();
@@ -56,12 +58,14 @@ void Context::exit(int code, std::string_view error) {
 void Context::serveRequests() {
   if (vitals().take(ipc::Vitals::kLeaveStack)) treasurer_.exitWithStack();
   if (vitals().take(ipc::Vitals::kCollect)) treasurer_.collectAndTell();
+  if (vitals().take(ipc::Vitals::kShowStack)) vitals().showStack(js::currentStack(engine_.isolate()));
 }
 
 void Context::onInterrupt(v8::Isolate* /*isolate*/, void* self) { static_cast<Context*>(self)->serveRequests(); }
 
 bool Context::hasUrgentRequests(void* self) {
-  return (static_cast<Context*>(self)->vitals().requests & (ipc::Vitals::kLeaveStack | ipc::Vitals::kCollect)) != 0;
+  constexpr uint32_t kUrgent = ipc::Vitals::kLeaveStack | ipc::Vitals::kCollect | ipc::Vitals::kShowStack;
+  return (static_cast<Context*>(self)->vitals().requests & kUrgent) != 0;
 }
 
 }  // namespace bulkhead

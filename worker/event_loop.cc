@@ -25,7 +25,7 @@ template <void (EventLoop::*Method)(), typename Handle, typename... Rest>
 void EventLoop::callback(Handle* handle, Rest... /*unused*/) {
   auto& self = *static_cast<EventLoop*>(handle->loop->data);
   // Before anything is taken in, or the supervisor could see an idle context and no message in flight.
-  self.setIdle(false);
+  self.markBusy();
   (self.*Method)();
 }
 
@@ -59,6 +59,7 @@ void EventLoop::run() {
     if ((!isAlive() || vitals_.take(ipc::Vitals::kFinish)) && !findsMoreToDo()) return;
     setTimer();
     const bool sleeps = !hasWorkNow() && !spinner_.spin() && prepareToSleep();
+    vitals_.pulse.endTurn(sleeps);
     uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
   }
 }
@@ -116,6 +117,11 @@ bool EventLoop::prepareToSleep() {
   return false;
 }
 
+void EventLoop::markBusy() {
+  setIdle(false);
+  vitals_.pulse.wake();
+}
+
 void EventLoop::setIdle(bool idle) {
   if (std::exchange(idle_, idle) != idle) vitals_.idleEpoch++;
 }
@@ -149,7 +155,7 @@ void EventLoop::onCheck() {
 }
 
 void EventLoop::onTimer() {
-  timerDue_.reset();
+  if (const auto due = std::exchange(timerDue_, std::nullopt)) vitals_.pulse.noteTimer(*due);
   js::runTimers(realm_);
 }
 

@@ -22,7 +22,7 @@ class EventLoop {
 
   uv_async_t* waker() { return &wake_; }
   uv_loop_t& uv() { return loop_; }
-  void markBusy() { setIdle(false); }
+  void markBusy();
 
  private:
   template <void (EventLoop::*Method)(), typename Handle, typename... Rest>

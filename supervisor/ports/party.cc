@@ -1,6 +1,7 @@
 #include "supervisor/ports/party.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "supervisor/violation.h"
 
@@ -11,6 +12,8 @@ namespace {
 constexpr size_t kBatchBytes = 64 * kKiB;
 constexpr size_t kEntryBytes = 256;
 constexpr size_t kParkedBytes = 4 * kKiB;
+/** Counting a flood must not hold up the loop, so a queue's later entries each count as one message. */
+constexpr size_t kEntriesLookedAt = 1024;
 
 size_t weightOf(const Message& message) {
   return kEntryBytes + message.clone.size() + (16 * (message.ports.size() + message.memory.size()));
@@ -150,6 +153,7 @@ Taken Party::take(End& end) {
   end.lane.reset();
   if (const auto* lane = std::get_if<Lane>(&taken.entry)) {
     hold(lane->region);
+    regions_.at(lane->region->id()).isLaneToRead = true;
     end.lane = lane->region;
   } else if (const auto* message = std::get_if<std::shared_ptr<const Message>>(&taken.entry)) {
     if ((*message)->spilled) hold((*message)->spilled);
@@ -184,6 +188,7 @@ void Party::unread(ipc::PortId port, const Parcel& parcel) {
 void Party::unreadLane(ipc::PortId port, ipc::MemoryId lane) {
   checkMovable(port);
   require(region(lane)->isLane(), "it put data back as a lane");
+  regions_.at(lane).isLaneToRead = false;
   putBack(port, Lane{.region = region(lane), .charge = {account_, kEntryBytes}});
 }
 
@@ -259,6 +264,19 @@ bool Party::hasUnreadFrames() const {
     const auto lane = item.second.end->lane.lock();
     return item.second.reader && lane && regions_.contains(lane->id()) && lane->hasUnreadFrames();
   });
+}
+
+uint64_t Party::unreadMessages() const {
+  uint64_t count = 0;
+  for (const auto& [id, hold] : regions_) count += hold.isLaneToRead ? hold.region->unreadFrames() : 0;
+  for (const auto& [id, handle] : handles_) {
+    count += handle.end->queue.size();
+    for (const Entry& entry : handle.end->queue | std::views::take(kEntriesLookedAt)) {
+      if (const auto* lane = std::get_if<Lane>(&entry)) count += lane->region->unreadFrames();
+      if (!std::holds_alternative<std::shared_ptr<const Message>>(entry)) count--;
+    }
+  }
+  return count;
 }
 
 }  // namespace bulkhead

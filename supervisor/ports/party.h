@@ -64,6 +64,8 @@ class Party {
 
   /** Whether a lane that this context reads has frames for it. */
   bool hasUnreadFrames() const;
+  /** In the queues of its ports, and in the lanes that lead to them. */
+  uint64_t unreadMessages() const;
 
   /** The calls that it may make without awaiting their answers: a `read` for each port, and each `park`. */
   size_t openCallsAllowed() const { return handles_.size() + parked_.size(); }
@@ -80,6 +82,7 @@ class Party {
   struct Hold {
     std::shared_ptr<Region> region;
     size_t count = 0;
+    bool isLaneToRead = false;
   };
   struct Parked {
     std::shared_ptr<Region> region;

@@ -54,6 +54,13 @@ bool Region::hasUnreadFrames() const {
   return pread(memory_, &header, sizeof header, 0) == sizeof header && header.head != header.tail;
 }
 
+uint32_t Region::unreadFrames() const {
+  ipc::RingHeader header;
+  if (pread(memory_, &header, sizeof header, 0) != sizeof header) return 0;
+  // The reader may have got ahead of the count that was copied first.
+  return std::max(static_cast<int32_t>(header.framesWritten - header.framesRead), 0);
+}
+
 void Region::billTo(const std::shared_ptr<Account>& account) {
   if (!isLane()) charge_.moveTo(account);
 }

@@ -62,6 +62,8 @@ class Region {
 
   /** Whether a lane holds frames that its reader has not taken. */
   bool hasUnreadFrames() const;
+  /** How many, by the word of its two ends. */
+  uint32_t unreadFrames() const;
 
   /** Data is paid for by whoever last sent or received it, and a lane always by its writer. */
   void billTo(const std::shared_ptr<Account>& account);
