@@ -1,0 +1,14 @@
+#pragma once
+
+#include "clients/cpp/clone/writer.h"
+
+// Between clones and the `Value` of C++ programs. These throw a CloneError.
+namespace bulkhead::clone {
+
+void write(Writer& writer, const Value& value);
+std::vector<uint8_t> encode(const Value& value, size_t maxBytes = SIZE_MAX);
+
+/** An object that is referred to again is charged again, as if it were a copy. */
+Value decode(Bytes clone, size_t maxBytes);
+
+}  // namespace bulkhead::clone

@@ -1,0 +1,217 @@
+#include "clients/cpp/clone/writer.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace bulkhead::clone {
+
+using namespace ipc::clone;
+
+void Writer::reset(size_t maxBytes) {
+  if (capacity_ > kMiB) {
+    memory_.reset();
+    capacity_ = 0;
+  }
+  maxBytes_ = std::min<size_t>(maxBytes, UINT32_MAX);
+  room_ = std::min(capacity_, maxBytes_);
+  size_ = nextId_ = count_ = 0;
+  open_.clear();
+  put(kVersion);
+  putVarint(kFormatVersion);
+}
+
+void Writer::grow(size_t count) {
+  if (count > maxBytes_ - size_) throwTooLarge(maxBytes_);
+  // The slack takes the tags that follow a large string or buffer.
+  room_ = capacity_ = std::min(std::max(2 * capacity_, size_ + count + 256), maxBytes_);
+  auto larger = std::make_unique_for_overwrite<uint8_t[]>(capacity_);
+  std::ranges::copy(bytes(), larger.get());
+  memory_ = std::move(larger);
+}
+
+void Writer::putVarint(size_t value) {
+  for (; value >= 0x80; value >>= 7) put(value | 0x80);
+  put(value);
+}
+
+void Writer::putBytes(Bytes bytes) { std::ranges::copy(bytes, extend(bytes.size())); }
+
+void Writer::putString(Text text) {
+  const size_t size = text.bytes.size();
+  // V8 aligns two-byte characters.
+  if (text.isTwoByte && (size_ + 1 + ((std::bit_width(size | 1) + 6) / 7)) % 2 != 0) put(kPadding);
+  put(text.isTwoByte ? kTwoByteString : kOneByteString);
+  putVarint(size);
+  putBytes(text.bytes);
+}
+
+void Writer::putBigInt(BigInt value) {
+  Bytes digits = value.magnitude;
+  while (!digits.empty() && digits.back() == 0) digits = digits.first(digits.size() - 1);
+  const size_t size = roundUp(digits.size(), sizeof(uint64_t));
+  putVarint((size << 1) | static_cast<size_t>(value.negative && size > 0));
+  putBytes(digits);
+  for (size_t i = digits.size(); i < size; i++) put(0);
+}
+
+void Writer::integer(int32_t value) {
+  startValue(kInt32);
+  putVarint((static_cast<uint32_t>(value) << 1) ^ static_cast<uint32_t>(value >> 31));
+}
+
+void Writer::number(double value) {
+  if (value >= INT32_MIN && value <= INT32_MAX) {
+    const auto whole = static_cast<int32_t>(value);
+    if (whole == value && (whole != 0 || !std::signbit(value))) return integer(whole);
+  }
+  startValue(kDouble);
+  putBytes(bytesOf(value));
+}
+
+void Writer::bigInt(BigInt value) {
+  startValue(kBigInt);
+  putBigInt(value);
+}
+
+void Writer::string(Text text) {
+  count_++;
+  putString(text);
+}
+
+void Writer::utf8(std::string_view text) {
+  if (isAscii(asBytes(text))) return string({asBytes(text)});
+  if (text.size() / 2 > maxBytes_) throwTooLarge(maxBytes_);
+  const std::u16string units = toUtf16(text);
+  string({{reinterpret_cast<const uint8_t*>(units.data()), 2 * units.size()}, true});
+}
+
+void Writer::reference(Id id) {
+  startValue(kReference);
+  putVarint(id);
+}
+
+Writer::Id Writer::startObject(Tag tag) {
+  startValue(tag);
+  return nextId_++;
+}
+
+Writer::Id Writer::date(double milliseconds) {
+  const Id id = startObject(kDate);
+  putBytes(bytesOf(milliseconds));
+  return id;
+}
+
+Writer::Id Writer::regExp(Text source, std::string_view flags) {
+  uint32_t bits = 0;
+  for (const char flag : flags) {
+    const size_t bit = kRegExpFlags.find(flag);
+    if (bit == std::string_view::npos || flag == ' ') {
+      throw CloneError(CloneError::Kind::kUnsupported, std::string("a RegExp has no flag '") + flag + "'");
+    }
+    bits |= 1U << bit;
+  }
+  const Id id = startObject(kRegExp);
+  putString(source);
+  putVarint(bits);
+  return id;
+}
+
+Writer::Id Writer::boxedBoolean(bool value) { return startObject(value ? kTrueObject : kFalseObject); }
+
+Writer::Id Writer::boxedNumber(double value) {
+  const Id id = startObject(kNumberObject);
+  putBytes(bytesOf(value));
+  return id;
+}
+
+Writer::Id Writer::boxedBigInt(BigInt value) {
+  const Id id = startObject(kBigIntObject);
+  putBigInt(value);
+  return id;
+}
+
+Writer::Id Writer::boxedString(Text text) {
+  const Id id = startObject(kStringObject);
+  putString(text);
+  return id;
+}
+
+Writer::Id Writer::buffer(Bytes contents, std::optional<size_t> maxByteLength) {
+  if (maxByteLength > UINT32_MAX) {
+    throw CloneError(CloneError::Kind::kUnsupported, "an ArrayBuffer that may grow to 4 GB cannot be cloned");
+  }
+  const Id id = startObject(maxByteLength ? kResizableBuffer : kBuffer);
+  putVarint(contents.size());
+  if (maxByteLength) putVarint(*maxByteLength);
+  putBytes(contents);
+  return id;
+}
+
+Writer::Id Writer::view(const View& view, bool isOfResizable) {
+  put(kView);
+  put(view.type->tag);
+  putVarint(view.byteOffset);
+  putVarint(view.byteLength);
+  put((view.tracksLength ? kTracksLength : 0) | (isOfResizable ? kIsOfResizable : 0));
+  return nextId_++;
+}
+
+Writer::Id Writer::uint8Array(Bytes contents) {
+  buffer(contents);
+  return view({.type = findViewType("Uint8Array"), .byteLength = contents.size()});
+}
+
+Writer::Id Writer::begin(Tag tag, Tag endTag, uint32_t length) {
+  if (open_.size() == kMaxDepth) throwTooDeep();
+  const Id id = startObject(tag);
+  open_.push_back({endTag, length, std::exchange(count_, 0)});
+  return id;
+}
+
+Writer::Id Writer::beginObject() { return begin(kBeginObject, kEndObject); }
+Writer::Id Writer::beginMap() { return begin(kBeginMap, kEndMap); }
+Writer::Id Writer::beginSet() { return begin(kBeginSet, kEndSet); }
+
+Writer::Id Writer::beginArray(uint32_t length) {
+  const Id id = begin(kBeginDenseArray, kEndDenseArray, length);
+  putVarint(length);
+  return id;
+}
+
+Writer::Id Writer::beginSparseArray(uint32_t length) {
+  const Id id = begin(kBeginSparseArray, kEndSparseArray, length);
+  putVarint(length);
+  return id;
+}
+
+Writer::Id Writer::beginError(const ErrorType& type, std::optional<Text> message, std::optional<Text> stack,
+                              bool hasCause) {
+  const Id id = begin(kError, kEndError);
+  if (type.tag != '\0') put(type.tag);
+  if (message) {
+    put(kErrorMessage);
+    putString(*message);
+  }
+  if (stack) {
+    put(kErrorStack);
+    putString(*stack);
+  }
+  if (hasCause) put(kErrorCause);
+  return id;
+}
+
+void Writer::end() {
+  const auto [endTag, length, outerCount] = open_.back();
+  open_.pop_back();
+  const uint32_t count = std::exchange(count_, outerCount);
+  put(endTag);
+  if (endTag == kEndMap || endTag == kEndSet) {
+    putVarint(count);
+  } else if (endTag != kEndError) {
+    putVarint((endTag == kEndDenseArray ? count - length : count) / 2);
+    if (endTag != kEndObject) putVarint(length);
+  }
+}
+
+}  // namespace bulkhead::clone
