@@ -52,6 +52,7 @@ long memoryMbOf(const std::vector<pid_t>& processes) {
   setenv("PATH", path.c_str(), 1);
   setenv("ROOT", sourceFolder().c_str(), 1);
   setenv("HOME", scratch.c_str(), 1);
+  setenv("BULKHEAD_WATCH_FOLDER", (scratch / "watch").c_str(), 1);
   setenv("LC_ALL", "C.UTF-8", 1);
   unsetenv("NO_COLOR");
   execlp("bash", "bash", "-c", shell.command.c_str(), nullptr);
