@@ -5,7 +5,7 @@ import { loadBundle } from "../lazy/lazy.ts";
 import { type ModuleId, native, RUNTIME_SCHEME } from "../native.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl } from "../url/file_url.ts";
 import { compileCommonJs, runCommonJs } from "./commonjs.ts";
-import { compiledSources, isLoadable, parseJson, readSources, type Source } from "./sources.ts";
+import { compiledSources, endingOf, isLoadable, parseJson, readSources, type Source } from "./sources.ts";
 import { EMPTY_MODULE, isInPackage, resolveImport } from "./specifiers.ts";
 import { builtinModule, createSynthetic } from "./synthetic.ts";
 
@@ -55,7 +55,8 @@ function jsonModule(source: Source): Module {
 
 function compile(source: Source): Module {
   if (source.isJson) return jsonModule(source);
-  if (source.path.endsWith(".wasm")) return loadBundle<typeof import("./wasm.bundle.ts")>("wasm").wasmModule(source);
+  if (endingOf(source.path) === ".wasm")
+    return loadBundle<typeof import("./wasm.bundle.ts")>("wasm").wasmModule(source);
   const wrapper = compileCommonJs(source);
   return wrapper ? interop().commonJsModule(source, wrapper) : compileModule(source);
 }

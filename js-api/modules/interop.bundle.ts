@@ -5,7 +5,7 @@ import { isObject } from "../webidl.ts";
 import { runCommonJs, type Wrapper } from "./commonjs.ts";
 import { link, type Module, moduleOf } from "./es_modules.ts";
 
-import { readAhead, readFiles, type Source, toSource } from "./sources.ts";
+import { endingOf, readAhead, readFiles, type Source, toSource } from "./sources.ts";
 import { EMPTY_MODULE, resolveRequire } from "./specifiers.ts";
 import { createSynthetic } from "./synthetic.ts";
 
@@ -33,7 +33,7 @@ function exportNamesOf({ path, text }: Source): Set<string> {
 }
 
 function reexportedNames(path: string): Iterable<string> {
-  if (!path.startsWith("/") || path.endsWith(".json")) return [];
+  if (!path.startsWith("/") || endingOf(path) === ".json") return [];
   const known = namesByPath.get(path);
   if (known) return known;
   const code = readFiles([path])[0] as Code;

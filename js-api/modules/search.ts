@@ -3,7 +3,7 @@
 import { Fault, native } from "../native.ts";
 import { joinPath, type Package, packagesAt } from "./packages.ts";
 import { readWithGuesses } from "./prefetch.ts";
-import { readAhead, toError } from "./sources.ts";
+import { endingOf, readAhead, toError } from "./sources.ts";
 
 const ENDINGS = [".js", ".json", ".ts"];
 const KNOWN_ENDINGS = [...ENDINGS, ".mjs", ".cjs", ".mts", ".cts", ".wasm"];
@@ -12,7 +12,7 @@ const KNOWN_ENDINGS = [...ENDINGS, ".mjs", ".cjs", ".mts", ".cts", ".wasm"];
 const realPaths = new Map<string, string>();
 
 export function hasKnownEnding(path: string): boolean {
-  return KNOWN_ENDINGS.includes(path.slice(path.lastIndexOf(".")));
+  return KNOWN_ENDINGS.includes(endingOf(path));
 }
 
 function likeliestNameOf(path: string): string {

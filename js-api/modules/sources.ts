@@ -35,14 +35,21 @@ export function toError(fault: Fault, message: string): Error {
   return fault === Fault.NotFound ? notFound(message) : new Error(message);
 }
 
+/** In small letters, since some systems save MAIN.JS. */
+export function endingOf(path: string): string {
+  return path.slice(path.lastIndexOf(".")).toLowerCase();
+}
+
 export function isTypeScript(path: string): boolean {
-  return path.endsWith(".ts") || path.endsWith(".mts") || path.endsWith(".cts");
+  const ending = endingOf(path);
+  return ending === ".ts" || ending === ".mts" || ending === ".cts";
 }
 
 /** `Detect` unless the name leaves no doubt. */
 export function formatByName(path: string): Format {
-  if (path.endsWith(".mjs") || path.endsWith(".mts")) return Format.Module;
-  return path.endsWith(".cjs") || path.endsWith(".cts") ? Format.CommonJs : Format.Detect;
+  const ending = endingOf(path);
+  if (ending === ".mjs" || ending === ".mts") return Format.Module;
+  return ending === ".cjs" || ending === ".cts" ? Format.CommonJs : Format.Detect;
 }
 
 /** Throws if the file could not be read. `suffix` is the query of the URL that was asked for. */
@@ -50,7 +57,8 @@ export function toSource(code: Code, suffix = ""): Source {
   if (!code[0]) throw toError(code[1], code[2]);
   const path = code[1];
   const url = pathToFileUrl(path) + suffix;
-  const source = { url, path, text: code[2], format: formatByName(path) || code[3], isJson: path.endsWith(".json") };
+  const isJson = endingOf(path) === ".json";
+  const source = { url, path, text: code[2], format: formatByName(path) || code[3], isJson };
   if (!isTypeScript(path)) return source;
   return loadBundle<typeof import("./typescript.bundle.ts")>("typescript").stripTypes(source);
 }

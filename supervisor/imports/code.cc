@@ -7,6 +7,7 @@
 
 #include "ipc/bytes.h"
 #include "supervisor/files/system.h"
+#include "supervisor/imports/ending.h"
 
 namespace bulkhead {
 namespace {
@@ -47,27 +48,39 @@ std::expected<std::string, int> readFile(const fs::path& path, size_t maxBytes, 
   return contents;
 }
 
-Format findPackageFormat(const fs::path& file, Mode mode) {
+/** A complaint quotes nothing of the file, which is not for scripts to see. */
+PackageFormat parsePackageFormat(const fs::path& path, std::string_view text) try {
+  const auto topLevelOnly = [](int depth, auto /*event*/, auto& /*value*/) { return depth <= 1; };
+  const auto package = nlohmann::json::parse(text, topLevelOnly);
+  const auto type = package.find("type");
+  if (type != package.end() && *type == "module") return Format::kModule;
+  return type != package.end() && *type == "commonjs" ? Format::kCommonJs : Format::kDetect;
+} catch (const nlohmann::json::parse_error& error) {
+  // The resolver judges an installed package, and takes other encodings too.
+  if (path.native().contains("/node_modules/")) return Format::kDetect;
+  return std::unexpected(fmt::format("{} is not valid JSON in UTF-8, at line {}", path.native(),
+                                     1 + std::ranges::count(text.substr(0, error.byte - 1), '\n')));
+} catch (const nlohmann::json::out_of_range&) {
+  return Format::kDetect;
+}
+
+PackageFormat findPackageFormat(const fs::path& file, Mode mode) {
   for (fs::path folder = file; folder.has_relative_path();) {
     folder = folder.parent_path();
     if (folder.filename() == "node_modules") break;
-    const auto text = readFile(folder / "package.json", kMaxPackageBytes, mode);
-    if (!text) continue;
-    const auto topLevelOnly = [](int depth, auto /*event*/, auto& /*value*/) { return depth <= 1; };
-    const auto package = nlohmann::json::parse(*text, topLevelOnly, /*allow_exceptions=*/false);
-    const auto type = package.find("type");
-    if (type != package.end() && *type == "module") return Format::kModule;
-    return type != package.end() && *type == "commonjs" ? Format::kCommonJs : Format::kDetect;
+    const fs::path path = folder / "package.json";
+    if (const auto text = readFile(path, kMaxPackageBytes, mode)) return parsePackageFormat(path, *text);
   }
   return Format::kDetect;
 }
 
-Format rememberedFormat(const fs::path& file, PackageFormats& formats, Mode mode) {
+PackageFormat formatOf(const fs::path& file, PackageFormats& formats, Mode mode) {
+  static constexpr std::array<std::string_view, 7> kNotByPackage{".mjs",  ".cjs",  ".mts", ".cts",
+                                                                 ".json", ".wasm", ".map"};
+  if (std::ranges::contains(kNotByPackage, endingOf(file))) return Format::kDetect;
   const std::string folder = file.parent_path();
   if (const auto found = formats.find(folder); found != formats.end()) return found->second;
-  const Format format = findPackageFormat(file, mode);
-  formats.emplace(folder, format);
-  return format;
+  return formats.emplace(folder, findPackageFormat(file, mode)).first->second;
 }
 
 Code read(const Permissions& permissions, const std::string& name, PackageFormats& formats, Mode mode) {
@@ -89,10 +102,9 @@ Code read(const Permissions& permissions, const std::string& name, PackageFormat
 
   auto source = readFile(path, kMaxCodeBytes, mode);
   if (source) {
-    const bool byPackage = path.extension() != ".mjs" && path.extension() != ".cjs";
-    return CodeFile{.path = path,
-                    .source = std::move(*source),
-                    .packageFormat = byPackage ? rememberedFormat(path, formats, mode) : Format::kDetect};
+    const PackageFormat format = formatOf(path, formats, mode);
+    if (!format) return failure(CodeFailure::kUnreadable, format.error());
+    return CodeFile{.path = path, .source = std::move(*source), .packageFormat = *format};
   }
   switch (source.error()) {
     case ELOOP:  // Answered like a link whose target exists.
@@ -121,6 +133,8 @@ std::optional<Code> readCachedCode(const Permissions& permissions, const std::st
   }
 }
 
-Format packageFormatOf(const fs::path& file) { return findPackageFormat(file, Mode::kMayBlock); }
+Format packageFormatOf(const fs::path& file) {
+  return findPackageFormat(file, Mode::kMayBlock).value_or(Format::kDetect);
+}
 
 }  // namespace bulkhead

@@ -27,8 +27,11 @@ struct CodeFailure {
 
 using Code = std::expected<CodeFile, CodeFailure>;
 
+/** What a package.json's `type` says, or what is wrong with the file. */
+using PackageFormat = std::expected<Format, std::string>;
+
 /** By folder, so that a batch of files reads each package.json once. */
-using PackageFormats = std::unordered_map<std::string, Format>;
+using PackageFormats = std::unordered_map<std::string, PackageFormat>;
 
 constexpr size_t kMaxCodeBytes = size_t{256} << 20;
 
@@ -38,7 +41,7 @@ Code readCode(const Permissions& permissions, const std::string& path, PackageFo
 /** The same if the kernel's caches have the answer, so that it cannot wait for a disk. */
 std::optional<Code> readCachedCode(const Permissions& permissions, const std::string& path, PackageFormats& formats);
 
-/** The `type` in the package.json nearest to `file`. That file itself is not for scripts to see. */
+/** The `type` in the package.json nearest to `file`, if it is valid. That file itself is not for scripts to see. */
 Format packageFormatOf(const std::filesystem::path& file);
 
 }  // namespace bulkhead

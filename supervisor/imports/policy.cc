@@ -4,6 +4,8 @@
 #include <array>
 #include <optional>
 
+#include "supervisor/imports/ending.h"
+
 namespace bulkhead {
 namespace {
 
@@ -28,7 +30,7 @@ bool isInPackagesOf(const fs::path& script, const fs::path& file) {
 
 bool isCode(const fs::path& file) {
   static constexpr std::array<std::string_view, 5> kExtensions{".js", ".mjs", ".cjs", ".ts", ".wasm"};
-  return std::ranges::contains(kExtensions, file.extension().native());
+  return std::ranges::contains(kExtensions, endingOf(file));
 }
 
 bool isHome(const fs::path& folder) {
