@@ -31,5 +31,16 @@ endfunction()
 make_relocatable(bulkhead bulkhead-worker)
 set_target_properties(bulkhead-worker PROPERTIES INSTALL_RPATH $ORIGIN/../lib/bulkhead)
 
+# The component `runtime` is in every package.
 install(TARGETS bulkhead bulkhead-worker COMPONENT runtime)
 install(DIRECTORY ${libraries} DESTINATION lib COMPONENT runtime)
+set(share ${CMAKE_CURRENT_BINARY_DIR}/share)
+install(CODE "
+  execute_process(COMMAND \"${NODE}\" completions.ts \"$<TARGET_FILE:bulkhead>\" \"${share}\"
+                  WORKING_DIRECTORY \"${CMAKE_CURRENT_SOURCE_DIR}\" COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND \"${NODE}\" licenses.ts \"${environment}\" \"${libraries}\"
+                          \"${share}/doc/bulkhead/THIRD-PARTY-LICENSES\"
+                  WORKING_DIRECTORY \"${CMAKE_CURRENT_SOURCE_DIR}\" COMMAND_ERROR_IS_FATAL ANY)"
+  COMPONENT runtime)
+install(DIRECTORY ${share} DESTINATION . COMPONENT runtime)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/bulkhead COMPONENT runtime)
