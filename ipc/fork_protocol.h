@@ -14,10 +14,17 @@ constexpr int kZygoteSocket = 3;
 /** The zygote's exit status when it cannot seal itself. It has said why on stderr. */
 constexpr int kCannotSeal = 2;
 
+enum class ForkKind : uint8_t {
+  kContext,
+  /** A context that nobody is waiting for yet. */
+  kSpare,
+  /** It keeps only the first stage of the seal, to become a zygote itself. */
+  kTemplate,
+};
+
 /** Carries two descriptors: the new context's socket, and the memory of its `Vitals`. */
 struct ForkRequest {
-  /** Nobody is waiting for it yet. */
-  bool isSpare;
+  ForkKind kind;
 };
 
 struct ForkReply {

@@ -78,10 +78,21 @@ class Link::Connection final : kj::EventPort, SocketStream::Waker, kj::TaskSet::
   kj::TaskSet tasks{*this};
 };
 
-Link::Link(kj::AutoCloseFd socket, Vitals& vitals)
-    : socket_(kj::mv(socket)), vitals_(vitals), connection_(std::make_unique<Connection>(socket_)) {}
+Link::Link(kj::AutoCloseFd socket, Vitals& vitals) : vitals_(vitals) { connect(kj::mv(socket)); }
 
 Link::~Link() = default;
+
+void Link::hangUp() {
+  connection_.reset();
+  socket_ = nullptr;
+  unanswered_ = 0;
+  receipt_ = 0;
+}
+
+void Link::connect(kj::AutoCloseFd socket) {
+  socket_ = kj::mv(socket);
+  connection_ = std::make_unique<Connection>(socket_);
+}
 
 wire::Supervisor::Client& Link::supervisor() { return connection_->supervisor; }
 

@@ -25,6 +25,10 @@ class Link {
   ~Link();
   KJ_DISALLOW_COPY_AND_MOVE(Link);
 
+  /** For a template, and then for each of its forks. In between, nothing else may be called. */
+  void hangUp();
+  void connect(kj::AutoCloseFd socket);
+
   wire::Supervisor::Client& supervisor();
   Vitals& vitals() { return vitals_; }
   int socket() const { return socket_; }

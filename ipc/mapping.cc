@@ -17,11 +17,12 @@ MutableBytes map(void* address, size_t bytes, int flags, int fd) {
 
 }  // namespace
 
-kj::AutoCloseFd createMemory(const char* name, size_t bytes) {
+kj::AutoCloseFd createMemory(const char* name, size_t bytes, Shrinking shrinking) {
   kj::AutoCloseFd fd(checked(memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), "memfd_create"));
   checked(ftruncate(fd, static_cast<off_t>(bytes)), "ftruncate");
   // Only the supervisor can shrink it, which is how it takes memory back: no context may truncate.
-  checked(fcntl(fd, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SEAL), "F_ADD_SEALS");
+  const int seals = F_SEAL_GROW | F_SEAL_SEAL | (shrinking == Shrinking::kForbidden ? F_SEAL_SHRINK : 0);
+  checked(fcntl(fd, F_ADD_SEALS, seals), "F_ADD_SEALS");
   return fd;
 }
 
@@ -34,5 +35,9 @@ Mapping Mapping::shared(int fd, size_t bytes) { return Mapping(map(nullptr, byte
 Mapping Mapping::anonymous(size_t bytes) { return Mapping(map(nullptr, bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1)); }
 
 void Mapping::replaceWith(int fd) { bytes_ = map(bytes_.data(), bytes_.size(), MAP_SHARED | MAP_FIXED, fd); }
+
+void Mapping::replaceWithZeros() {
+  bytes_ = map(bytes_.data(), bytes_.size(), MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+}
 
 }  // namespace bulkhead::ipc

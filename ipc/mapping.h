@@ -8,8 +8,11 @@
 
 namespace bulkhead::ipc {
 
+/** A context cannot shrink memory in any case, but a host program could, under the feet of whoever has it mapped. */
+enum class Shrinking : uint8_t { kAllowed, kForbidden };
+
 /** A memfd that cannot grow. Throws std::system_error. */
-kj::AutoCloseFd createMemory(const char* name, size_t bytes);
+kj::AutoCloseFd createMemory(const char* name, size_t bytes, Shrinking shrinking = Shrinking::kAllowed);
 
 /** Owns a range of mapped pages. The factories throw std::system_error. */
 class Mapping {
@@ -27,6 +30,8 @@ class Mapping {
 
   /** Shows `fd` at the same address, in place of the present pages. */
   void replaceWith(int fd);
+  /** The same with private zeros. */
+  void replaceWithZeros();
 
   MutableBytes bytes() const { return bytes_; }
 

@@ -20,8 +20,9 @@ std::vector<uint64_t> takeBatch(std::vector<uint64_t>& ids) {
 
 }  // namespace
 
-Ports::Ports(Link& link, MemoryTable& memory)
-    : link_(link), memory_(memory), doorbells_(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")) {}
+Ports::Ports(Link& link, MemoryTable& memory) : link_(link), memory_(memory) { openDoorbells(); }
+
+void Ports::openDoorbells() { doorbells_ = kj::AutoCloseFd(checked(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")); }
 
 std::array<std::unique_ptr<Port>, 2> Ports::openChannel() {
   std::array ends{std::make_unique<Port>(*this), std::make_unique<Port>(*this)};

@@ -35,6 +35,9 @@ class Ports {
   /** An epoll descriptor that is readable when a lane's doorbell rang. */
   int doorbells() const { return doorbells_; }
   void answerDoorbells();
+  /** For a template, and then for each of its forks, which must share no descriptor. */
+  void closeDoorbells() { doorbells_ = nullptr; }
+  void openDoorbells();
 
   /** Ports with nothing left to deliver but `Closed`, for which nobody watches. */
   std::vector<Port*> forsaken() const;

@@ -16,8 +16,9 @@ const ownerPort :PortId = 0;
 # A worker's end of the channel to its `Worker` object.
 
 interface Supervisor {
-  ready @0 () -> (job :Job);
-  # The context is sealed. Returns when there is a script for it.
+  ready @0 (receipt :UInt64) -> (job :Job, receipt :UInt64);
+  # The context is sealed. Returns when there is a script for it. For a sandbox or template, its
+  # channel's memory and doorbell travel beside the reply, as for `Opened`.
 
   readCode @1 (paths :List(Text)) -> (files :List(Code));
   # Answers the first paths only, if all of them would make too large a reply.
@@ -76,17 +77,28 @@ interface Supervisor {
   # With `wanted`, the context should compile the script and call `keepCompiled`.
 
   keepCompiled @24 (key :Data, code :MemoryId);
+
+  freeze @25 (receipt :UInt64) -> Handed;
+  # For a template. Hands over a zygote's socket, on which fork requests come once it has hung up this
+  # connection. If it still holds anything of the supervisor's, the failure's reason says what.
 }
 
 struct Job {
   script @0 :Script;
   code @1 :Code;            # absent if the script is the first message on `ownerPort`
-  isWorker @2 :Bool;
+  role @2 :Role;
   cwd @3 :Text;
   args @4 :List(Text);
   cores @5 :UInt16;
   colorOut @6 :Bool;
   colorErr @7 :Bool;
+}
+
+enum Role {
+  tab @0;
+  worker @1;
+  sandbox @2;               # a tab without a script, which a host program calls
+  template @3;              # a sandbox that can still fork
 }
 
 struct Script {

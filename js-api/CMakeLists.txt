@@ -15,4 +15,4 @@ add_custom_target(runtime_scripts DEPENDS ${scripts})
 set(RUNTIME_SCRIPTS ${scripts} PARENT_SCOPE)
 
 # These define subclasses of V8's classes, and V8 is built without type information.
-set_source_files_properties(clone/reader.cc clone/writer.cc lazy/archive.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
+set_source_files_properties(clone/reader.cc clone/writer.cc hosted/values.cc lazy/archive.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)

@@ -6,7 +6,7 @@ import { installSharedMemory } from "./atomics/atomics.ts";
 import { DOMException } from "./errors/dom_exception.ts";
 import { installWasmStreaming } from "./fetch/globals.ts";
 import "./global/scope.ts";
-import { lendToBundles } from "./lazy/lazy.ts";
+import { lendToBundles, loadBundle } from "./lazy/lazy.ts";
 import { MessagePort } from "./messaging/message_port.ts";
 import { failIfStillAwaiting } from "./modules/main.ts";
 import { exit } from "./process/exit.ts";
@@ -37,6 +37,10 @@ export function prepare(): void {
 export function finish(closed: boolean): never {
   if (!closed) failIfStillAwaiting();
   return exit();
+}
+
+export function becomeSandbox(cwd: string, cores: number, asTemplate: boolean): unknown {
+  return loadBundle<typeof import("./hosted/hosted.bundle.ts")>("hosted").becomeSandbox(cwd, cores, asTemplate);
 }
 
 export function newPort(): MessagePort {

@@ -65,7 +65,8 @@ export interface Native {
   clone<T>(value: T, buffers?: ArrayBuffer[], ports?: PlatformObject[]): T;
 
   // console
-  print(stream: Stream, text: string | Uint8Array): void;
+  /** Only the host of a sandbox learns the `level`, which is otherwise "log" or "error". */
+  print(stream: Stream, text: string | Uint8Array, level?: string): void;
   promiseDetails(value: unknown): [state: 0 | 1 | 2, result: unknown] | undefined;
   proxyDetails(value: unknown): [target: object, handler: object] | undefined;
   previewEntries(collection: object): [entries: unknown[], isKeyValue: boolean] | undefined;

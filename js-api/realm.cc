@@ -28,6 +28,7 @@ constexpr std::array<const char*, std::to_underlying(Hook::kCount)> kHookNames{
     "fillImportMeta",
     "evaluateSynthetic",
     "wakeWaiter",
+    "becomeSandbox",
 };
 
 }  // namespace

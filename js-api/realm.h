@@ -16,6 +16,8 @@
 
 namespace bulkhead::js {
 
+class Guest;
+
 /** The TypeScript functions that native code calls. hooks.ts has them under the names in realm.cc. */
 enum class Hook : uint8_t {
   kPrepare,
@@ -40,6 +42,7 @@ enum class Hook : uint8_t {
   kFillImportMeta,
   kEvaluateSynthetic,
   kWakeWaiter,
+  kBecomeSandbox,
   kCount,
 };
 
@@ -91,6 +94,8 @@ class Realm {
   Buffers buffers{*this};
   Waiters waiters{*this};
   Io io{*this};
+  /** Null unless this is the sandbox of a host program. */
+  Guest* guest = nullptr;
 
  private:
   v8::Isolate* isolate_;

@@ -49,6 +49,12 @@ Context::Context(Tab& tab, Context* owner, Script script, Limits limits, std::sh
 
 Context::~Context() = default;
 
+Embedding* Context::embedding() const { return isTab() ? tab_.spec.embedding : nullptr; }
+
+const char* Context::nameOfLimit(const char* option, const char* key) const {
+  return isTab() && !tab_.spec.isHosted ? option : key;
+}
+
 // Starting
 
 void Context::start(End* ownerEnd) {
@@ -62,7 +68,10 @@ void Context::start(End* ownerEnd) {
     loaded = readSomeCode(tab_.disk, isTab() ? permissions_ : owner_->permissions_, {script_.path})
                  .then([this](std::vector<Code> files) { onLoaded(std::move(files.front())); });
   }
-  starting_ = loaded.then([this, &supervisor] { return supervisor.spares.take(&tab_); })
+  starting_ = loaded
+                  .then([this, &supervisor] {
+                    return embedding() != nullptr ? embedding()->takeProcess() : supervisor.spares.take(&tab_);
+                  })
                   .then([this](Forked forked) {
                     if (isStopping()) return;
                     if (!forked) return failToStart(forked.error());
@@ -98,6 +107,7 @@ void Context::run(std::unique_ptr<Process> process) {
   timeLimits_.emplace(tab_.supervisor, *this, limits_);
   tab_.supervisor.signals.onCpuTick[process_->pid()] = [this] { onCpuTick(); };
   tab_.auditSoon();
+  if (tab_.spec.embedding != nullptr) tab_.spec.embedding->onRunning(*this);
 }
 
 void Context::failToStart(std::string why) {
@@ -145,6 +155,7 @@ void Context::onCpuTick() {
   const auto status = memory_.sample();
   if (status) tab_.fairness.onCpuTick(*process_, *status, isTab());
   tab_.auditSoon();
+  if (tab_.spec.embedding != nullptr) tab_.spec.embedding->onCpuTick();
   timeLimits_->onCpuTick();
 }
 
@@ -230,22 +241,34 @@ void Context::killUnlessStarved() {
 void Context::onDisconnect(std::string_view fault) {
   if (!fault.empty()) stop(Reason::kViolation, std::string(fault));
   // Called from inside the connection.
-  ending_ = kj::evalLater([this] {
+  ending_ = kj::evalLater([this]() -> kj::Promise<void> {
               party_.reset();
               connection_.reset();
               tab_.supervisor.signals.onCpuTick.erase(process_->pid());
-              return process_->reap(tab_.supervisor.events);
-            })
-                .then([this](int waitStatus) {
-                  onReaped(waitStatus);
-                  return tab_.output.drain(*output_);
-                })
-                .then([this] {
-                  tab_.output.remove(*output_);
-                  gone_ = true;
-                  finishSoon_.setNow();
-                })
-                .eagerlyEvaluate(kAbort);
+              if (embedding() != nullptr && embedding()->isFreezing() && !isStopping()) {
+                handOverProcess();
+                return kj::READY_NOW;
+              }
+              return process_->reap(tab_.supervisor.events)
+                  .then([this](int waitStatus) {
+                    onReaped(waitStatus);
+                    return tab_.output.drain(*output_);
+                  })
+                  .then([this] { onGone(); });
+            }).eagerlyEvaluate(kAbort);
+}
+
+void Context::handOverProcess() {
+  decide({.reason = Reason::kCompleted});
+  stackProbe_.reset();
+  onGone();
+  embedding()->onFrozen(std::move(process_));
+}
+
+void Context::onGone() {
+  tab_.output.remove(*output_);
+  gone_ = true;
+  finishSoon_.setNow();
 }
 
 void Context::onReaped(int waitStatus) {

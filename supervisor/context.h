@@ -10,6 +10,7 @@
 namespace bulkhead {
 
 class Connection;
+class Embedding;
 class Tab;
 
 struct Script {
@@ -52,6 +53,8 @@ class Context {
 
   /** Counts from 1 in each supervisor, and is never used again. */
   uint64_t id() const { return id_; }
+  /** Null for a worker, and for a tab that is no sandbox. */
+  Embedding* embedding() const;
   Tab& tab() const { return tab_; }
   /** Null for a tab. */
   Context* owner() const { return owner_; }
@@ -64,6 +67,10 @@ class Context {
   bool isTab() const { return owner_ == nullptr; }
   bool isRunning() const { return connection_ != nullptr && !isStopping(); }
   bool isStopping() const { return outcome_.has_value(); }
+  /** The option if the command line has set its limits, and otherwise the key. */
+  const char* nameOfLimit(const char* option, const char* key) const;
+  /** For a running context. */
+  TimeLimits& timeLimits() { return *timeLimits_; }
   bool hasWallLimit() const { return limits_.wall.has_value(); }
 
   /** It and all the workers below it. */
@@ -85,6 +92,9 @@ class Context {
   void decide(Outcome outcome);
   void kill(bool wantStack);
   void killUnlessStarved();
+  /** For a template that has hung up: its process goes on, but no longer as a context. */
+  void handOverProcess();
+  void onGone();
   void onReaped(int waitStatus);
   Outcome outcomeOfExit(int waitStatus) const;
   void finishIfDone();

@@ -3,6 +3,7 @@
 
 #include "supervisor/cli/options.h"
 #include "supervisor/cli/run.h"
+#include "supervisor/cli/serve.h"
 #include "supervisor/process/zygote.h"
 
 namespace {
@@ -27,6 +28,7 @@ int main(int argc, char** argv) try {
   fillStandardDescriptors();
   const Command command = parseCommandLine({argv + 1, argv + argc});
   if (const auto* scripts = std::get_if<RunCommand>(&command)) return run(*scripts);
+  if (const auto* server = std::get_if<ServeCommand>(&command)) return serve(*server);
   if (std::holds_alternative<DoctorCommand>(command)) return doctor();
   return std::get<Exit>(command).status;
 } catch (const std::exception& error) {

@@ -57,6 +57,12 @@ kj::Promise<void> Output::drain(Handle source) {
   return kj::mv(promise);
 }
 
+kj::Promise<void> Output::drainAll() {
+  // A pass over the rings reads them all.
+  const auto unread = std::ranges::find_if(sources_, [](const Source& it) { return !it.broken && !it.ring.empty(); });
+  return unread == sources_.end() ? kj::READY_NOW : drain(unread);
+}
+
 void Output::readRings() {
   struct Next {
     ipc::OutputHeader header;

@@ -55,6 +55,9 @@ class Output {
   /** Resolves when all that `source` has written so far is with the sink. */
   kj::Promise<void> drain(Handle source);
 
+  /** The same for all sources. */
+  kj::Promise<void> drainAll();
+
   bool wasCutShort() const { return cutShort_; }
 
  private:

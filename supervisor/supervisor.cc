@@ -20,15 +20,9 @@ Supervisor::Supervisor(EventLoop& events, const std::filesystem::path& workerPro
     : events(events),
       signals(events),
       descriptorsLeft(std::make_shared<size_t>(raiseDescriptorLimit() / 2)),
-      spares(events, workerProgram,
-             [this](pid_t zygote) {
-               tasks_.add(ThreadPool::Queue(pool)
-                              .run([zygote] {
-                                cacheEngineInHugePages(zygote);
-                                return true;
-                              })
-                              .ignoreResult());
-             }),
+      spares(events, {.start = [workerProgram] { return Zygote::start(workerProgram); },
+                      .complaintIfBroken = workerProgram.native() + " does not work here",
+                      .onManyForks = [this](pid_t zygote) { onManyForks(zygote); }}),
       cores(countCores()),
       ceiling(timer(), std::make_shared<Account>(), readMachineBytes() / 4 * 3,
               "all tabs together neared the machine's memory, and it was the largest; --jobs runs fewer at once",
@@ -37,6 +31,15 @@ Supervisor::Supervisor(EventLoop& events, const std::filesystem::path& workerPro
                 for (Tab* tab : tabs) contexts.append_range(tab->root().family());
                 return contexts;
               }) {}
+
+void Supervisor::onManyForks(pid_t zygote) {
+  if (std::exchange(hasCachedEngine_, true)) return;
+  const auto cache = [zygote] {
+    cacheEngineInHugePages(zygote);
+    return true;
+  };
+  tasks_.add(ThreadPool::Queue(pool).run(cache).ignoreResult());
+}
 
 Supervisor::~Supervisor() { spares.killAll(); }
 

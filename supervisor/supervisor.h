@@ -26,6 +26,9 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
     tasks_.add(kj::evalLater([object = std::move(object)] {}));
   }
 
+  /** A zygote or a template has been asked for many. */
+  void onManyForks(pid_t zygote);
+
   kj::Timer& timer() { return events.getTimer(); }
 
   EventLoop& events;
@@ -46,6 +49,7 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
  private:
   void taskFailed(kj::Exception&& failure) override { abortOnFailure(kj::mv(failure)); }
 
+  bool hasCachedEngine_ = false;
   kj::TaskSet tasks_{*this};
 };
 

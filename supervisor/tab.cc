@@ -46,11 +46,13 @@ std::string Tab::refusalOfWorker() const {
   // Those on their way out get room of their own, since terminate() must free a place at once.
   const size_t most = spec.maxContexts.value_or(SIZE_MAX / 4);
   if (liveContexts < most && contexts < (2 * most) + 1024) return "";
-  return fmt::format("the tab already has {} contexts; --max-contexts changes this limit", most);
+  return fmt::format("the tab already has {} contexts; {} changes this limit", most,
+                     spec.isHosted ? "limits.contexts" : "--max-contexts");
 }
 
 std::string Tab::outputComplaint() const {
-  return fmt::format("it printed more than {}; --max-output changes this limit", formatSize(*spec.output.maxBytes));
+  return fmt::format("it printed more than {}; {} changes this limit", formatSize(*spec.output.maxBytes),
+                     spec.isHosted ? "limits.outputBytes" : "--max-output");
 }
 
 void Tab::auditSoon() { audit_.setIn(kAuditDelay); }
@@ -71,8 +73,8 @@ void Tab::checkLeftovers() {
   const int64_t limit = std::min(spec.limits.memory.value_or(share), share);
   if (leftovers->used() <= limit + MemoryLimit::slackFor(limit)) return;
   root_->stop(Reason::kMemory,
-              fmt::format("its ended workers left more than {} of unread messages; --memory changes this limit",
-                          formatSize(limit)));
+              fmt::format("its ended workers left more than {} of unread messages; {} changes this limit",
+                          formatSize(limit), root_->nameOfLimit("--memory", "limits.memoryMb")));
 }
 
 }  // namespace bulkhead

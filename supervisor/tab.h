@@ -1,6 +1,7 @@
 #pragma once
 
 #include "supervisor/context.h"
+#include "supervisor/embedding.h"
 #include "supervisor/files/scope.h"
 #include "supervisor/idleness.h"
 #include "supervisor/imports/code_cache.h"
@@ -28,6 +29,10 @@ class Tab {
     std::vector<std::string> args{};
     bool colorOut = false;
     bool colorErr = false;
+    /** A host program has asked for it, and so knows its limits by other names than the command line's. */
+    bool isHosted = false;
+    /** Set for a sandbox, which has no script. */
+    Embedding* embedding = nullptr;
   };
 
   /** `onEnd` is called when all its processes are gone and all its output is with the sink. */

@@ -4,8 +4,10 @@
 
 #include "js-api/errors/errors.h"
 #include "js-api/global/job.h"
+#include "js-api/hosted/guest.h"
 #include "worker/interrupts.h"
 #include "worker/rehearsal.h"
+#include "worker/sandbox/seal.h"
 
 namespace bulkhead {
 
@@ -25,27 +27,91 @@ void onFeatureUse(v8::Isolate* isolate, v8::Isolate::UseCounterFeature feature) 
 
 Context::Context(Engine& engine, Birth birth)
     : engine_(engine),
-      birth_(std::move(birth)),
-      link_(kj::mv(birth_.socket), birth_.vitals()),
+      vitals_(ipc::Mapping::shared(birth.vitals, sizeof(ipc::Vitals))),
+      link_(kj::mv(birth.socket), vitals()),
       sharedMemory_(link_, [this](size_t bytes) { engine_.meter.expect(bytes); }),
       ports_(link_, sharedMemory_),
-      output_(link_),
-      treasurer_(engine, link_, ports_, [this] { engine_.isolate()->RequestInterrupt(onInterrupt, this); }),
-      loop_(engine, *this, treasurer_) {
+      treasurer_(engine, link_, ports_, [this] { engine_.isolate()->RequestInterrupt(onInterrupt, this); }) {
   engine.realm().attach(*this);
   engine.isolate()->SetUseCounterCallback(onFeatureUse);
-  interrupts::aimAt({.isWanted = hasUrgentRequests, .serve = onInterrupt, .data = this, .wake = loop_.waker()});
+  birth.vitals = nullptr;
+  begin(birth.kind);
+}
+
+void Context::begin(ipc::ForkKind kind) {
+  kind_ = kind;
+  engine_.meter.attach(treasurer_, vitals());
+  output_ = std::make_unique<OutputWriter>(link_);
+  loop_ = std::make_unique<EventLoop>(engine_, *this, treasurer_);
+  interrupts::aimAt({.isWanted = hasUrgentRequests, .serve = onInterrupt, .data = this, .wake = loop_->waker()});
 }
 
 void Context::run() {
-  if (birth_.isSpare) rehearse(engine_.realm());
-  auto answer = link_.call(link_.supervisor().readyRequest(ipc::sizeHint()));
-  // A poke that came before there was anything to aim it at.
-  if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);
-  vitals().pulse.wake();
-  js::startJob(engine_.realm(), kj::mv(answer));
-  loop_.run();
-  engine_.realm().finish();
+  js::Realm& realm = engine_.realm();
+  for (bool isFromTemplate = false;; isFromTemplate = true) {
+    if (kind_ != ipc::ForkKind::kTemplate) sandbox::sealContext();
+    if (kind_ == ipc::ForkKind::kSpare && !isFromTemplate) rehearse(realm);
+    kj::AutoCloseFd zygoteSocket;
+    {
+      auto [answer, channel] = link_.callForDescriptors(link_.supervisor().readyRequest(ipc::sizeHint()));
+      // A poke that came before there was anything to aim it at.
+      if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);
+      if (answer.getJob().getRole() < wire::Role::SANDBOX) {
+        vitals().pulse.wake();
+        js::startJob(realm, kj::mv(answer));
+        loop_->run();
+        realm.finish();
+      }
+      if (!isFromTemplate) realm.timeOrigin = Clock::now();
+      js::Guest guest(realm, {ipc::Channel::Side::kSandbox, channel.at(0), kj::mv(channel.at(1))}, answer.getJob());
+      channel.clear();
+      zygoteSocket = serveHost(guest);
+    }
+    forkFromHere(kj::mv(zygoteSocket));
+  }
+}
+
+kj::AutoCloseFd Context::serveHost(js::Guest& guest) {
+  while (true) {
+    if (!guest.beginCall()) {
+      if (auto socket = askToFreeze(guest); socket != nullptr) return socket;
+    }
+    while (!guest.tryAnswer()) {
+      if (!loop_->turn()) guest.failAsStalled();
+    }
+  }
+}
+
+kj::AutoCloseFd Context::askToFreeze(js::Guest& guest) {
+  const auto refuse = [&](const std::string& what) {
+    guest.reject({.name = "Error", .message = "A template's setup may leave nothing open, and it has left " + what});
+    return nullptr;
+  };
+  if (loop_->hasOtherHandles()) return refuse("a socket");
+  guest.rehearse();
+  // Garbage would be collected by each fork anew, which would come to own the pages that this moves.
+  treasurer_.collect();
+  auto [answer, socket] = link_.callForDescriptors(link_.supervisor().freezeRequest(ipc::sizeHint()));
+  if (!answer.hasFailure()) return kj::mv(socket.at(0));
+  return refuse(ipc::toString(answer.getFailure().getReason()));
+}
+
+void Context::forkFromHere(kj::AutoCloseFd socket) {
+  interrupts::standDown();
+  loop_.reset();
+  // Closes a pipe that libuv keeps for signal handles, of which we have none.
+  uv_library_shutdown();
+  ports_.closeDoorbells();
+  link_.hangUp();
+  vitals_.replaceWithZeros();
+  plugHeapGaps();
+
+  Birth birth = serveForks(kj::mv(socket));
+  vitals_.replaceWith(birth.vitals);
+  birth.vitals = nullptr;
+  link_.connect(kj::mv(birth.socket));
+  ports_.openDoorbells();
+  begin(birth.kind);
 }
 
 void Context::exit(int code, std::string_view error) {

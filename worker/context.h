@@ -9,20 +9,19 @@ namespace bulkhead {
 /** All that a forked process adds to the engine that it inherits. */
 class Context final : public js::Host {
  public:
-  /** Needs system calls that the last seal takes away. */
   Context(Engine& engine, Birth birth);
   ~Context() noexcept override = default;
 
-  /** Waits for a script, and runs it. The process must be sealed. */
+  /** Completes the seal, waits for a job, and does it. The forks of a template go on from here too. */
   [[noreturn]] void run();
 
   ipc::Link& link() override { return link_; }
   ipc::Ports& ports() override { return ports_; }
   ipc::MemoryTable& sharedMemory() override { return sharedMemory_; }
-  ipc::Vitals& vitals() override { return birth_.vitals(); }
-  uv_loop_t& loop() override { return loop_.uv(); }
-  void markBusy() override { loop_.markBusy(); }
-  void print(ipc::Stream stream, std::string_view text) override { output_.write(stream, text); }
+  ipc::Vitals& vitals() override { return *reinterpret_cast<ipc::Vitals*>(vitals_.bytes().data()); }
+  uv_loop_t& loop() override { return loop_->uv(); }
+  void markBusy() override { loop_->markBusy(); }
+  void print(ipc::Stream stream, std::string_view text) override { output_->write(stream, text); }
   [[noreturn]] void exit(int code, std::string_view error) override;
   void charge(size_t bytes) override { engine_.meter.charge(bytes); }
   void refund(size_t bytes) override { engine_.meter.remove(bytes); }
@@ -30,17 +29,27 @@ class Context final : public js::Host {
   void serveRequests() override;
 
  private:
+  /** Needs system calls that the last seal takes away. */
+  void begin(ipc::ForkKind kind);
+  /** Returns only in a template, with the socket on which it is to serve forks. */
+  kj::AutoCloseFd serveHost(js::Guest& guest);
+  /** Null, with the call failed, if the template still holds what its forks could not share. */
+  kj::AutoCloseFd askToFreeze(js::Guest& guest);
+  /** Lets go of all that is shared with another process, and returns in each fork. */
+  void forkFromHere(kj::AutoCloseFd socket);
+
   static void onInterrupt(v8::Isolate* isolate, void* self);
   static bool hasUrgentRequests(void* self);
 
   Engine& engine_;
-  Birth birth_;
+  ipc::ForkKind kind_{};
+  ipc::Mapping vitals_;
   ipc::Link link_;
   ipc::MemoryTable sharedMemory_;
   ipc::Ports ports_;
-  OutputWriter output_;
   Treasurer treasurer_;
-  EventLoop loop_;
+  std::unique_ptr<OutputWriter> output_;
+  std::unique_ptr<EventLoop> loop_;
 };
 
 }  // namespace bulkhead

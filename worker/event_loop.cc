@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "js-api/hosted/guest.h"
 #include "js-api/messaging/messaging.h"
 #include "js-api/timers/timers.h"
 
@@ -50,18 +51,47 @@ EventLoop::EventLoop(Engine& engine, js::Host& host, Treasurer& treasurer)
   check(uv_timer_init(&loop_, &trim_));
 }
 
+EventLoop::~EventLoop() {
+  const auto close = [](uv_handle_t* handle, void* /*unused*/) {
+    if (uv_is_closing(handle) == 0) uv_close(handle, nullptr);
+  };
+  uv_walk(&loop_, close, nullptr);
+  uv_run(&loop_, UV_RUN_NOWAIT);
+  uv_loop_close(&loop_);
+}
+
+bool EventLoop::hasOtherHandles() {
+  bool found = false;
+  const auto look = [](uv_handle_t* handle, void* found) {
+    const auto* self = static_cast<EventLoop*>(handle->loop->data);
+    const bool isMember = std::less<const void*>()(self, handle) && std::less<const void*>()(handle, self + 1);
+    if (!isMember && uv_is_closing(handle) == 0) *static_cast<bool*>(found) = true;
+  };
+  uv_walk(&loop_, look, &found);
+  return found;
+}
+
 void EventLoop::run() {
   uv_update_time(&loop_);
   uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kSettleAfterMs, 0);
   runFirstTimers();
-  while (true) {
-    ports_.flush();
-    if ((!isAlive() || vitals_.take(ipc::Vitals::kFinish)) && !findsMoreToDo()) return;
-    setTimer();
-    const bool sleeps = !hasWorkNow() && !spinner_.spin() && prepareToSleep();
-    vitals_.pulse.endTurn(sleeps);
-    uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+  while (turn() || findsMoreToDo()) {
   }
+}
+
+bool EventLoop::turn() {
+  ports_.flush();
+  if (!isAlive()) return false;
+  if (vitals_.take(ipc::Vitals::kFinish)) {
+    // In case the context goes on after all.
+    vitals_.requests |= ipc::Vitals::kTellWhenIdle;
+    return false;
+  }
+  setTimer();
+  const bool sleeps = !hasWorkNow() && !spinner_.spin() && prepareToSleep();
+  vitals_.pulse.endTurn(sleeps);
+  uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+  return true;
 }
 
 /**
@@ -81,9 +111,7 @@ bool EventLoop::findsMoreToDo() {
   realm_.runTask(js::Hook::kBeforeExit);
   ports_.flush();
   const bool mayGetMessages = vitals_.callsSent != callsBefore && isAlive();
-  if (!hasWorkNow() && !awaitsMoreThanMessages() && !mayGetMessages) return false;
-  vitals_.requests |= ipc::Vitals::kTellWhenIdle;
-  return true;
+  return hasWorkNow() || awaitsMoreThanMessages() || mayGetMessages;
 }
 
 bool EventLoop::isAlive() {
@@ -101,7 +129,7 @@ bool EventLoop::hasWorkNow() {
 
 bool EventLoop::prepareToSleep() {
   if (treasurer_.hasAnythingToTrim()) uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kTrimAfterMs, 0);
-  if (!ports_.trySleep()) return false;
+  if (!ports_.trySleep() || (realm_.guest != nullptr && !prepareGuestToSleep())) return false;
   if (awaitsMoreThanMessages()) return true;
   setIdle(true);
   if (!vitals_.take(ipc::Vitals::kTellWhenIdle)) return true;
@@ -115,6 +143,14 @@ bool EventLoop::prepareToSleep() {
   if ((vitals_.requests & ipc::Vitals::kTellWhenIdle) == 0) return true;
   setIdle(false);
   return false;
+}
+
+bool EventLoop::prepareGuestToSleep() {
+  if (!hostDoorbell_) {
+    check(uv_poll_init(&loop_, &hostDoorbell_.emplace(), realm_.guest->doorbell()));
+    check(uv_poll_start(&*hostDoorbell_, UV_READABLE, callback<&EventLoop::onHostDoorbell>));
+  }
+  return realm_.guest->trySleep();
 }
 
 void EventLoop::markBusy() {
@@ -143,12 +179,15 @@ void EventLoop::onLinkReadable() { host_.link().receive(); }
 
 void EventLoop::onDoorbell() { ports_.answerDoorbells(); }
 
+void EventLoop::onHostDoorbell() { realm_.guest->answerDoorbell(); }
+
 void EventLoop::onCheck() {
   ipc::bump(vitals_.turns);
   host_.serveRequests();
   runEngineTasks();
   realm_.waiters.deliver();
   realm_.io.run(js::Io::Phase::kPoll);
+  if (realm_.guest != nullptr) realm_.guest->deliver();
   deliverMessages();
   js::runImmediates(realm_);
   realm_.io.run(js::Io::Phase::kClose);

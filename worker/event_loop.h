@@ -15,10 +15,18 @@ class EventLoop {
  public:
   /** Opens all the descriptors that it will need. */
   EventLoop(Engine& engine, js::Host& host, Treasurer& treasurer);
+  /** Runs no script. */
+  ~EventLoop();
   KJ_DISALLOW_COPY_AND_MOVE(EventLoop);
 
   /** Returns when nothing is registered, or when nothing in the whole tab can happen any more. */
   void run();
+
+  /** One turn, which may sleep. False, with none made, where `run` would return. */
+  bool turn();
+
+  /** Whether a socket or the like has a handle on it. */
+  bool hasOtherHandles();
 
   uv_async_t* waker() { return &wake_; }
   uv_loop_t& uv() { return loop_; }
@@ -36,11 +44,13 @@ class EventLoop {
   bool hasWorkNow();
   /** False if there turns out to be work. */
   bool prepareToSleep();
+  bool prepareGuestToSleep();
   void setTimer();
   void setIdle(bool idle);
 
   void onLinkReadable();
   void onDoorbell();
+  void onHostDoorbell();
   void onWake() {}
   void onCheck();
   void onTimer();
@@ -61,6 +71,8 @@ class EventLoop {
   uv_loop_t loop_;
   uv_poll_t link_;
   uv_poll_t doorbells_;
+  /** Set up when a sandbox first sleeps in a call. */
+  std::optional<uv_poll_t> hostDoorbell_;
   uv_async_t wake_;
   uv_check_t check_;
   uv_timer_t timer_;

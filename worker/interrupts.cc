@@ -99,4 +99,6 @@ void aimAt(const Target& target) {
   state.aimed = true;
 }
 
+void standDown() { state.aimed = false; }
+
 }  // namespace bulkhead::interrupts

@@ -24,5 +24,7 @@ struct Target {
 
 /** In a context. */
 void aimAt(const Target& target);
+/** In a template, before its target goes. */
+void standDown();
 
 }  // namespace bulkhead::interrupts

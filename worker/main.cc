@@ -2,7 +2,6 @@
 #include "worker/interrupts.h"
 #include "worker/rehearsal.h"
 #include "worker/sandbox/doctor.h"
-#include "worker/sandbox/seal.h"
 
 // An exception here is a broken invariant, and aborts the process that broke it.
 // NOLINTNEXTLINE(bugprone-exception-escape)
@@ -14,7 +13,6 @@ int main(int argc, char** argv) {
   Engine engine;
   interrupts::install(engine.isolate());
 
-  Context context(engine, serveForks([&] { rehearseWithoutSupervisor(engine.realm()); }));
-  sandbox::sealContext();
+  Context context(engine, serveForks(becomeZygote(), [&] { rehearseWithoutSupervisor(engine.realm()); }));
   context.run();
 }

@@ -39,7 +39,8 @@ class LoneHost final : public js::Host {
   ipc::Ports ports_{link_, memory_};
 };
 
-/** Uses up the gaps in malloc's heap. A fork would fill them, and come to own each page that has one. */
+}  // namespace
+
 void plugHeapGaps() {
   const char* top = static_cast<char*>(sbrk(0)) - mallinfo2().keepcost;
   for (size_t size = 32 * kKiB; size > 0; size = size > kKiB ? size / 2 : size - 16) {
@@ -47,8 +48,6 @@ void plugHeapGaps() {
     for (char* volatile plug = nullptr; plug < top;) plug = static_cast<char*>(std::malloc(size));
   }
 }
-
-}  // namespace
 
 void rehearse(js::Realm& realm) {
   const v8::HandleScope scope(realm.isolate());

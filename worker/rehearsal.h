@@ -12,4 +12,7 @@ void rehearse(js::Realm& realm);
 /** For the zygote: does the first-time work once, for all its later forks, which then also write fewer pages. */
 void rehearseWithoutSupervisor(js::Realm& realm);
 
+/** Uses up the gaps in malloc's heap. A fork would fill them, and come to own each page that has one. */
+void plugHeapGaps();
+
 }  // namespace bulkhead

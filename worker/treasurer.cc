@@ -30,7 +30,6 @@ ipc::Vitals* lastResort = nullptr;
 Treasurer::Treasurer(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::function<void()> serveRequestsSoon)
     : engine_(engine), link_(link), ports_(ports), serveRequestsSoon_(std::move(serveRequestsSoon)) {
   v8::Isolate* isolate = engine.isolate();
-  engine.meter.attach(*this, link.vitals());
   const auto kinds = static_cast<v8::GCType>(v8::kGCTypeScavenge | v8::kGCTypeMarkSweepCompact);
   isolate->AddGCPrologueCallback([](v8::Isolate*, v8::GCType, v8::GCCallbackFlags,
                                     void* self) { static_cast<Treasurer*>(self)->beforeCollection(); },

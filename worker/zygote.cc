@@ -6,15 +6,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "ipc/descriptors.h"
-#include "ipc/fork_protocol.h"
 #include "ipc/system.h"
 #include "worker/sandbox/seal.h"
 
 namespace bulkhead {
-namespace {
 
-void sealOrExit() {
+kj::AutoCloseFd becomeZygote() {
   // The filter allows no dup2, so stderr is replaced beforehand, and a copy kept for bad news.
   const kj::AutoCloseFd stderrCopy(dup(STDERR_FILENO));
   dup2(STDIN_FILENO, STDERR_FILENO);
@@ -26,22 +26,20 @@ void sealOrExit() {
     std::ignore = write(stderrCopy, line.data(), line.size());
     _exit(ipc::kCannotSeal);
   }
+  return kj::AutoCloseFd(ipc::kZygoteSocket);
 }
-
-}  // namespace
 
 void dieWithSupervisor() {
   // If it has died already, our socket says so before any script can run.
   checked(prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0), "PR_SET_PDEATHSIG");
 }
 
-Birth serveForks(const std::function<void()>& warmUp) {
-  sealOrExit();
+Birth serveForks(kj::AutoCloseFd socket, const std::function<void()>& warmUp) {
   std::vector<kj::AutoCloseFd> descriptors;
   ipc::ForkRequest request{};
   for (size_t requests = 0;;) {
     descriptors.clear();
-    const ssize_t received = ipc::receiveWithDescriptors(ipc::kZygoteSocket, mutableBytesOf(request), descriptors, 0);
+    const ssize_t received = ipc::receiveWithDescriptors(socket, mutableBytesOf(request), descriptors, 0);
     if (received < 0 && errno == EINTR) continue;
     if (received <= 0) _exit(0);
     if (++requests == 2 && warmUp) warmUp();
@@ -53,13 +51,11 @@ Birth serveForks(const std::function<void()>& warmUp) {
       reply.error = errno;
     }
     if (reply.pid == 0) break;
-    ipc::sendWithDescriptors(ipc::kZygoteSocket, bytesOf(reply), {}, 0);
+    ipc::sendWithDescriptors(socket, bytesOf(reply), {}, 0);
   }
-  close(ipc::kZygoteSocket);
+  socket = nullptr;
   dieWithSupervisor();
-  return {.socket = kj::mv(descriptors[0]),
-          .vitalsMemory = ipc::Mapping::shared(descriptors[1], sizeof(ipc::Vitals)),
-          .isSpare = request.isSpare};
+  return {.socket = kj::mv(descriptors[0]), .vitals = kj::mv(descriptors[1]), .kind = request.kind};
 }
 
 }  // namespace bulkhead

@@ -4,27 +4,28 @@
 
 #include <functional>
 
-#include "ipc/mapping.h"
-#include "ipc/vitals.h"
+#include "ipc/fork_protocol.h"
 
 namespace bulkhead {
 
 /** What a new context is born with. */
 struct Birth {
   kj::AutoCloseFd socket;
-  ipc::Mapping vitalsMemory;
-  bool isSpare;
-
-  ipc::Vitals& vitals() const { return *reinterpret_cast<ipc::Vitals*>(vitalsMemory.bytes().data()); }
+  /** The memory of its `Vitals`. */
+  kj::AutoCloseFd vitals;
+  ipc::ForkKind kind;
 };
 
 /** Makes this process end with the supervisor. For a zygote, before anything slow. */
 void dieWithSupervisor();
 
+/** Takes the first stage of the seal, or says why not and exits. Returns the socket that it was started with. */
+kj::AutoCloseFd becomeZygote();
+
 /**
- * Seals this process, and forks on each of the supervisor's requests. Returns only in the children.
+ * Forks on each of the supervisor's requests, and returns only in the children.
  * `warmUp` is called before the second fork, so that a run of one script does not wait for it.
  */
-Birth serveForks(const std::function<void()>& warmUp = nullptr);
+Birth serveForks(kj::AutoCloseFd socket, const std::function<void()>& warmUp = nullptr);
 
 }  // namespace bulkhead

@@ -19,6 +19,9 @@ class Reader final : v8::ValueDeserializer::Delegate {
   /** Reads a message from another context, which may be malformed. Empty, perhaps with an exception, if so. */
   v8::MaybeLocal<v8::Value> read(ipc::Message& message);
 
+  /** Reads what V8's serializer wrote, with nothing after it. */
+  v8::MaybeLocal<v8::Value> readValue(Bytes value);
+
   /** Of the message that was read. */
   uint8_t kind() const { return kind_; }
   /** An array, or undefined if there were none. */
@@ -30,7 +33,6 @@ class Reader final : v8::ValueDeserializer::Delegate {
   bool adoptPorts(std::vector<std::unique_ptr<ipc::Port>> ports);
   void readRecords(Bytes records, const std::vector<ipc::MemoryRef>& memory);
   v8::Local<v8::ArrayBuffer> copyBuffer(Bytes contents, uint64_t extra);
-  v8::MaybeLocal<v8::Value> readValue(Bytes value);
 
   v8::MaybeLocal<v8::Object> ReadHostObject(v8::Isolate* isolate) override;
   v8::MaybeLocal<v8::SharedArrayBuffer> GetSharedArrayBufferFromId(v8::Isolate* isolate, uint32_t id) override;

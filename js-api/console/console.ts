@@ -13,8 +13,8 @@ function hasColors(stream: Stream): boolean {
   return stream === Stream.Out ? job.colorOut : job.colorErr;
 }
 
-function print(stream: Stream, text: string): void {
-  native.print(stream, indent === "" ? `${text}\n` : `${indent}${text.replaceAll("\n", `\n${indent}`)}\n`);
+function print(stream: Stream, text: string, level?: string): void {
+  native.print(stream, indent === "" ? `${text}\n` : `${indent}${text.replaceAll("\n", `\n${indent}`)}\n`, level);
 }
 
 /** Strings and numbers, which are most of what is logged, without the cost of `inspect`. */
@@ -37,8 +37,8 @@ function format(stream: Stream, data: unknown[]): string {
   return formatSimply(data, colors) ?? formatWithOptions({ colors }, ...data);
 }
 
-function log(stream: Stream, data: unknown[]): void {
-  print(stream, format(stream, data));
+function log(stream: Stream, data: unknown[], level?: string): void {
+  print(stream, format(stream, data), level);
 }
 
 function formatDuration(ms: number): string {
@@ -63,10 +63,10 @@ function group(...data: unknown[]): void {
 
 const methods = {
   log: (...data: unknown[]) => log(Stream.Out, data),
-  info: (...data: unknown[]) => log(Stream.Out, data),
-  debug: (...data: unknown[]) => log(Stream.Out, data),
+  info: (...data: unknown[]) => log(Stream.Out, data, "info"),
+  debug: (...data: unknown[]) => log(Stream.Out, data, "debug"),
   dirxml: (...data: unknown[]) => log(Stream.Out, data),
-  warn: (...data: unknown[]) => log(Stream.Err, data),
+  warn: (...data: unknown[]) => log(Stream.Err, data, "warn"),
   error: (...data: unknown[]) => log(Stream.Err, data),
   group,
   groupCollapsed: group,

@@ -4,6 +4,7 @@ import { inspect } from "../console/inspect.ts";
 import { dispatchTrusted } from "../events/event_target.ts";
 import { ErrorEvent, PromiseRejectionEvent } from "../events/events.ts";
 import { job } from "../global/job.ts";
+import { seams } from "../hosted/seams.ts";
 import { postToOwner } from "../messaging/owner.ts";
 import { Kind, native, type Place, Stream } from "../native.ts";
 import { exit, noteFailure } from "../process/exit.ts";
@@ -81,8 +82,12 @@ function passToOwner(report: ErrorReport): void {
   }
 }
 
-/** The tab goes on, but its reason will be `error`. */
+/** The tab goes on, but its reason will be `error`. In a sandbox, that of the running call will. */
 function failTab(report: ErrorReport): void {
+  if (seams.fail) {
+    seams.fail(report.error === null ? report.message : report.error);
+    return;
+  }
   native.print(Stream.Err, `${report.text}\n`);
   noteFailure(report.message.replace(/^Uncaught (\(in promise\) )?/, ""));
 }
@@ -92,7 +97,7 @@ function giveUp(report: ErrorReport): void {
     passToOwner(report);
   } else {
     failTab(report);
-    exit(1);
+    if (!seams.fail) exit(1);
   }
 }
 

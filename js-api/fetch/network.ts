@@ -1,9 +1,11 @@
 // https://fetch.spec.whatwg.org/#http-fetch. The supervisor checks each new connection, and so each redirect.
+import { type HostFetch, seams } from "../hosted/seams.ts";
 import { URL } from "../url/url.ts";
 import { Body, type Source } from "./body.ts";
 import { decodeContent } from "./decode.ts";
 import { networkError } from "./errors.ts";
 import { Exchange } from "./exchange.ts";
+import { exchangeWithHost } from "./host_exchange.ts";
 import type { RequestState } from "./request.ts";
 import { NULL_BODY_STATUSES, REDIRECT_STATUSES, type ResponseState } from "./response.ts";
 
@@ -41,11 +43,14 @@ function redirect(request: RequestState, status: number, location: string): void
   request.url = url;
 }
 
-function bodyOf(exchange: Exchange, { method }: RequestState, { status, headers }: ResponseState): Body | null {
+/** Without an exchange, a host has served the request, and its body is whole and decoded. */
+function bodyOf(exchange: Exchange | undefined, { method }: RequestState, response: ResponseState): Body | null {
+  const { status, headers, body } = response;
   if (method === "HEAD" || NULL_BODY_STATUSES.includes(status)) {
-    exchange.cancel(undefined);
+    exchange?.cancel(undefined);
     return null;
   }
+  if (!exchange) return body;
   let source: Source = exchange;
   if (!exchange.isOver) {
     source = { read: () => exchange.read(), cancel: (reason) => exchange.cancel(reason) };
@@ -57,15 +62,16 @@ function bodyOf(exchange: Exchange, { method }: RequestState, { status, headers 
 /** It changes the request as it follows redirects. */
 export async function fetchOverHttp(request: RequestState): Promise<ResponseState> {
   for (let redirects = 0; ; redirects++) {
-    const exchange = new Exchange(request, request.body?.content ?? request.body?.take());
-    const response = await exchange.response;
+    const serve = seams.fetch;
+    const exchange = serve ? undefined : new Exchange(request, request.body?.content ?? request.body?.take());
+    const response = await (exchange?.response ?? exchangeWithHost(serve as HostFetch, request));
     const policy = REDIRECT_STATUSES.includes(response.status) ? request.options.redirect : "manual";
     const location = response.headers.getAll("location")[0];
     if (policy === "manual" || (policy === "follow" && location === undefined)) {
       const body = bodyOf(exchange, request, response);
       return { ...response, type: "basic", url: request.url.href, redirected: redirects > 0, immutable: true, body };
     }
-    exchange.cancel(undefined);
+    exchange?.cancel(undefined);
     if (policy === "error") throw badRedirect('the server redirects, and the request has redirect: "error"');
     if (redirects === MAX_REDIRECTS) throw badRedirect(`there were more than ${MAX_REDIRECTS} redirects`);
     request.signal?.throwIfAborted();

@@ -20,13 +20,13 @@ void startJob(Realm& realm, capnp::Response<wire::Supervisor::ReadyResults> answ
     v8::LocalVector<v8::Value> args(isolate);
     for (const auto arg : job.getArgs()) args.push_back(text(arg));
     // A `JobFields` of job.ts.
-    described =
-        toJsArray(isolate, {job.hasCode() ? toJs(isolate, job.getCode()) : Value(v8::Undefined(isolate)),
-                            text(script.getPath()), text(script.getUrl()), text(script.getName()),
-                            v8::Integer::New(isolate, std::to_underlying(script.getFormat())),
-                            v8::Boolean::New(isolate, job.getIsWorker()), text(job.getCwd()), toJsArray(isolate, args),
-                            v8::Integer::New(isolate, job.getCores()), v8::Boolean::New(isolate, job.getColorOut()),
-                            v8::Boolean::New(isolate, job.getColorErr())});
+    described = toJsArray(
+        isolate, {job.hasCode() ? toJs(isolate, job.getCode()) : Value(v8::Undefined(isolate)), text(script.getPath()),
+                  text(script.getUrl()), text(script.getName()),
+                  v8::Integer::New(isolate, std::to_underlying(script.getFormat())),
+                  v8::Boolean::New(isolate, job.getRole() == wire::Role::WORKER), text(job.getCwd()),
+                  toJsArray(isolate, args), v8::Integer::New(isolate, job.getCores()),
+                  v8::Boolean::New(isolate, job.getColorOut()), v8::Boolean::New(isolate, job.getColorErr())});
   }
   realm.runTask(Hook::kStart, {described});
 }

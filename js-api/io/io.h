@@ -50,6 +50,7 @@ class Io {
   /** Calls a function of the runtime's. An exception is reported as uncaught. */
   void call(const v8::Global<v8::Function>& callback, std::initializer_list<Value> arguments) const;
 
+  bool hasUnfinished() const { return !operations_.empty(); }
   bool anyHold() const { return holds_ > 0; }
   bool hasTasks() const { return !tasks_[0].empty() || !tasks_[1].empty(); }
   /** Runs the tasks that are queued as the phase begins. */

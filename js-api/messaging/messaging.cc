@@ -5,6 +5,7 @@
 #include "ipc/ports.h"
 #include "js-api/clone/reader.h"
 #include "js-api/clone/writer.h"
+#include "js-api/hosted/guest.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/natives.h"
 #include "js-api/permissions/permissions.h"
@@ -51,6 +52,7 @@ void spawnWorker(Call call) {
   const auto url = path ? toName(isolate, call[2]) : std::nullopt;
   const auto name = url ? toName(isolate, call[3]) : std::nullopt;
   if (!path || !url || !name) return;
+  if (Guest* guest = Realm::of(call).guest) guest->noteWorker();
 
   ipc::Link& link = Realm::of(call).host().link();
   ipc::Ports& ports = portsOf(call);

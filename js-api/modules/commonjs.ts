@@ -4,7 +4,7 @@ import { builtins, loadBuiltin } from "../lazy/lazy.ts";
 import { type Code, Format, native } from "../native.ts";
 import { folderOf } from "../url/file_url.ts";
 import { interop } from "./es_modules.ts";
-import { compiledSources, parseJson, readFiles, type Source, toSource } from "./sources.ts";
+import { compiledSources, parseJson, readFiles, type Source, suppliedSources, toSource } from "./sources.ts";
 import { EMPTY_MODULE, resolveRequire } from "./specifiers.ts";
 
 export type Wrapper = ReturnType<typeof native.compileFunction>;
@@ -41,7 +41,7 @@ export class Module {
     if (known) return known.exports;
     if (builtins.has(path)) return loadBuiltin(path);
     if (path === EMPTY_MODULE) return {};
-    const source = toSource(readFiles([path])[0] as Code);
+    const source = suppliedSources.get(path) ?? toSource(readFiles([path])[0] as Code);
     return runCommonJs(source, source.isJson ? undefined : compileCommonJs(source), this);
   }
 }
@@ -59,7 +59,7 @@ export function compileCommonJs(source: Source): Wrapper | undefined {
   }
 }
 
-function isModuleSyntax(source: Source, { message }: SyntaxError): boolean {
+export function isModuleSyntax(source: Source, { message }: SyntaxError): boolean {
   if (/outside a module|token 'export'|top level bodies of modules/.test(message)) return true;
   try {
     native.compileModule(source.text, source.url);

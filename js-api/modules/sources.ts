@@ -26,6 +26,9 @@ export const readAhead = new Map<string, Code>();
 /** What has been compiled, by the name that its frames have in a stack. */
 export const compiledSources = new Map<string, Source>();
 
+/** The modules that the host of a sandbox has supplied. Each one's URL is also its path. */
+export const suppliedSources = new Map<string, Source>();
+
 export function notFound(message: string, code = "ERR_MODULE_NOT_FOUND"): Error {
   return Object.assign(new Error(message), { code });
 }
@@ -52,15 +55,16 @@ export function formatByName(path: string): Format {
   return ending === ".cjs" || ending === ".cts" ? Format.CommonJs : Format.Detect;
 }
 
+export function describeSource(url: string, path: string, text: string, packageFormat = Format.Detect): Source {
+  const source = { url, path, text, format: formatByName(path) || packageFormat, isJson: endingOf(path) === ".json" };
+  if (!isTypeScript(path)) return source;
+  return loadBundle<typeof import("./typescript.bundle.ts")>("typescript").stripTypes(source);
+}
+
 /** Throws if the file could not be read. `suffix` is the query of the URL that was asked for. */
 export function toSource(code: Code, suffix = ""): Source {
   if (!code[0]) throw toError(code[1], code[2]);
-  const path = code[1];
-  const url = pathToFileUrl(path) + suffix;
-  const isJson = endingOf(path) === ".json";
-  const source = { url, path, text: code[2], format: formatByName(path) || code[3], isJson };
-  if (!isTypeScript(path)) return source;
-  return loadBundle<typeof import("./typescript.bundle.ts")>("typescript").stripTypes(source);
+  return describeSource(pathToFileUrl(code[1]) + suffix, code[1], code[2], code[3]);
 }
 
 /** With at most one call to the supervisor. */
@@ -72,13 +76,15 @@ export function readFiles(paths: string[]): Code[] {
 }
 
 function readInline(url: string): Source {
+  const supplied = suppliedSources.get(url);
+  if (supplied) return supplied;
   const body = url.startsWith("blob:") ? readBlobUrl(url) : readDataUrl(url);
   if (!body) throw notFound(`Cannot load ${url}: it was revoked, or was made in another context`);
   return { url, path: "", text: body.text, format: Format.Module, isJson: body.mediaType === "application/json" };
 }
 
 export function isLoadable(url: string): boolean {
-  return url.startsWith("file:") || url.startsWith("data:") || url.startsWith("blob:");
+  return url.startsWith("file:") || url.startsWith("data:") || url.startsWith("blob:") || suppliedSources.has(url);
 }
 
 /** Reads the files among them together. Each function gives a source, or throws why there is none. */

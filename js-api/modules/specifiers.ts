@@ -1,4 +1,6 @@
 // What the name in an `import` or a `require` means. Names that need a search go to the resolver's bundle.
+import { job } from "../global/job.ts";
+import { seams } from "../hosted/seams.ts";
 import { builtins, loadBundle } from "../lazy/lazy.ts";
 import { suffixOf } from "../url/file_url.ts";
 import { resolveUrl } from "../url/url.ts";
@@ -30,10 +32,16 @@ function mayOmitEndings(referrer: string): boolean {
   return isInPackage(referrer) || isTypeScript(referrer.slice(0, referrer.length - suffixOf(referrer).length));
 }
 
-/** Gives a URL. A package may replace even a built-in module, so all its names are searched for. */
-export function resolveImport(specifier: string, referrer: string): string {
-  const builtin = isInPackage(referrer) ? undefined : findBuiltin(specifier);
-  if (builtin) return builtin;
+/** A package may replace even a built-in module, so all its names are searched for. */
+function findWithoutFiles(specifier: string, from: string): string | undefined {
+  return isInPackage(from) ? undefined : (findBuiltin(specifier) ?? seams.findModule?.(specifier, from));
+}
+
+/** Gives a URL. Code that came from the host of a sandbox counts as a file in its current folder. */
+export function resolveImport(specifier: string, importer: string): string {
+  const known = findWithoutFiles(specifier, importer);
+  if (known) return known;
+  const referrer = seams.findModule && !/^(file|data|blob):/.test(importer) ? job.url : importer;
   const relative = isRelative(specifier);
   const url = resolveUrl(specifier, relative ? referrer : undefined);
   if (relative && url === undefined) throw notFound(`Cannot load "${specifier}": its importer is not in a folder`);
@@ -48,5 +56,5 @@ export function resolveRequire(specifier: unknown, from: string): string {
     const code = specifier === "" ? "ERR_INVALID_ARG_VALUE" : "ERR_INVALID_ARG_TYPE";
     throw Object.assign(new TypeError("require takes the name of a module, as a string"), { code });
   }
-  return (isInPackage(from) ? undefined : findBuiltin(specifier)) ?? resolver().requireName(specifier, from);
+  return findWithoutFiles(specifier, from) ?? resolver().requireName(specifier, from.startsWith("/") ? from : job.path);
 }

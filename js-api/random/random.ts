@@ -6,6 +6,11 @@ import { defineHidden } from "../webidl.ts";
 const state = new Int32Array(4);
 let seeded = false;
 
+/** For each fork of a template. */
+export function forgetSeed(): void {
+  seeded = false;
+}
+
 function next(): number {
   const a = state[0] as number;
   const b = state[1] as number;

@@ -14,8 +14,7 @@ void addListen(Permissions& grants, const std::string& port) { grants.listen.add
 
 void addVariable(Permissions& grants, const std::string& name) {
   if (name.empty() || name.contains('=')) throw std::invalid_argument("names, as in --allow-env=LANG,TZ");
-  const char* value = std::getenv(name.c_str());
-  grants.env[name] = value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+  grants.addVariable(name);
 }
 
 }  // namespace

@@ -16,8 +16,6 @@ namespace {
 using namespace std::chrono_literals;
 namespace fs = std::filesystem;
 
-constexpr int64_t kSmallestMemory = 4 * kMiB;
-
 constexpr const char* kRunFooter = R"(Each limit also takes `off`. What follows `--` is the scripts' process.argv.
 
 Examples:
@@ -30,6 +28,10 @@ Exit status (with several tabs, the highest):
   1  an uncaught error; a lone tab's own exit code passes through
   2  nothing ran: bad usage, a missing script, no way to seal
   3  stopped by a limit, or crashed)";
+
+constexpr const char* kServeFooter =
+    R"(Host programs of this user join it with connect(). Its limits and grants are the most that they get.
+A sandbox is a tab whose times and output count for each call. Each limit also takes `off`.)";
 
 size_t parseCount(std::string_view text) {
   size_t count = 0;
@@ -84,6 +86,56 @@ void addInspect(CLI::App& run, const std::string& name, bool breaks, RunCommand&
   run.add_flag(name + "{9229}")->description(help)->option_text("[=PORT]")->each(assign)->group("Debugging");
 }
 
+void addImportsOption(CLI::App& app, RunCommand& command, const char* help) {
+  app.add_option_function<std::vector<std::string>>(
+         "--imports", [&](const auto& names) { addImports(names, command); }, help)
+      ->type_name("PATH,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void describeGrantsAndLimits(CLI::App& app, RunCommand& command) {
+  // Only for the help: `takeGrants` has taken them before CLI11 looks.
+  for (const GrantOption& grant : kGrantOptions) {
+    app.add_flag(grant.name)->description(grant.help)->option_text(grant.value)->group("Grants");
+  }
+
+  Limits& limits = command.limits;
+  limits.block = 30s;
+  limits.memory = 1024 * kMiB;
+  command.maxWrite = 1024 * kMiB;
+  command.maxContexts = 1024;
+  addLimit(app, "--cpu", "TIME", limits.cpu, parseDuration, "CPU time of a tab and its workers, such as 500ms");
+  addLimit(app, "--timeout", "TIME", limits.wall, parseDuration, "Wall time of a tab, such as 2s");
+  addLimit(app, "--max-block", "TIME", limits.block, parseDuration,
+           "CPU time that a tab may use without returning to its event loop (default: 30s)");
+  addLimit(app, "--memory", "SIZE", limits.memory, parseMemory,
+           "Memory of a tab and its workers, such as 64M (default: 1G)");
+  addLimit(app, "--max-output", "SIZE", command.maxOutput, parseSize, "Bytes that a tab may print");
+  addLimit(app, "--max-write", "SIZE", command.maxWrite, parseSize,
+           "Bytes that a tab may write to files (default: 1G)");
+  addLimit(app, "--max-contexts", "N", command.maxContexts, parseCount,
+           "Live contexts in a tab, counting the tab itself (default: 1024)");
+}
+
+void describePlaces(CLI::App& app, ServeCommand& command) {
+  addLimit<size_t>(app, "--jobs", "N", command.caps.jobs, parseCount,
+                   "Sandboxes and programs that live at once (default: 2048)", SIZE_MAX);
+  app.add_option("--max-queue", command.maxQueue, "How many more may wait for a place (default: 16384)")
+      ->type_name("N")
+      ->check(CLI::Range(size_t{0}, size_t{1'000'000'000}).description(""))
+      ->group("Limits");
+}
+
+void describeServe(CLI::App& serve, ServeCommand& command) {
+  serve.footer(kServeFooter);
+  serve.add_option("--socket", command.socket, "Where to listen (default: /tmp/bulkhead-UID/serve.sock)")
+      ->type_name("PATH");
+  addImportsOption(serve, command.caps, "Folders that a client may let code be imported from (default: none)");
+  describeGrantsAndLimits(serve, command.caps);
+  describePlaces(serve, command);
+}
+
 void describeRun(CLI::App& run, RunCommand& command) {
   run.usage("Usage: bulkhead run [OPTIONS] SCRIPT... [-- ARG...]")->footer(kRunFooter);
   run.add_option("SCRIPT", command.files, "A .js, .mjs, .cjs or .ts file, or - for stdin")->type_name("");
@@ -92,12 +144,7 @@ void describeRun(CLI::App& run, RunCommand& command) {
          "-e", [&](const std::string& code) { command.snippets.push_back(code); }, "Run CODE as one more script")
       ->type_name("CODE")
       ->trigger_on_parse();
-  run.add_option_function<std::vector<std::string>>(
-         "--imports", [&](const auto& names) { addImports(names, command); },
-         "Folders that code may be imported from, or none (default: the script's folder)")
-      ->type_name("PATH,...")
-      ->delimiter(',')
-      ->allow_extra_args(false);
+  addImportsOption(run, command, "Folders that code may be imported from, or none (default: the script's folder)");
   run.add_flag("--same-origin", command.sameOrigin, "Let the tabs hear each other's BroadcastChannel");
   run.add_option("--stdin", command.input, "Give each tab its own copy of FILE as stdin (default: a lone tab has ours)")
       ->type_name("FILE");
@@ -109,27 +156,7 @@ void describeRun(CLI::App& run, RunCommand& command) {
   addInspect(run, "--inspect", false, command, "Let DevTools or VS Code attach, on 127.0.0.1 (default: 9229)");
   addInspect(run, "--inspect-brk", true, command, "The same, and wait for them before the first line");
 
-  // Only for the help: `takeGrants` has taken them before CLI11 looks.
-  for (const GrantOption& grant : kGrantOptions) {
-    run.add_flag(grant.name)->description(grant.help)->option_text(grant.value)->group("Grants");
-  }
-
-  Limits& limits = command.limits;
-  limits.block = 30s;
-  limits.memory = 1024 * kMiB;
-  command.maxWrite = 1024 * kMiB;
-  command.maxContexts = 1024;
-  addLimit(run, "--cpu", "TIME", limits.cpu, parseDuration, "CPU time of a tab and its workers, such as 500ms");
-  addLimit(run, "--timeout", "TIME", limits.wall, parseDuration, "Wall time of a tab, such as 2s");
-  addLimit(run, "--max-block", "TIME", limits.block, parseDuration,
-           "CPU time that a tab may use without returning to its event loop (default: 30s)");
-  addLimit(run, "--memory", "SIZE", limits.memory, parseMemory,
-           "Memory of a tab and its workers, such as 64M (default: 1G)");
-  addLimit(run, "--max-output", "SIZE", command.maxOutput, parseSize, "Bytes that a tab may print");
-  addLimit(run, "--max-write", "SIZE", command.maxWrite, parseSize,
-           "Bytes that a tab may write to files (default: 1G)");
-  addLimit(run, "--max-contexts", "N", command.maxContexts, parseCount,
-           "Live contexts in a tab, counting the tab itself (default: 1024)");
+  describeGrantsAndLimits(run, command);
   addLimit<size_t>(run, "--jobs", "N", command.jobs, parseCount,
                    "Tabs that run at once (default: 256, or one for each core if there are over 16 scripts and a "
                    "--timeout)",
@@ -167,13 +194,21 @@ Command parseCommandLine(std::vector<std::string> arguments) {
   app.get_formatter()->enable_footer_formatting(false);
   CLI::App& run = *app.add_subcommand("run", "Run each script as a tab");
   describeRun(run, command);
+  ServeCommand serve;
+  describeServe(*app.add_subcommand("serve", "Be the supervisor that host programs share"), serve);
+  ServeCommand host;
+  host.isPrivate = true;
+  describePlaces(*app.add_subcommand("host")->group(""), host);
   const CLI::App& doctor = *app.add_subcommand("doctor", "Try each layer of confinement, and say which work here");
 
   const bool isRun = !arguments.empty() && arguments[0] == "run";
   try {
     if (isRun) takeGrants(arguments, command.grants);
+    if (!arguments.empty() && arguments[0] == "serve") takeGrants(arguments, serve.caps.grants);
     std::ranges::reverse(arguments);
     app.parse(arguments);
+    if (app.got_subcommand("serve")) return serve;
+    if (app.got_subcommand("host")) return host;
     if (doctor.parsed()) return DoctorCommand{};
     if (!run.parsed()) throw CLI::ValidationError("name a command, as in `bulkhead run main.js`");
     if (command.files.empty() && command.snippets.empty()) {

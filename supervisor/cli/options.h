@@ -45,6 +45,18 @@ struct RunCommand {
   std::optional<InspectOption> inspect;
 };
 
+constexpr size_t kDefaultSandboxes = 2048;
+
+struct ServeCommand {
+  /** Of these, only the limits, grants, `imports` and `jobs` are used: as the most that a client gets. */
+  RunCommand caps;
+  size_t maxQueue = 16384;
+  /** Empty for the default. */
+  std::string socket;
+  /** `bulkhead host`, which a client library starts for its one host program. */
+  bool isPrivate = false;
+};
+
 struct DoctorCommand {};
 
 /** Help or an error has been printed. */
@@ -52,7 +64,7 @@ struct Exit {
   int status;
 };
 
-using Command = std::variant<RunCommand, DoctorCommand, Exit>;
+using Command = std::variant<RunCommand, ServeCommand, DoctorCommand, Exit>;
 
 /** `arguments` are without the program's name. */
 Command parseCommandLine(std::vector<std::string> arguments);

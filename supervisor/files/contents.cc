@@ -94,7 +94,7 @@ Reply openFile(Scope& scope, const std::string& path, int flags, mode_t mode) {
 }
 
 Reply openStdin(Scope& scope) {
-  const auto [fd, shared] = scope.input;
+  const auto& [fd, shared, owner] = scope.input;
   // A copy of the descriptor would share its position with the other tabs.
   const int own = fd && !shared ? fcntl(*fd, F_DUPFD_CLOEXEC, 0)
                                 : open(fd ? pathOf(*fd).c_str() : "/dev/null", O_RDONLY | O_CLOEXEC);

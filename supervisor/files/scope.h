@@ -12,10 +12,11 @@ namespace bulkhead::files {
 
 /** A tab's standard input. */
 struct Stdin {
-  /** None for an empty one. It stays open for as long as the program runs. */
+  /** None for an empty one. It stays open for as long as `owner` lives, or else the program. */
   std::optional<int> fd{};
   /** It is a regular file that each tab reads from the start. */
   bool shared = false;
+  std::shared_ptr<const void> owner{};
 };
 
 /** What one context's file operations go by. The pool's threads share it. */

@@ -18,6 +18,9 @@ struct Permissions {
   std::map<std::string, std::optional<std::string>> env{};
   ImportPolicy imports{};
 
+  /** With the value that it has in this process. */
+  void addVariable(const std::string& name);
+
   /** About how much memory it takes. */
   size_t bytes() const;
 
@@ -42,6 +45,10 @@ struct Narrowing {
  * The permissions of a worker. Relative paths start from `cwd`. Fails with EACCES
  * if they would be wider than its owner's, and with EINVAL for a bad entry. Looks at no file.
  */
-ipc::Result<Permissions> narrow(const Permissions& owner, const Narrowing& wanted, const std::string& cwd);
+ipc::Result<Permissions> narrow(const Permissions& owner, const Narrowing& wanted, const std::string& cwd,
+                                std::string_view ownerName = "the worker's owner");
+
+/** The same where there is no owner, as on the command line: all that is wanted is given, with its links resolved. */
+ipc::Result<Permissions> grant(const Narrowing& wanted, const std::string& cwd);
 
 }  // namespace bulkhead

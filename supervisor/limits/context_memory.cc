@@ -26,7 +26,7 @@ ContextMemory::ContextMemory(Context& context, ContextMemory* owner, std::option
     limits_.push_back(
         &limit_.emplace(supervisor.timer(), family_, *limit,
                         fmt::format("it needed more than {} of memory; {} changes this limit", formatSize(*limit),
-                                    owner != nullptr ? "limits.memoryMb" : "--memory"),
+                                    context.nameOfLimit("--memory", "limits.memoryMb")),
                         [&context] { return context.family(); }));
   }
   limits_.append_range(owner != nullptr ? owner->limits_ : std::vector{&supervisor.ceiling});
@@ -46,9 +46,12 @@ std::string ContextMemory::complaint() const {
 }
 
 void ContextMemory::attach(const Process& process) {
-  footprint_.emplace(process, own_);
+  const Embedding* embedding = context_.embedding();
+  const int64_t templateBytes = embedding != nullptr ? embedding->inheritedBytes() : 0;
+  footprint_.emplace(process, own_, templateBytes);
   // Only a backstop, for when the supervisor is slow to look: it counts mappings, not pages in use.
-  process.limitData((2 * tightestLimit().bytes()) + kUnusedMappings);
+  process.limitData((2 * (tightestLimit().bytes() + templateBytes)) + kUnusedMappings,
+                    /*canBeRaised=*/embedding != nullptr && embedding->isTemplate());
 }
 
 void ContextMemory::setPendingBytes(size_t bytes) { pending_.resize(kRecordBytes + bytes); }

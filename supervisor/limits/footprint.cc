@@ -25,8 +25,10 @@ std::optional<ProcessStatus> Footprint::sample() {
   const int64_t claimedBefore = claimedBytes();
   const auto status = readStatus(process_.pid());
   if (!status) return std::nullopt;
-  if (std::exchange(wantsWalk_, false) && status->anonymousBytes < kLargestToWalk) {
-    inheritedBytes_ = readInheritedBytes(process_.pid()).value_or(inheritedBytes_);
+  if (std::exchange(wantsWalk_, false) && status->anonymousBytes < kLargestToWalk + (2 * templateBytes_)) {
+    // A template pays for its own pages. Those of the zygote are shared out among its forks.
+    inheritedBytes_ = readInheritedBytes(process_.pid(), templateBytes_ > 0 ? Sharing::kFree : Sharing::kProportional)
+                          .value_or(inheritedBytes_);
   }
   const int64_t claimed = std::max(claimedBefore, claimedBytes());
   const int64_t measured = status->anonymousBytes - inheritedBytes_ + status->pageTableBytes;

@@ -16,8 +16,12 @@ class Footprint {
   /** What a fresh context costs: the pages that it writes as it starts, its page tables, and our share. */
   static constexpr int64_t kBaseBytes = 512 * kKiB;
 
-  Footprint(const Process& process, const std::shared_ptr<Account>& account)
-      : process_(process), charge_(account, kBaseBytes) {}
+  /** `templateBytes` are those of the template that it is a fork of, if it is. */
+  Footprint(const Process& process, const std::shared_ptr<Account>& account, int64_t templateBytes)
+      : process_(process),
+        charge_(account, kBaseBytes),
+        templateBytes_(templateBytes),
+        inheritedBytes_(templateBytes) {}
 
   /** For a process that is gone, and so for its peak: takes its word for what has changed since the last sample. */
   void update();
@@ -40,7 +44,8 @@ class Footprint {
   Charge charge_;
   /** Measured, and not part of what the context claims. */
   int64_t unclaimedBytes_ = kBaseBytes;
-  int64_t inheritedBytes_ = 0;
+  int64_t templateBytes_;
+  int64_t inheritedBytes_;
   bool wantsWalk_ = true;
   Duration cpuAtMeasure_{};
 };

@@ -4,9 +4,12 @@
 #include <optional>
 #include <string>
 
+#include "ipc/bytes.h"
 #include "ipc/system.h"
 
 namespace bulkhead {
+
+constexpr int64_t kSmallestMemory = 4 * kMiB;
 
 /** What a context and its workers may use together. Only `block` is for the context alone. */
 struct Limits {

@@ -14,11 +14,7 @@ TimeLimits::TimeLimits(Supervisor& supervisor, Context& context, const Limits& l
       limits_(limits),
       cores_(supervisor.cores),
       cpuAlarm_(supervisor.timer(), [this] { checkCpu(); }),
-      wallAlarm_(supervisor.timer(), [this] {
-        context_.stop(Reason::kTimeout,
-                      fmt::format("it ran for more than {}; {} changes this limit", formatDuration(*limits_.wall),
-                                  context_.isTab() ? "--timeout" : "limits.wallMs"));
-      }) {
+      wallAlarm_(supervisor.timer(), [this] { stopForWall(*limits_.wall); }) {
   if (limits.cpu) cpuAlarm_.setIn(*limits.cpu / cores_);
   if (limits.wall) wallAlarm_.setIn(*limits.wall);
 }
@@ -31,8 +27,17 @@ void TimeLimits::checkCpu() {
     cpuAlarm_.setIn(std::max<Duration>(left / cores_, 1ms));
     return;
   }
+  stopForCpu(*limits_.cpu);
+}
+
+void TimeLimits::stopForCpu(Duration limit) {
   context_.stop(Reason::kCpu, fmt::format("it used more than {} of CPU time; {} changes this limit",
-                                          formatDuration(*limits_.cpu), context_.isTab() ? "--cpu" : "limits.cpuMs"));
+                                          formatDuration(limit), context_.nameOfLimit("--cpu", "limits.cpuMs")));
+}
+
+void TimeLimits::stopForWall(Duration limit) {
+  context_.stop(Reason::kTimeout, fmt::format("it ran for more than {}; {} changes this limit", formatDuration(limit),
+                                              context_.nameOfLimit("--timeout", "limits.wallMs")));
 }
 
 void TimeLimits::onCpuTick() {
@@ -43,7 +48,7 @@ void TimeLimits::onCpuTick() {
   if (cpu - cpuAtTurn_ < *limits_.block) return;
   context_.stop(Reason::kBlocked,
                 fmt::format("it ran for more than {} without returning to its event loop; {} changes this limit",
-                            formatDuration(*limits_.block), context_.isTab() ? "--max-block" : "limits.blockMs"));
+                            formatDuration(*limits_.block), context_.nameOfLimit("--max-block", "limits.blockMs")));
 }
 
 }  // namespace bulkhead

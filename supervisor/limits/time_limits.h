@@ -16,6 +16,11 @@ class TimeLimits {
   /** The context has used another tick of CPU time. */
   void onCpuTick();
 
+  // For a sandbox, whose limits are those of the call that it is in.
+  void setBlock(std::optional<Duration> limit) { limits_.block = limit; }
+  void stopForCpu(Duration limit);
+  void stopForWall(Duration limit);
+
  private:
   void checkCpu();
 

@@ -47,6 +47,14 @@ Process::~Process() {
   if (!finalCpu_) waitNow();
 }
 
+pid_t Process::release(std::unique_ptr<Process> process) {
+  // Its forks would inherit the long slice of a process that has been busy.
+  process->schedule({});
+  if (process->cpuTimer_) timer_delete(*process->cpuTimer_);
+  process->finalCpu_ = process->cpuTime();
+  return process->pid_;
+}
+
 bool Process::isAlive() const {
   siginfo_t info{};
   return !finalCpu_ && waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid == 0;
@@ -68,6 +76,10 @@ void Process::kill() const {
   if (!finalCpu_) ::kill(pid_, SIGKILL);
 }
 
+void Process::setHalted(bool halted) const {
+  if (!finalCpu_) ::kill(pid_, halted ? SIGSTOP : SIGCONT);
+}
+
 void Process::startCpuTicks(Duration interval) {
   sigevent event{};
   event.sigev_notify = SIGEV_SIGNAL;
@@ -81,9 +93,11 @@ void Process::startCpuTicks(Duration interval) {
   checked(timer_settime(timer, 0, &schedule, nullptr), "timer_settime");
 }
 
-void Process::limitData(int64_t bytes) const {
-  const rlimit limit{.rlim_cur = static_cast<rlim_t>(bytes), .rlim_max = static_cast<rlim_t>(bytes)};
-  // Fails only if the inherited limit is lower still.
+void Process::limitData(int64_t bytes, bool canBeRaised) const {
+  rlimit limit{};
+  getrlimit(RLIMIT_DATA, &limit);
+  limit.rlim_cur = std::min<rlim_t>(bytes, limit.rlim_cur);
+  if (!canBeRaised) limit.rlim_max = limit.rlim_cur;
   prlimit(pid_, RLIMIT_DATA, &limit, nullptr);
 }
 

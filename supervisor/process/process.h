@@ -3,6 +3,7 @@
 #include <kj/async-unix.h>
 
 #include <ctime>
+#include <memory>
 #include <optional>
 
 #include "ipc/mapping.h"
@@ -28,6 +29,9 @@ class Process {
   ~Process();
   KJ_DISALLOW_COPY_AND_MOVE(Process);
 
+  /** For a template: leaves the process running, without its timer, and the killing and reaping to the caller. */
+  static pid_t release(std::unique_ptr<Process> process);
+
   pid_t pid() const { return pid_; }
   int socket() const { return socket_; }
   ipc::Vitals& vitals() const { return *reinterpret_cast<ipc::Vitals*>(vitals_.bytes().data()); }
@@ -37,11 +41,13 @@ class Process {
 
   void poke(ipc::Vitals::Request request) const;
   void kill() const;
+  void setHalted(bool halted) const;
 
   /** Sends `Signals::cpuTick()` whenever it has run for `interval`. Throws std::system_error. */
   void startCpuTicks(Duration interval);
 
-  void limitData(int64_t bytes) const;
+  /** Forks inherit the limit, so a template's must be one that can be raised again. */
+  void limitData(int64_t bytes, bool canBeRaised) const;
 
   /** Without privileges, neither niceness nor the idle class can be taken back. */
   void schedule(const Scheduling& scheduling) const;

@@ -63,10 +63,12 @@ std::optional<ProcessStatus> readStatus(pid_t pid) {
                        .preemptions = field(text, "\nnonvoluntary_ctxt_switches:").value_or(0)};
 }
 
-std::optional<int64_t> readInheritedBytes(pid_t pid) {
+std::optional<int64_t> readInheritedBytes(pid_t pid, Sharing sharing) {
   const std::string text = readSmallFile(fmt::format("/proc/{}/smaps_rollup", pid));
   const auto all = field(text, "\nAnonymous:");
-  const auto own = field(text, "\nPss_Anon:");
+  auto own = field(text, "\nPss_Anon:");
+  // That also counts shared memory that only this process has touched, so either figure may be the closer.
+  if (own && sharing == Sharing::kFree) own = std::min(*own, field(text, "\nPrivate_Dirty:").value_or(*own));
   return all && own ? std::optional((*all - *own) * 1024) : std::nullopt;
 }
 

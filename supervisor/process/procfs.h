@@ -25,8 +25,11 @@ struct ProcessStatus {
 /** Takes constant time. */
 std::optional<ProcessStatus> readStatus(pid_t pid);
 
+/** What a process pays for a page that it shares with others. */
+enum class Sharing : uint8_t { kProportional, kFree };
+
 /** The part of `anonymousBytes` that other processes answer for. Walks the page tables. */
-std::optional<int64_t> readInheritedBytes(pid_t pid);
+std::optional<int64_t> readInheritedBytes(pid_t pid, Sharing sharing);
 
 /** The machine's memory, or less if this process's control group is limited. */
 int64_t readMachineBytes();

@@ -1,6 +1,5 @@
 #include "supervisor/process/spares.h"
 
-#include <fmt/format.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -21,10 +20,9 @@ constexpr size_t kManyForks = 16;
 
 }  // namespace
 
-Spares::Spares(kj::UnixEventPort& events, std::filesystem::path program, std::function<void(pid_t zygote)> onManyForks)
+Spares::Spares(kj::UnixEventPort& events, Source source)
     : events_(events),
-      program_(std::move(program)),
-      onManyForks_(std::move(onManyForks)),
+      source_(std::move(source)),
       orderNow_(events.getTimer(), [this] { order(); }),
       restock_(events.getTimer(), [this] {
         wantedSpares_ = kSpares;
@@ -35,9 +33,9 @@ Spares::Spares(kj::UnixEventPort& events, std::filesystem::path program, std::fu
 }
 
 void Spares::startZygote() {
-  zygote_ = std::make_unique<Zygote>(events_, program_,
-                                     Zygote::Listener{.forked = [this](Forked forked) { onForked(std::move(forked)); },
-                                                      .died = [this](int waitStatus) { onZygoteDied(waitStatus); }});
+  zygote_ = std::make_unique<Zygote>(events_, source_.start(),
+                                     Zygote::Listener{.forked = std::bind_front(&Spares::onForked, this),
+                                                      .died = std::bind_front(&Spares::onDied, this)});
 }
 
 kj::Promise<Forked> Spares::take(const void* customer) {
@@ -55,6 +53,13 @@ kj::Promise<Forked> Spares::take(const void* customer) {
   found->waiters.push_back(kj::mv(fulfiller));
   waiting_++;
   runOut();
+  return kj::mv(promise);
+}
+
+kj::Promise<Forked> Spares::takeForTemplate() {
+  auto [promise, fulfiller] = kj::newPromiseAndFulfiller<Forked>();
+  templateWaiters_.push_back(kj::mv(fulfiller));
+  orderNow_.setNow();
   return kj::mv(promise);
 }
 
@@ -86,7 +91,12 @@ bool Spares::serve(Forked& forked) {
   return false;
 }
 
-void Spares::onForked(Forked forked) {
+void Spares::onForked(Forked forked, ipc::ForkKind kind) {
+  orderNow_.setNow();
+  if (kind == ipc::ForkKind::kTemplate) {
+    templateWaiters_.front()->fulfill(std::move(forked));
+    return templateWaiters_.pop_front();
+  }
   const bool succeeded = forked.has_value();
   if (!succeeded) wantedSpares_ = 0;
   if (serve(forked)) {
@@ -94,31 +104,37 @@ void Spares::onForked(Forked forked) {
   } else if (succeeded) {
     ready_.push_back(std::move(*forked));
   }
-  orderNow_.setNow();
 }
 
-void Spares::onZygoteDied(int waitStatus) {
+void Spares::onDied(int waitStatus) {
   // One that was killed is worth replacing. One that fails by itself would fail again.
   const bool killed = WIFSIGNALED(waitStatus) && WTERMSIG(waitStatus) == SIGKILL;
   broken_ = !zygote_->hasAnswered() && !killed;
   wantedSpares_ = 0;
   orderNow_.setNow();
+  if (onZygoteDied) onZygoteDied();
+}
+
+std::optional<ipc::ForkKind> Spares::wanted() const {
+  if (zygote_->pendingForks() >= kForksInFlight) return std::nullopt;
+  const size_t templates = zygote_->pendingTemplates();
+  if (templates < templateWaiters_.size()) return ipc::ForkKind::kTemplate;
+  if (zygote_->pendingForks() - templates + ready_.size() >= waiting_ + wantedSpares_) return std::nullopt;
+  return quiet_ && waiting_ == 0 ? ipc::ForkKind::kSpare : ipc::ForkKind::kContext;
 }
 
 void Spares::order() {
-  while (zygote_->pendingForks() < kForksInFlight &&
-         zygote_->pendingForks() + ready_.size() < waiting_ + wantedSpares_) {
+  while (const auto kind = wanted()) {
     try {
-      if (broken_) throw std::runtime_error(fmt::format("{} does not work here", program_.native()));
+      if (broken_) throw std::runtime_error(source_.complaintIfBroken);
       if (zygote_->isDead()) startZygote();
-      zygote_->requestFork(/*isSpare=*/quiet_ && waiting_ == 0);
-      if (++forks_ == kManyForks) onManyForks_(zygote_->pid());
+      zygote_->requestFork(*kind);
+      if (++forks_ == kManyForks) source_.onManyForks(zygote_->pid());
     } catch (const std::runtime_error& error) {
       wantedSpares_ = 0;
       // What is in flight may yet serve those who wait, and brings us back here.
       if (zygote_->pendingForks() > 0) return;
-      Forked failure = std::unexpected(error.what());
-      serve(failure);
+      onForked(std::unexpected(error.what()), *kind);
     }
   }
 }

@@ -10,13 +10,25 @@ namespace bulkhead {
 /** Hands out sealed processes, keeps a few ready, and replaces the zygote when it dies. */
 class Spares {
  public:
-  /** Starts the zygote at once. `onManyForks` is called once, if the run turns out to need many. Throws
-   * std::system_error. */
-  Spares(kj::UnixEventPort& events, std::filesystem::path program, std::function<void(pid_t zygote)> onManyForks);
+  struct Source {
+    /** Called at once, and again when the zygote has been killed. Throws std::runtime_error. */
+    std::function<Zygote::Started()> start;
+    std::string complaintIfBroken;
+    /** Called once, if there turn out to be many. */
+    std::function<void(pid_t zygote)> onManyForks;
+  };
+
+  Spares(kj::UnixEventPort& events, Source source);
   KJ_DISALLOW_COPY_AND_MOVE(Spares);
 
   /** Requests take turns by `customer`, so that one tab's burst does not hold up another's spawn. */
   kj::Promise<Forked> take(const void* customer);
+
+  /** A process that can still fork. None are kept ready. */
+  kj::Promise<Forked> takeForTemplate();
+
+  /** Must not destroy this object from inside the call. */
+  std::function<void()> onZygoteDied;
 
   /** The zygote could not start or seal itself, so that no script can run. */
   bool isBroken() const { return broken_; }
@@ -32,18 +44,20 @@ class Spares {
   };
 
   void startZygote();
-  void onForked(Forked forked);
-  void onZygoteDied(int waitStatus);
+  void onForked(Forked forked, ipc::ForkKind kind);
+  void onDied(int waitStatus);
   /** Gives `forked` to whoever is next. False, leaving it, if nobody waits. */
   bool serve(Forked& forked);
   void runOut();
+  /** The kind of fork that is needed next, if any is. */
+  std::optional<ipc::ForkKind> wanted() const;
   void order();
 
   kj::UnixEventPort& events_;
-  std::filesystem::path program_;
-  std::function<void(pid_t zygote)> onManyForks_;
+  Source source_;
   std::deque<std::unique_ptr<Process>> ready_;
   std::list<Customer> customers_;
+  std::deque<Waiter> templateWaiters_;
   size_t waiting_ = 0;
   size_t wantedSpares_ = 0;
   size_t forks_ = 0;

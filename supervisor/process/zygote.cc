@@ -7,17 +7,11 @@
 #include <sys/wait.h>
 
 #include "ipc/descriptors.h"
-#include "ipc/fork_protocol.h"
+#include "ipc/unix_socket.h"
 #include "supervisor/alarm.h"
 
 namespace bulkhead {
 namespace {
-
-std::array<kj::AutoCloseFd, 2> socketPair(int type) {
-  std::array<int, 2> ends{};
-  checked(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
-  return {kj::AutoCloseFd(ends[0]), kj::AutoCloseFd(ends[1])};
-}
 
 /** All that a script may learn of the user's environment: what `Date` and `Intl` go by. */
 std::vector<std::string> zygoteEnvironment() {
@@ -28,8 +22,10 @@ std::vector<std::string> zygoteEnvironment() {
   return variables;
 }
 
-kj::AutoCloseFd spawn(const std::filesystem::path& program, pid_t& pid) {
-  auto [ours, theirs] = socketPair(SOCK_SEQPACKET);
+}  // namespace
+
+Zygote::Started Zygote::start(const std::filesystem::path& program) {
+  auto [ours, theirs] = ipc::socketPair(SOCK_SEQPACKET);
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -56,20 +52,20 @@ kj::AutoCloseFd spawn(const std::filesystem::path& program, pid_t& pid) {
   std::vector<char*> environment(variables.size() + 1);
   std::ranges::transform(variables, environment.begin(), [](std::string& text) { return text.data(); });
 
+  pid_t pid = 0;
   const int error = posix_spawn(&pid, program.c_str(), &files, &attributes, arguments.data(), environment.data());
   if (error != 0) throw std::system_error(error, std::generic_category(), program);
-  return kj::mv(ours);
+  return {.pid = pid, .socket = kj::mv(ours)};
 }
-
-}  // namespace
 
 std::filesystem::path workerProgram() {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename("bulkhead-worker");
 }
 
-Zygote::Zygote(kj::UnixEventPort& events, const std::filesystem::path& program, Listener listener)
+Zygote::Zygote(kj::UnixEventPort& events, Started started, Listener listener)
     : listener_(std::move(listener)),
-      socket_(spawn(program, pid_)),
+      pid_(started.pid),
+      socket_(kj::mv(started.socket)),
       observer_(events, socket_, kj::UnixEventPort::FdObserver::OBSERVE_READ),
       task_(listen().eagerlyEvaluate([](kj::Exception&& failure) { abortOnFailure(kj::mv(failure)); })) {}
 
@@ -78,20 +74,20 @@ Zygote::~Zygote() {
   // A fork in progress becomes our child, so let it finish and be named, or nobody would reap it.
   constexpr timeval kLongestFork{.tv_sec = 0, .tv_usec = 500'000};
   setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &kLongestFork, sizeof kLongestFork);
-  while (hasAnswered_ && !pending_.empty() && readReplies(0, [](Forked) {})) {
+  while (hasAnswered_ && !pending_.empty() && readReplies(0, [](Forked, ipc::ForkKind) {})) {
   }
   reap();
 }
 
-void Zygote::requestFork(bool isSpare) {
-  auto [ours, theirs] = socketPair(SOCK_STREAM);
+void Zygote::requestFork(ipc::ForkKind kind) {
+  auto [ours, theirs] = ipc::socketPair(SOCK_STREAM);
   const kj::AutoCloseFd memory = ipc::createMemory("bulkhead-vitals", sizeof(ipc::Vitals));
   auto vitals = ipc::Mapping::shared(memory, sizeof(ipc::Vitals));
   const std::array<int, 2> descriptors{theirs, memory};
-  const ssize_t sent = ipc::sendWithDescriptors(socket_, bytesOf(ipc::ForkRequest{isSpare}), descriptors, MSG_DONTWAIT);
+  const ssize_t sent = ipc::sendWithDescriptors(socket_, bytesOf(ipc::ForkRequest{kind}), descriptors, MSG_DONTWAIT);
   // A dead zygote is dealt with where its end is read.
   if (sent < 0 && errno != EPIPE && errno != ECONNRESET) checked(sent, "sendmsg");
-  pending_.push_back({.socket = kj::mv(ours), .vitals = std::move(vitals)});
+  pending_.push_back({.socket = kj::mv(ours), .vitals = std::move(vitals), .kind = kind});
 }
 
 kj::Promise<void> Zygote::listen() {
@@ -103,7 +99,7 @@ kj::Promise<void> Zygote::listen() {
   });
 }
 
-bool Zygote::readReplies(int flags, const std::function<void(Forked)>& forked) {
+bool Zygote::readReplies(int flags, const decltype(Listener::forked)& forked) {
   do {
     ipc::ForkReply reply{};
     const ssize_t received = recv(socket_, &reply, sizeof reply, flags);
@@ -113,9 +109,9 @@ bool Zygote::readReplies(int flags, const std::function<void(Forked)>& forked) {
     Pending pending = std::move(pending_.front());
     pending_.pop_front();
     if (reply.pid > 0) {
-      forked(std::make_unique<Process>(reply.pid, kj::mv(pending.socket), std::move(pending.vitals)));
+      forked(std::make_unique<Process>(reply.pid, kj::mv(pending.socket), std::move(pending.vitals)), pending.kind);
     } else {
-      forked(std::unexpected(std::system_error(reply.error, std::generic_category(), "fork").what()));
+      forked(std::unexpected(std::system_error(reply.error, std::generic_category(), "fork").what()), pending.kind);
     }
   } while (flags == MSG_DONTWAIT);
   return true;

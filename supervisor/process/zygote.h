@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 
+#include "ipc/fork_protocol.h"
 #include "supervisor/process/process.h"
 
 namespace bulkhead {
@@ -16,25 +17,34 @@ std::filesystem::path workerProgram();
 /** A process, or why there is none. */
 using Forked = std::expected<std::unique_ptr<Process>, std::string>;
 
-/** One run of the process that starts V8, and forks a context on each request. */
+/** One run of a process that forks a context on each request: the one that starts V8, or a template. */
 class Zygote {
  public:
+  /** A child of ours, and where it takes fork requests. */
+  struct Started {
+    pid_t pid;
+    kj::AutoCloseFd socket;
+  };
+
   struct Listener {
-    std::function<void(Forked)> forked;
+    std::function<void(Forked, ipc::ForkKind)> forked;
     /** Requests without an answer are lost. Must not destroy the zygote from inside the call. */
     std::function<void(int waitStatus)> died;
   };
 
   /** Throws std::system_error. */
-  Zygote(kj::UnixEventPort& events, const std::filesystem::path& program, Listener listener);
+  static Started start(const std::filesystem::path& program);
+
+  Zygote(kj::UnixEventPort& events, Started started, Listener listener);
   ~Zygote();
   KJ_DISALLOW_COPY_AND_MOVE(Zygote);
 
   /** Throws std::system_error if there is no descriptor or memory for the context. */
-  void requestFork(bool isSpare);
+  void requestFork(ipc::ForkKind kind);
 
   pid_t pid() const { return pid_; }
   size_t pendingForks() const { return pending_.size(); }
+  size_t pendingTemplates() const { return std::ranges::count(pending_, ipc::ForkKind::kTemplate, &Pending::kind); }
   bool hasAnswered() const { return hasAnswered_; }
   bool isDead() const { return pid_ == 0; }
 
@@ -42,11 +52,12 @@ class Zygote {
   struct Pending {
     kj::AutoCloseFd socket;
     ipc::Mapping vitals;
+    ipc::ForkKind kind;
   };
 
   kj::Promise<void> listen();
   /** False at the end of the stream. */
-  bool readReplies(int flags, const std::function<void(Forked)>& forked);
+  bool readReplies(int flags, const decltype(Listener::forked)& forked);
   int reap();
 
   Listener listener_;

@@ -25,10 +25,8 @@ std::optional<Duration> decodeMilliseconds(double value) {
 }
 
 std::string labelOf(const Script& script) {
-  std::string label = !script.name.empty() ? script.name : script.path.substr(script.path.rfind('/') + 1);
-  // It goes into a stop line, which is one line.
-  std::ranges::replace_if(label, [](unsigned char c) { return c < ' '; }, '?');
-  return label.empty() ? "a worker" : fmt::format("{:.100}", label);
+  const std::string name = !script.name.empty() ? script.name : script.path.substr(script.path.rfind('/') + 1);
+  return name.empty() ? "a worker" : toLabel(name);
 }
 
 void encode(const Message& message, const std::vector<ipc::PortId>& ports, wire::Message::Builder out) {
@@ -52,6 +50,11 @@ void encode(const Closed& closed, wire::Outcome::Builder out) {
 }
 
 }  // namespace
+
+std::string toLabel(std::string name) {
+  std::ranges::replace_if(name, [](unsigned char c) { return c < ' '; }, '?');
+  return fmt::format("{:.100}", name);
+}
 
 std::string decodeName(capnp::Text::Reader text) {
   require(text.size() <= ipc::kMaxNameBytes, "it sent a name that is too long");
@@ -157,7 +160,11 @@ void encodeJob(Context& context, const Code& code, wire::Job::Builder out) {
   if (!script.path.empty()) encode(code, out.initCode());
 
   const Tab::Spec& spec = context.tab().spec;
-  out.setIsWorker(!context.isTab());
+  if (const Embedding* embedding = context.embedding()) {
+    out.setRole(embedding->isTemplate() ? wire::Role::TEMPLATE : wire::Role::SANDBOX);
+  } else {
+    out.setRole(context.isTab() ? wire::Role::TAB : wire::Role::WORKER);
+  }
   out.setCwd(toWire(spec.cwd));
   auto args = out.initArgs(spec.args.size());
   for (unsigned i = 0; i < args.size(); i++) args.set(i, toWire(spec.args[i]));

@@ -6,6 +6,9 @@
 // Between the structs of supervisor.capnp and the supervisor's own. Decoding throws Violation.
 namespace bulkhead {
 
+/** A name as it goes into a stop line, which is one line. */
+std::string toLabel(std::string name);
+
 std::string decodeName(capnp::Text::Reader text);
 std::string decodeKey(capnp::Data::Reader key);
 Script decode(wire::Script::Reader script);

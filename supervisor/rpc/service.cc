@@ -81,8 +81,42 @@ Service::DispatchCallResult Service::route(uint64_t interfaceId, uint16_t method
 kj::Promise<void> Service::ready(ReadyContext call) {
   require(!std::exchange(hasJob_, true), "it asked for a second script");
   const Code code = context_.takeCode();
-  encodeJob(context_, code, call.initResults(sizeHint(wireBytesOf(code) + 512)).initJob());
+  auto answer = call.initResults(sizeHint(wireBytesOf(code) + 512));
+  encodeJob(context_, code, answer.initJob());
+  if (Embedding* embedding = context_.embedding()) {
+    answer.setReceipt(session_.renewReceipt(call.getParams().getReceipt()));
+    const auto channel = std::make_shared<std::array<kj::AutoCloseFd, 2>>(embedding->takeChannel());
+    session_.hand({channel->begin(), channel->end()}, channel);
+  }
   return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::freeze(FreezeContext call) {
+  Embedding* embedding = context_.embedding();
+  require(embedding != nullptr && embedding->isTemplate() && !embedding->isFreezing(), "it is no template");
+  auto answer = call.initResults(sizeHint());
+  answer.setReceipt(session_.renewReceipt(call.getParams().getReceipt()));
+  if (const auto held = heldByTemplate(); !held.empty()) {
+    ipc::Failure{.code = EBUSY, .reason = std::string(held)}.write(answer.initFailure());
+    return kj::READY_NOW;
+  }
+  try {
+    const auto socket = std::make_shared<kj::AutoCloseFd>(embedding->beginFreezing());
+    session_.hand({socket->get()}, socket);
+  } catch (const std::system_error& error) {
+    context_.stop(Reason::kCrashed, error.what());
+    return kj::NEVER_DONE;
+  }
+  return kj::READY_NOW;
+}
+
+std::string_view Service::heldByTemplate() {
+  if (context_.tab().liveContexts > 1) return "a worker";
+  if (session_.socketPlaces > 0) return "a socket";
+  if (session_.openFiles > 0) return "a file";
+  if (context_.party().regionCount() > 0) return "memory that it has shared with a worker";
+  if (context_.party().openCallsAllowed() > 0) return "a BroadcastChannel, a port to a worker, or an Atomics.waitAsync";
+  return "";
 }
 
 kj::Promise<void> Service::readCode(ReadCodeContext call) {

@@ -50,6 +50,11 @@ class Service final : public wire::Supervisor::Server {
   kj::Promise<void> keepCompiled(KeepCompiledContext call) override;
   kj::Promise<void> readEnvironment(ReadEnvironmentContext call) override;
 
+  kj::Promise<void> freeze(FreezeContext call) override;
+
+  /** What a template has that its forks could not share. Empty if there is nothing. */
+  std::string_view heldByTemplate();
+
   /** Null, with the error in `answer`, if the machine has none to give. */
   std::shared_ptr<Region> createRegion(uint64_t bytes, Region::Use use, wire::Opened::Builder answer);
   void sendRegion(const std::shared_ptr<Region>& region, wire::Opened::Builder answer);

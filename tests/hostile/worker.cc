@@ -11,7 +11,6 @@
 #include "ipc/network.capnp.h"
 #include "worker/context.h"
 #include "worker/interrupts.h"
-#include "worker/sandbox/seal.h"
 
 namespace bulkhead {
 namespace {
@@ -167,7 +166,6 @@ int main() {
   meter = &engine.meter;
   defineRaw(engine.isolate());
 
-  Context context(engine, serveForks());
-  sandbox::sealContext();
+  Context context(engine, serveForks(becomeZygote()));
   context.run();
 }

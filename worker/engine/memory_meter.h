@@ -26,6 +26,7 @@ class MemoryMeter {
 
   /** Starts counting from zero. Until then everything is allowed. */
   void attach(Treasurer& treasurer, ipc::Vitals& vitals) {
+    *this = {};
     treasurer_ = &treasurer;
     vitals_ = &vitals;
   }

@@ -1,0 +1,46 @@
+// What a sandbox and its host say to each other. ipc/frame.h has the details.
+import { DOMException } from "../errors/dom_exception.ts";
+
+export enum Frame {
+  Configure,
+  Run,
+  Load,
+  Call,
+  Freeze,
+  HostReturn,
+  HostThrow,
+  HostPending,
+  Result,
+  Failure,
+  HostCall,
+  ModuleCall,
+  FetchCall,
+}
+
+/** If the value could not be read, `kind` has its bits flipped. */
+export type Received = [kind: Frame, id: number, name: string, text: string, value: unknown];
+
+export type Configuration = [
+  functions: string[],
+  asyncFunctions: string[],
+  hasModules: boolean,
+  hasFetch: boolean,
+  hostCalls: number,
+];
+
+export function unreadable(): DOMException {
+  return new DOMException("A value from the host cannot be read: it is malformed, or too deep", "DataCloneError");
+}
+
+declare module "../native.ts" {
+  interface Native {
+    resolveCall(value: unknown): void;
+    rejectCall(name: string, message: string, stack: string, hostCall: number): void;
+    askHost(kind: Frame, id: number, name: string, value: unknown, isAsync: boolean): void;
+    /** Blocks. */
+    awaitHost(id: number): Received;
+    setAwaitsHost(awaits: boolean): void;
+    /** For `runCompiledScript`. The first `wrapperLength` characters do not count as columns. */
+    compileForHost(source: string, filename: string, wrapperLength: number, eagerly: boolean): void;
+  }
+}

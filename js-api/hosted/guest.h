@@ -1,0 +1,94 @@
+#pragma once
+
+#include <deque>
+#include <variant>
+
+#include "ipc/channel.h"
+#include "ipc/patience.h"
+#include "ipc/supervisor.capnp.h"
+#include "js-api/hosted/values.h"
+
+namespace bulkhead::js {
+
+/**
+ * A sandbox's end of the channel to its host program. It moves frames, and knows when a call is over.
+ * What they mean is up to hosted.bundle.ts. The process exits when the host hangs up.
+ */
+class Guest {
+ public:
+  struct Failure {
+    std::string name;
+    std::string message;
+    std::string stack{};
+    /** The host call that threw it, or zero. */
+    uint32_t cause = 0;
+  };
+
+  /** The realm has it as its `guest` while it lives. */
+  Guest(Realm& realm, ipc::Channel channel, wire::Job::Reader job);
+  ~Guest();
+  KJ_DISALLOW_COPY_AND_MOVE(Guest);
+
+  // For the process.
+
+  /** Blocks until the host calls, and runs the call's first task. False, having run nothing, for `kFreeze`. */
+  bool beginCall();
+  /** Sends the call's answer, unless it has none yet, or has host calls or writes to wait for. */
+  bool tryAnswer();
+  /** For when nothing more can happen in a call that has no answer. */
+  void failAsStalled();
+  /** Plays calls through without the host, so that the forks of a template need not do their first-time work. */
+  void rehearse();
+
+  // For the event loop, during a call.
+
+  int doorbell() const { return channel_.doorbell(); }
+  void answerDoorbell();
+  /** False if there is something to deliver, perhaps after a moment's wait. */
+  bool trySleep();
+  /** Runs a task for each answer to a host call that has come. */
+  void deliver();
+
+  // For the script. Those that take a value run its getters, and may throw.
+
+  void resolve(Value value);
+  /** The first failure counts, also if the call has been resolved. */
+  void reject(Failure failure);
+  void ask(ipc::Frame call, Value value);
+  /** Blocks for the first answer to a host call, and returns it as the arguments of `receive`. */
+  Value awaitAnswer(uint32_t id);
+  void setAwaitsHost(bool awaits) { hostCalls_.set(awaitsHost_ = awaits); }
+  void log(std::string_view level, std::string_view text);
+  void noteWorker() { flags_ |= ipc::Frame::kHasWorkers; }
+
+ private:
+  using Arguments = std::array<Value, 5>;
+  /** An answer that came while the script was waiting for another. */
+  struct Deferred {
+    ipc::Frame::Kind kind;
+    uint32_t id;
+    std::string name;
+    std::string text;
+    std::vector<uint8_t> value;
+  };
+
+  Arguments toArguments(const ipc::Frame& frame);
+  void receive(const ipc::Frame& frame);
+  void defer(const ipc::Frame& frame);
+  void send(const ipc::Frame& frame);
+  ipc::Frame awaitFrame();
+  void awaitWork();
+
+  Realm& realm_;
+  ipc::Channel channel_;
+  ipc::Patience patience_;
+  v8::Global<v8::Function> receive_;
+  std::deque<Deferred> deferred_;
+  Io::Hold hostCalls_{realm_.io};
+  bool awaitsHost_ = false;
+  uint8_t flags_ = 0;
+  size_t maxValueBytes_ = 0;
+  std::variant<std::monostate, HostValue, Failure> answer_;
+};
+
+}  // namespace bulkhead::js
