@@ -7,4 +7,7 @@ target_include_directories(bulkhead_client PUBLIC $<BUILD_INTERFACE:${CMAKE_CURR
 target_link_libraries(bulkhead_client PRIVATE ipc ${CMAKE_DL_LIBS})
 if(NOT BULKHEAD_SANITIZE)
   add_dependencies(programs bulkhead_client)
+  add_executable(bench-cpp-client ${PROJECT_SOURCE_DIR}/bench/cpp_client.cc)
+  target_link_libraries(bench-cpp-client PRIVATE Bulkhead::client)
+  set_target_properties(bench-cpp-client PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench)
 endif()

@@ -16,7 +16,7 @@
  * Callbacks run, and are destroyed, outside all locks. They may use the library, and must not throw.
  *
  * Arguments are copied if they are needed later. A bad one throws std::invalid_argument at once, and `done`
- * is then not called. So does std::logic_error, for a blocking operation on a sandbox from one of its own
+ * is then not called. So does std::logic_error, for a blocking call to a sandbox from one of its own
  * callbacks, and for any use in a forked child of the process that made the runtime.
  */
 namespace bulkhead::core {
@@ -36,6 +36,8 @@ struct Failure {
   Usage usage{};
   /** What `Reply::fail` was given, if that is what the script did not catch. */
   Cause cause{};
+  /** It is not this sandbox's doing: the runtime was closed (`kTerminated`), or its supervisor died (`kCrashed`). */
+  bool isRuntimeGone = false;
 };
 
 template <typename T>
@@ -65,6 +67,9 @@ class Reply {
  public:
   Reply(std::shared_ptr<Session> session, uint64_t ticket) : session_(std::move(session)), ticket_(ticket) {}
 
+  /** Makes it a promise now, as returning without an answer would. For one that another thread is to answer. */
+  void defer() const;
+
   /** Of a host function. */
   void value(Bytes clone) const;
   /** Nothing means that there is no such module. */
@@ -81,6 +86,8 @@ class Reply {
 
   /** Whether it belongs to a blocking operation. */
   bool isBlocking() const;
+  /** The limit on the arguments, and on the answer. */
+  size_t maxValueBytes() const;
 
  private:
   std::shared_ptr<Session> session_;
@@ -168,16 +175,16 @@ class Sandbox {
   /** The result's bytes last until `done` returns. */
   virtual void call(const Call& call, Done<Bytes> done, const Blocking* blocking = nullptr) = 0;
 
+  /** The limit on each value of a call that has these limits. */
+  virtual size_t maxValueBytes(const Limits& limits) const = 0;
+
   /** For a result that is no valid clone. Stops the sandbox as a `violation`, and gives what to report. */
   virtual Failure unreadable(std::string_view why) = 0;
 
   /** Does not wait for calls, and does not fail: a sandbox that has ended gives its last figures. */
   virtual void usage(Done<Usage> done, const Blocking* blocking = nullptr) = 0;
 
-  /**
-   * Does not fail, and may be repeated. `done` may be null. If it is to block inside one of the sandbox's
-   * own callbacks, it gives its outcome there and then, and the call in progress fails afterwards.
-   */
+  /** Does not fail, and may be repeated. `done` may be null. */
   virtual void close(Done<Outcome> done, const Blocking* blocking = nullptr) = 0;
 
   /** Whether it has ended, or been told to. */

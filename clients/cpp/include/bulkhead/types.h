@@ -71,7 +71,7 @@ enum class Reason : uint8_t {
 };
 
 /** "completed", "error" and so on. */
-std::string_view toString(Reason reason);
+[[gnu::visibility("default")]] std::string_view toString(Reason reason);
 
 /** Over a sandbox's whole life, with its workers. */
 struct Usage {

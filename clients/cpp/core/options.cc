@@ -1,0 +1,156 @@
+#include "clients/cpp/core/options.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <filesystem>
+
+#include "ipc/host_protocol.h"
+
+namespace bulkhead::core {
+namespace {
+
+struct LimitField {
+  std::string_view name;
+  std::optional<double> Limits::* given;
+  double Bounds::* bound;
+  bool isWhole;
+  bool isForLife;
+};
+
+constexpr std::array<LimitField, 8> kLimits{{
+    {"cpuMs", &Limits::cpuMs, &Bounds::cpuMs, false, false},
+    {"wallMs", &Limits::wallMs, &Bounds::wallMs, false, false},
+    {"blockMs", &Limits::blockMs, &Bounds::blockMs, false, false},
+    {"memoryMb", &Limits::memoryMb, &Bounds::memoryMb, false, true},
+    {"outputBytes", &Limits::outputBytes, &Bounds::outputBytes, true, false},
+    {"valueBytes", &Limits::valueBytes, &Bounds::valueBytes, true, false},
+    {"hostCalls", &Limits::hostCalls, &Bounds::hostCalls, true, true},
+    {"contexts", &Limits::contexts, &Bounds::contexts, true, true},
+}};
+
+constexpr Bounds kDefaults{
+    .wallMs = 30'000, .memoryMb = 128, .outputBytes = kMiB, .valueBytes = 16 * kMiB, .hostCalls = 64};
+
+struct PermissionField {
+  std::string_view name;
+  std::vector<std::string> Permissions::* list;
+};
+
+constexpr std::array<PermissionField, 6> kPermissions{{
+    {"read", &Permissions::read},
+    {"write", &Permissions::write},
+    {"net", &Permissions::net},
+    {"listen", &Permissions::listen},
+    {"env", &Permissions::env},
+    {"imports", &Permissions::imports},
+}};
+
+template <typename Fields>
+auto fieldNamed(const Fields& fields, std::string_view name, const std::string& kind) {
+  const auto* found = std::ranges::find(fields, name, &Fields::value_type::name);
+  if (found != fields.end()) return *found;
+  std::string known;
+  for (const auto& field : fields) known.append(known.empty() ? "" : ", ").append(field.name);
+  throw std::invalid_argument("there is no " + kind + " named \"" + std::string(name) + "\"; there are " + known);
+}
+
+[[noreturn]] void refuse(const LimitField& field, const std::string& why) {
+  throw std::invalid_argument("limits." + std::string(field.name) + " " + why);
+}
+
+double checked(const LimitField& field, double value) {
+  if (value > 0 && (!field.isWhole || value == std::floor(value))) return value;
+  refuse(field, std::string(field.isWhole ? "must be a whole number" : "must be a number") +
+                    " above zero, or infinity for no limit, and is " + numberText(value));
+}
+
+/** Its strings go to the supervisor in one packet, and on to the kernel. */
+void checkStrings(const Spec& spec) {
+  constexpr size_t kOverheadOfEach = 16;
+  constexpr size_t kRoom = ipc::kMaxPacketBytes - kKiB;
+  size_t bytes = 0;
+  const auto check = [&](std::string_view what, const std::string& text) {
+    if (text.contains('\0')) throw std::invalid_argument(std::string(what) + " must not hold a NUL character");
+    bytes += text.size() + kOverheadOfEach;
+  };
+  check("cwd", spec.cwd);
+  check("name", spec.name);
+  check("filename", spec.filename);
+  for (const std::string& variable : spec.env) check("env", variable);
+  for (const std::string& argument : spec.args) check("args", argument);
+  for (const PermissionField& field : kPermissions) {
+    for (const std::string& entry : spec.permissions.*field.list) check("permissions", entry);
+  }
+  if (bytes > kRoom) {
+    throw std::invalid_argument("env, args, permissions and names take " + std::to_string(bytes) +
+                                " bytes together, and the most is " + std::to_string(kRoom));
+  }
+}
+
+Spec specOf(const CommonOptions& options, const Bounds& caps, std::string filename, std::vector<std::string> args) {
+  Spec spec{.bounds = kDefaults,
+            .permissions = options.permissions,
+            .cwd = options.cwd,
+            .env = {},
+            .name = options.name,
+            .filename = std::move(filename),
+            .args = std::move(args)};
+  for (const LimitField& field : kLimits) {
+    double& bound = spec.bounds.*field.bound;
+    bound = std::min(checked(field, (options.limits.*field.given).value_or(bound)), caps.*field.bound);
+  }
+  if (!spec.cwd.starts_with('/')) {
+    // A host whose own folder has been deleted can still have sandboxes.
+    std::error_code error;
+    const std::filesystem::path own = std::filesystem::current_path(error);
+    spec.cwd = spec.cwd.empty() && !error ? own : (error ? "/" : own) / spec.cwd;
+  }
+  for (const auto& [name, value] : options.env) {
+    if (name.empty() || name.contains('=')) throw std::invalid_argument("env cannot have the name \"" + name + "\"");
+    spec.env.emplace_back(name).append("=").append(value);
+  }
+  checkStrings(spec);
+  return spec;
+}
+
+}  // namespace
+
+void setLimit(Limits& limits, std::string_view name, double value) {
+  const LimitField field = fieldNamed(kLimits, name, "limit");
+  limits.*field.given = checked(field, value);
+}
+
+std::vector<std::string>& permissionList(Permissions& permissions, std::string_view name) {
+  return permissions.*fieldNamed(kPermissions, name, "permission").list;
+}
+
+Spec specOf(const SandboxOptions& options, const Bounds& caps) {
+  if (!options.host && (!options.functions.empty() || options.hasLoadModule || options.hasFetch || options.hasLog)) {
+    throw std::invalid_argument("the options need a host to call");
+  }
+  return specOf(options, caps, {}, {});
+}
+
+Spec specOf(const ExecOptions& options, const Bounds& caps) {
+  return specOf(options, caps, options.filename, options.args);
+}
+
+Bounds boundsOfCall(const Limits& limits, const Bounds& sandbox, const Bounds& caps) {
+  Bounds bounds = sandbox;
+  for (const LimitField& field : kLimits) {
+    const std::optional<double>& given = limits.*field.given;
+    if (!given) continue;
+    if (field.isForLife) refuse(field, "holds for a sandbox's whole life: give it to spawn, not to a call");
+    bounds.*field.bound = std::min(checked(field, *given), caps.*field.bound);
+  }
+  return bounds;
+}
+
+std::string numberText(double number) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), number, std::chars_format::general, 15).ptr};
+}
+
+}  // namespace bulkhead::core

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "clients/cpp/core/core.h"
+
+// Checks what the user asks for. All of these throw std::invalid_argument.
+namespace bulkhead::core {
+
+/** Limits with nothing left out. As caps, none limits anything until it is set. */
+struct Bounds {
+  double cpuMs = kUnlimited;
+  double wallMs = kUnlimited;
+  double blockMs = kUnlimited;
+  double memoryMb = kUnlimited;
+  double outputBytes = kUnlimited;
+  double valueBytes = kUnlimited;
+  double hostCalls = kUnlimited;
+  double contexts = kUnlimited;
+
+  /** A frame has 32 bits to say this in. */
+  uint32_t maxValueBytes() const { return static_cast<uint32_t>(std::min<double>(valueBytes, UINT32_MAX)); }
+};
+
+/** What the supervisor is told of a sandbox, template or program. */
+struct Spec {
+  Bounds bounds;
+  Permissions permissions;
+  /** Absolute. */
+  std::string cwd;
+  /** NAME=VALUE */
+  std::vector<std::string> env;
+  std::string name;
+  /** These two are a program's. */
+  std::string filename;
+  std::vector<std::string> args;
+};
+
+Spec specOf(const SandboxOptions& options, const Bounds& caps);
+Spec specOf(const ExecOptions& options, const Bounds& caps);
+
+Bounds boundsOfCall(const Limits& limits, const Bounds& sandbox, const Bounds& caps);
+
+/** A number as a message should have it: 100, 0.5. */
+std::string numberText(double number);
+
+}  // namespace bulkhead::core

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <kj/io.h>
+
+#include <variant>
+
+#include "clients/cpp/core/options.h"
+
+// The messages of ipc/host.capnp as plain structs.
+namespace bulkhead::core {
+
+struct Packet {
+  uint32_t id;
+  std::string bytes;
+  /** The contents of the memfds that travel beside it. They take no descriptor until then. */
+  std::vector<std::string> files{};
+};
+
+namespace request {
+
+Packet spawn(uint32_t id, const Spec& spec, uint32_t templateId);
+Packet makeTemplate(uint32_t id, const Spec& spec);
+Packet exec(uint32_t id, const Spec& spec, std::string_view source, std::string_view input);
+Packet stop(uint32_t id, Reason reason, const std::string& error);
+Packet usage(uint32_t id, bool rest);
+Packet resume(uint32_t id);
+
+}  // namespace request
+
+/** The last that is heard of a sandbox, template or program. */
+struct Ending {
+  /** As a call would report it, even if nothing went wrong. */
+  Failure failure;
+  int exitCode = 0;
+  /** False if it was refused, or the supervisor could not be asked. */
+  bool hasRun = false;
+};
+
+struct Event {
+  struct Hello {
+    uint32_t version;
+    Bounds caps;
+  };
+  struct Opened {};
+  struct Frozen {};
+  struct Output {
+    bool isError;
+    /** It lies in the packet. */
+    std::string_view text;
+  };
+
+  uint32_t id = 0;
+  std::variant<Hello, Opened, Frozen, Output, Usage, Ending> what;
+  std::vector<kj::AutoCloseFd> descriptors{};
+};
+
+/** The packet must be aligned to a word. Throws std::runtime_error if it is malformed. */
+Event parseEvent(Bytes packet);
+
+}  // namespace bulkhead::core

@@ -1,0 +1,52 @@
+#include "clients/cpp/core/template_session.h"
+
+namespace bulkhead::core {
+
+TemplateSession::TemplateSession(std::shared_ptr<Hub> hub, TemplateOptions options)
+    : Session(std::move(hub), std::move(static_cast<SandboxOptions&>(options))) {
+  const std::string_view filename = options.filename.empty() ? std::string_view("setup.js") : options.filename;
+  if (!options.setup.empty()) prepare({.kind = ipc::Frame::kLoad, .name = filename, .text = options.setup});
+  prepare({.kind = ipc::Frame::kFreeze});
+}
+
+void TemplateSession::make(Done<void> done, const Blocking* blocking) {
+  open(std::move(done), blocking, [this] {
+    const Lock lock(mutex_);
+    if (admit()) hub_->send(request::makeTemplate(*id_, spec_));
+  });
+}
+
+void TemplateSession::spawn(SandboxOptions options, Done<std::shared_ptr<Sandbox>> done, const Blocking* blocking) {
+  hub_->checkProcess();
+  const auto child = std::make_shared<Session>(hub_, std::move(options));
+  child->open(handOver(child, std::move(done)), blocking, [&] { adopt(child, blocking); });
+}
+
+void TemplateSession::adopt(const std::shared_ptr<Session>& child, const Blocking* blocking) {
+  Lock lock(mutex_);
+  if (!isOpening()) return launch(*child);
+  waiting_.push_back(child);
+  if (blocking == nullptr) return;
+  // Only the bare template gets here, and it has no callbacks of the user's, so any thread may drive it.
+  Wait wait(*blocking);
+  const auto isOver = [this] { return !isOpening(); };
+  if (awaitTurn(lock, wait, isOver)) {
+    const Driving driving(*this);
+    drive(lock, wait, isOver);
+  }
+  if (wait.interruptedAt && std::erase(waiting_, child) > 0) {
+    child->refuse({.reason = Reason::kTerminated, .message = "the wait was interrupted"});
+  }
+}
+
+void TemplateSession::onOpeningOver() {
+  for (const auto& child : std::exchange(waiting_, {})) launch(*child);
+}
+
+/** Under this template's lock, so that its id cannot have become another's. */
+void TemplateSession::launch(Session& child) {
+  if (std::optional<Failure> why = whyClosed()) return child.refuse(std::move(*why));
+  child.spawnFrom(*id_);
+}
+
+}  // namespace bulkhead::core

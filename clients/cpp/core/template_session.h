@@ -1,0 +1,35 @@
+#pragma once
+
+#include "clients/cpp/core/session.h"
+
+namespace bulkhead::core {
+
+/** It has opened when it is frozen. Sandboxes that are asked for before that wait for it. */
+class TemplateSession final : public Session, public Template {
+ public:
+  TemplateSession(std::shared_ptr<Hub> hub, TemplateOptions options);
+
+  void make(Done<void> done, const Blocking* blocking);
+
+  void spawn(SandboxOptions options, Done<std::shared_ptr<Sandbox>> done, const Blocking* blocking) override;
+  void close(Done<Outcome> done, const Blocking* blocking) override { Session::close(std::move(done), blocking); }
+
+ private:
+  void onOpeningOver() override;
+  std::string noun() const override { return "template"; }
+
+  void adopt(const std::shared_ptr<Session>& child, const Blocking* blocking);
+  void launch(Session& child);
+
+  std::vector<std::shared_ptr<Session>> waiting_;
+};
+
+/** Turns a `done` that wants the thing itself into one for its `open`. The thing keeps it, so it must not be held. */
+template <typename Interface, typename Thing>
+Done<void> handOver(const std::shared_ptr<Thing>& thing, Done<std::shared_ptr<Interface>> done) {
+  return [weak = std::weak_ptr(thing), done = std::move(done)](Result<void>&& result) mutable {
+    done(std::move(result).transform([&]() -> std::shared_ptr<Interface> { return weak.lock(); }));
+  };
+}
+
+}  // namespace bulkhead::core

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <future>
+#include <memory>
+
+#include "bulkhead/errors.h"
+#include "bulkhead/options.h"
+
+namespace bulkhead::core {
+class Sandbox;
+class Template;
+}  // namespace bulkhead::core
+
+/**
+ * Runs JavaScript that nobody vouches for, in sealed processes.
+ *
+ *     auto runtime = bulkhead::Runtime::start();
+ *     auto sandbox = runtime.spawn({.limits = {.cpuMs = 100}});
+ *     sandbox.run("return a * 2", {.globals = {{"a", 21}}}).asNumber();
+ *
+ * Any thread may use any of these objects, which close when they are destroyed. A failure is a SandboxError, and a bad
+ * option a std::invalid_argument. The first `Async` method that is called starts the runtime's one thread.
+ */
+namespace bulkhead::inline client {
+
+class Engine;
+
+#pragma GCC visibility push(default)
+
+/** One global object in a process of its own. Calls run one at a time, in order. */
+class Sandbox {
+ public:
+  Sandbox(Sandbox&&) noexcept = default;
+  Sandbox& operator=(Sandbox other) noexcept;
+  ~Sandbox();
+
+  /** Runs the body of an async function. */
+  Value run(std::string_view body, const RunOptions& options = {});
+  std::future<Value> runAsync(std::string_view body, const RunOptions& options = {});
+
+  /** Runs a script or module, whose declarations and exports stay. */
+  void load(std::string_view source, const LoadOptions& options = {});
+  std::future<void> loadAsync(std::string_view source, const LoadOptions& options = {});
+
+  /** Calls a function that is global or exported. */
+  Value call(std::string_view name, const Arguments& arguments = {}, const CallOptions& options = {});
+  std::future<Value> callAsync(std::string_view name, const Arguments& arguments = {}, const CallOptions& options = {});
+
+  Usage usage();
+  std::future<Usage> usageAsync();
+
+  /** Stops it, even in a call. It may be repeated. A host function that another thread is in is not waited for. */
+  Outcome close();
+  std::future<Outcome> closeAsync();
+  bool isClosed() const;
+
+ private:
+  friend class Engine;
+  Sandbox(std::shared_ptr<Engine> engine, std::shared_ptr<core::Sandbox> core);
+
+  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<core::Sandbox> core_;
+};
+
+/** A set-up that has run once. Each sandbox from it starts as a fresh copy, and may outlive it. */
+class Template {
+ public:
+  Template(Template&&) noexcept = default;
+  Template& operator=(Template other) noexcept;
+  ~Template();
+
+  Sandbox spawn(SandboxOptions options = {});
+  std::future<Sandbox> spawnAsync(SandboxOptions options = {});
+
+  void close();
+
+ private:
+  friend class Engine;
+  Template(std::shared_ptr<Engine> engine, std::shared_ptr<core::Template> core);
+
+  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<core::Template> core_;
+};
+
+/** The connection to a supervisor. All that it has made ends with it. */
+class Runtime {
+ public:
+  /** Starts a private supervisor. These two throw std::runtime_error. */
+  static Runtime start(const StartOptions& options = {});
+  /** Joins a `bulkhead serve`, by default at its default socket. */
+  static Runtime connect(const std::string& path = {});
+
+  Runtime(Runtime&&) noexcept = default;
+  Runtime& operator=(Runtime other) noexcept;
+  ~Runtime();
+
+  Sandbox spawn(SandboxOptions options = {});
+  std::future<Sandbox> spawnAsync(SandboxOptions options = {});
+
+  Template makeTemplate(TemplateOptions options);
+  std::future<Template> makeTemplateAsync(TemplateOptions options);
+
+  /** Runs a whole program. Its failure is in the result, and no exception. */
+  ExecResult exec(std::string_view source, const ExecOptions& options = {});
+  std::future<ExecResult> execAsync(std::string_view source, const ExecOptions& options = {});
+
+  /** What is pending fails as `kTerminated`. It may be repeated. */
+  void close();
+
+  /** The supervisor's process id. */
+  int pid() const;
+
+ private:
+  explicit Runtime(std::shared_ptr<Engine> engine);
+
+  std::shared_ptr<Engine> engine_;
+};
+
+#pragma GCC visibility pop
+
+}  // namespace bulkhead::inline client
