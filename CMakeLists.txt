@@ -23,7 +23,7 @@ else()
   add_compile_options(-Wall -Wextra -Werror -Wno-maybe-uninitialized -fstack-protector-strong -ffunction-sections)
 endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
-add_link_options(-pie LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
+add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-pie> LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
 
 # Each folder links only the ones that it may use.
 add_subdirectory(ipc)

@@ -1,0 +1,139 @@
+"""What comes out of a sandbox. The native module makes these, with their fields in this order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Reason = Literal[
+    "completed",
+    "error",
+    "terminated",
+    "cpu",
+    "timeout",
+    "blocked",
+    "memory",
+    "output",
+    "violation",
+    "crashed",
+    "overloaded",
+]
+
+
+class Log(NamedTuple):
+    level: str
+    """log, info, debug, warn or error."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Over a sandbox's whole life, with its workers."""
+
+    cpu_ms: float = 0
+    wall_ms: float = 0
+    peak_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Outcome(Usage):
+    reason: Reason = "completed"
+
+
+@dataclass(frozen=True)
+class ExecResult(Outcome):
+    exit_code: int = 0
+    error: str | None = None
+    """The uncaught error, or what stopped the program."""
+    stdout_bytes: bytes = b""
+    stderr_bytes: bytes = b""
+
+    @property
+    def stdout(self) -> str:
+        return self.stdout_bytes.decode(errors="replace")
+
+    @property
+    def stderr(self) -> str:
+        return self.stderr_bytes.decode(errors="replace")
+
+
+class ScriptError(Exception):
+    """A JavaScript Error as a value: one that a script returned, or passed to a host function."""
+
+    def __init__(self, message: str, name: str = "Error", stack: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.name = name
+        self.stack = stack
+        self.cause: object = None
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.message}"
+
+
+class SandboxError(Exception):
+    """A call has failed. After the reason "error" the sandbox is still usable, and after a limit it is closed.
+
+    For "error", `name`, `message` and `stack` are the script's own. If the script did not catch a host function's
+    exception, that is the `__cause__`.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        reason: Reason = "error",
+        name: str = "SandboxError",
+        stack: str = "",
+        logs: Sequence[Log] = (),
+        usage: Usage = Usage(),  # noqa: B008 (it is frozen)
+        is_runtime_gone: bool = False,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.reason = reason
+        self.name = name
+        self.stack = stack
+        self.logs = list(logs)
+        self.usage = usage
+        self.is_runtime_gone = is_runtime_gone
+        """The supervisor has ended, so the script is not to blame."""
+
+    def __str__(self) -> str:
+        return f"{self.name if self.reason == 'error' else self.reason}: {self.message}"
+
+
+class HostError(Exception):
+    """Raise it in a host function to show the script a message. Of any other exception it learns nothing."""
+
+    def __init__(self, message: str = "", *, name: str = "HostError") -> None:
+        super().__init__(message)
+        self.name = name
+
+
+class BigInt(int):
+    """An int that crosses as a BigInt, however small it is."""
+
+
+@dataclass(frozen=True)
+class RegExp:
+    """Not a `re.Pattern`: the dialects differ, and a script's pattern could take for ever."""
+
+    source: str
+    flags: str = ""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One HTTP exchange of a script's `fetch`. The script follows redirects itself, with a request for each."""
+
+    method: str
+    url: str
+    headers: list[tuple[str, str]]
+    body: bytes | None
+
+
+@dataclass(frozen=True)
+class Response:
+    body: bytes | str | None = None
+    status: int = 200
+    headers: Mapping[str, str] | Sequence[tuple[str, str]] = ()
+    status_text: str = ""

@@ -1,0 +1,205 @@
+#include <cmath>
+#include <ctime>
+
+#include "clients/cpp/clone/reader.h"
+#include "clients/python/native/values.h"
+
+namespace bulkhead::python {
+namespace {
+
+using clone::Budget;
+using clone::Text;
+
+[[noreturn]] void refuse(const std::string& why) { throw CloneError(CloneError::Kind::kUnsupported, why); }
+
+void check(int status) {
+  if (status < 0) nb::raise_python_error();
+}
+
+/** A value has no garbage, and collections while it is made would take most of the time. */
+class PausedCollector {
+ public:
+  PausedCollector() = default;
+  PausedCollector(const PausedCollector&) = delete;
+  ~PausedCollector() {
+    if (wasEnabled_) PyGC_Enable();
+  }
+
+ private:
+  bool wasEnabled_ = PyGC_Disable() != 0;
+};
+
+/**
+ * Python salts only the hashes of strings, so a script can choose numbers that all collide, and a dict of those takes
+ * quadratic time. This refuses a value that has taken many times longer than an honest one of its size.
+ */
+class CollisionWatch {
+ public:
+  explicit CollisionWatch(size_t cloneBytes) : allowed_(0.5 + (static_cast<double>(cloneBytes) * 250e-9)) {}
+
+  /** Before hashing a value. */
+  void count() {
+    if (++hashes_ % 256 != 0) return;
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    const double now = static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) * 1e-9);
+    if (!deadline_) deadline_ = now + allowed_;
+    if (now > *deadline_) refuse("the keys of a Map or Set take Python too long to hash");
+  }
+
+ private:
+  double allowed_;
+  size_t hashes_ = 0;
+  std::optional<double> deadline_;
+};
+
+/** A clone::Builder. */
+class Decoder {
+ public:
+  using Value = nb::object;
+
+  Decoder(Budget& budget, size_t cloneBytes) : budget_(budget), collisions_(cloneBytes) {}
+
+  Value undefined() { return nb::none(); }
+  Value null() { return nb::none(); }
+  Value boolean(bool value) { return nb::bool_(value); }
+  Value integer(int32_t value) { return own(PyLong_FromLong(value)); }
+
+  Value number(double value) {
+    const bool isInt = std::abs(value) < 0x1p53 && std::trunc(value) == value && (value != 0 || !std::signbit(value));
+    return own(isInt ? PyLong_FromLongLong(static_cast<int64_t>(value)) : PyFloat_FromDouble(value));
+  }
+
+  Value bigInt(clone::BigInt value) {
+    Value magnitude = nb::handle(reinterpret_cast<PyObject*>(&PyLong_Type))
+                          .attr("from_bytes")(toBytes(asText(value.magnitude)), "little");
+    return value.negative ? -magnitude : magnitude;
+  }
+
+  Value string(Text text) {
+    const std::string_view bytes = asText(text.bytes);
+    if (!text.isTwoByte)
+      return own(PyUnicode_DecodeLatin1(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), nullptr));
+    int littleEndian = -1;
+    return own(
+        PyUnicode_DecodeUTF16(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "surrogatepass", &littleEndian));
+  }
+
+  Value reference(const Value& object) { return object; }
+  Value boxed(Value primitive) { return primitive; }
+  Value regExp(Text source, std::string_view flags) { return invoke(package().RegExp, string(source), toStr(flags)); }
+
+  Value date(double milliseconds) {
+    if (std::isnan(milliseconds)) return nb::none();
+    Value date = invoke(package().makeDate, milliseconds);
+    if (date.is_none()) refuse("a Date is outside the years 1 to 9999, which are all that a datetime can hold");
+    return date;
+  }
+
+  Value buffer(Bytes contents, std::optional<size_t>) { return toBytes(asText(contents)); }
+
+  Value view(Value buffer, const clone::View& view, Bytes covered) {
+    const bool isBytes = view.type->elementBytes == 1 && view.type->name != "Int8Array";
+    if (isBytes && covered.size() == nb::len(buffer)) return buffer;
+    // Any number of views may cover one buffer, and each is a copy here. A Float16Array grows to twice its size.
+    budget_.charge(2 * covered.size());
+    if (isBytes) return toBytes(asText(covered));
+    return invoke(package().makeTypedArray, toStr(view.type->name), buffer, view.byteOffset, view.byteLength);
+  }
+
+  Value object() { return own(PyDict_New()); }
+
+  /** Records repeat their keys, and one str for each saves its memory and its hashing. */
+  Value key(Text name) {
+    const std::string_view bytes = asText(name.bytes);
+    if (name.isTwoByte || bytes.empty() || bytes.size() > kLongestKey) return string(name);
+    Key& slot = keys_[((bytes.size() * 7) + (name.bytes.front() * 3) + name.bytes.back()) % keys_.size()];
+    if (std::string_view(slot.bytes.data(), slot.size) != bytes) {
+      slot.size = bytes.copy(slot.bytes.data(), bytes.size());
+      slot.value = string(name);
+    }
+    return slot.value;
+  }
+
+  /** A list has no room for an array's named properties, such as the `index` of a match. */
+  void property(Value& object, Value key, Value value) {
+    if (PyDict_CheckExact(object.ptr())) check(PyDict_SetItem(object.ptr(), key.ptr(), value.ptr()));
+  }
+
+  Value array(uint32_t) { return own(PyList_New(0)); }
+  void element(Value& list, Value value) { check(PyList_Append(list.ptr(), value.ptr())); }
+
+  void holes(Value& list, uint32_t count) {
+    budget_.charge(count * Budget::kSlot);
+    for (uint32_t i = 0; i < count; i++) check(PyList_Append(list.ptr(), Py_None));
+  }
+
+  Value map() { return own(PyDict_New()); }
+
+  void entry(Value& dict, Value key, Value value) {
+    const Py_ssize_t size = PyDict_Size(dict.ptr());
+    check(PyDict_SetItem(dict.ptr(), hashable(std::move(key)).ptr(), value.ptr()));
+    if (PyDict_Size(dict.ptr()) == size) refuse("a Map has keys that are equal in Python, such as 1 and true");
+  }
+
+  Value set() { return own(PySet_New(nullptr)); }
+
+  void member(Value& set, Value value) {
+    const Py_ssize_t size = PySet_Size(set.ptr());
+    check(PySet_Add(set.ptr(), hashable(std::move(value)).ptr()));
+    if (PySet_Size(set.ptr()) == size) refuse("a Set has members that are equal in Python, such as 1 and true");
+  }
+
+  Value error(const clone::ErrorType& type, std::optional<Text> message, std::optional<Text> stack) {
+    return invoke(package().makeError, string(message.value_or(Text{})), toStr(type.name),
+                  string(stack.value_or(Text{})));
+  }
+
+  void cause(Value& error, Value cause) { error.attr("cause") = cause; }
+  void end(Value&) {}
+
+ private:
+  static constexpr size_t kLongestKey = 23;
+
+  struct Key {
+    Value value;
+    uint8_t size = 0;
+    std::array<char, kLongestKey> bytes;
+  };
+
+  /** A flat array becomes a tuple. Hashing a nested one could take exponential time, or overflow the stack. */
+  Value hashable(Value key) {
+    if (PyUnicode_CheckExact(key.ptr())) return key;
+    if (!PyList_CheckExact(key.ptr())) {
+      requireHash(key);
+      return key;
+    }
+    budget_.charge(nb::len(key) * Budget::kSlot);
+    for (const nb::handle part : nb::borrow<nb::list>(key)) requireHash(part);
+    collisions_.count();
+    return own(PyList_AsTuple(key.ptr()));
+  }
+
+  void requireHash(nb::handle value) {
+    collisions_.count();
+    if (PyObject_Hash(value.ptr()) != -1) return;
+    if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) nb::raise_python_error();
+    PyErr_Clear();
+    refuse(std::string("Python cannot hash a ") + nb::inst_name(value).c_str() + " in a Map's key or a Set's member");
+  }
+
+  Budget& budget_;
+  CollisionWatch collisions_;
+  std::array<Key, 32> keys_;
+};
+
+}  // namespace
+
+nb::object decode(Bytes clone, size_t maxBytes) {
+  const PausedCollector paused;
+  Budget budget(maxBytes);
+  Decoder decoder(budget, clone.size());
+  return clone::read(clone, decoder, budget);
+}
+
+}  // namespace bulkhead::python

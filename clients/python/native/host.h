@@ -1,0 +1,13 @@
+#pragma once
+
+#include "clients/cpp/core/core.h"
+#include "clients/python/native/interpreter.h"
+
+namespace bulkhead::python {
+
+/** Passes a sandbox's calls and logs on to a `Host` of _host.py. */
+std::shared_ptr<core::Host> makeHost(nb::handle host);
+
+void bindReply(nb::module_& module);
+
+}  // namespace bulkhead::python

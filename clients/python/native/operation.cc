@@ -1,0 +1,84 @@
+#include "clients/python/native/operation.h"
+
+namespace bulkhead::python {
+
+nb::object currentException() {
+  try {
+    throw;
+  } catch (const nb::python_error& error) {
+    if (error.traceback().is_valid()) PyException_SetTraceback(error.value().ptr(), error.traceback().ptr());
+    return nb::borrow(error.value());
+  } catch (const std::bad_alloc&) {
+    return nb::handle(PyExc_MemoryError)();
+  } catch (const std::exception& error) {
+    return nb::handle(PyExc_RuntimeError)(toStr(error.what()));
+  }
+}
+
+void raise(nb::handle exception) {
+  PyErr_SetObject(exception.type().ptr(), exception.ptr());
+  nb::raise_python_error();
+}
+
+std::string withPythonNames(std::string message) {
+  constexpr std::string_view kPrefix = "limits.";
+  for (size_t at = message.find(kPrefix); at != std::string::npos; at = message.find(kPrefix, at)) {
+    for (at += kPrefix.size(); std::isalpha(static_cast<uint8_t>(message[at])) != 0; at++) {
+      if (std::isupper(message[at]) != 0) message.replace(at, 1, {'_', static_cast<char>(std::tolower(message[at]))});
+    }
+  }
+  return message;
+}
+
+namespace {
+
+nb::object messageOf(Reason reason, const std::string& text) {
+  // A script's message stays as it is, and could be huge.
+  return toStr(reason == Reason::kError || text.size() > kKiB ? text : withPythonNames(text));
+}
+
+}  // namespace
+
+nb::object toPython(const Usage& usage) { return invoke(package().Usage, usage.cpuMs, usage.wallMs, usage.peakBytes); }
+
+nb::object toPython(const Outcome& outcome) {
+  return invoke(package().Outcome, outcome.cpuMs, outcome.wallMs, outcome.peakBytes, toStr(toString(outcome.reason)));
+}
+
+nb::object toPython(const ExecResult& result) {
+  return invoke(package().ExecResult, result.cpuMs, result.wallMs, result.peakBytes, toStr(toString(result.reason)),
+                result.exitCode, result.error.empty() ? nb::none() : messageOf(result.reason, result.error),
+                toBytes(result.out), toBytes(result.err));
+}
+
+nb::object toPython(const core::Failure& failure) {
+  nb::list logs;
+  for (const Log& log : failure.logs) logs.append(invoke(package().Log, toStr(log.level), toStr(log.text)));
+  nb::object error =
+      invoke(package().SandboxError, messageOf(failure.reason, failure.message), toStr(toString(failure.reason)),
+             toStr(failure.name), toStr(failure.stack), logs, toPython(failure.usage), failure.isRuntimeGone);
+  if (failure.cause) error.attr("__cause__") = nb::handle(static_cast<PyObject*>(failure.cause.get()));
+  return error;
+}
+
+void Visit::keep(nb::object exception) {
+  if (current_ == nullptr) {
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    return PyErr_WriteUnraisable(nullptr);
+  }
+  if (!current_->raised_.is_valid()) current_->raised_ = std::move(exception);
+  current_->stop_.request_stop();
+}
+
+bool Visit::isInterrupted() {
+  callBack([] {
+    if (PyErr_CheckSignals() != 0) nb::raise_python_error();
+  });
+  return raised_.is_valid();
+}
+
+void Visit::raiseIfInterrupted() const {
+  if (raised_.is_valid()) raise(raised_);
+}
+
+}  // namespace bulkhead::python
