@@ -1,58 +1,27 @@
 #include "js-api/clone/plain_reader.h"
 
 #include <cmath>
-#include <cstring>
+
+#include "ipc/clone_format.h"
 
 namespace bulkhead::js::clone {
 namespace {
 
-/** From V8's src/objects/value-serializer.cc. The format is stable, since browsers store it. */
-enum Tag : uint8_t {
-  kVersion = 0xff,
-  kPadding = '\0',
-  kUndefined = '_',
-  kNull = '0',
-  kTrue = 'T',
-  kFalse = 'F',
-  kInt32 = 'I',
-  kDouble = 'N',
-  kOneByteString = '"',
-  kTwoByteString = 'c',
-  kReference = '^',
-  kDate = 'D',
-  kBuffer = 'B',
-  kView = 'V',
-  kBeginObject = 'o',
-  kEndObject = '{',
-  kBeginDenseArray = 'A',
-  kEndDenseArray = '$',
-  kBeginMap = ';',
-  kEndMap = ':',
-  kBeginSet = '\'',
-  kEndSet = ',',
-};
-
-struct ViewKind {
-  size_t elementBytes;
-  Value (*create)(v8::Local<v8::ArrayBuffer> buffer, size_t offset, size_t length);
-};
+using namespace ipc::clone;
 
 template <typename View>
-constexpr ViewKind viewKind(size_t elementBytes) {
-  return {elementBytes, [](v8::Local<v8::ArrayBuffer> buffer, size_t offset, size_t length) -> Value {
-            return View::New(buffer, offset, length);
-          }};
+Value createView(v8::Local<v8::ArrayBuffer> buffer, size_t offset, size_t length) {
+  return View::New(buffer, offset, length);
 }
 
-constexpr std::string_view kViewTags = "bBCwWdDfFqQ?";
-constexpr std::array kViews{
-    viewKind<v8::Int8Array>(1),     viewKind<v8::Uint8Array>(1),     viewKind<v8::Uint8ClampedArray>(1),
-    viewKind<v8::Int16Array>(2),    viewKind<v8::Uint16Array>(2),    viewKind<v8::Int32Array>(4),
-    viewKind<v8::Uint32Array>(4),   viewKind<v8::Float32Array>(4),   viewKind<v8::Float64Array>(8),
-    viewKind<v8::BigInt64Array>(8), viewKind<v8::BigUint64Array>(8), viewKind<v8::DataView>(1),
+/** In the order of `kViewTypes`. */
+constexpr std::array kViewMakers{
+    createView<v8::Int8Array>,     createView<v8::Uint8Array>,     createView<v8::Uint8ClampedArray>,
+    createView<v8::Int16Array>,    createView<v8::Uint16Array>,    createView<v8::Int32Array>,
+    createView<v8::Uint32Array>,   createView<v8::Float32Array>,   createView<v8::Float64Array>,
+    createView<v8::BigInt64Array>, createView<v8::BigUint64Array>, createView<v8::DataView>,
 };
 
-constexpr uint32_t kKnownVersion = 15;
 constexpr int kMaxDepth = 64;
 /** Below this a string is more likely a word that comes again than text. */
 constexpr size_t kLongestWord = 16;
@@ -65,21 +34,20 @@ struct Scratch {
   std::vector<Value> objects;
 };
 
-class PlainReader {
+class PlainReader : Cursor {
  public:
   PlainReader(v8::Isolate* isolate, v8::Local<v8::Context> context, Shapes& shapes, Bytes clone, Scratch& scratch)
-      : isolate_(isolate),
+      : Cursor(clone),
+        isolate_(isolate),
         context_(context),
         shapes_(shapes),
-        at_(clone.data()),
-        end_(at_ + clone.size()),
         open_(scratch.open),
         objects_(scratch.objects) {}
 
   Value readAll() {
-    if (!take(kVersion) || varint() != kKnownVersion) return {};
+    if (!takeHeader()) return {};
     const Value value = readValue(kMaxDepth);
-    return at_ == end_ && !failed_ ? value : Value();
+    return remaining() == 0 && !failed() ? value : Value();
   }
 
  private:
@@ -88,44 +56,11 @@ class PlainReader {
     Value string;
   };
 
-  /** Reads the byte exactly once. */
-  uint8_t next() { return *static_cast<const volatile uint8_t*>(at_++); }
-
-  bool take(Tag tag) {
-    if (at_ == end_ || *at_ != tag) return false;
-    at_++;
-    return true;
-  }
-
-  uint32_t varint() {
-    uint32_t value = 0;
-    for (int shift = 0; shift < 32 && at_ != end_; shift += 7) {
-      const uint8_t byte = next();
-      value |= static_cast<uint32_t>(byte & 0x7f) << shift;
-      if (byte < 0x80) return value;
-    }
-    failed_ = true;
-    return 0;
-  }
-
-  std::string_view bytes(size_t count) {
-    if (std::cmp_greater(count, end_ - at_)) {
-      failed_ = true;
-      return {};
-    }
-    return asText({std::exchange(at_, at_ + count), count});
-  }
-
-  double number() {
-    double value = 0;
-    bytes(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-    return value;
-  }
+  std::string_view sizedBytes() { return asText(bytes(varint())); }
 
   Value readValue(int depth) {
-    while (take(kPadding)) {
-    }
-    if (at_ == end_ || failed_) return {};
+    skipPadding();
+    if (remaining() == 0) return {};
     switch (const uint8_t tag = next()) {
       case kUndefined:
         return v8::Undefined(isolate_);
@@ -134,16 +69,14 @@ class PlainReader {
       case kTrue:
       case kFalse:
         return v8::Boolean::New(isolate_, tag == kTrue);
-      case kInt32: {
-        const uint32_t zigzag = varint();
-        return v8::Integer::New(isolate_, static_cast<int32_t>((zigzag >> 1) ^ -(zigzag & 1)));
-      }
+      case kInt32:
+        return v8::Integer::New(isolate_, zigzag());
       case kDouble:
         return v8::Number::New(isolate_, number());
       case kOneByteString:
-        return oneByteString(bytes(varint()));
+        return oneByteString(sizedBytes());
       case kTwoByteString:
-        return twoByteString(bytes(varint()));
+        return twoByteString(sizedBytes());
       case kReference: {
         const uint32_t id = varint();
         return id < objects_.size() ? viewOr(objects_[id]) : Value();
@@ -177,7 +110,7 @@ class PlainReader {
   }
 
   Value readBuffer() {
-    const Bytes contents = asBytes(bytes(varint()));
+    const Bytes contents = bytes(varint());
     const auto buffer =
         v8::ArrayBuffer::New(isolate_, contents.size(), v8::BackingStoreInitializationMode::kUninitialized);
     std::ranges::copy(contents, static_cast<uint8_t*>(buffer->Data()));
@@ -191,12 +124,12 @@ class PlainReader {
     const size_t offset = varint();
     const size_t length = varint();
     const bool isFixed = varint() == 0;
-    const size_t kind = kViewTags.find(static_cast<char>(type));
-    if (!isFixed || kind == std::string_view::npos || !object->IsArrayBuffer()) return {};
+    const size_t kind = std::ranges::find(kViewTypes, static_cast<char>(type), &ViewType::tag) - kViewTypes.begin();
+    if (!isFixed || kind >= kViewMakers.size() || !object->IsArrayBuffer()) return {};
     const auto buffer = object.As<v8::ArrayBuffer>();
-    const auto [elementBytes, create] = kViews.at(kind);
+    const size_t elementBytes = kViewTypes.at(kind).elementBytes;
     if ((offset | length) % elementBytes != 0 || offset + length > buffer->ByteLength()) return {};
-    return objects_.emplace_back(create(buffer, offset, length / elementBytes));
+    return objects_.emplace_back(kViewMakers.at(kind)(buffer, offset, length / elementBytes));
   }
 
   Value readObject(uint8_t tag, int depth) {
@@ -237,7 +170,7 @@ class PlainReader {
   Value readProperties(size_t first, int depth) {
     Shapes::Shape* shape = &shapes_.root();
     while (take(kOneByteString)) {
-      shape = shapes_.extend(*shape, bytes(varint()));
+      shape = shapes_.extend(*shape, sizedBytes());
       if (shape == nullptr || !readOne(depth)) return {};
     }
     if (!take(kEndObject) || varint() != shape->keyCount) return {};
@@ -263,9 +196,6 @@ class PlainReader {
   v8::Isolate* isolate_;
   v8::Local<v8::Context> context_;
   Shapes& shapes_;
-  const uint8_t* at_;
-  const uint8_t* end_;
-  bool failed_ = false;
   std::vector<Value>& open_;
   std::vector<Value>& objects_;
   std::array<Word, 16> words_{};
