@@ -67,7 +67,7 @@ std::u16string toUtf16(std::string_view utf8) {
   for (Bytes rest = asBytes(utf8); !rest.empty();) {
     const char32_t point = takePoint(rest);
     if (point >= 0x10000) out.push_back(0xd800 + ((point - 0x10000) >> 10));
-    out.push_back(point >= 0x10000 ? 0xdc00 + (point & 0x3ff) : point);
+    out.push_back(static_cast<char16_t>(point >= 0x10000 ? 0xdc00 + (point & 0x3ff) : point));
   }
   return out;
 }

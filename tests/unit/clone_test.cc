@@ -1,0 +1,103 @@
+// The `Value` of C++ programs. clients/node/test/clone.test.mjs checks the reader and the writer against V8.
+#include <gtest/gtest.h>
+
+#include "clients/cpp/clone/tree.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::string_literals;
+using Kind = CloneError::Kind;
+
+Value decode(const std::string& body) { return clone::decode(asBytes("\xff\x0f" + body), kMiB); }
+
+std::optional<Kind> refusalOf(Bytes bytes) {
+  try {
+    clone::decode(bytes, kMiB);
+    return {};
+  } catch (const CloneError& error) {
+    return error.kind();
+  }
+}
+
+std::optional<Kind> refusalOf(const std::string& body) { return refusalOf(asBytes("\xff\x0f" + body)); }
+
+Value everyKind() {
+  return Value::Object{
+      {"primitives", Value::Array{Value(), nullptr, true, -7, 0.5, INT64_MIN, UINT64_MAX}},
+      {"strings", Value::Array{"", "plain", "é漢😀", "\xed\xa0\x80", "a\0b"s}},
+      {"__proto__", Value::Map{{{1, Value::Set{{"a", Value::Date{1e12}}}}}}},
+      {"bytes",
+       Value::Array{Value::Bytes{1, 2}, Value::Binary{"Int16Array", {1, 2}}, Value::Binary{"ArrayBuffer", {}}}},
+      {"error", Value::Error{"RangeError", "far", "at here", Value::RegExp{"a+", "giv"}}},
+  };
+}
+
+TEST(Clone, EveryKindOfValueComesBack) { EXPECT_EQ(clone::decode(clone::encode(everyKind()), kMiB), everyKind()); }
+
+TEST(Clone, EveryPrefixIsMalformed) {
+  const std::vector<uint8_t> whole = clone::encode(everyKind());
+  for (size_t size = 0; size < whole.size(); size++) EXPECT_EQ(refusalOf(Bytes(whole).first(size)), Kind::kMalformed);
+}
+
+TEST(Clone, BadUtf8IsReplaced) { EXPECT_EQ(clone::decode(clone::encode("a\xff\xc0\x80z\xe2"), kMiB), "a���z�"); }
+
+TEST(Clone, ATreeFlattensWhatItCannotHold) {
+  EXPECT_EQ(decode("a\x03I\x02T\"\x01kF@\x02\x03"), (Value::Array{Value(), true, Value()}));
+  EXPECT_EQ(decode("A\x02s\"\x01z^\x01$\x00\x02"s), (Value::Array{"z", "z"}));
+  EXPECT_EQ(decode("B\x03xyzVB\x01\x02\x00"s), (Value::Bytes{'y', 'z'}));
+  EXPECT_EQ(refusalOf("A\x01^\x00$\x00\x01"s), Kind::kUnsupported);
+}
+
+TEST(Clone, HolesAreNotAllocatedOnALengthsWord) {
+  EXPECT_EQ(refusalOf("a\xff\xff\xff\xff\x0f@\x00\xff\xff\xff\xff\x0f"s), Kind::kLimit);
+  EXPECT_EQ(refusalOf("A\xff\xff\xff\xff\x0f"s), Kind::kMalformed);
+}
+
+/** An array of arrays, each of which holds the one before it `copies` times. */
+std::vector<uint8_t> chain(uint32_t links, uint32_t copies) {
+  clone::Writer writer(kMiB);
+  writer.beginArray(links + 1);
+  clone::Writer::Id last = writer.beginArray(0);
+  writer.end();
+  for (uint32_t i = 0; i < links; i++) {
+    const clone::Writer::Id previous = std::exchange(last, writer.beginArray(copies));
+    for (uint32_t copy = 0; copy < copies; copy++) writer.reference(previous);
+    writer.end();
+  }
+  writer.end();
+  return {writer.bytes().begin(), writer.bytes().end()};
+}
+
+TEST(Clone, ReferencesCannotMakeATreeHugeOrDeep) {
+  EXPECT_EQ(refusalOf(chain(10, 2)), std::nullopt);
+  EXPECT_EQ(refusalOf(chain(60, 2)), Kind::kLimit);
+  EXPECT_EQ(clone::decode(chain(998, 1), 16 * kMiB).asArray().size(), 999);
+  EXPECT_THROW(clone::decode(chain(999, 1), 16 * kMiB), CloneError);
+}
+
+TEST(Clone, TheWriterKeepsToItsLimits) {
+  EXPECT_EQ(clone::encode("12345", 9).size(), 9);
+  EXPECT_THROW(clone::encode("123456", 9), CloneError);
+  Value deep;
+  for (size_t i = 0; i < clone::kMaxDepth; i++) deep = Value::Array{deep};
+  EXPECT_EQ(clone::decode(clone::encode(deep), kMiB), deep);
+  EXPECT_THROW(clone::encode(Value::Array{deep}), CloneError);
+  EXPECT_THROW(clone::encode(Value::Binary{"Int16Array", {1}}), CloneError);
+  EXPECT_THROW(clone::encode(Value::RegExp{"a", "x"}), CloneError);
+}
+
+TEST(Clone, AValueIsReadByItsType) {
+  const Value order = Value::Object{{"id", 7}, {"big", INT64_MIN}, {"tags", Value::Array{"new", "a\"\n", 0.25}}};
+  EXPECT_EQ(order["id"].asInteger(), 7);
+  EXPECT_EQ(order["big"].asInteger(), INT64_MIN);
+  EXPECT_EQ(order["tags"][0].asString(), "new");
+  EXPECT_TRUE(order["absent"].isUndefined());
+  EXPECT_EQ(order.toString(), R"({"id": 7, "big": -9223372036854775808n, "tags": ["new", "a\"\u000a", 0.25]})");
+  EXPECT_THROW(order["id"].asString(), std::invalid_argument);
+  EXPECT_THROW(order["tags"][2].asInteger(), std::invalid_argument);
+  EXPECT_THROW(Value(UINT64_MAX).asInteger(), std::invalid_argument);
+}
+
+}  // namespace
+}  // namespace bulkhead
