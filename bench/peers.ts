@@ -9,7 +9,7 @@ import { bulkhead, formatNumber, percentile, printHeading, printRow, root, run }
 const PEERS = ["deno@2.9.6", "bun@1.5.0"];
 const folder = join(root, "build/bench");
 
-interface Figure {
+export interface Figure {
   name: string;
   value: number;
   unit: string;
@@ -20,8 +20,15 @@ export const peerCases = globSync(join(import.meta.dirname, "cases/*.mjs"))
   .filter((name) => name !== "support")
   .sort();
 
+/** Returns the folder that they are in, which is `name` under build/. */
+export function installPeers(name: string, peers: string[]): string {
+  const prefix = join(root, "build", name);
+  execFileSync("npm", ["install", "--prefix", prefix, "--ignore-scripts", "--silent", ...peers], { stdio: "inherit" });
+  return prefix;
+}
+
 function findRuntimes(): Record<string, string[]> {
-  execFileSync("npm", ["install", "--prefix", folder, "--ignore-scripts", "--silent", ...PEERS], { stdio: "inherit" });
+  installPeers("bench", PEERS);
   const program = (pattern: string) => globSync(join(folder, "node_modules", pattern)).sort()[0] as string;
   return {
     "Node.js": [process.execPath, "--require", join(import.meta.dirname, "node_worker.cjs")],
@@ -97,6 +104,11 @@ function printFigure(row: Figure, samples: Figure[][]): void {
   printRow(`${row.name} (${row.unit})`, ...medians.map(formatNumber), `${lead.toFixed(2)}x`);
 }
 
+/** `samples` has all the figures of each runtime, Bulkhead's last. */
+export function printFigures(samples: Figure[][]): void {
+  for (const row of new Map(samples.flat().map((figure) => [figure.name, figure])).values()) printFigure(row, samples);
+}
+
 export async function compareWithPeers(names: string[], runs: number): Promise<void> {
   cpSync(join(import.meta.dirname, "cases"), join(folder, "cases"), { recursive: true });
   const [server, origin] = await startOrigin();
@@ -109,8 +121,7 @@ export async function compareWithPeers(names: string[], runs: number): Promise<v
     for (let i = 0; i < runs * (name === "startup" ? 10 : 1); i++) {
       for (const [j, command] of Object.values(runtimes).entries()) samples[j]?.push(...(await measure(command, name)));
     }
-    for (const row of new Map(samples.flat().map((figure) => [figure.name, figure])).values())
-      printFigure(row, samples);
+    printFigures(samples);
   }
   server.close();
 }

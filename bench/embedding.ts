@@ -1,0 +1,30 @@
+// Times the clients that host programs use, and that of Node.js beside isolated-vm.
+import { join } from "node:path";
+import { type Figure, installPeers, printFigures } from "./peers.ts";
+import { printHeading, run } from "./support.ts";
+
+async function measure(command: string[]): Promise<Figure[]> {
+  const figures: Figure[] = [];
+  await run(command, (line) => figures.push(JSON.parse(line)), { timeoutMs: 60_000 });
+  return figures;
+}
+
+async function compareWithIsolatedVm(runs: number): Promise<void> {
+  const folder = installPeers("bench-embedding", ["isolated-vm@7.0.2"]);
+  const script = join(import.meta.dirname, "embedding/node.mjs");
+  printHeading("", "isolated-vm", "Bulkhead", "Lead");
+  for (const part of ["fresh", "calls", "values", "crowd"]) {
+    const samples: Figure[][] = [[], []];
+    for (let i = 0; i < runs; i++) {
+      for (const [j, host] of ["isolatedVm", "bulkhead"].entries()) {
+        samples[j]?.push(...(await measure([process.execPath, script, host, folder, part])));
+      }
+    }
+    printFigures(samples);
+  }
+}
+
+/** Each prints a table of its own. */
+export const embeddingCases: Record<string, (runs: number) => Promise<unknown>> = {
+  embedding: compareWithIsolatedVm,
+};
