@@ -49,6 +49,8 @@ void readSetting(Case& test, const std::string& line) {
     test.status = std::stoi(value);
   } else if (line.starts_with("stderr: ")) {
     test.errPatterns.push_back(value);
+  } else if (line.starts_with("seconds: ")) {
+    test.shell.timeLimit = std::chrono::seconds(std::stol(value));
   } else if (line.starts_with("memory: ")) {
     test.shell.memoryMb = std::stol(value);
   } else if (!line.empty() && !line.starts_with('#')) {

@@ -1,0 +1,276 @@
+// The functions that src/native.ts declares.
+#include "clients/node/addon/boundary.h"
+#include "clients/node/addon/host.h"
+#include "clients/node/addon/loop.h"
+#include "clients/node/addon/records.h"
+#include "clients/node/addon/state.h"
+
+namespace bulkhead::addon {
+namespace {
+
+using Info = const Napi::CallbackInfo&;
+
+/** Of a sandbox or a template, which is closed when this is collected. */
+template <typename T>
+struct Handle {
+  /** Tells the collector that a small object stands for a process, so that forgotten ones do not pile up. */
+  static constexpr int64_t kWeight = 512 * kKiB;
+
+  static Napi::Value create(Napi::Env env, std::shared_ptr<Loop> loop, std::shared_ptr<T> target) {
+    Napi::MemoryManagement::AdjustExternalMemory(env, kWeight);
+    return Napi::External<Handle>::New(env, new Handle{std::move(loop), std::move(target)},
+                                       [](Napi::Env env, Handle* handle) {
+                                         if (handle->retire(env)) handle->target->close(nullptr);
+                                         delete handle;
+                                       });
+  }
+
+  /** True the first time. */
+  bool retire(Napi::Env env) {
+    if (std::exchange(isRetired, true)) return false;
+    Napi::MemoryManagement::AdjustExternalMemory(env, -kWeight);
+    return true;
+  }
+
+  std::shared_ptr<Loop> loop;
+  std::shared_ptr<T> target;
+  bool isRetired = false;
+};
+
+template <typename T>
+T& unwrap(Napi::Value handle) {
+  return *handle.As<Napi::External<T>>().Data();
+}
+
+template <typename T>
+Napi::Value wrap(Napi::Env env, T value) {
+  return Napi::External<T>::New(env, new T(std::move(value)), [](Napi::Env, T* held) { delete held; });
+}
+
+/** Node-API refuses whatever could run a script once its worker thread has been told to end. */
+bool isTerminating(napi_env env) {
+  napi_value value = nullptr;
+  return napi_get_undefined(env, &value) != napi_ok || napi_coerce_to_bool(env, value, &value) != napi_ok;
+}
+
+/**
+ * Has `begin` start an operation, and gives the last argument the converted result or a SandboxError. If that argument
+ * is undefined it blocks, and returns the same. The first argument is a handle, which is not collected meanwhile.
+ */
+template <typename T>
+Napi::Value perform(Loop& loop, Info info, const auto& begin, auto convert) {
+  const Napi::Env env = info.Env();
+  const Napi::Value done = info[info.Length() - 1];
+  const auto settle = [env, convert](core::Result<T>& result) -> Napi::Value {
+    return result ? Napi::Value(convert(env, *result)) : toJs(env, result.error());
+  };
+  const bool blocks = done.IsUndefined();
+  if (blocks || !loop.runtime()) {
+    // Once the runtime has gone, nothing has to wait.
+    Napi::Value settled = env.Undefined();
+    const core::Blocking blocking{.isInterrupted = [env] { return isTerminating(env); }, .holdsUpAnswers = true};
+    begin([&](core::Result<T>&& result) { guarded(env, [&] { settled = settle(result); }); }, &blocking);
+    return blocks ? settled : done.As<Napi::Function>().Call({settled});
+  }
+  begin(
+      [env, settle, callback = Napi::Persistent(done.As<Napi::Function>()),
+       handle = Napi::Persistent(info[0].As<Napi::Object>())](core::Result<T>&& result) {
+        const Napi::HandleScope scope(env);
+        guarded(env, [&] { callback.Call({settle(result)}); });
+      },
+      nullptr);
+  loop.keepAlive();
+  return done;
+}
+
+constexpr auto kAsRecord = [](Napi::Env env, const auto& record) { return toJs(env, record); };
+
+auto asHandle(const std::shared_ptr<Loop>& loop) {
+  return [loop]<typename T>(Napi::Env env, const std::shared_ptr<T>& target) {
+    return Handle<T>::create(env, loop, target);
+  };
+}
+
+/** Runs `work` on Node's thread pool, and resolves with what `finish` makes of that. */
+template <typename Work, typename Finish>
+Napi::Value inBackground(Napi::Env env, Work work, Finish finish) {
+  struct Worker : Napi::AsyncWorker {
+    Worker(Napi::Env env, Work work, Finish finish)
+        : AsyncWorker(env, "BULKHEAD"), work(std::move(work)), finish(std::move(finish)), deferred(env) {}
+
+    void Execute() override { result = work(); }
+    void OnOK() override { deferred.Resolve(finish(Env(), std::move(result))); }
+    void OnError(const Napi::Error& error) override { deferred.Reject(error.Value()); }
+
+    Work work;
+    Finish finish;
+    Napi::Promise::Deferred deferred;
+    std::shared_ptr<core::Runtime> result;
+  };
+  auto* worker = new Worker(env, std::move(work), std::move(finish));
+  worker->Queue();
+  return worker->deferred.Promise();
+}
+
+Napi::Value adopt(Napi::Env env, std::shared_ptr<core::Runtime> runtime) {
+  auto opened = Napi::Object::New(env);
+  opened.Set("pid", runtime->pid());
+  opened.Set("handle", wrap(env, std::make_shared<Loop>(env, std::move(runtime))));
+  return opened;
+}
+
+const std::shared_ptr<Loop>& loopOf(Info info) { return unwrap<std::shared_ptr<Loop>>(info[0]); }
+
+Napi::Value start(Info info) {
+  const auto work = [options = toStartOptions(info[0].As<Napi::Object>())] { return core::Runtime::start(options); };
+  return inBackground(info.Env(), work, adopt);
+}
+
+Napi::Value connect(Info info) {
+  const auto work = [path = info[0].ToString().Utf8Value()] { return core::Runtime::connect(path); };
+  return inBackground(info.Env(), work, adopt);
+}
+
+Napi::Value closeRuntime(Info info) {
+  const std::shared_ptr<Loop> loop = loopOf(info);
+  loop->runtime()->close();
+  const auto join = [runtime = loop->runtime()] {
+    runtime->join();
+    return nullptr;
+  };
+  return inBackground(info.Env(), join, [loop](Napi::Env env, const auto&) {
+    loop->drain();
+    loop->release();
+    return env.Undefined();
+  });
+}
+
+Napi::Value spawnFrom(auto& source, const std::shared_ptr<Loop>& loop, Info info) {
+  core::SandboxOptions options = toSandboxOptions(info[1].As<Napi::Object>());
+  const auto begin = [&](auto done, auto blocking) { source.spawn(std::move(options), std::move(done), blocking); };
+  return perform<std::shared_ptr<core::Sandbox>>(*loop, info, begin, asHandle(loop));
+}
+
+Napi::Value spawn(Info info) { return spawnFrom(*loopOf(info)->runtime(), loopOf(info), info); }
+
+Napi::Value spawnCopy(Info info) {
+  const auto& handle = unwrap<Handle<core::Template>>(info[0]);
+  return spawnFrom(*handle.target, handle.loop, info);
+}
+
+Napi::Value makeTemplate(Info info) {
+  const auto& loop = loopOf(info);
+  core::TemplateOptions options = toTemplateOptions(info[1].As<Napi::Object>());
+  const auto begin = [&](auto done, auto blocking) {
+    loop->runtime()->makeTemplate(std::move(options), std::move(done), blocking);
+  };
+  return perform<std::shared_ptr<core::Template>>(*loop, info, begin, asHandle(loop));
+}
+
+Napi::Value exec(Info info) {
+  Loop& loop = *loopOf(info);
+  const core::ExecOptions options = toExecOptions(info[1].As<Napi::Object>());
+  const auto begin = [&](auto done, auto blocking) { loop.runtime()->exec(options, std::move(done), blocking); };
+  return perform<ExecResult>(loop, info, begin, kAsRecord);
+}
+
+/** The second argument is the function's name, for a plain call, or else a record. */
+Napi::Value call(Info info) {
+  const auto& handle = unwrap<Handle<core::Sandbox>>(info[0]);
+  Tapes& tapes = State::of(info.Env()).tapes;
+  core::Call call;
+  std::string name;
+  std::string source;
+  if (info[1].IsString()) {
+    name = info[1].As<Napi::String>();
+  } else {
+    const auto record = info[1].As<Napi::Object>();
+    call.kind = static_cast<core::Call::Kind>(record.Get("kind").ToNumber().Uint32Value());
+    name = record.Get("name").As<Napi::String>();
+    source = record.Get("source").As<Napi::String>();
+    call.limits = toLimits(record.Get("limits"));
+    call.stop = toStopToken(record.Get("stop"));
+  }
+  call.name = name;
+  call.source = source;
+  const Tapes::Clone value = info[2].IsNull() ? Tapes::Clone() : tapes.toClone(info[2]);
+  if (value) call.value = value->bytes();
+
+  const auto begin = [&](auto done, auto blocking) { handle.target->call(call, std::move(done), blocking); };
+  const auto convert = [&tapes, &handle, maxBytes = handle.target->maxValueBytes(call.limits)](
+                           Napi::Env env, Bytes clone) -> Napi::Value {
+    try {
+      return tapes.toParcel(clone, maxBytes);
+    } catch (const CloneError& error) {
+      if (error.kind() == CloneError::Kind::kMalformed) return toJs(env, handle.target->unreadable(error.what()));
+      return Napi::String::New(env, error.what());
+    }
+  };
+  return perform<Bytes>(*handle.loop, info, begin, convert);
+}
+
+Napi::Value usage(Info info) {
+  const auto& handle = unwrap<Handle<core::Sandbox>>(info[0]);
+  const auto begin = [&](auto done, auto blocking) { handle.target->usage(std::move(done), blocking); };
+  return perform<Usage>(*handle.loop, info, begin, kAsRecord);
+}
+
+Napi::Value isClosed(Info info) {
+  return Napi::Boolean::New(info.Env(), unwrap<Handle<core::Sandbox>>(info[0]).target->isClosed());
+}
+
+template <typename T>
+Napi::Value close(Info info) {
+  auto& handle = unwrap<Handle<T>>(info[0]);
+  handle.retire(info.Env());
+  const auto begin = [&](auto done, auto blocking) { handle.target->close(std::move(done), blocking); };
+  return perform<Outcome>(*handle.loop, info, begin, kAsRecord);
+}
+
+Napi::Value createStop(Info info) { return wrap(info.Env(), std::stop_source()); }
+void requestStop(Info info) { unwrap<std::stop_source>(info[0]).request_stop(); }
+
+void onFailure(Info info) { State::of(info.Env()).createFailure = Napi::Persistent(info[0].As<Napi::Function>()); }
+
+/** For tests of the reader and writer by themselves. */
+Napi::Value writeClone(Info info) {
+  const Tapes::Clone clone = State::of(info.Env()).tapes.toClone(info[0]);
+  return Napi::Buffer<uint8_t>::Copy(info.Env(), clone->bytes().data(), clone->bytes().size());
+}
+
+Napi::Value readClone(Info info) {
+  const auto clone = info[0].As<Napi::Uint8Array>();
+  return State::of(info.Env()).tapes.toParcel({clone.Data(), clone.ElementLength()}, 16 * kMiB);
+}
+
+Napi::Object initialize(Napi::Env env, Napi::Object exports) {
+  auto* state = new State{Tapes(env)};
+  env.SetInstanceData(state);
+  exports.Set("outbox", state->tapes.outbox());
+  exports.Set("inbox", state->tapes.inbox());
+  define<onFailure>(exports, "onFailure");
+  define<start>(exports, "start");
+  define<connect>(exports, "connect");
+  define<closeRuntime>(exports, "closeRuntime");
+  define<spawn>(exports, "spawn");
+  define<spawnCopy>(exports, "spawnCopy");
+  define<makeTemplate>(exports, "makeTemplate");
+  define<exec>(exports, "exec");
+  define<call>(exports, "call");
+  define<usage>(exports, "usage");
+  define<isClosed>(exports, "isClosed");
+  define<close<core::Sandbox>>(exports, "closeSandbox");
+  define<close<core::Template>>(exports, "closeTemplate");
+  define<createStop>(exports, "createStop");
+  define<requestStop>(exports, "requestStop");
+  define<writeClone>(exports, "writeClone");
+  define<readClone>(exports, "readClone");
+  exportAnswers(exports);
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(bulkhead, initialize)
+
+}  // namespace bulkhead::addon

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <napi.h>
+
+#include "clients/cpp/include/bulkhead/value.h"
+
+// What becomes of exceptions where C++ and JavaScript meet.
+namespace bulkhead::addon {
+
+inline Napi::Error createCloneError(Napi::Env env, const CloneError& error) {
+  const auto type = env.Global().Get("DOMException").As<Napi::Function>();
+  return {env, type.New({Napi::String::New(env, error.what()), Napi::String::New(env, "DataCloneError")})};
+}
+
+/** Exports a function, whose exceptions become JavaScript's. */
+template <auto function>
+void define(Napi::Object exports, const char* name) {
+  constexpr auto kTranslating = +[](const Napi::CallbackInfo& info) {
+    try {
+      return function(info);
+    } catch (const Napi::Error&) {
+      throw;
+    } catch (const CloneError& error) {
+      throw createCloneError(info.Env(), error);
+    } catch (const std::invalid_argument& error) {
+      throw Napi::TypeError::New(info.Env(), error.what());
+    } catch (const std::exception& error) {
+      throw Napi::Error::New(info.Env(), error.what());
+    }
+  };
+  exports.Set(name, Napi::Function::New<kTranslating>(exports.Env(), name));
+}
+
+/** Calls into JavaScript from one of the core's callbacks, which must not throw. */
+void guarded(Napi::Env env, const auto& body) {
+  try {
+    body();
+  } catch (const Napi::Error& error) {
+    // Only a worker that is being terminated, or a stack that is full, leads here.
+    napi_fatal_exception(env, error.Value());
+  }
+}
+
+}  // namespace bulkhead::addon

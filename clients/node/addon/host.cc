@@ -1,0 +1,109 @@
+#include "clients/node/addon/host.h"
+
+#include "clients/node/addon/boundary.h"
+#include "clients/node/addon/records.h"
+#include "clients/node/addon/state.h"
+
+namespace bulkhead::addon {
+namespace {
+
+class JsHost final : public core::Host {
+ public:
+  explicit JsHost(Napi::Object host)
+      : env_(host.Env()), host_(Napi::Weak(host)), questions_(State::of(env_).questions) {}
+
+  ~JsHost() override {
+    std::erase_if(*questions_, [this](const auto& entry) { return entry.second.host == this; });
+  }
+
+  void call(size_t function, Bytes arguments, core::Reply reply) override {
+    try {
+      ask("call", reply, [&] {
+        const Napi::Value parcel = State::of(env_).tapes.toParcel(arguments, reply.maxValueBytes());
+        return std::pair(Napi::Number::New(env_, static_cast<double>(function)), parcel);
+      });
+    } catch (const CloneError& error) {
+      if (error.kind() == CloneError::Kind::kMalformed) return reply.unreadable(error.what());
+      reply.fail("DataCloneError", error.what(), nullptr);
+    }
+  }
+
+  void loadModule(std::string_view name, core::Reply reply) override {
+    ask("loadModule", reply, [&] { return std::pair(toJs(env_, name), env_.Undefined()); });
+  }
+
+  void fetch(FetchRequest request, core::Reply reply) override {
+    ask("fetch", reply, [&] { return std::pair(toJs(env_, request), Napi::Value::From(env_, reply.maxValueBytes())); });
+  }
+
+  void log(std::string_view level, std::string_view text) override {
+    const Napi::HandleScope scope(env_);
+    guarded(env_, [&] { invoke("log", {toJs(env_, level), toJs(env_, text)}); });
+  }
+
+ private:
+  void invoke(const char* method, std::initializer_list<napi_value> arguments) {
+    // If it has been collected, its sandbox is about to be closed.
+    if (const Napi::Object host = host_.Value(); !host.IsEmpty())
+      host.Get(method).As<Napi::Function>().Call(host, arguments);
+  }
+
+  void ask(const char* method, const core::Reply& reply, const auto& makeArguments) {
+    const Napi::HandleScope scope(env_);
+    guarded(env_, [&] {
+      const auto [first, second] = makeArguments();
+      const int64_t ticket = ++State::of(env_).lastTicket;
+      questions_->emplace(ticket, Question{this, reply});
+      invoke(method, {Napi::Value::From(env_, ticket), Napi::Boolean::New(env_, reply.isBlocking()), first, second});
+    });
+  }
+
+  Napi::Env env_;
+  Napi::ObjectReference host_;
+  std::shared_ptr<Questions> questions_;
+};
+
+/** The first argument is a ticket, which is void once its sandbox has ended. It stays good if `give` throws. */
+void answer(const Napi::CallbackInfo& info, const auto& give) {
+  Questions& questions = *State::of(info.Env()).questions;
+  const int64_t ticket = info[0].As<Napi::Number>();
+  const auto question = questions.find(ticket);
+  if (question == questions.end()) return;
+  give(core::Reply(question->second.reply));
+  questions.erase(ticket);
+}
+
+void answerValue(const Napi::CallbackInfo& info) {
+  Tapes& tapes = State::of(info.Env()).tapes;
+  answer(info, [&](const core::Reply& reply) { reply.value(tapes.toClone(info[1])->bytes()); });
+}
+
+void answerModule(const Napi::CallbackInfo& info) {
+  answer(info, [&](const core::Reply& reply) {
+    info[1].IsUndefined() ? reply.module({}) : reply.module(info[1].As<Napi::String>().Utf8Value());
+  });
+}
+
+void answerFetch(const Napi::CallbackInfo& info) {
+  answer(info, [&](const core::Reply& reply) { reply.response(toResponse(info[1].As<Napi::Object>())); });
+}
+
+void answerError(const Napi::CallbackInfo& info) {
+  answer(info, [&](const core::Reply& reply) {
+    if (info[2].IsUndefined()) return reply.fail(toCause(info[1]));
+    reply.fail(info[2].ToString().Utf8Value(), info[3].ToString().Utf8Value(), toCause(info[1]));
+  });
+}
+
+}  // namespace
+
+std::shared_ptr<core::Host> createHost(Napi::Object host) { return std::make_shared<JsHost>(host); }
+
+void exportAnswers(Napi::Object exports) {
+  define<answerValue>(exports, "answerValue");
+  define<answerModule>(exports, "answerModule");
+  define<answerFetch>(exports, "answerFetch");
+  define<answerError>(exports, "answerError");
+}
+
+}  // namespace bulkhead::addon

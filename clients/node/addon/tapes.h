@@ -1,0 +1,42 @@
+#pragma once
+
+#include <napi.h>
+
+#include "clients/cpp/clone/writer.h"
+
+namespace bulkhead::addon {
+
+/**
+ * Turns tapes into clones and back. A tape is a value laid out flat by JavaScript or for it, which is several times
+ * faster than a call of Node-API for each part. src/tape.ts describes it, and the parcels that carry it.
+ */
+class Tapes {
+ public:
+  /** Hands its writer on to the next clone. Two are alive at once when a host function makes a call. */
+  struct Recycle {
+    void operator()(clone::Writer* writer) const;
+    Tapes* tapes;
+  };
+  using Clone = std::unique_ptr<clone::Writer, Recycle>;
+
+  explicit Tapes(Napi::Env env);
+
+  Napi::ArrayBuffer outbox() const { return outbox_.Value(); }
+  Napi::ArrayBuffer inbox() const { return inbox_.Value(); }
+
+  /** Throws a CloneError. */
+  Clone toClone(Napi::Value parcel);
+
+  /** Throws a CloneError. */
+  Napi::Value toParcel(Bytes clone, size_t maxBytes);
+
+ private:
+  Napi::Env env_;
+  Napi::Reference<Napi::ArrayBuffer> outbox_;
+  Napi::Reference<Napi::ArrayBuffer> inbox_;
+  const uint32_t* outboxWords_;
+  uint32_t* inboxWords_;
+  std::unique_ptr<clone::Writer> spare_;
+};
+
+}  // namespace bulkhead::addon

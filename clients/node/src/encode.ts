@@ -1,0 +1,322 @@
+// https://html.spec.whatwg.org/multipage/structured-data.html#structuredserializeinternal
+import { inspect, types } from "node:util";
+import { Serializer } from "node:v8";
+import { native } from "./native.ts";
+import { cloneError, Op, type Parcel, Tape } from "./tape.ts";
+
+/** As in clone/parts.h. */
+const MAX_DEPTH = 1000;
+/** Up to these sizes a plain loop is faster than what would replace it. */
+const FEW_OBJECTS = 16;
+const FEW_CHARACTERS = 40;
+const FEW_ELEMENTS = 64;
+const SMALLEST_ATTACHMENT = 16 * 1024;
+
+const { isProxy } = types;
+const { hasOwnProperty: hasOwn } = Object.prototype;
+const nameOfTypedArray = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Int8Array.prototype), Symbol.toStringTag)
+  ?.get as (this: unknown) => string | undefined;
+
+/** Whether an array has neither holes nor named properties, found without making a string of every index. */
+function isPlainList(array: unknown[]): boolean {
+  if (array.includes(undefined)) return false;
+  const options = { maxArrayLength: 0, depth: 0, customInspect: false, showHidden: false, colors: false };
+  return inspect(array, options).endsWith(" more items ]");
+}
+
+/** Only the engine knows that of a view, and it says so in the last byte that it writes for one. */
+function tracksLength(view: ArrayBufferView): boolean {
+  const serializer = new Serializer();
+  serializer.writeValue(view);
+  return ((serializer.releaseBuffer().at(-1) as number) & 1) !== 0;
+}
+
+function contentsOf(buffer: ArrayBuffer): Uint8Array {
+  try {
+    return new Uint8Array(buffer);
+  } catch {
+    throw cloneError("an ArrayBuffer that is detached cannot be cloned");
+  }
+}
+
+/** Of an object whose state is not in its properties, such as a Promise, a URL or an iterator. */
+function nameIfOpaque(object: object): string | undefined {
+  const tag = (object as { [Symbol.toStringTag]?: unknown })[Symbol.toStringTag];
+  if (typeof tag !== "string") return undefined;
+  return Object.hasOwn(globalThis, tag) || /^(Intl|Temporal|WebAssembly)\.|(Iterator|Generator)$/.test(tag)
+    ? tag
+    : undefined;
+}
+
+class Encoder {
+  #tape: Tape;
+  #at = 0;
+  #parcel: Parcel;
+  /** The objects so far by number, until there are many. */
+  #few: unknown[] = [];
+  #many: Map<unknown, number> | undefined;
+  #count = 0;
+  #depth = 0;
+
+  constructor(tape: Tape) {
+    this.#tape = tape;
+  }
+
+  encode(value: unknown, isArguments: boolean): Parcel {
+    if (isArguments) {
+      this.#remember(value);
+      this.#elements(value as unknown[]);
+      this.#put(Op.End);
+    } else {
+      this.#value(value);
+    }
+    this.#put(Op.End);
+    if (this.#tape !== outbox) this.#ensureParcel()[0] = this.#tape.memory;
+    return this.#parcel;
+  }
+
+  #ensureParcel(): NonNullable<Parcel> {
+    this.#parcel ??= new Array(1) as [];
+    return this.#parcel;
+  }
+
+  /** Makes room for so many more words. */
+  #reserve(count: number): Tape {
+    const tape = this.#tape;
+    return this.#at + count <= tape.words.length ? tape : this.#grow(count);
+  }
+
+  #grow(count: number): Tape {
+    // Pages that are not reached cost nothing.
+    const words = Math.max(this.#at + count + 1024, Math.min(8 * this.#at, 2 ** 28));
+    if (words > 2 ** 28) throw cloneError("the value is larger than 1 GB");
+    const larger = new Tape(new ArrayBuffer(4 * words));
+    larger.words.set(this.#tape.words.subarray(0, this.#at));
+    this.#tape = larger;
+    return larger;
+  }
+
+  #put(word: number): void {
+    this.#reserve(1).words[this.#at++] = word;
+  }
+
+  #put2(op: Op, word: number): void {
+    const { words } = this.#reserve(2);
+    words[this.#at] = op;
+    words[this.#at + 1] = word;
+    this.#at += 2;
+  }
+
+  #putDouble(op: Op, number: number): void {
+    const { words, doubles } = this.#reserve(3);
+    words[this.#at] = op;
+    doubles.setFloat64(4 * this.#at + 4, number, true);
+    this.#at += 3;
+  }
+
+  #value(value: unknown): void {
+    if (typeof value === "string") this.#string(value);
+    else if (typeof value === "number") {
+      if (Object.is(value | 0, value)) this.#put2(Op.Integer, value);
+      else this.#putDouble(Op.Number, value);
+    } else if (typeof value === "object") {
+      if (value === null) this.#put(Op.Null);
+      else if (!this.#referTo(value)) this.#object(value);
+    } else if (typeof value === "boolean") this.#put(value ? Op.True : Op.False);
+    else if (value === undefined) this.#put(Op.Undefined);
+    else if (typeof value === "bigint") this.#bigInt(value);
+    else if (typeof value === "function")
+      throw cloneError(`the function ${value.name || "(anonymous)"} cannot be cloned`);
+    else throw cloneError(`${String(value)} cannot be cloned`);
+  }
+
+  #string(text: string): void {
+    const { length } = text;
+    if (length <= FEW_CHARACTERS) {
+      const { bytes } = this.#reserve(2 + FEW_CHARACTERS / 4);
+      const start = 4 * this.#at + 8;
+      let all = 0;
+      for (let i = 0; i < length; i++) {
+        const code = text.charCodeAt(i);
+        bytes[start + i] = code;
+        all |= code;
+      }
+      if (all <= 0xff) return this.#finishBytes(Op.Latin1, length);
+    }
+    const isWide = /[\u0100-\uffff]/.test(text);
+    const size = isWide ? 2 * length : length;
+    this.#reserve(3 + (size >>> 2)).bytes.write(text, 4 * this.#at + 8, size, isWide ? "utf16le" : "latin1");
+    this.#finishBytes(isWide ? Op.Utf16 : Op.Latin1, size);
+  }
+
+  /** The bytes are in their place already. */
+  #finishBytes(op: Op, size: number): void {
+    this.#put2(op, size);
+    this.#at += (size + 3) >>> 2;
+  }
+
+  #bytes(bytes: Uint8Array): void {
+    if (bytes.length >= SMALLEST_ATTACHMENT) return this.#put2(Op.Attached, this.#ensureParcel().push(bytes) - 1);
+    this.#reserve(3 + (bytes.length >>> 2)).bytes.set(bytes, 4 * this.#at + 8);
+    this.#finishBytes(Op.Bytes, bytes.length);
+  }
+
+  #bigInt(value: bigint): void {
+    const digits = (value < 0n ? -value : value).toString(16);
+    this.#put2(Op.BigInt, Number(value < 0n));
+    this.#bytes(Buffer.from(digits.length % 2 === 0 ? digits : `0${digits}`, "hex").reverse());
+  }
+
+  /** False if it has not been seen. */
+  #referTo(object: object): boolean {
+    const number = this.#many === undefined ? this.#few.indexOf(object) : (this.#many.get(object) ?? -1);
+    if (number >= 0) this.#put2(Op.Reference, number);
+    return number >= 0;
+  }
+
+  #remember(object: unknown): void {
+    if (this.#count === FEW_OBJECTS) this.#many = new Map(this.#few.map((earlier, i) => [earlier, i]));
+    if (this.#many === undefined) this.#few.push(object);
+    else this.#many.set(object, this.#count);
+    this.#count++;
+  }
+
+  #object(object: object): void {
+    if (isProxy(object)) throw cloneError("a Proxy cannot be cloned");
+    const isPlain = Object.getPrototypeOf(object) === Object.prototype;
+    if (!isPlain && ArrayBuffer.isView(object)) return this.#view(object);
+    this.#remember(object);
+    if (!isPlain && !Array.isArray(object) && this.#leaf(object)) return;
+    if (++this.#depth > MAX_DEPTH) throw cloneError(`the value is nested more than ${MAX_DEPTH} deep`);
+    if (Array.isArray(object)) this.#array(object);
+    else if (isPlain || !this.#collection(object)) this.#properties(object as Record<string, unknown>);
+    this.#depth--;
+    this.#put(Op.End);
+  }
+
+  #properties(object: Record<string, unknown>): void {
+    this.#put(Op.Object);
+    for (const key in object) {
+      if (!hasOwn.call(object, key)) continue;
+      this.#string(key);
+      this.#value(object[key]);
+    }
+  }
+
+  #elements(array: unknown[]): void {
+    const { length } = array;
+    this.#put2(Op.Array, length);
+    for (let i = 0; i < length; i++) this.#value(array[i]);
+  }
+
+  #array(array: unknown[]): void {
+    const { length } = array;
+    if (length > FEW_ELEMENTS && isPlainList(array)) return this.#elements(array);
+    const keys = Object.keys(array);
+    const isDense = length === 0 || keys[length - 1] === String(length - 1);
+    if (isDense) this.#elements(array);
+    else this.#put2(Op.SparseArray, length);
+    for (let i = isDense ? length : 0; i < keys.length; i++) {
+      const key = keys[i] as string;
+      const index = Number(key) >>> 0;
+      this.#value(index < length && String(index) === key ? index : key);
+      this.#value(array[key as never]);
+    }
+  }
+
+  /** False if it is of none of these kinds. */
+  #leaf(object: object): boolean {
+    if (types.isDate(object)) {
+      this.#putDouble(Op.Date, Date.prototype.getTime.call(object));
+    } else if (types.isRegExp(object)) {
+      this.#put(Op.RegExp);
+      this.#string(Reflect.get(RegExp.prototype, "source", object));
+      this.#string(Reflect.get(RegExp.prototype, "flags", object));
+    } else if (types.isArrayBuffer(object)) {
+      this.#buffer(contentsOf(object), object.resizable ? object.maxByteLength : -1);
+    } else if (types.isBoxedPrimitive(object)) {
+      const primitive = object.valueOf();
+      if (typeof primitive === "object" || primitive === undefined)
+        throw cloneError("a boxed value's valueOf is broken");
+      this.#put(Op.Boxed);
+      this.#value(primitive);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /** False if it is an ordinary object. */
+  #collection(object: object): boolean {
+    if (types.isMap(object)) {
+      this.#put(Op.Map);
+      for (const [key, value] of [...Map.prototype.entries.call(object)]) {
+        this.#value(key);
+        this.#value(value);
+      }
+    } else if (types.isSet(object)) {
+      this.#put(Op.Set);
+      for (const item of [...Set.prototype.values.call(object)]) this.#value(item);
+    } else if (types.isNativeError(object) || object instanceof DOMException) {
+      this.#error(object);
+    } else {
+      const name = nameIfOpaque(object);
+      if (name !== undefined) throw cloneError(`an object of the class ${name} cannot be cloned`);
+      return false;
+    }
+    return true;
+  }
+
+  #error(error: Error): void {
+    const { name, stack } = error;
+    const hasMessage = Object.hasOwn(error, "message") || error instanceof DOMException;
+    this.#put(Op.Error);
+    this.#string(String(name));
+    this.#value(hasMessage ? String(error.message) : undefined);
+    this.#value(typeof stack === "string" ? stack : undefined);
+    if (Object.hasOwn(error, "cause")) this.#value(error.cause);
+  }
+
+  #buffer(contents: Uint8Array, maxByteLength: number): void {
+    this.#putDouble(Op.Buffer, maxByteLength);
+    this.#bytes(contents);
+  }
+
+  #view(view: ArrayBufferView): void {
+    const { buffer, byteOffset, byteLength } = view as ArrayBufferView<ArrayBuffer>;
+    // The rest of a Buffer's memory is a pool, which holds other data of the host's.
+    const goesAlone = Buffer.isBuffer(view);
+    if (goesAlone) {
+      this.#remember(undefined);
+      this.#buffer(view, -1);
+    } else {
+      this.#value(buffer);
+    }
+    const isOfResizable = !goesAlone && buffer.resizable;
+    this.#remember(view);
+    this.#put(Op.View);
+    this.#string(nameOfTypedArray.call(view) ?? "DataView");
+    this.#put(goesAlone ? 0 : byteOffset);
+    this.#put(byteLength);
+    this.#put(Number(isOfResizable && tracksLength(view)));
+    this.#put(Number(isOfResizable));
+  }
+}
+
+const outbox = new Tape(native.outbox);
+/** A getter may make a call of its own while the outbox is being filled. */
+let isOutboxInUse = false;
+
+/**
+ * Lays out a value for the very next call of the addon. Throws a DataCloneError, or whatever a getter throws.
+ * An array of arguments is known to have no holes or properties.
+ */
+export function encode(value: unknown, isArguments = false): Parcel {
+  if (isOutboxInUse) return new Encoder(new Tape(new ArrayBuffer(0))).encode(value, isArguments);
+  isOutboxInUse = true;
+  try {
+    return new Encoder(outbox).encode(value, isArguments);
+  } finally {
+    isOutboxInUse = false;
+  }
+}

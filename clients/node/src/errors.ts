@@ -1,0 +1,42 @@
+import type { Log, Reason, Usage } from "./types.ts";
+
+export interface Failure {
+  reason: Reason;
+  message: string;
+  name?: string;
+  stack?: string;
+  logs?: Log[];
+  usage?: Usage;
+  isRuntimeGone?: boolean;
+  cause?: unknown;
+}
+
+/**
+ * A call, or the making of a sandbox, has failed. If `reason` is "error", then `name`, `message` and `stack` are the
+ * script's own, and the sandbox is still usable. If a host function threw and the script let that pass, it is `cause`.
+ */
+export class SandboxError extends Error {
+  readonly reason: Reason;
+  /** Of the call that failed. */
+  readonly logs: Log[];
+  readonly usage: Usage;
+  /** Whether the runtime was closed or its supervisor died. A new runtime is needed then. */
+  readonly isRuntimeGone: boolean;
+
+  constructor(failure: Failure) {
+    super(failure.message, "cause" in failure ? { cause: failure.cause } : undefined);
+    Object.defineProperty(this, "name", { value: failure.name ?? "SandboxError", writable: true, configurable: true });
+    this.reason = failure.reason;
+    this.logs = failure.logs ?? [];
+    this.usage = failure.usage ?? { cpuMs: 0, wallMs: 0, peakBytes: 0 };
+    this.isRuntimeGone = failure.isRuntimeGone ?? false;
+    // A stop's stack has only the script's frames.
+    const { stack } = failure;
+    if (stack) this.stack = /^\s+at /.test(stack) ? `${this.name}: ${this.message}\n${stack}` : stack;
+  }
+}
+SandboxError.prototype.name = "SandboxError";
+
+/** Throw one from a host function to let the script see its name and message. Of any other it learns nothing. */
+export class HostError extends Error {}
+HostError.prototype.name = "HostError";

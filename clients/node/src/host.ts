@@ -1,0 +1,165 @@
+import { AsyncResource } from "node:async_hooks";
+import { inspect, types } from "node:util";
+import { decode } from "./decode.ts";
+import { encode } from "./encode.ts";
+import { HostError } from "./errors.ts";
+import { fromResponse, type RequestRecord, toRequest } from "./fetch.ts";
+import { type Entries, native } from "./native.ts";
+import type { Begin } from "./operations.ts";
+import { commonRecord, entriesOf } from "./options.ts";
+import type { Parcel } from "./tape.ts";
+import type { HostFunction, LogLevel, ModuleLoader, SandboxOptions } from "./types.ts";
+
+const isThenable = (value: unknown): value is PromiseLike<unknown> =>
+  typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+
+function fail(ticket: number, error: unknown): void {
+  if (error instanceof HostError) native.answerError(ticket, [error], String(error.name), String(error.message));
+  else native.answerError(ticket, [error]);
+}
+
+function cannotWait(what: string): HostError {
+  const error = new HostError(`${what} is asynchronous, and a blocking call cannot wait for it: use run, load or call`);
+  return Object.assign(error, { name: "TypeError" });
+}
+
+/** Answers with what `produce` gives: at once, or when its promise has settled. */
+function answer<T>(
+  ticket: number,
+  isBlocking: boolean,
+  what: string,
+  produce: () => T | PromiseLike<T>,
+  send: (ticket: number, value: T) => void,
+): void {
+  try {
+    const result = produce();
+    if (!isThenable(result)) return send(ticket, result as T);
+    if (isBlocking) fail(ticket, cannotWait(what));
+    Promise.resolve(result as PromiseLike<T>)
+      .then((value) => isBlocking || send(ticket, value))
+      .catch((error) => fail(ticket, error));
+  } catch (error) {
+    fail(ticket, error);
+  }
+}
+
+function sendValue(ticket: number, value: unknown): void {
+  native.answerValue(ticket, encode(value));
+}
+
+function sendModule(ticket: number, source: unknown): void {
+  if (typeof (source ?? "") !== "string") throw new TypeError("the option modules must give a string or undefined");
+  native.answerModule(ticket, (source as string | null) ?? undefined);
+}
+
+function warnOfLogger(error: unknown): void {
+  process.emitWarning("A sandbox's onLog threw an exception", { type: "BulkheadWarning", detail: inspect(error) });
+}
+
+/** A call in progress. Its host calls run in its caller's async context, and so see its AsyncLocalStorage. */
+class Caller extends AsyncResource {
+  /** Made by its first `fetch`. */
+  fetches: AbortController | undefined;
+
+  constructor() {
+    super("BULKHEAD");
+  }
+}
+
+/** Serves one sandbox. addon/host.cc calls its methods, which must not throw. */
+export class Host {
+  readonly #object: object | undefined;
+  readonly #functions: Entries<HostFunction>;
+  readonly #loadModule: ModuleLoader | undefined;
+  readonly #fetch: SandboxOptions["fetch"];
+  readonly #onLog: SandboxOptions["onLog"];
+  /** In the order of their calls, so the first is the one that runs. */
+  readonly #callers = new Set<Caller>();
+
+  private constructor(options: SandboxOptions) {
+    this.#object = options.host;
+    this.#functions = entriesOf(options.host) ?? [];
+    this.#loadModule = typeof options.modules === "function" ? options.modules : undefined;
+    this.#fetch = options.fetch;
+    this.#onLog = options.onLog;
+  }
+
+  /** A sandbox's options in the form that addon/records.cc reads, with a host if it needs one. */
+  static recordOf(options: SandboxOptions): { host?: Host } {
+    const { modules, fetch, onLog } = options;
+    const hasLoadModule = typeof modules === "function";
+    const record = Object.assign(commonRecord(options), { modules: hasLoadModule ? undefined : entriesOf(modules) });
+    if (!(options.host || hasLoadModule || fetch || onLog)) return record as object;
+    const host = new Host(options);
+    const functions = host.#functions.map(([name, body]) => [name, types.isAsyncFunction(body)]);
+    return Object.assign(record, { host, functions, hasLoadModule, hasFetch: Boolean(fetch), hasLog: Boolean(onLog) });
+  }
+
+  /** Wraps a call that does not block, so that its host calls know whose they are. */
+  serving<T>(begin: Begin<T>): Begin<T> {
+    return (done, stop) => {
+      const caller = new Caller();
+      let isOver = false;
+      const started = begin((result) => {
+        isOver = true;
+        this.#callers.delete(caller);
+        done?.(result);
+        caller.fetches?.abort();
+      }, stop);
+      if (!isOver) this.#callers.add(caller);
+      return started;
+    };
+  }
+
+  #forCaller(isBlocking: boolean, body: (caller?: Caller) => void): void {
+    const caller = isBlocking ? undefined : this.#callers.values().next().value;
+    if (caller === undefined) body();
+    else caller.runInAsyncScope(body, undefined, caller);
+  }
+
+  call(ticket: number, isBlocking: boolean, index: number, parcel: Parcel): void {
+    const [name, body] = this.#functions[index] as [string, HostFunction];
+    let args: unknown[];
+    try {
+      args = decode(parcel) as unknown[];
+    } catch (error) {
+      return native.answerError(ticket, [error], "DataCloneError", (error as Error).message);
+    }
+    // It is not started, since the script will be told that it failed.
+    if (isBlocking && types.isAsyncFunction(body)) return fail(ticket, cannotWait(`host.${name}`));
+    const produce = () => {
+      if (!Array.isArray(args) || args.length > 0xffff) throw new HostError("the arguments are no list, or too many");
+      return Reflect.apply(body, this.#object, args);
+    };
+    this.#forCaller(isBlocking, () => answer(ticket, isBlocking, `host.${name}`, produce, sendValue));
+  }
+
+  loadModule(ticket: number, isBlocking: boolean, name: string): void {
+    const produce = () => this.#loadModule?.call(undefined, name);
+    this.#forCaller(isBlocking, () => answer(ticket, isBlocking, "the modules function", produce, sendModule));
+  }
+
+  fetch(ticket: number, isBlocking: boolean, request: RequestRecord, maxBytes: number): void {
+    if (isBlocking) return fail(ticket, cannotWait("fetch"));
+    this.#forCaller(false, (caller = new Caller()) => {
+      caller.fetches ??= new AbortController();
+      const { signal } = caller.fetches;
+      const produce = async () => {
+        const response = await this.#fetch?.call(undefined, toRequest(request, signal));
+        return fromResponse(response as Response, maxBytes);
+      };
+      answer(ticket, false, "fetch", produce, native.answerFetch);
+    });
+  }
+
+  log(level: LogLevel, text: string): void {
+    this.#forCaller(false, () => {
+      try {
+        const result: unknown = this.#onLog?.call(undefined, level, text);
+        if (isThenable(result)) result.then(undefined, warnOfLogger);
+      } catch (error) {
+        warnOfLogger(error);
+      }
+    });
+  }
+}

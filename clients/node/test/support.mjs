@@ -1,0 +1,46 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { after } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { start } from "bulkhead";
+
+export const folder = join(fileURLToPath(import.meta.url), "../..");
+
+/** A runtime for all the tests of one file. */
+export async function sharedRuntime() {
+  const runtime = await start();
+  after(() => runtime.close());
+  return runtime;
+}
+
+/** Runs the body of an async function in a new Node.js, with `bulkhead` in scope. Gives what it prints. */
+export async function inNewProcess(body, ...flags) {
+  const code = `const bulkhead = require(${JSON.stringify(folder)}); (async () => { ${body} })()`;
+  return (await promisify(execFile)(process.execPath, [...flags, "-e", code])).stdout;
+}
+
+export async function until(condition) {
+  while (!(await condition())) await sleep(5);
+}
+
+export const descriptorsOf = (pid = "self") => readdirSync(`/proc/${pid}/fd`).length;
+
+export function withResolvers() {
+  const deferred = {};
+  deferred.promise = new Promise((resolve) => Object.assign(deferred, { resolve }));
+  return deferred;
+}
+
+/** Runs Node.js until the test ends. Its first line has the URL that it serves. */
+export async function startServer(t, ...args) {
+  const server = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
+  const closed = once(server, "close");
+  t.after(() => server.kill() && closed);
+  const [line] = await once(createInterface(server.stdout), "line");
+  return { url: /http:\S+/.exec(line)[0] };
+}
