@@ -3,22 +3,20 @@ import { outOfRange } from "../node/node.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import { finished, Readable, Writable } from "../node/node_stream.bundle.ts";
 import type { FileHandle } from "./file_handle.ts";
-import { forStreams } from "./node_fs.bundle.ts";
-
-const {
-  ReadStream,
-  WriteStream,
+import {
   close,
   fsync,
   isTerminal,
   open,
+  ReadStream,
   readSome,
   run,
   toInteger,
   toOptions,
   toPath,
+  WriteStream,
   writeAll,
-} = forStreams;
+} from "./node_fs.bundle.ts";
 
 type Done = (error?: Error | null) => void;
 

@@ -118,19 +118,19 @@ for (const name of ABSENT) {
   if (!name.includes("watch")) fs[`${name}Sync`] = refuse;
 }
 
-/** For fs_streams.bundle.ts, since a file can be in only one bundle. */
-export const forStreams = {
-  ReadStream,
-  WriteStream,
+// For fs_streams.bundle.ts, since a file can be in only one bundle. Scripts see only the default export.
+export {
   close,
   fsync,
   isTerminal,
   open,
+  ReadStream,
   readSome,
   run,
   toInteger,
   toOptions,
   toPath,
+  WriteStream,
   writeAll,
 };
 
