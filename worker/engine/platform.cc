@@ -13,6 +13,8 @@ constexpr std::array kFlags{
     "--no-flush-bytecode",
     // Likewise, collecting an idle context's heap would only make it own the pages that it shares.
     "--no-memory-reducer-for-small-heaps",
+    // A regular expression would be interpreted at its first use, in code where a poke cannot interrupt it.
+    "--no-regexp-tier-up",
     // Heap sizes are fixed before the fork. A flag is the only way to hold the young generation back later.
     "--no-freeze-flags-after-init",
 };
