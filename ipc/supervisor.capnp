@@ -92,6 +92,9 @@ struct Job {
   cores @5 :UInt16;
   colorOut @6 :Bool;
   colorErr @7 :Bool;
+  isTraced @8 :Bool;        # these three are for debugging.capnp
+  isInspected @9 :Bool;
+  waitsForDebugger @10 :Bool;
 }
 
 enum Role {

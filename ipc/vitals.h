@@ -41,7 +41,11 @@ struct Vitals {
     kLeaveStack = 1 << 3,
     /** Put the script's stack in `stack`, and go on. */
     kShowStack = 1 << 4,
+    /** A debugger's commands are waiting. */
+    kInspect = 1 << 5,
   };
+  /** The requests for which a script is interrupted. */
+  static constexpr uint32_t kUrgent = kCollect | kLeaveStack | kShowStack | kInspect;
 
   enum Ending : uint8_t { kRunning, kExited, kOutOfMemory };
 

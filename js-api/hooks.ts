@@ -18,11 +18,13 @@ export { formatStack } from "./errors/stack.ts";
 export { reportException, reportHandledRejection, reportRejection } from "./errors/uncaught.ts";
 export { rehearse } from "./global/rehearsal.ts";
 export { start } from "./global/start.ts";
+export { startInspecting } from "./inspector/inspector.ts";
 export { deliver, deliverClose } from "./messaging/deliver.ts";
 export { fillImportMeta, importDynamically } from "./modules/es_modules.ts";
 export { evaluateSynthetic } from "./modules/synthetic.ts";
 export { beforeExit } from "./process/exit.ts";
 export { fireTimer, runImmediate, runTicks } from "./timers/timers.ts";
+export { startTracing } from "./trace/trace.ts";
 
 // Last, so that what it imports has no say in the order in which modules run.
 import { bundleNames, coreModules } from "#core-modules";

@@ -1,6 +1,7 @@
 #include "js-api/realm.h"
 
 #include "js-api/errors/errors.h"
+#include "js-api/trace/recorder.h"
 
 namespace bulkhead::js {
 namespace {
@@ -29,7 +30,26 @@ constexpr std::array<const char*, std::to_underlying(Hook::kCount)> kHookNames{
     "evaluateSynthetic",
     "wakeWaiter",
     "becomeSandbox",
+    "startTracing",
+    "startInspecting",
 };
+
+ipc::Phase phaseOf(Hook hook) {
+  switch (hook) {
+    case Hook::kFireTimer:
+      return ipc::Phase::kTimer;
+    case Hook::kRunImmediate:
+      return ipc::Phase::kImmediate;
+    case Hook::kDeliverClose:
+      return ipc::Phase::kClose;
+    case Hook::kWakeWaiter:
+      return ipc::Phase::kWaitAsync;
+    case Hook::kBeforeExit:
+      return ipc::Phase::kExit;
+    default:
+      return ipc::Phase::kScript;
+  }
+}
 
 }  // namespace
 
@@ -53,9 +73,12 @@ v8::MaybeLocal<v8::Value> Realm::call(Hook hook, std::initializer_list<Value> ar
 }
 
 void Realm::runTask(Hook hook, std::initializer_list<Value> arguments) {
+  if (recorder != nullptr) recorder->begin(phaseOf(hook));
   call(hook, arguments);
   endTask();
 }
+
+void Realm::traceBeginning(ipc::Phase phase) const { recorder->begin(phase); }
 
 void Realm::endTask() {
   do {
@@ -64,11 +87,13 @@ void Realm::endTask() {
     isolate_->PerformMicrotaskCheckpoint();
   } while (hasTicks || rejections.reportNext(*this));
   ipc::bump(host_->vitals().turns);
+  if (recorder != nullptr) recorder->end();
   if (closing) finish();
 }
 
 void Realm::finish() {
   const v8::HandleScope scope(isolate_);
+  beginTask(ipc::Phase::kExit);
   call(Hook::kFinish, {v8::Boolean::New(isolate_, closing)});
   host_->exit(1, "the script broke the runtime's own code");
   std::unreachable();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ipc/system.h"
+#include "ipc/trace_record.h"
 #include "js-api/atomics/waiters.h"
 #include "js-api/binding.h"
 #include "js-api/clone/buffers.h"
@@ -17,6 +18,7 @@
 namespace bulkhead::js {
 
 class Guest;
+class Recorder;
 
 /** The TypeScript functions that native code calls. hooks.ts has them under the names in realm.cc. */
 enum class Hook : uint8_t {
@@ -43,6 +45,8 @@ enum class Hook : uint8_t {
   kEvaluateSynthetic,
   kWakeWaiter,
   kBecomeSandbox,
+  kStartTracing,
+  kStartInspecting,
   kCount,
 };
 
@@ -67,6 +71,10 @@ class Realm {
 
   /** One callback of the event loop, and then the ticks and microtasks that it led to. */
   void runTask(Hook hook, std::initializer_list<Value> arguments = {});
+  /** For a task that does not go through `runTask`, or has work to do before that. */
+  void beginTask(ipc::Phase phase) const {
+    if (recorder != nullptr) traceBeginning(phase);
+  }
   void endTask();
 
   /** The script is over: reports what it left unfinished, and exits. */
@@ -96,8 +104,12 @@ class Realm {
   Io io{*this};
   /** Null unless this is the sandbox of a host program. */
   Guest* guest = nullptr;
+  /** Null unless the context is traced. */
+  Recorder* recorder = nullptr;
 
  private:
+  void traceBeginning(ipc::Phase phase) const;
+
   v8::Isolate* isolate_;
   v8::Global<v8::Context> context_;
   std::array<v8::Global<v8::Function>, std::to_underlying(Hook::kCount)> hooks_;

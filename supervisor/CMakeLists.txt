@@ -2,7 +2,14 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main.cc$")
 add_library(supervisor STATIC ${sources})
 target_link_libraries(supervisor PUBLIC ipc fmt::fmt-header-only PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-set_source_files_properties(cli/options.cc PROPERTIES COMPILE_DEFINITIONS BULKHEAD_VERSION="${PROJECT_VERSION}")
+add_custom_command(
+  OUTPUT protocol.inc
+  COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/inspector/describe_protocol.ts protocol.inc
+  DEPENDS inspector/describe_protocol.ts ${PROJECT_SOURCE_DIR}/package-lock.json)
+target_sources(supervisor PRIVATE protocol.inc)
+import_libraries(http libkj-http.a libkj-async.a libkj.a libz.a)
+target_link_libraries(supervisor PRIVATE deps::http)
+set_source_files_properties(cli/options.cc inspector/inspector.cc PROPERTIES COMPILE_DEFINITIONS BULKHEAD_VERSION="${PROJECT_VERSION}")
 
 add_executable(bulkhead main.cc)
 target_link_libraries(bulkhead PRIVATE supervisor)

@@ -25,15 +25,17 @@ Condition conditionOf(Context& context) {
   if (!context.isRunning()) return {.state = kStopping};
 
   const ipc::Vitals& vitals = context.process()->vitals();
+  const uint64_t unread = context.party().unreadMessages() + vitals.fetchedMessages;
   const auto now = Clock::now();
   const Duration age = now - context.startedAt();
+  if (context.isPaused()) return {.state = kPaused, .unreadMessages = unread};
   const Duration turn = vitals.pulse.turnSoFar(now);
   const bool blocked = turn >= kBlockedAfter;
   const Condition::State turning = vitals.pulse.isAsleep() ? kIdle : kRunning;
   return {.state = blocked ? kBlocked : turning,
           .lasted = std::min(blocked ? turn : vitals.pulse.sinceChange(now), age),
           .loopDelay = std::min(vitals.pulse.worstDelay(now), age),
-          .unreadMessages = context.party().unreadMessages() + vitals.fetchedMessages};
+          .unreadMessages = unread};
 }
 
 StackProbe::StackProbe(kj::Timer& timer, const Process& process)

@@ -6,9 +6,11 @@
 #include <cstring>
 
 #include "supervisor/imports/batch.h"
+#include "supervisor/inspector/target.h"
 #include "supervisor/rpc/connection.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/tab.h"
+#include "supervisor/trace/tracer.h"
 #include "supervisor/violation.h"
 
 namespace bulkhead {
@@ -41,6 +43,7 @@ Context::Context(Tab& tab, Context* owner, Script script, Limits limits, std::sh
       party_(std::in_place, tab.switchboard, memory_.account()),
       killSoon_(tab.supervisor.timer(), [this] { killUnlessStarved(); }),
       finishSoon_(tab.supervisor.timer(), [this] { finishIfDone(); }) {
+  tab_.supervisor.contexts[id_] = this;
   tab_.contexts++;
   tab_.liveContexts++;
   if (owner != nullptr && permissions_ != owner->permissions_)
@@ -59,6 +62,8 @@ const char* Context::nameOfLimit(const char* option, const char* key) const {
 
 void Context::start(End* ownerEnd) {
   if (ownerEnd != nullptr) party_->borrow(Connection::kOwnerPort, *ownerEnd);
+  if (tab_.spec.tracer != nullptr) track_ = std::make_unique<Track>(*tab_.spec.tracer, *this);
+  if (tab_.spec.inspector != nullptr) target_ = std::make_unique<Target>(*tab_.spec.inspector, *this);
   Supervisor& supervisor = tab_.supervisor;
   kj::Promise<void> loaded = kj::READY_NOW;
   if (script_.code) {
@@ -167,10 +172,17 @@ std::vector<Context*> Context::family() {
   return all;
 }
 
+bool Context::isPaused() const { return target_ && target_->isPaused(); }
+
+Duration Context::cpuTime() const {
+  if (target_) return target_->cpuTime();
+  return process_ ? process_->cpuTime() : 0ms;
+}
+
 Duration Context::familyCpuTime() {
   Duration total{};
   for (const Context* member : family()) {
-    total += member->endedWorkersCpu_ + (member->process_ ? member->process_->cpuTime() : 0ms);
+    total += member->endedWorkersCpu_ + member->cpuTime();
   }
   return total;
 }
@@ -187,11 +199,11 @@ bool Context::hasMailInFlight() const {
 
 // Ending
 
-void Context::stop(Reason reason, std::string error) {
+void Context::stop(Reason reason, std::string error, bool wantStack) {
   if (isStopping()) return;
   const auto members = family();
   // Time is shared with workers, so the stack worth showing is that of whichever ran last.
-  Context* witness = isLimit(reason) ? this : nullptr;
+  Context* witness = isLimit(reason) || wantStack ? this : nullptr;
   if (reason == Reason::kCpu || reason == Reason::kTimeout) {
     witness = std::ranges::max(members, {}, [](const Context* member) {
       return member->isRunning() ? member->lastTickAt_ : Clock::time_point::min();
@@ -306,6 +318,7 @@ void Context::finishIfDone() {
   if (!gone_ || !workers_.empty()) return;
   starting_ = nullptr;
   party_.reset();
+  tab_.supervisor.contexts.erase(id_);
   tab_.contexts--;
   // The last of the output may be read after the script has ended.
   if (isTab() && tab_.output.wasCutShort() && outcome_->reason <= Reason::kError) {
@@ -315,6 +328,8 @@ void Context::finishIfDone() {
   }
   outcome_->cpu = familyCpuTime();
   outcome_->peakBytes = memory_.peakBytes();
+  if (track_) std::exchange(track_, nullptr)->end(*outcome_);
+  target_.reset();
   onEnd_(*outcome_);
 }
 

@@ -12,6 +12,8 @@ namespace bulkhead {
 class Connection;
 class Embedding;
 class Tab;
+class Target;
+class Track;
 
 struct Script {
   /** For messages to the user. */
@@ -39,7 +41,7 @@ class Context {
   void start(End* ownerEnd);
 
   /** Ends it and its workers within milliseconds. The first reason given is the one that counts. */
-  void stop(Reason reason, std::string error = "");
+  void stop(Reason reason, std::string error = "", bool wantStack = false);
 
   // What its process asks for.
   Code takeCode() { return std::exchange(code_, {}); }
@@ -64,6 +66,12 @@ class Context {
   const Script& script() const { return script_; }
   const std::shared_ptr<const Permissions>& permissions() const { return permissions_; }
   Process* process() const { return process_.get(); }
+  /** Null unless it is traced. */
+  Track* track() const { return track_.get(); }
+  /** Null without `--inspect`. */
+  Target* target() const { return target_.get(); }
+  /** By a debugger. */
+  bool isPaused() const;
   bool isTab() const { return owner_ == nullptr; }
   bool isRunning() const { return connection_ != nullptr && !isStopping(); }
   bool isStopping() const { return outcome_.has_value(); }
@@ -75,6 +83,8 @@ class Context {
 
   /** It and all the workers below it. */
   std::vector<Context*> family();
+  /** Without what it used while it was paused. */
+  Duration cpuTime() const;
   /** Includes the workers that have ended. */
   Duration familyCpuTime();
 
@@ -115,6 +125,8 @@ class Context {
   std::optional<Output::Handle> output_;
   std::optional<TimeLimits> timeLimits_;
   std::unordered_map<ipc::PortId, std::unique_ptr<Context>> workers_;
+  std::unique_ptr<Track> track_;
+  std::unique_ptr<Target> target_;
   std::unique_ptr<Connection> connection_;
   std::unique_ptr<StackProbe> stackProbe_;
 

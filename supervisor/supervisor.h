@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_set>
 
 #include "supervisor/event_loop.h"
@@ -38,6 +39,8 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   Spares spares;
   const unsigned cores;
   std::unordered_set<Tab*> tabs;
+  /** By id, from their making until they have ended. */
+  std::map<uint64_t, Context*> contexts;
   /** Keeps all tabs together below the machine's memory. */
   MemoryLimit ceiling;
   /** What ended contexts have left. It has room of its own, so that it never gets another tab stopped. */

@@ -6,11 +6,14 @@
 #include "supervisor/idleness.h"
 #include "supervisor/imports/code_cache.h"
 #include "supervisor/limits/fairness.h"
+#include "supervisor/limits/pause_clock.h"
 #include "supervisor/thread_pool.h"
 
 namespace bulkhead {
 
+class Inspector;
 class Supervisor;
+class Tracer;
 
 /** A context that the user started, with its workers and all that they share. */
 class Tab {
@@ -33,6 +36,9 @@ class Tab {
     bool isHosted = false;
     /** Set for a sandbox, which has no script. */
     Embedding* embedding = nullptr;
+    /** Null without `--trace` and `--inspect`. */
+    Tracer* tracer = nullptr;
+    Inspector* inspector = nullptr;
   };
 
   /** `onEnd` is called when all its processes are gone and all its output is with the sink. */
@@ -56,6 +62,7 @@ class Tab {
   Output output;
   Idleness idleness;
   Fairness fairness;
+  PauseClock pauses;
   std::shared_ptr<DescriptorQuota> descriptors;
   /** What ended contexts have left behind, which is the messages that nobody has read yet. */
   std::shared_ptr<Account> leftovers;

@@ -5,6 +5,7 @@
 #include "js-api/errors/errors.h"
 #include "js-api/global/job.h"
 #include "js-api/hosted/guest.h"
+#include "js-api/trace/recorder.h"
 #include "worker/interrupts.h"
 #include "worker/rehearsal.h"
 #include "worker/sandbox/seal.h"
@@ -58,6 +59,8 @@ void Context::run() {
       if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);
       if (answer.getJob().getRole() < wire::Role::SANDBOX) {
         vitals().pulse.wake();
+        if (answer.getJob().getIsTraced()) js::Recorder::install(realm);
+        if (answer.getJob().getIsInspected()) agent_ = Agent::create(realm, answer.getJob());
         js::startJob(realm, kj::mv(answer));
         loop_->run();
         realm.finish();
@@ -125,13 +128,14 @@ void Context::serveRequests() {
   if (vitals().take(ipc::Vitals::kLeaveStack)) treasurer_.exitWithStack();
   if (vitals().take(ipc::Vitals::kCollect)) treasurer_.collectAndTell();
   if (vitals().take(ipc::Vitals::kShowStack)) vitals().showStack(js::currentStack(engine_.isolate()));
+  if (agent_) agent_->serve();
 }
 
 void Context::onInterrupt(v8::Isolate* /*isolate*/, void* self) { static_cast<Context*>(self)->serveRequests(); }
 
 bool Context::hasUrgentRequests(void* self) {
-  constexpr uint32_t kUrgent = ipc::Vitals::kLeaveStack | ipc::Vitals::kCollect | ipc::Vitals::kShowStack;
-  return (static_cast<Context*>(self)->vitals().requests & kUrgent) != 0;
+  auto& context = *static_cast<Context*>(self);
+  return (context.vitals().requests & ipc::Vitals::kUrgent) != 0 || (context.agent_ && context.agent_->wantsSample());
 }
 
 }  // namespace bulkhead

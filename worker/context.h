@@ -1,6 +1,7 @@
 #pragma once
 
 #include "worker/event_loop.h"
+#include "worker/inspector/agent.h"
 #include "worker/output_writer.h"
 #include "worker/zygote.h"
 
@@ -50,6 +51,8 @@ class Context final : public js::Host {
   Treasurer treasurer_;
   std::unique_ptr<OutputWriter> output_;
   std::unique_ptr<EventLoop> loop_;
+  /** Null without `--inspect`. */
+  std::unique_ptr<Agent> agent_;
 };
 
 }  // namespace bulkhead

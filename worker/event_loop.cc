@@ -223,6 +223,7 @@ void EventLoop::runEngineTasks() {
   const auto limit = Clock::now();
   while (const auto task = engine_.platform.takeTask(limit)) {
     const v8::HandleScope scope(engine_.isolate());
+    realm_.beginTask(ipc::Phase::kEngine);
     task->Run();
     realm_.endTask();
   }

@@ -5,6 +5,7 @@
 #include <ucontext.h>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "ipc/system.h"
@@ -34,7 +35,8 @@ struct {
   Range builtins{};
   Target target{};
   std::atomic<bool> aimed = false;
-  suseconds_t retryMicroseconds = 0;
+  suseconds_t retryMicroseconds = kFirstRetryMicroseconds;
+  timeval period{};
 } state;
 
 int noteCode(dl_phdr_info* object, size_t /*size*/, void* /*data*/) {
@@ -61,18 +63,17 @@ void onSignal(int signal, siginfo_t* /*info*/, void* interrupted) {
   if (!state.aimed) return;
   const int savedErrno = errno;
   const Target& target = state.target;
-  if (signal == ipc::kPokeSignal) {
-    uv_async_send(target.wake);
-    state.retryMicroseconds = kFirstRetryMicroseconds;
-  }
+  if (signal == ipc::kPokeSignal) uv_async_send(target.wake);
+  const suseconds_t backedOff = std::exchange(state.retryMicroseconds, kFirstRetryMicroseconds);
   if (!target.isWanted(target.data)) {
     // Served meanwhile.
   } else if (holdsNoLock(*static_cast<ucontext_t*>(interrupted))) {
     state.isolate->RequestInterrupt(target.serve, target.data);
   } else {
-    const itimerval retry{.it_interval = {}, .it_value = {.tv_sec = 0, .tv_usec = state.retryMicroseconds}};
+    const suseconds_t delay = signal == ipc::kPokeSignal ? kFirstRetryMicroseconds : backedOff;
+    const itimerval retry{.it_interval = state.period, .it_value = {.tv_sec = 0, .tv_usec = delay}};
     setitimer(ITIMER_REAL, &retry, nullptr);
-    state.retryMicroseconds = std::min(state.retryMicroseconds + 1, kSlowestRetryMicroseconds);
+    state.retryMicroseconds = std::min(delay + 1, kSlowestRetryMicroseconds);
   }
   errno = savedErrno;
 }
@@ -100,5 +101,13 @@ void aimAt(const Target& target) {
 }
 
 void standDown() { state.aimed = false; }
+
+void repeat(Duration period) {
+  const int64_t microseconds = period.count() / 1000;
+  state.period = {.tv_sec = microseconds / 1'000'000, .tv_usec = microseconds % 1'000'000};
+  // At once, in place of a retry that may be pending.
+  const itimerval timer{.it_interval = state.period, .it_value = {.tv_sec = 0, .tv_usec = kFirstRetryMicroseconds}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+}
 
 }  // namespace bulkhead::interrupts

@@ -3,6 +3,8 @@
 #include <uv.h>
 #include <v8-isolate.h>
 
+#include "ipc/system.h"
+
 // Gets the supervisor's poke to a context wherever it is, without a second thread.
 //
 // V8's RequestInterrupt takes a lock and allocates, so a signal handler may call it only if the code
@@ -24,6 +26,9 @@ struct Target {
 
 /** In a context. */
 void aimAt(const Target& target);
+
+/** Asks `isWanted` this often, without a poke. Zero ends that. */
+void repeat(Duration period);
 /** In a template, before its target goes. */
 void standDown();
 

@@ -4,13 +4,15 @@
 
 // A clone is V8's serialization of a value, and after it what V8 leaves to its embedder:
 //
-//   value  [Record payload]...  [u64 size of the records]  u8 tag
+//   value  [Record payload]...  [u64 size of the records]  [Stamp]  u8 tag
 //
-// The size is there only if the tag has kHasRecords, so a plain message grows by one byte.
+// The size is there only if the tag has kHasRecords, and the stamp of trace_record.h only if it has
+// kHasStamp, so a plain message grows by one byte.
 namespace bulkhead::js::clone {
 
 /** The rest of the tag is the sender's own `Kind`, from native.ts. */
 constexpr uint8_t kHasRecords = 0x80;
+constexpr uint8_t kHasStamp = 0x40;
 
 /** Follows V8's tag for a host object. */
 enum HostObject : uint8_t {

@@ -4,6 +4,7 @@
 
 #include "js-api/clone/plain_reader.h"
 #include "js-api/messaging/port_binding.h"
+#include "js-api/trace/recorder.h"
 
 namespace bulkhead::js::clone {
 namespace {
@@ -41,7 +42,11 @@ v8::MaybeLocal<v8::Value> Reader::read(ipc::Message& message) {
   isVolatile_ = message.isVolatile;
   try {
     const uint8_t tag = takeLast(clone, 1)[0];
-    kind_ = tag & ~kHasRecords;
+    kind_ = tag & ~(kHasRecords | kHasStamp);
+    if ((tag & kHasStamp) != 0) {
+      const auto posting = load<ipc::Stamp>(takeLast(clone, sizeof(ipc::Stamp)));
+      if (realm_.recorder != nullptr) realm_.recorder->noteCause(posting);
+    }
     if ((tag & kHasRecords) != 0) {
       const auto recordBytes = load<uint64_t>(takeLast(clone, sizeof(uint64_t)));
       readRecords(takeLast(clone, recordBytes), message.attachments.memory);

@@ -4,6 +4,7 @@
 
 #include "js-api/clone/reader.h"
 #include "js-api/messaging/port_binding.h"
+#include "js-api/trace/recorder.h"
 
 namespace bulkhead::js::clone {
 namespace {
@@ -67,6 +68,11 @@ Bytes Writer::pack(uint8_t kind) {
     writeRecords();
     serializer_->WriteRawBytes(&recordBytes_, sizeof recordBytes_);
     kind |= kHasRecords;
+  }
+  if (realm_.recorder != nullptr) {
+    const ipc::Stamp stamp = realm_.recorder->stamp();
+    serializer_->WriteRawBytes(&stamp, sizeof stamp);
+    kind |= kHasStamp;
   }
   serializer_->WriteRawBytes(&kind, 1);
   return release();

@@ -130,4 +130,13 @@ const methods = {
 };
 
 // V8's own console object has the right shape, and the methods that only a debugger answers.
-Object.assign((globalThis as unknown as { console: object }).console, methods);
+const { console } = globalThis as unknown as { console: Record<string, unknown> };
+const engineMethods = { ...console };
+Object.assign(console, methods);
+
+export type JoinMethods = (first: unknown, second: unknown) => unknown;
+
+/** Has each method also call V8's own, which tells a debugger. */
+export function shareConsole(join: JoinMethods): void {
+  for (const [name, method] of Object.entries(methods)) console[name] = join(engineMethods[name], method);
+}

@@ -5,6 +5,7 @@ import { dispatchTrusted } from "../events/event_target.ts";
 import { ErrorEvent, PromiseRejectionEvent } from "../events/events.ts";
 import { job } from "../global/job.ts";
 import { seams } from "../hosted/seams.ts";
+import { inspector } from "../inspector/inspector.ts";
 import { postToOwner } from "../messaging/owner.ts";
 import { Kind, native, type Place, Stream } from "../native.ts";
 import { exit, noteFailure } from "../process/exit.ts";
@@ -93,6 +94,7 @@ function failTab(report: ErrorReport): void {
 }
 
 function giveUp(report: ErrorReport): void {
+  inspector?.reportError(report.text, report.filename, report.lineno, report.colno);
   if (job.isWorker) {
     passToOwner(report);
   } else {

@@ -1,6 +1,7 @@
 // https://dom.spec.whatwg.org/#interface-eventtarget, for targets that have no parent.
 import { DOMException } from "../errors/dom_exception.ts";
 import { native } from "../native.ts";
+import { tracing } from "../trace/trace.ts";
 import {
   type Dictionary,
   defineInterface,
@@ -103,6 +104,7 @@ function callHandler(handler: object, target: object, event: Event): void {
 }
 
 function callListener({ callback, isHandler }: Listener, target: object, event: Event): void {
+  if (tracing) native.traceCallback(callback);
   if (isHandler) callHandler(callback, target, event);
   else if (typeof callback === "function") apply(callback, target, [event]);
   else (callback as { handleEvent(event: Event): void }).handleEvent(event);

@@ -1,6 +1,7 @@
 #include "js-api/io/io.h"
 
 #include "js-api/realm.h"
+#include "js-api/trace/recorder.h"
 
 namespace bulkhead::js {
 
@@ -9,6 +10,7 @@ Io::Ticket Io::begin(Value callback, bool holds) {
   Operation& operation = operations_.try_emplace(ticket, *this).first->second;
   operation.callback.Reset(realm_.isolate(), callback.As<v8::Function>());
   operation.hold.set(holds);
+  if (realm_.recorder != nullptr) operation.origin = realm_.recorder->placeOfCaller();
   return ticket;
 }
 
@@ -19,6 +21,7 @@ void Io::setHolds(Ticket ticket, bool holds) {
 void Io::finish(Ticket ticket, MakeResult makeResult) {
   post(Phase::kPoll, [this, ticket, makeResult = std::move(makeResult)] mutable {
     const auto operation = operations_.extract(ticket);
+    if (realm_.recorder != nullptr) realm_.recorder->noteOrigin(operation.mapped().origin);
     call(operation.mapped().callback, {makeResult(realm_.isolate())});
   });
 }
@@ -29,9 +32,10 @@ void Io::call(const v8::Global<v8::Function>& callback, std::initializer_list<Va
                                             static_cast<int>(arguments.size()), const_cast<Value*>(arguments.begin()));
 }
 
-void Io::runAll(std::vector<Task> tasks) {
+void Io::runAll(Phase phase, std::vector<Task> tasks) {
   for (Task& task : tasks) {
     const v8::HandleScope scope(realm_.isolate());
+    realm_.beginTask(phase == Phase::kPoll ? ipc::Phase::kIo : ipc::Phase::kClose);
     std::exchange(task, nullptr)();
     realm_.endTask();
   }

@@ -55,7 +55,7 @@ class Io {
   bool hasTasks() const { return !tasks_[0].empty() || !tasks_[1].empty(); }
   /** Runs the tasks that are queued as the phase begins. */
   void run(Phase phase) {
-    if (!tasks_[std::to_underlying(phase)].empty()) runAll(std::exchange(tasks_[std::to_underlying(phase)], {}));
+    if (!tasks_[std::to_underlying(phase)].empty()) runAll(phase, std::exchange(tasks_[std::to_underlying(phase)], {}));
   }
 
  private:
@@ -63,9 +63,11 @@ class Io {
     explicit Operation(Io& io) : hold(io) {}
     v8::Global<v8::Function> callback;
     Hold hold;
+    /** Where the script asked for it, if the context is traced. */
+    std::string origin;
   };
 
-  void runAll(std::vector<Task> tasks);
+  void runAll(Phase phase, std::vector<Task> tasks);
 
   Realm& realm_;
   size_t holds_ = 0;

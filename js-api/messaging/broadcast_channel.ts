@@ -3,6 +3,7 @@ import { DOMException } from "../errors/dom_exception.ts";
 import { defineEventHandlers, EventTarget, hasListeners, observeListeners } from "../events/event_target.ts";
 import { Kind, native } from "../native.ts";
 import { setImmediate } from "../timers/timers.ts";
+import { tracedAsMessage, tracing } from "../trace/trace.ts";
 import { defineInterface, requireArguments, toDomString } from "../webidl.ts";
 import { Endpoint } from "./endpoint.ts";
 import { fireMessage } from "./message_event.ts";
@@ -31,7 +32,9 @@ class Topic {
     const copy = this.channels.size > 1 ? native.clone(value) : value;
     native.post(this.#port, Kind.Message, [native.monotonicNanoseconds(), copy] satisfies Broadcast);
     for (const channel of this.channels.keys()) {
-      if (channel !== sender) setImmediate(() => this.#deliver([channel], Kind.Message, native.clone(copy)));
+      if (channel === sender) continue;
+      const deliver = () => this.#deliver([channel], Kind.Message, native.clone(copy));
+      setImmediate(tracing ? tracedAsMessage(deliver) : deliver);
     }
   }
 

@@ -162,6 +162,7 @@ const Registration kRegistration(kNatives);
 
 void deliverMessage(Realm& realm, Value target, ipc::Message message) {
   v8::Isolate* isolate = realm.isolate();
+  realm.beginTask(ipc::Phase::kMessage);
   clone::Reader reader(realm);
   Value value;
   {

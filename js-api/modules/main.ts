@@ -3,6 +3,7 @@ import { DOMException } from "../errors/dom_exception.ts";
 import { withSyntaxPlace } from "../errors/stack.ts";
 import { reportException, reportFatal } from "../errors/uncaught.ts";
 import { job } from "../global/job.ts";
+import { inspector } from "../inspector/inspector.ts";
 import { Format, native } from "../native.ts";
 import { resolveUrl } from "../url/url.ts";
 import { toDomString } from "../webidl.ts";
@@ -61,6 +62,7 @@ export function runMain(read: () => Source, format: Format): void {
   try {
     const source = read();
     job.url = source.url;
+    inspector?.awaitStart();
     run = prepare(source, format);
   } catch (error) {
     reportFatal(error);

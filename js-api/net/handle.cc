@@ -60,6 +60,7 @@ void Handle::emit(Event event, Value argument) {
   v8::Isolate* isolate = realm_.isolate();
   if (!isOpen() && event != Event::kClose) return;
   if (argument.IsEmpty()) argument = v8::Undefined(isolate);
+  realm_.beginTask(ipc::Phase::kIo);
   realm_.io.call(listener_, {v8::Integer::New(isolate, std::to_underlying(event)), argument});
   realm_.endTask();
 }

@@ -1,7 +1,9 @@
 // https://nodejs.org/api/events.html: the npm package's class, and the functions that Node.js has added since.
 import { EventEmitter } from "events";
 import type { AbortSignal } from "../events/abort.ts";
+import { native } from "../native.ts";
 import { queueMicrotask } from "../timers/timers.ts";
+import { tracing } from "../trace/trace.ts";
 import { abortError, invalidArgType, restoreNames } from "./node.bundle.ts";
 
 type Listener = (...args: never[]) => void;
@@ -16,6 +18,14 @@ interface Options {
   signal?: AbortSignal;
   /** Events that end the iteration. */
   close?: Name[];
+}
+
+if (tracing) {
+  const { emit, listeners } = EventEmitter.prototype;
+  EventEmitter.prototype.emit = function (this: EventEmitter, name: Name, ...args: unknown[]) {
+    for (const listener of listeners.call(this, name)) native.traceCallback(listener);
+    return emit.call(this, name, ...args);
+  };
 }
 
 /** Returns the function that stops listening. */

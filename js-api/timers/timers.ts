@@ -1,5 +1,6 @@
 // https://html.spec.whatwg.org/multipage/timers-and-user-prompts.html#timers, in the order of Node.js.
 import { native } from "../native.ts";
+import { traced, tracing } from "../trace/trace.ts";
 import { requireFunction } from "../webidl.ts";
 import { IdTable } from "./id_table.ts";
 
@@ -28,6 +29,7 @@ let lastTimerId = 0;
 
 /** A delay below a millisecond counts as one, so that a timer never runs in the phase that set it. */
 export function startTimer(callback: Callback, delayMs: number, args: unknown[] = [], repeats = false): number {
+  if (tracing) callback = traced(callback);
   do lastTimerId = lastTimerId === LARGEST_LONG ? 1 : lastTimerId + 1;
   while (timers.get(lastTimerId));
   timers.add(lastTimerId, { callback, args: args.length > 1 ? args : args[0], argCount: args.length, repeats });
@@ -94,7 +96,7 @@ let lastRunImmediateId = 0;
 
 export function setImmediate(callback: unknown, ...args: unknown[]): number {
   requireFunction(callback, "The callback of setImmediate");
-  immediates.set(++lastImmediateId, { callback, args });
+  immediates.set(++lastImmediateId, { callback: tracing ? traced(callback) : callback, args });
   native.scheduleImmediate();
   return lastImmediateId;
 }
@@ -134,6 +136,7 @@ export function runTicks(): void {
     const { callback, args, next } = firstTick;
     firstTick = next;
     if (!next) lastTick = undefined;
+    if (tracing) native.traceCallback(callback);
     apply(callback, undefined, args);
   }
 }

@@ -9,8 +9,10 @@
 #include "supervisor/cli/report.h"
 #include "supervisor/cli/scripts.h"
 #include "supervisor/cli/terminal.h"
+#include "supervisor/inspector/inspector.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/tab.h"
+#include "supervisor/trace/tracer.h"
 
 namespace bulkhead {
 namespace {
@@ -78,7 +80,7 @@ class Console final : public OutputSink {
 class Batch {
  public:
   Batch(Supervisor& supervisor, const RunCommand& command, std::vector<Entrant> entrants, files::Stdin input,
-        int report)
+        int report, int trace)
       : supervisor_(supervisor),
         command_(command),
         entrants_(std::move(entrants)),
@@ -88,6 +90,13 @@ class Batch {
                                                                                           : kDefaultJobs)),
         startMore_(supervisor.timer(), [this] { startMore(); }),
         giveUp_(supervisor.timer(), [this] { dieBy(signal_); }) {
+    if (const auto& inspect = command.inspect) {
+      inspector_ = std::make_unique<Inspector>(supervisor.events, inspect->port, inspect->breaks,
+                                               [this](const std::string& line) {
+                                                 if (!printer_.isFull()) Console(printer_, "").complain(line);
+                                               });
+    }
+    if (trace >= 0) tracer_ = std::make_unique<Tracer>(supervisor, trace, command.sameOrigin);
     supervisor.signals.onInterrupt = [this](int signal) { interrupt(signal); };
   }
 
@@ -101,6 +110,7 @@ class Batch {
     startMore();
     done_.promise.wait(waitScope);
     supervisor_.spares.killAll();
+    if (const int error = tracer_ ? tracer_->close().wait(waitScope) : 0) complainOfWrite("the trace", error);
     printer_.whenEmpty().wait(waitScope);
     waitScope.poll();
   }
@@ -136,7 +146,9 @@ class Batch {
                    .cwd = cwd_,
                    .args = command_.args,
                    .colorOut = Console::wantsColor(ipc::Stream::kOut),
-                   .colorErr = Console::wantsColor(ipc::Stream::kErr)};
+                   .colorErr = Console::wantsColor(ipc::Stream::kErr),
+                   .tracer = tracer_.get(),
+                   .inspector = inspector_.get()};
     running->tab = std::make_unique<Tab>(supervisor_, std::move(spec), *running->console,
                                          [this, index](const Outcome& outcome) { onEnd(index, outcome); });
   }
@@ -173,10 +185,13 @@ class Batch {
       signal_ = SIGPIPE;
       return;
     }
+    complainOfWrite(failure.fd == report_ ? "the report" : "to stdout", failure.error);
+  }
+
+  void complainOfWrite(std::string_view what, int error) {
     status_ = std::max(status_, 1);
     printer_.write(STDERR_FILENO,
-                   fmt::format("bulkhead: cannot write {}: {}\n", failure.fd == report_ ? "the report" : "to stdout",
-                               std::generic_category().message(failure.error)));
+                   fmt::format("bulkhead: cannot write {}: {}\n", what, std::generic_category().message(error)));
   }
 
   Supervisor& supervisor_;
@@ -188,6 +203,8 @@ class Batch {
   std::string cwd_ = std::filesystem::current_path();
   std::shared_ptr<Topics> sharedTopics_ = std::make_shared<Topics>();
   Printer printer_;
+  std::unique_ptr<Tracer> tracer_;
+  std::unique_ptr<Inspector> inspector_;
   size_t next_ = 0;
   std::unordered_map<size_t, std::unique_ptr<Running>> running_;
   int status_ = 0;
@@ -197,13 +214,15 @@ class Batch {
   Alarm giveUp_;
 };
 
-kj::AutoCloseFd openReport(const std::string& path, const std::vector<Entrant>& entrants) {
+/** The file of `--report` or `--trace`. */
+kj::AutoCloseFd openResult(std::string_view option, const std::string& path, int flags,
+                           const std::vector<Entrant>& entrants) {
   if (path.empty()) return nullptr;
   std::error_code ignored;
   if (entrants.front().permissions->imports.tabScripts->contains(std::filesystem::canonical(path, ignored))) {
-    throw std::runtime_error(fmt::format("--report would overwrite the script {}", path));
+    throw std::runtime_error(fmt::format("--{} would overwrite the script {}", option, path));
   }
-  const std::string failure = fmt::format("cannot write the report to {}", path);
+  const std::string failure = fmt::format("cannot write the {} to {}", option, path);
   // Opened anew, a redirected stdout would be emptied, and then written at two offsets.
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
     if (std::filesystem::equivalent(path, fmt::format("/proc/self/fd/{}", fd), ignored)) {
@@ -211,7 +230,7 @@ kj::AutoCloseFd openReport(const std::string& path, const std::vector<Entrant>& 
     }
   }
   return kj::AutoCloseFd(
-      checked(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666), failure.c_str()));
+      checked(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | flags, 0666), failure.c_str()));
 }
 
 }  // namespace
@@ -219,7 +238,8 @@ kj::AutoCloseFd openReport(const std::string& path, const std::vector<Entrant>& 
 int run(const RunCommand& command) {
   auto entrants = findScripts(command);
   const files::Stdin input = findStdin(command);
-  const kj::AutoCloseFd report = openReport(command.report, entrants);
+  const kj::AutoCloseFd report = openResult("report", command.report, O_APPEND, entrants);
+  const kj::AutoCloseFd trace = openResult("trace", command.trace, 0, entrants);
   preferLowLatency();
   // Under `ulimit -f`, a script's write must fail, and not end the run.
   std::signal(SIGXFSZ, SIG_IGN);
@@ -229,7 +249,7 @@ int run(const RunCommand& command) {
   {
     EventLoop events;
     Supervisor supervisor(events, workerProgram());
-    Batch batch(supervisor, command, std::move(entrants), input, report);
+    Batch batch(supervisor, command, std::move(entrants), input, report, trace);
     batch.run(events.waitScope());
     signal = batch.signal();
     status = batch.status();

@@ -21,6 +21,8 @@ struct Address {
   bool isLoopback() const;
   /** 0.0.0.0 or :: */
   bool isUnspecified() const;
+  /** Whether connecting to it reaches loopback. */
+  bool isThisMachine() const { return isLoopback() || isUnspecified(); }
   /** Whether it is on the internet at large, and does not stand for an address that is not. */
   bool isPublic() const;
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "supervisor/context.h"
 #include "supervisor/supervisor.h"
+#include "supervisor/tab.h"
 
 namespace bulkhead {
 
@@ -13,8 +13,9 @@ TimeLimits::TimeLimits(Supervisor& supervisor, Context& context, const Limits& l
     : context_(context),
       limits_(limits),
       cores_(supervisor.cores),
+      start_(context.tab().pauses.now()),
       cpuAlarm_(supervisor.timer(), [this] { checkCpu(); }),
-      wallAlarm_(supervisor.timer(), [this] { stopForWall(*limits_.wall); }) {
+      wallAlarm_(supervisor.timer(), [this] { checkWall(); }) {
   if (limits.cpu) cpuAlarm_.setIn(*limits.cpu / cores_);
   if (limits.wall) wallAlarm_.setIn(*limits.wall);
 }
@@ -30,6 +31,12 @@ void TimeLimits::checkCpu() {
   stopForCpu(*limits_.cpu);
 }
 
+void TimeLimits::checkWall() {
+  const Duration left = start_ + *limits_.wall - context_.tab().pauses.now();
+  if (left <= 0ms) return stopForWall(*limits_.wall);
+  wallAlarm_.setIn(std::max<Duration>(left, 1ms));
+}
+
 void TimeLimits::stopForCpu(Duration limit) {
   context_.stop(Reason::kCpu, fmt::format("it used more than {} of CPU time; {} changes this limit",
                                           formatDuration(limit), context_.nameOfLimit("--cpu", "limits.cpuMs")));
@@ -43,7 +50,7 @@ void TimeLimits::stopForWall(Duration limit) {
 void TimeLimits::onCpuTick() {
   if (!limits_.block) return;
   const uint64_t turn = context_.process()->vitals().turns;
-  const Duration cpu = context_.process()->cpuTime();
+  const Duration cpu = context_.cpuTime();
   if (std::exchange(turn_, turn) != turn) cpuAtTurn_ = cpu;
   if (cpu - cpuAtTurn_ < *limits_.block) return;
   context_.stop(Reason::kBlocked,

@@ -23,10 +23,13 @@ class TimeLimits {
 
  private:
   void checkCpu();
+  void checkWall();
 
   Context& context_;
   Limits limits_;
   unsigned cores_;
+  /** By the clock that stops for a debugger. */
+  Clock::time_point start_;
   uint64_t turn_ = 0;
   Duration cpuAtTurn_{};
   Alarm cpuAlarm_;

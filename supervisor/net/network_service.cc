@@ -1,7 +1,9 @@
 #include "supervisor/net/network_service.h"
 
+#include <fmt/format.h>
 #include <netdb.h>
 
+#include "supervisor/inspector/inspector.h"
 #include "supervisor/net/sockets.h"
 #include "supervisor/rpc/codec.h"
 #include "supervisor/supervisor.h"
@@ -16,6 +18,13 @@ using Connected = ipc::Result<kj::AutoCloseFd>;
 
 /** The kernel's record of an idle socket, or ours of one that is being made. */
 constexpr size_t kSocketBytes = 4 * kKiB;
+
+/** No grant reaches the debugger, or lets a script stand in for it at another of loopback's addresses. */
+ipc::Result<> keepFromDebugger(const Tab& tab, std::span<const Address> addresses, uint16_t port) {
+  const bool isItsPort = tab.spec.inspector != nullptr && tab.spec.inspector->port() == port;
+  if (!isItsPort || std::ranges::none_of(addresses, &Address::isThisMachine)) return {};
+  return ipc::fail(EACCES, fmt::format("port {} is the debugger's, and no option grants it to a script", port));
+}
 
 }  // namespace
 
@@ -79,10 +88,11 @@ kj::Promise<Connected> NetworkService::dial(const std::string& name, uint16_t po
   Tab& tab = session_.context.tab();
   kj::Promise<Found> found =
       host->name.empty() ? Found(host->addresses) : tab.lookups.run([name = host->name] { return lookUp(name); });
-  return found.then([&rules, &events = tab.supervisor.events, host = *host, port](Found all) -> kj::Promise<Connected> {
+  return found.then([&rules, &tab, host = *host, port](Found all) -> kj::Promise<Connected> {
     auto allowed = all.and_then([&](const auto& addresses) { return rules.filter(host, addresses, port); });
     if (!allowed) return Connected(std::unexpected(allowed.error()));
-    return connectToAny(events, std::move(*allowed), port);
+    if (auto clear = keepFromDebugger(tab, *allowed, port); !clear) return Connected(std::unexpected(clear.error()));
+    return connectToAny(tab.supervisor.events, std::move(*allowed), port);
   });
 }
 
@@ -114,7 +124,11 @@ kj::Promise<void> NetworkService::listen(ListenContext call) {
   const uint16_t port = params.getPort();
   auto socket = session_.context.permissions()
                     ->listen.choose(decodeName(params.getHost()), port)
-                    .and_then([&](const Address& address) { return listenOn(address, port, params.getBacklog()); });
+                    .and_then([&](const Address& address) {
+                      return keepFromDebugger(session_.context.tab(), {&address, 1}, port).and_then([&] {
+                        return listenOn(address, port, params.getBacklog());
+                      });
+                    });
   if (socket) {
     hand(kj::mv(*socket));
   } else {

@@ -29,9 +29,11 @@ kj::AutoCloseFd openSocket(const sockaddr_storage& address) {
   return fd;
 }
 
-kj::Promise<Connected> connectTo(kj::UnixEventPort& events, const sockaddr_storage& address) {
+kj::Promise<Connected> connectTo(kj::UnixEventPort& events, const Address& to, uint16_t port) {
+  const sockaddr_storage address = to.withPort(port);
   auto fd = openSocket(address);
   if (fd == nullptr) return Connected(ipc::fail(errno));
+  if (to.isV4() && to.isThisMachine()) setsockopt(fd, IPPROTO_IP, IP_TOS, &kScriptMark, sizeof kScriptMark);
   if (connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0 && errno != EINPROGRESS) {
     return Connected(ipc::fail(errno));
   }
@@ -70,7 +72,7 @@ ipc::Result<std::vector<Address>> lookUp(const std::string& name) {
 }
 
 kj::Promise<Connected> connectToAny(kj::UnixEventPort& events, std::vector<Address> addresses, uint16_t port) {
-  auto first = connectTo(events, addresses.front().withPort(port));
+  auto first = connectTo(events, addresses.front(), port);
   addresses.erase(addresses.begin());
   if (addresses.empty()) return first;
   auto tooSlow = events.getTimer().afterDelay(kTimeForOneAddress).then([] { return Connected(ipc::fail(ETIMEDOUT)); });

@@ -7,6 +7,12 @@
 // The system's side of the network. Nothing here checks a grant.
 namespace bulkhead {
 
+/**
+ * The type of service of a script's connections to this machine: a code point for local use (RFC 2474). A script
+ * cannot change it, so the debugger's port of any run can tell who is calling.
+ */
+constexpr int kScriptMark = 3 << 2;
+
 /** Never none. Waits for a name server. */
 ipc::Result<std::vector<Address>> lookUp(const std::string& name);
 

@@ -171,6 +171,9 @@ void encodeJob(Context& context, const Code& code, wire::Job::Builder out) {
   out.setCores(context.tab().supervisor.cores);
   out.setColorOut(spec.colorOut);
   out.setColorErr(spec.colorErr);
+  out.setIsTraced(context.track() != nullptr);
+  out.setIsInspected(context.target() != nullptr);
+  out.setWaitsForDebugger(context.isPaused());
 }
 
 size_t wireBytesOf(const Code& code) {

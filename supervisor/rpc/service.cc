@@ -5,6 +5,7 @@
 #include "supervisor/imports/batch.h"
 #include "supervisor/net/network_service.h"
 #include "supervisor/rpc/codec.h"
+#include "supervisor/rpc/debugging_service.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/tab.h"
 #include "supervisor/violation.h"
@@ -73,6 +74,8 @@ Service::DispatchCallResult Service::route(uint64_t interfaceId, uint16_t method
     case capnp::typeId<wire::Files>():
       context_.tab().supervisor.events.expectCall();
       return onFirstUse(files_, session_).dispatchCall(interfaceId, methodId, call);
+    case capnp::typeId<wire::Debugging>():
+      return onFirstUse(debugging_, session_).dispatchCall(interfaceId, methodId, call);
     default:
       return Server::dispatchCall(interfaceId, methodId, call);
   }

@@ -8,6 +8,7 @@
 
 namespace bulkhead {
 
+class DebuggingService;
 class FileService;
 class NetworkService;
 
@@ -66,6 +67,7 @@ class Service final : public wire::Supervisor::Server {
   /** Made on first use. */
   std::unique_ptr<NetworkService> network_;
   std::unique_ptr<FileService> files_;
+  std::unique_ptr<DebuggingService> debugging_;
   bool faulted_ = false;
   bool hasJob_ = false;
   bool readingCode_ = false;

@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "ipc/debugging.capnp.h"
 #include "ipc/files.capnp.h"
 #include "ipc/network.capnp.h"
 #include "worker/context.h"
@@ -26,7 +27,8 @@ std::string textOf(Call call, int argument) { return js::toUtf8(call.GetIsolate(
 /** Of any interface that the supervisor serves. */
 capnp::InterfaceSchema::Method findMethod(const std::string& name) {
   using capnp::Schema;
-  for (const auto interface : {Schema::from<wire::Files>(), Schema::from<wire::Network>()}) {
+  for (const auto interface :
+       {Schema::from<wire::Files>(), Schema::from<wire::Network>(), Schema::from<wire::Debugging>()}) {
     KJ_IF_MAYBE (method, interface.findMethodByName(name.c_str())) return *method;
   }
   return Schema::from<wire::Supervisor>().getMethodByName(name.c_str());

@@ -34,23 +34,26 @@ bool writeFile(const char* path, std::string_view contents) {
   std::_Exit(1);
 }
 
-/** Both scripts evaluate to a function. */
-v8::MaybeLocal<v8::Value> evaluate(v8::Isolate* isolate, const fs::path& path,
+/** Both scripts evaluate to a function. The snapshot keeps them in its data, for inspector/agent.cc. */
+v8::MaybeLocal<v8::Value> evaluate(v8::SnapshotCreator& creator, const fs::path& path,
                                    v8::ScriptCompiler::CompileOptions options) {
+  v8::Isolate* isolate = creator.GetIsolate();
   const v8::ScriptOrigin origin(js::toJs(isolate, fmt::format("{}{}", js::kRuntimeScheme, path.stem().native())));
   v8::ScriptCompiler::Source source(js::toJs(isolate, readFile(path)), origin);
   v8::Local<v8::Script> script;
   if (!v8::ScriptCompiler::Compile(isolate->GetCurrentContext(), &source, options).ToLocal(&script)) return {};
+  creator.AddData(script->GetUnboundScript());
   return script->Run(isolate->GetCurrentContext());
 }
 
 /** Returns the hooks. */
-v8::MaybeLocal<v8::Value> installRuntime(v8::Isolate* isolate, const fs::path& scripts) {
+v8::MaybeLocal<v8::Value> installRuntime(v8::SnapshotCreator& creator, const fs::path& scripts) {
+  v8::Isolate* isolate = creator.GetIsolate();
   js::Value inspect;
   js::Value runtime;
   // Every context runs the runtime's functions, and shares their bytecode if it is compiled here.
-  if (!evaluate(isolate, scripts / "inspect.js", v8::ScriptCompiler::kNoCompileOptions).ToLocal(&inspect) ||
-      !evaluate(isolate, scripts / "runtime.js", v8::ScriptCompiler::kEagerCompile).ToLocal(&runtime)) {
+  if (!evaluate(creator, scripts / "inspect.js", v8::ScriptCompiler::kNoCompileOptions).ToLocal(&inspect) ||
+      !evaluate(creator, scripts / "runtime.js", v8::ScriptCompiler::kEagerCompile).ToLocal(&runtime)) {
     return {};
   }
   std::array<js::Value, 2> arguments{js::createNativeObject(isolate), inspect};
@@ -67,7 +70,7 @@ v8::StartupData makeSnapshot(const v8::Isolate::CreateParams& params, const fs::
     const v8::Context::Scope entered(context);
     const v8::TryCatch failure(isolate);
     js::Value hooks;
-    if (!installRuntime(isolate, scripts).ToLocal(&hooks)) fail(isolate, failure);
+    if (!installRuntime(creator, scripts).ToLocal(&hooks)) fail(isolate, failure);
     creator.AddData(context, hooks);
     creator.SetDefaultContext(context);
   }

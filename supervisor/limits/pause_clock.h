@@ -1,0 +1,30 @@
+#pragma once
+
+#include "ipc/system.h"
+
+namespace bulkhead {
+
+/** How long a debugger has held any context of a tab. The others may be waiting for that one, so all their clocks stop.
+ */
+class PauseClock {
+ public:
+  void pause() {
+    if (paused_++ == 0) since_ = Clock::now();
+  }
+
+  void resume() {
+    if (--paused_ == 0) before_ += Clock::now() - since_;
+  }
+
+  bool isPaused() const { return paused_ > 0; }
+
+  /** The time that limits go by. */
+  Clock::time_point now() const { return (isPaused() ? since_ : Clock::now()) - before_; }
+
+ private:
+  size_t paused_ = 0;
+  Clock::time_point since_;
+  Duration before_{};
+};
+
+}  // namespace bulkhead
