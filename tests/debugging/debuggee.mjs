@@ -1,4 +1,4 @@
-// Starts runs under the debugger, for inspector.test.mjs.
+// Starts runs under the debugger, for inspector.mjs.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, writeFileSync } from "node:fs";

@@ -4,6 +4,7 @@ import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { get } from "node:http";
 import { createServer } from "node:net";
+import { resolve } from "node:path";
 import { describe, test } from "node:test";
 import { start } from "./debuggee.mjs";
 
@@ -68,6 +69,17 @@ describe("guards", { concurrency: true }, () => {
     const code = `fetch("http://127.0.0.1:${run.port}/json/version").then(() => console.log("reached"), () => console.log("cut off"))`;
     const other = spawnSync("bulkhead", ["run", `--allow-net=127.0.0.1:${run.port}`, "-e", code], { encoding: "utf8" });
     assert.equal(other.stdout, "cut off\n");
+  });
+
+  test("a context that has been taken over gains no time by saying that it is paused", async (t) => {
+    const claim = `raw.ask("send", JSON.stringify({ session: 1, part: [...Buffer.from('{"method":"Debugger.paused"}')] }))`;
+    const files = { "main.js": `${claim}; for (;;);` };
+    const run = await start(t, "--inspect-brk=0 --cpu 300ms", files, resolve("hostile/bulkhead"));
+    // This debugger has not asked for pauses.
+    const client = await run.attach("main.js");
+    await Promise.all([client.Debugger.paused(), client.Runtime.runIfWaitingForDebugger()]);
+    assert.equal(await run.status, 3);
+    assert.match(run.stderr, /stopped \(cpu\)/);
   });
 
   test("a port that is taken is reported, and nothing runs", async (t) => {
