@@ -85,6 +85,21 @@ class Library {
     }
   }
 
+  /**
+   * Like -z noseparate-code: the tables, code and constants become one mapping, since each costs time in every fork.
+   * Constants are then executable, which gives nothing to one who has taken over a process that has V8's JIT.
+   */
+  void mergeReadOnlySegments() {
+    Elf64_Phdr& first = *std::ranges::find(segments_, PT_LOAD, &Elf64_Phdr::p_type);
+    for (Elf64_Phdr& next : std::span(&first + 1, std::to_address(segments_.end()))) {
+      const bool follows = next.p_type == PT_LOAD && next.p_vaddr - next.p_offset == first.p_vaddr - first.p_offset;
+      if (!follows || ((first.p_flags | next.p_flags) & PF_W) != 0) return;
+      first.p_filesz = first.p_memsz = next.p_vaddr + next.p_memsz - first.p_vaddr;
+      first.p_flags |= next.p_flags;
+      next.p_type = PT_NULL;
+    }
+  }
+
  private:
   template <typename T>
   T* at(size_t offset) const {
@@ -143,6 +158,7 @@ int main(int argc, char** argv) try {
   Library library(argv[1], /*isWritable=*/true);
   library.bindOwnSymbols();
   library.dropEmptyPartsOfLibc();
+  library.mergeReadOnlySegments();
   for (const char* path : std::span(argv + 2, argv + argc)) library.drop(Library(path, /*isWritable=*/false));
   return 0;
 } catch (const std::exception& error) {
