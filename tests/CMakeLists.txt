@@ -32,3 +32,5 @@ else()
   import_libraries(capnp_json libcapnp-json.a)
   add_test_tool(hostile-worker SOURCES hostile/worker.cc LIBRARIES deps::capnp_json worker)
 endif()
+
+add_subdirectory(client)
