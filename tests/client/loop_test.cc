@@ -139,5 +139,15 @@ TEST_F(Loop, ASandboxThatIsDroppedIsFreedWithNoPoll) {
   waitUntil([&] { return sandbox->usage([](auto&&) {}, &blocking_), dropped.expired(); });
 }
 
+TEST_F(Loop, ASandboxThatOutlivesItsRuntimeHoldsNoDescriptor) {
+  const size_t before = openDescriptors();
+  std::shared_ptr<core::Sandbox> sandbox;
+  core::Runtime::start({})->spawn({}, [&](auto&& made) { sandbox = made.value(); }, &blocking_);
+  EXPECT_EQ(openDescriptors(), before);
+  Slot result;
+  run(*sandbox, "", result, &blocking_);
+  EXPECT_TRUE(result->error().isRuntimeGone);
+}
+
 }  // namespace
 }  // namespace bulkhead::tests

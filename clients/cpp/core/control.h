@@ -22,6 +22,7 @@ class Control {
 
   int descriptor() const { return socket_; }
   Backlog backlog() const { return backlog_; }
+  void close() { socket_ = nullptr; }
 
   /** Any thread may call these two. */
   void send(Packet packet);

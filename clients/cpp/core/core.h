@@ -50,7 +50,10 @@ using Done = std::move_only_function<void(Result<T>&&)>;
 struct Blocking {
   /** Asked after a signal, and ten times a second. True cancels the operation, as its stop token would. */
   std::function<bool()> isInterrupted{};
-  /** Only this thread answers host calls, so a call fails rather than queue behind one that awaits an answer. */
+  /**
+   * No other thread answers host calls or closes sandboxes. So a call fails rather than queue behind one that awaits
+   * an answer, and a spawn waits ten seconds at most for a place.
+   */
   bool holdsUpAnswers = false;
 };
 

@@ -105,11 +105,11 @@ bool Hosted::canAdvance() const { return isPoked_ || (isListening() && channel_-
 
 /** False if there is work after all. */
 bool Hosted::prepareToSleep() {
+  // The channel is looked at after the clock, so an answer that came while the host was busy is in time.
+  const bool isLate = deadline() != kNever && Clock::now() >= deadline();
   if (isPoked_ || (isListening() && !channel_->trySleep())) return false;
-  // Only now that the channel is known to be empty: an answer that came while the host was busy is in time.
-  if (deadline() == kNever || Clock::now() < deadline()) return true;
-  onDeadline();
-  return false;
+  if (isLate) onDeadline();
+  return !isLate;
 }
 
 void Hosted::answerDoorbell() {

@@ -121,6 +121,10 @@ void Hub::abandon() {
   const std::scoped_lock lock(mutex_);
   isAbandoned_ = true;
   dropped.swap(listed_);
+  // All that was hosted has ended, so nothing uses these without the lock any more.
+  control_.close();
+  for (kj::AutoCloseFd* descriptor : {&epoll_, &wakeUp_, &timer_}) *descriptor = nullptr;
+  spareAlarms_.clear();
 }
 
 void Hub::endAll(Failure why) {
@@ -244,7 +248,7 @@ kj::AutoCloseFd Hub::borrowAlarm() {
 
 void Hub::returnAlarm(kj::AutoCloseFd alarm) {
   const std::scoped_lock lock(mutex_);
-  if (alarm != nullptr) spareAlarms_.push_back(kj::mv(alarm));
+  if (alarm != nullptr && !isAbandoned_) spareAlarms_.push_back(kj::mv(alarm));
 }
 
 Hub::Wakening Hub::sleep(int alarm, int doorbell, Duration longest) {

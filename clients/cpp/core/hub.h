@@ -45,7 +45,7 @@ class Hub {
   void join();
   pid_t pid() const { return peer_.pid; }
 
-  /** After `close`: lets go of all that `poll` would have served. */
+  /** After `join`: lets go of all that `poll` would have served, and of the descriptors. Sandboxes may outlive that. */
   void abandon();
 
   /** In a forked child the descriptors are still the parent's, and the locks may be held for ever. */

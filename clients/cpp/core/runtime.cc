@@ -10,8 +10,8 @@ class HubRuntime final : public Runtime {
 
   ~HubRuntime() override {
     hub_->close();
-    hub_->abandon();
     hub_->join();
+    hub_->abandon();
   }
 
   void spawn(SandboxOptions options, Done<std::shared_ptr<Sandbox>> done, const Blocking* blocking) override {

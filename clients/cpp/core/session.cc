@@ -3,6 +3,11 @@
 #include "clients/cpp/core/host_values.h"
 
 namespace bulkhead::core {
+namespace {
+
+constexpr std::chrono::seconds kLongestWaitForPlace{10};
+
+}  // namespace
 
 Session::Session(std::shared_ptr<Hub> hub, SandboxOptions options)
     : Hosted(std::move(hub)),
@@ -39,6 +44,7 @@ void Session::open(Done<void> done, const Blocking* blocking, const std::functio
     launch();
   });
   if (blocking == nullptr) return;
+  if (blocking->holdsUpAnswers) deadline_ = Clock::now() + kLongestWaitForPlace;
   Wait wait(*blocking);
   drive(lock, wait, [this] { return !isOpening(); });
   tidy(lock);
@@ -62,10 +68,13 @@ void Session::onOpened(std::span<kj::AutoCloseFd> descriptors) {
     channel_.emplace(ipc::Channel::Side::kHost, descriptors[0], kj::mv(descriptors[1]));
     send(HeldFrame({.kind = ipc::Frame::kConfigure, .value = configuration_}));
   } catch (const std::runtime_error& error) {
-    openingFailure_ = {.reason = Reason::kOverloaded,
-                       .message = "the host cannot take another " + noun() + ": " + error.what()};
-    stop(Reason::kTerminated, openingFailure_->message);
+    giveUpOpening("the host cannot take another " + noun() + ": " + error.what());
   }
+}
+
+void Session::giveUpOpening(std::string message) {
+  openingFailure_ = {.reason = Reason::kOverloaded, .message = message};
+  stop(Reason::kTerminated, std::move(message));
 }
 
 void Session::finishOpening(Lock& lock) {

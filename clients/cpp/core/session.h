@@ -84,6 +84,8 @@ class Session : public Hosted, public Sandbox {
   void onStopRequested() override;
   void onInterrupted() override;
   void beforeCallback() override { outbox_.own(); }
+  bool isAwaitingPlace() const { return isOpening() && !channel_ && !isFrozen_ && !stop_ && !ending_; }
+  void giveUpOpening(std::string message);
   void onOpened(std::span<kj::AutoCloseFd> descriptors);
   void onEnded();
   bool stepWithNoCall(Lock& lock);
@@ -99,7 +101,7 @@ class Session : public Hosted, public Sandbox {
 
   // session_calls.cc
   bool isListening() const override { return running_ && channel_ && !answer_ && !stop_ && !ending_; }
-  Clock::time_point deadline() const override { return isListening() ? deadline_ : kNever; }
+  Clock::time_point deadline() const override { return isListening() || isAwaitingPlace() ? deadline_ : kNever; }
   void onDeadline() override;
   void submit(Job job);
   std::optional<Failure> refusalOf(const Job& job) const;

@@ -125,7 +125,7 @@ Session::Job Session::takeQueued() {
 
 void Session::start(Job job) {
   const Bounds& bounds = running_.emplace(std::move(job)).bounds;
-  transcript_.begin(bounds.outputBytes, /*keepsEarlier=*/isOpening());
+  transcript_.begin(bounds.outputBytes);
   if (outbox_.size() == 0 && channel_->hasWork()) return violate("a frame between calls");
   if (std::exchange(areWorkersResting_, false)) hub_->send(request::resume(*id_));
 
@@ -165,6 +165,8 @@ void Session::send(HeldFrame frame) {
 }
 
 void Session::onDeadline() {
+  if (!running_)
+    return giveUpOpening("no place came free for a synchronous spawn (maxSandboxes, or the server's --jobs)");
   stop(Reason::kTimeout, "the call took longer than " + numberText(running_->bounds.wallMs) + " ms (limits.wallMs)");
 }
 
@@ -270,6 +272,8 @@ void Session::finishCall(Lock& lock, Result<Bytes> result) {
       openingFailure_ = result.error();
       stop(Reason::kTerminated, "its set-up failed");
     }
+  } else if (!isOpening()) {
+    transcript_.clear();
   }
   // They are let go of after the callback, by when another call may have begun.
   Causes causes = std::exchange(causes_, {});

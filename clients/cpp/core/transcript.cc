@@ -19,11 +19,6 @@ const char* workerLevel(bool isError) { return isError ? "error" : "log"; }
 
 bool Transcript::isLevel(std::string_view name) { return std::ranges::contains(kLevels, name); }
 
-void Transcript::begin(double maxBytes, bool keepsEarlier) {
-  bytesLeft_ = maxBytes;
-  if (!keepsEarlier && (keptBytes_ > 0 || linesLeftOut_ > 0)) take();
-}
-
 bool Transcript::charge(size_t bytes) {
   bytesLeft_ -= static_cast<double>(bytes);
   return bytesLeft_ >= 0;
@@ -76,8 +71,14 @@ Log Transcript::takeWorkerLine() {
 
 std::vector<Log> Transcript::take() {
   if (linesLeftOut_ > 0) kept_.emplace_back("warn", "(" + std::to_string(linesLeftOut_) + " more lines are left out)");
+  std::vector<Log> taken = std::move(kept_);
+  clear();
+  return taken;
+}
+
+void Transcript::clear() {
+  kept_ = std::vector<Log>();
   keptBytes_ = linesLeftOut_ = 0;
-  return std::exchange(kept_, {});
 }
 
 }  // namespace bulkhead::core

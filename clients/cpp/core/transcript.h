@@ -12,7 +12,7 @@ class Transcript {
  public:
   static bool isLevel(std::string_view name);
 
-  void begin(double maxBytes, bool keepsEarlier);
+  void begin(double maxBytes) { bytesLeft_ = maxBytes; }
 
   /** Each line counts with its newline. False, from then on, once the limit is passed. */
   bool add(std::string_view level, std::string_view text);
@@ -25,6 +25,7 @@ class Transcript {
   Log takeWorkerLine();
 
   std::vector<Log> take();
+  void clear();
 
  private:
   bool charge(size_t bytes);
