@@ -4,6 +4,7 @@
 #include "supervisor/cli/options.h"
 #include "supervisor/cli/run.h"
 #include "supervisor/cli/serve.h"
+#include "supervisor/cli/watch.h"
 #include "supervisor/process/zygote.h"
 
 namespace {
@@ -29,6 +30,9 @@ int main(int argc, char** argv) try {
   const Command command = parseCommandLine({argv + 1, argv + argc});
   if (const auto* scripts = std::get_if<RunCommand>(&command)) return run(*scripts);
   if (const auto* server = std::get_if<ServeCommand>(&command)) return serve(*server);
+  if (const auto* watch = std::get_if<TopCommand>(&command)) return top(*watch);
+  if (const auto* list = std::get_if<PsCommand>(&command)) return ps(*list);
+  if (const auto* victims = std::get_if<KillCommand>(&command)) return kill(*victims);
   if (std::holds_alternative<DoctorCommand>(command)) return doctor();
   return std::get<Exit>(command).status;
 } catch (const std::exception& error) {

@@ -5,6 +5,7 @@
 
 #include "supervisor/event_loop.h"
 #include "supervisor/limits/memory_limit.h"
+#include "supervisor/monitor/monitor.h"
 #include "supervisor/process/signals.h"
 #include "supervisor/process/spares.h"
 #include "supervisor/thread_pool.h"
@@ -54,6 +55,7 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
 
   bool hasCachedEngine_ = false;
   kj::TaskSet tasks_{*this};
+  Monitor monitor_{*this};
 };
 
 }  // namespace bulkhead

@@ -16,6 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 namespace fs = std::filesystem;
 
+constexpr uint16_t kDefaultInspectPort = 9229;
+
 constexpr const char* kRunFooter = R"(Each limit also takes `off`. What follows `--` is the scripts' process.argv.
 
 Examples:
@@ -76,14 +78,15 @@ void addImports(const std::vector<std::string>& names, RunCommand& command) {
 /** As a flag, whose value follows only an `=`, so that it never takes a script's name. */
 void addInspect(CLI::App& run, const std::string& name, bool breaks, RunCommand& command, const char* help) {
   const auto assign = [name, breaks, &command](const std::string& text) {
-    uint16_t port = 0;
+    uint16_t port = kDefaultInspectPort;
     const char* end = std::to_address(text.end());
-    if (std::from_chars(text.data(), end, port) != std::from_chars_result{end, std::errc()}) {
+    const bool isBare = text == "true";
+    if (!isBare && std::from_chars(text.data(), end, port) != std::from_chars_result{end, std::errc()}) {
       throw CLI::ValidationError(fmt::format("takes a port of 127.0.0.1, or 0 for any free one, not \"{}\"", text));
     }
     command.inspect = {.port = port, .breaks = breaks};
   };
-  run.add_flag(name + "{9229}")->description(help)->option_text("[=PORT]")->each(assign)->group("Debugging");
+  run.add_flag(name)->description(help)->option_text("[=PORT]")->each(assign)->group("Debugging");
 }
 
 void addImportsOption(CLI::App& app, RunCommand& command, const char* help) {
@@ -163,6 +166,21 @@ void describeRun(CLI::App& run, RunCommand& command) {
                    SIZE_MAX);
 }
 
+void describeTop(CLI::App& top, TopCommand& command) {
+  top.footer("Its keys are on its last line. Without a terminal it prints what `bulkhead ps` does.");
+  top.add_option("FILTER", command.filter, "Show only contexts with this in their name or ID")->type_name("");
+}
+
+void describePs(CLI::App& ps, PsCommand& command) {
+  CLI::Option* ids = ps.add_option("ID", command.ids, "List only these")->type_name("");
+  ps.add_flag("--json", command.asJson, "Print an array of objects");
+  ps.add_flag("--stack", command.withStacks, "Show where each one's script is now")->needs(ids);
+}
+
+void describeKill(CLI::App& kill, KillCommand& command) {
+  kill.add_option("ID", command.ids, "A tab or worker, as `bulkhead ps` shows it")->type_name("")->required();
+}
+
 /** CLI11 cannot tell `--allow-read main.js` from `--allow-read=main.js`, nor `--allow-net=` from `--allow-net`. */
 void takeGrants(std::vector<std::string>& arguments, Permissions& grants) try {
   std::erase_if(arguments, [&](const std::string& argument) { return takeGrant(argument, grants); });
@@ -199,6 +217,12 @@ Command parseCommandLine(std::vector<std::string> arguments) {
   ServeCommand host;
   host.isPrivate = true;
   describePlaces(*app.add_subcommand("host")->group(""), host);
+  TopCommand top;
+  describeTop(*app.add_subcommand("top", "Watch the tabs and workers of all this user's supervisors"), top);
+  PsCommand ps;
+  describePs(*app.add_subcommand("ps", "List them"), ps);
+  KillCommand kill;
+  describeKill(*app.add_subcommand("kill", "Stop some of them"), kill);
   const CLI::App& doctor = *app.add_subcommand("doctor", "Try each layer of confinement, and say which work here");
 
   const bool isRun = !arguments.empty() && arguments[0] == "run";
@@ -210,6 +234,9 @@ Command parseCommandLine(std::vector<std::string> arguments) {
     if (app.got_subcommand("serve")) return serve;
     if (app.got_subcommand("host")) return host;
     if (doctor.parsed()) return DoctorCommand{};
+    if (app.got_subcommand("top")) return top;
+    if (app.got_subcommand("ps")) return ps;
+    if (app.got_subcommand("kill")) return kill;
     if (!run.parsed()) throw CLI::ValidationError("name a command, as in `bulkhead run main.js`");
     if (command.files.empty() && command.snippets.empty()) {
       throw CLI::ValidationError("name a script to run, or give code with -e or on stdin with -");
@@ -217,7 +244,9 @@ Command parseCommandLine(std::vector<std::string> arguments) {
     return command;
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return Exit{app.exit(error)};
-    complain(fmt::format("{}\nSee `bulkhead {}--help`.", error.what(), isRun ? "run " : ""));
+    std::string subcommand = isRun ? "run " : "";
+    for (const CLI::App* parsed : app.get_subcommands()) subcommand = parsed->get_name() + ' ';
+    complain(fmt::format("{}\nSee `bulkhead {}--help`.", error.what(), subcommand));
     return Exit{kNothingRan};
   }
 }

@@ -59,12 +59,27 @@ struct ServeCommand {
 
 struct DoctorCommand {};
 
+struct TopCommand {
+  std::string filter;
+};
+
+struct PsCommand {
+  /** Empty for all. */
+  std::vector<std::string> ids;
+  bool asJson = false;
+  bool withStacks = false;
+};
+
+struct KillCommand {
+  std::vector<std::string> ids;
+};
+
 /** Help or an error has been printed. */
 struct Exit {
   int status;
 };
 
-using Command = std::variant<RunCommand, ServeCommand, DoctorCommand, Exit>;
+using Command = std::variant<RunCommand, ServeCommand, DoctorCommand, TopCommand, PsCommand, KillCommand, Exit>;
 
 /** `arguments` are without the program's name. */
 Command parseCommandLine(std::vector<std::string> arguments);

@@ -1,8 +1,10 @@
 #include "supervisor/cli/terminal.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 namespace bulkhead {
 namespace {
@@ -29,6 +31,27 @@ size_t printableLength(std::string_view text) {
   return length;
 }
 
+/** `character` is one whole UTF-8 sequence. */
+uint32_t decode(std::string_view character) {
+  uint32_t code = static_cast<unsigned char>(character.front()) & (0xffU >> character.size());
+  for (const char byte : character.substr(1)) code = (code << 6) | (byte & 0x3f);
+  return code;
+}
+
+/** Line breaks, marks of direction, characters of no width, and numbers that are no characters. */
+bool isDeceptive(uint32_t code) {
+  constexpr std::array<std::pair<uint32_t, uint32_t>, 9> kRanges{{{0, 0x1f},
+                                                                  {0x61c, 0x61c},
+                                                                  {0x200b, 0x200f},
+                                                                  {0x2028, 0x202e},
+                                                                  {0x2060, 0x206f},
+                                                                  {0xd800, 0xdfff},
+                                                                  {0xfeff, 0xfeff},
+                                                                  {0xe0000, 0xe007f},
+                                                                  {0x110000, UINT32_MAX}}};
+  return std::ranges::any_of(kRanges, [code](auto range) { return code >= range.first && code <= range.second; });
+}
+
 }  // namespace
 
 std::string escapeForTerminal(std::string_view text) {
@@ -44,6 +67,28 @@ std::string escapeForTerminal(std::string_view text) {
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return safe;
+}
+
+std::string escapeName(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const size_t length = printableLength(text);
+    const std::string_view character = text.substr(0, std::max<size_t>(length, 1));
+    if (length > 0 && !isDeceptive(decode(character))) {
+      safe += character;
+    } else if (length > 1) {
+      safe += fmt::format("\\u{{{:x}}}", decode(character));
+    } else {
+      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    }
+    text.remove_prefix(character.size());
+  }
+  return safe;
+}
+
+bool canRedraw(int fd) {
+  const char* type = std::getenv("TERM");
+  return isatty(fd) != 0 && (type == nullptr || std::string_view(type) != "dumb");
 }
 
 std::string prefixLines(std::string_view prefix, std::string_view lines) {

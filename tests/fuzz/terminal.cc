@@ -42,6 +42,10 @@ void fuzz(Input& input) {
   const std::string second = input.ConsumeRemainingBytesAsString();
   expectHarmless(escapeForTerminal(first) + escapeForTerminal(second));
 
+  const std::string name = escapeName(first);
+  expectHarmless(name);
+  expect(name.find_first_of("\x1b\n\t") == std::string::npos, "a name has a colour, a newline or a tab");
+
   const std::string lines = prefixLines("[a] ", first + '\n');
   expect(lines.size() == first.size() + 1 + (4 * (1 + std::ranges::count(first, '\n'))), "a line has no prefix");
 }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "ipc/bytes.h"
+#include "supervisor/cli/figures.h"
 #include "supervisor/cli/terminal.h"
 #include "supervisor/limits/limits.h"
 
@@ -33,6 +34,21 @@ TEST(Quantities, SizesCountInPowersOfTwo) {
   }
 }
 
+TEST(Quantities, ShortFiguresRoundUpIntoTheNextUnit) {
+  EXPECT_EQ(shortDuration(-1s), "0ms");
+  EXPECT_EQ(shortDuration(260us), "0.3ms");
+  EXPECT_EQ(shortDuration(9960us), "10ms");
+  EXPECT_EQ(shortDuration(999600us), "1.0s");
+  EXPECT_EQ(shortDuration(59960ms), "1m00s");
+  EXPECT_EQ(shortDuration(150min), "2h30m");
+  EXPECT_EQ(shortDuration(240h), "10d");
+  EXPECT_EQ(shortSize(0), "0K");
+  EXPECT_EQ(shortSize(kMiB - 1), "1M");
+  EXPECT_EQ(shortSize(12700 * kKiB), "12.4M");
+  EXPECT_EQ(shortSize(1000 * kMiB), "1000M");
+  EXPECT_EQ(shortSize(INT64_MAX), "8E");
+}
+
 TEST(Quantities, AStopLineSpellsALimitAsItWasGiven) {
   for (const char* text : {"0.5ms", "300ms", "2s", "1.5s"}) EXPECT_EQ(formatDuration(parseDuration(text)), text);
   for (const char* text : {"1K", "1.5K", "64M", "1000M", "1G"}) EXPECT_EQ(formatSize(parseSize(text)), text);
@@ -44,6 +60,13 @@ TEST(Terminal, TextAndColoursPass) {
     EXPECT_EQ(escapeForTerminal(text), text);
   }
   EXPECT_EQ(escapeForTerminal("a\r\nb"), "a\nb");
+}
+
+TEST(Terminal, ANameStaysOnItsLineAndReadsAsItIs) {
+  EXPECT_EQ(escapeName("größe 漢字 🙂.js"), "größe 漢字 🙂.js");
+  EXPECT_EQ(escapeName("\x1b[31m\n\t"), R"(\x1b[31m\x0a\x09)");
+  EXPECT_EQ(escapeName("\xe2\x80\x8b|\xe2\x80\xa8|\xef\xbb\xbf"), R"(\u{200b}|\u{2028}|\u{feff})");
+  EXPECT_EQ(escapeName("\xed\xa0\x80|\xf4\x90\x80\x80|\xe6\xbc"), R"(\u{d800}|\u{110000}|\xe6\xbc)");
 }
 
 TEST(Terminal, ControlsAreEscapedHoweverTheyAreSpelled) {
