@@ -33,6 +33,12 @@ void Printer::write(int fd, std::string_view text) {
   bytes_ += text.size();
 }
 
+void Printer::setFooter(std::string text) {
+  const std::scoped_lock lock(mutex_);
+  if (text != footer_) changed_.notify_one();
+  footer_ = std::move(text);
+}
+
 bool Printer::isFull() const {
   const std::scoped_lock lock(mutex_);
   return bytes_ > kFullBytes;
@@ -53,11 +59,16 @@ kj::Promise<void> Printer::whenAtMost(size_t bytes) {
 void Printer::work() {
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [this] { return closing_ || !queue_.empty(); });
-    if (queue_.empty()) return;
+    changed_.wait(lock, [this] { return closing_ || !queue_.empty() || footer_ != shownFooter_; });
+    if (queue_.empty() && footer_ == shownFooter_) return;
     const auto batch = std::exchange(queue_, {});
+    const std::string footer = footer_;
     lock.unlock();
-    for (const Chunk& chunk : batch) writeAll(chunk);
+    for (const Chunk& chunk : batch) {
+      if (!shownFooter_.empty() && isatty(chunk.fd) != 0) showFooter("");
+      writeAll(chunk);
+    }
+    showFooter(footer);
     lock.lock();
     for (const Chunk& chunk : batch) bytes_ -= chunk.text.size();
     std::erase_if(waiters_, [this](const Waiter& waiter) {
@@ -65,6 +76,10 @@ void Printer::work() {
       return bytes_ <= waiter.atMostBytes;
     });
   }
+}
+
+void Printer::showFooter(const std::string& text) {
+  if (std::exchange(shownFooter_, text) != text) writeAll({.fd = STDERR_FILENO, .text = '\r' + text + "\x1b[K"});
 }
 
 void Printer::writeAll(const Chunk& chunk) {

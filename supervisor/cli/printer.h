@@ -29,6 +29,12 @@ class Printer {
 
   void write(int fd, std::string_view text);
 
+  /**
+   * Keeps a line of text below all that is written to the terminal on stderr, which must be whole lines.
+   * An empty one takes it away.
+   */
+  void setFooter(std::string text);
+
   bool isFull() const;
   kj::Promise<void> whenRoom();
   /** Resolves when all that was given so far is written or has failed. */
@@ -49,6 +55,7 @@ class Printer {
 
   kj::Promise<void> whenAtMost(size_t bytes);
   void work();
+  void showFooter(const std::string& text);
   void writeAll(const Chunk& chunk);
 
   mutable std::mutex mutex_;
@@ -56,6 +63,9 @@ class Printer {
   std::vector<Chunk> queue_;
   /** Queued, or being written. */
   size_t bytes_ = 0;
+  std::string footer_;
+  /** The thread's alone. */
+  std::string shownFooter_;
   std::vector<Waiter> waiters_;
   bool closing_ = false;
   kj::PromiseCrossThreadFulfillerPair<Failure> failure_;

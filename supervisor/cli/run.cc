@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "supervisor/cli/printer.h"
+#include "supervisor/cli/progress.h"
 #include "supervisor/cli/report.h"
 #include "supervisor/cli/scripts.h"
 #include "supervisor/cli/terminal.h"
@@ -88,6 +89,7 @@ class Batch {
         report_(report),
         jobs_(command.jobs.value_or(entrants_.size() > kSmallBatch && command.limits.wall ? supervisor.cores
                                                                                           : kDefaultJobs)),
+        progress_(supervisor.timer(), printer_, entrants_.size()),
         startMore_(supervisor.timer(), [this] { startMore(); }),
         giveUp_(supervisor.timer(), [this] { dieBy(signal_); }) {
     if (const auto& inspect = command.inspect) {
@@ -111,6 +113,7 @@ class Batch {
     done_.promise.wait(waitScope);
     supervisor_.spares.killAll();
     if (const int error = tracer_ ? tracer_->close().wait(waitScope) : 0) complainOfWrite("the trace", error);
+    if (signal_ != SIGPIPE) progress_.summarize(report_ >= 0);
     printer_.whenEmpty().wait(waitScope);
     waitScope.poll();
   }
@@ -132,6 +135,7 @@ class Batch {
 
   void start(size_t index) {
     Entrant entrant = std::move(entrants_[index]);
+    progress_.onStart();
     const bool several = entrants_.size() > 1;
     auto& running = running_[index] = std::make_unique<Running>();
     running->console = std::make_unique<Console>(printer_, several ? fmt::format("[{}] ", entrant.script.label) : "");
@@ -160,6 +164,7 @@ class Batch {
       ended->console->complain(complaint);
     }
     if (report_ >= 0) printer_.write(report_, reportLine(label, outcome));
+    progress_.onEnd(outcome.reason);
     // An exit code is cut to its last byte, which must not make a failure look like success.
     const bool passesThrough = entrants_.size() == 1 && outcome.exitCode % 256 != 0;
     status_ = std::max(status_, outcome.reason == Reason::kError && !passesThrough ? 1 : outcome.exitCode & 0xff);
@@ -170,6 +175,7 @@ class Batch {
 
   void stopAll(const std::string& why) {
     next_ = entrants_.size();
+    progress_.hide();
     for (const auto& [index, running] : running_) running->tab->root().stop(Reason::kTerminated, why);
   }
 
@@ -205,6 +211,7 @@ class Batch {
   Printer printer_;
   std::unique_ptr<Tracer> tracer_;
   std::unique_ptr<Inspector> inspector_;
+  Progress progress_;
   size_t next_ = 0;
   std::unordered_map<size_t, std::unique_ptr<Running>> running_;
   int status_ = 0;
