@@ -1,0 +1,5 @@
+// Never returns to its event loop.
+function spin() {
+  for (;;);
+}
+spin();
