@@ -39,6 +39,8 @@ Context::Context(Engine& engine, Birth birth)
   begin(birth.kind);
 }
 
+Context::~Context() noexcept = default;
+
 void Context::begin(ipc::ForkKind kind) {
   kind_ = kind;
   engine_.meter.attach(treasurer_, vitals());
@@ -48,50 +50,52 @@ void Context::begin(ipc::ForkKind kind) {
 }
 
 void Context::run() {
-  js::Realm& realm = engine_.realm();
-  for (bool isFromTemplate = false;; isFromTemplate = true) {
-    if (kind_ != ipc::ForkKind::kTemplate) sandbox::sealContext();
-    if (kind_ == ipc::ForkKind::kSpare && !isFromTemplate) rehearse(realm);
-    kj::AutoCloseFd zygoteSocket;
-    {
-      auto [answer, channel] = link_.callForDescriptors(link_.supervisor().readyRequest(ipc::sizeHint()));
-      // A poke that came before there was anything to aim it at.
-      if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);
-      if (answer.getJob().getRole() < wire::Role::SANDBOX) {
-        vitals().pulse.wake();
-        if (answer.getJob().getIsTraced()) js::Recorder::install(realm);
-        if (answer.getJob().getIsInspected()) agent_ = Agent::create(realm, answer.getJob());
-        js::startJob(realm, kj::mv(answer));
-        loop_->run();
-        realm.finish();
-      }
-      if (!isFromTemplate) realm.timeOrigin = Clock::now();
-      js::Guest guest(realm, {ipc::Channel::Side::kSandbox, channel.at(0), kj::mv(channel.at(1))}, answer.getJob());
-      channel.clear();
-      zygoteSocket = serveHost(guest);
-    }
-    forkFromHere(kj::mv(zygoteSocket));
-  }
-}
-
-kj::AutoCloseFd Context::serveHost(js::Guest& guest) {
   while (true) {
-    if (!guest.beginCall()) {
-      if (auto socket = askToFreeze(guest); socket != nullptr) return socket;
+    if (kind_ != ipc::ForkKind::kTemplate) sandbox::sealContext();
+    if (kind_ == ipc::ForkKind::kSpare) guest_ ? guest_->rehearse() : rehearse(engine_.realm());
+    takeJob();
+    forkFromHere(serveHost());
+  }
+}
+
+void Context::takeJob() {
+  js::Realm& realm = engine_.realm();
+  auto [answer, channel] = link_.callForDescriptors(link_.supervisor().readyRequest(ipc::sizeHint()));
+  // A poke that came before there was anything to aim it at.
+  if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);
+  if (answer.getJob().getRole() < wire::Role::SANDBOX) {
+    vitals().pulse.wake();
+    if (answer.getJob().getIsTraced()) js::Recorder::install(realm);
+    if (answer.getJob().getIsInspected()) agent_ = Agent::create(realm, answer.getJob());
+    js::startJob(realm, kj::mv(answer));
+    loop_->run();
+    realm.finish();
+  }
+  if (!guest_) {
+    realm.timeOrigin = Clock::now();
+    guest_ = std::make_unique<js::Guest>(realm);
+  }
+  guest_->connect({ipc::Channel::Side::kSandbox, channel.at(0), kj::mv(channel.at(1))}, answer.getJob());
+}
+
+kj::AutoCloseFd Context::serveHost() {
+  while (true) {
+    if (!guest_->beginCall()) {
+      if (auto socket = askToFreeze(); socket != nullptr) return socket;
     }
-    while (!guest.tryAnswer()) {
-      if (!loop_->turn()) guest.failAsStalled();
+    while (!guest_->tryAnswer()) {
+      if (!loop_->turn()) guest_->failAsStalled();
     }
   }
 }
 
-kj::AutoCloseFd Context::askToFreeze(js::Guest& guest) {
+kj::AutoCloseFd Context::askToFreeze() {
   const auto refuse = [&](const std::string& what) {
-    guest.reject({.name = "Error", .message = "A template's setup may leave nothing open, and it has left " + what});
+    guest_->reject({.name = "Error", .message = "A template's setup may leave nothing open, and it has left " + what});
     return nullptr;
   };
   if (loop_->hasOtherHandles()) return refuse("a socket");
-  guest.rehearse();
+  for (int i = 0; i < kRehearsalsBeforeForks; i++) guest_->rehearse();
   // Garbage would be collected by each fork anew, which would come to own the pages that this moves.
   treasurer_.collect();
   auto [answer, socket] = link_.callForDescriptors(link_.supervisor().freezeRequest(ipc::sizeHint()));
@@ -105,6 +109,7 @@ void Context::forkFromHere(kj::AutoCloseFd socket) {
   // Closes a pipe that libuv keeps for signal handles, of which we have none.
   uv_library_shutdown();
   ports_.closeDoorbells();
+  guest_->hangUp();
   link_.hangUp();
   vitals_.replaceWithZeros();
   plugHeapGaps();

@@ -11,7 +11,7 @@ namespace bulkhead {
 class Context final : public js::Host {
  public:
   Context(Engine& engine, Birth birth);
-  ~Context() noexcept override = default;
+  ~Context() noexcept override;
 
   /** Completes the seal, waits for a job, and does it. The forks of a template go on from here too. */
   [[noreturn]] void run();
@@ -32,10 +32,12 @@ class Context final : public js::Host {
  private:
   /** Needs system calls that the last seal takes away. */
   void begin(ipc::ForkKind kind);
+  /** Returns only if it is that of a sandbox or template, with its host connected. */
+  void takeJob();
   /** Returns only in a template, with the socket on which it is to serve forks. */
-  kj::AutoCloseFd serveHost(js::Guest& guest);
+  kj::AutoCloseFd serveHost();
   /** Null, with the call failed, if the template still holds what its forks could not share. */
-  kj::AutoCloseFd askToFreeze(js::Guest& guest);
+  kj::AutoCloseFd askToFreeze();
   /** Lets go of all that is shared with another process, and returns in each fork. */
   void forkFromHere(kj::AutoCloseFd socket);
 
@@ -53,6 +55,8 @@ class Context final : public js::Host {
   std::unique_ptr<EventLoop> loop_;
   /** Null without `--inspect`. */
   std::unique_ptr<Agent> agent_;
+  /** Null unless it is a sandbox or template. */
+  std::unique_ptr<js::Guest> guest_;
 };
 
 }  // namespace bulkhead

@@ -13,6 +13,8 @@ int main(int argc, char** argv) {
   Engine engine;
   interrupts::install(engine.isolate());
 
-  Context context(engine, serveForks(becomeZygote(), [&] { rehearseWithoutSupervisor(engine.realm()); }));
+  Context context(engine,
+                  serveForks(becomeZygote(), {.beforeSecondFork = [&] { rehearseWithoutSupervisor(engine.realm()); },
+                                              .beforeFirstTemplate = [&] { rehearseIntl(engine.realm()); }}));
   context.run();
 }

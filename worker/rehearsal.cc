@@ -9,9 +9,6 @@
 namespace bulkhead {
 namespace {
 
-/** With fewer, V8 still has lazy work left. With more, it adds feedback that each fork would write to. */
-constexpr int kZygoteRehearsals = 3;
-
 /** Has ports that stay within the process, and nothing else. */
 class LoneHost final : public js::Host {
  public:
@@ -41,6 +38,14 @@ class LoneHost final : public js::Host {
 
 }  // namespace
 
+void rehearseIntl(js::Realm& realm) {
+  const v8::HandleScope scope(realm.isolate());
+  const auto source = js::toJs(realm.isolate(), R"(
+      new Intl.DateTimeFormat().resolvedOptions();
+      new Date(0).toLocaleString() + (1.5).toLocaleString() + "a".localeCompare("\xe4"))");
+  v8::Script::Compile(realm.context(), source).ToLocalChecked()->Run(realm.context()).ToLocalChecked();
+}
+
 void plugHeapGaps() {
   const char* top = static_cast<char*>(sbrk(0)) - mallinfo2().keepcost;
   for (size_t size = 32 * kKiB; size > 0; size = size > kKiB ? size / 2 : size - 16) {
@@ -59,7 +64,7 @@ void rehearseWithoutSupervisor(js::Realm& realm) {
   {
     LoneHost host;
     realm.attach(host);
-    for (int i = 0; i < kZygoteRehearsals; i++) rehearse(realm);
+    for (int i = 0; i < kRehearsalsBeforeForks; i++) rehearse(realm);
   }
   plugHeapGaps();
 }

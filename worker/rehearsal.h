@@ -6,11 +6,20 @@
 // the dynamic loader. So the start of a worker is played through beforehand.
 namespace bulkhead {
 
+/** With fewer, V8 still has lazy work left. With more, it adds feedback that each fork would write to. */
+constexpr int kRehearsalsBeforeForks = 3;
+
 /** For a spare: takes the faults now, while nobody is waiting. */
 void rehearse(js::Realm& realm);
 
 /** For the zygote: does the first-time work once, for all its later forks, which then also write fewer pages. */
 void rehearseWithoutSupervisor(js::Realm& realm);
+
+/**
+ * For the zygote of templates: the first use of `Intl` reads ICU's tables for some 10 ms, which would be
+ * most of a short sandbox's time. Date libraries do so as they load.
+ */
+void rehearseIntl(js::Realm& realm);
 
 /** Uses up the gaps in malloc's heap. A fork would fill them, and come to own each page that has one. */
 void plugHeapGaps();

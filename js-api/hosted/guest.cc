@@ -11,24 +11,26 @@ using ipc::Frame;
 
 /** Long enough for a host to wake, take an answer and make its next call. */
 constexpr std::chrono::microseconds kWindow{100};
-/** With fewer, V8 still has lazy work left. */
-constexpr int kRehearsals = 3;
 
 }  // namespace
 
-Guest::Guest(Realm& realm, ipc::Channel channel, wire::Job::Reader job) : realm_(realm), channel_(std::move(channel)) {
-  v8::Isolate* isolate = realm.isolate();
+void Guest::connect(ipc::Channel channel, wire::Job::Reader job) {
+  channel_.emplace(std::move(channel));
+  v8::Isolate* isolate = realm_.isolate();
   const v8::HandleScope scope(isolate);
-  realm.guest = this;
   const Value receive =
-      realm
+      realm_
           .call(Hook::kBecomeSandbox, {toJs(isolate, job.getCwd().cStr()), v8::Integer::New(isolate, job.getCores()),
                                        v8::Boolean::New(isolate, job.getRole() == wire::Role::TEMPLATE)})
           .ToLocalChecked();
-  receive_.Reset(isolate, receive.As<v8::Function>());
+  if (receive_.IsEmpty()) receive_.Reset(isolate, receive.As<v8::Function>());
 }
 
-Guest::~Guest() { realm_.guest = nullptr; }
+void Guest::hangUp() {
+  channel_.reset();
+  patience_ = {};
+  flags_ = 0;
+}
 
 // Calls
 
@@ -73,14 +75,11 @@ void Guest::failAsStalled() {
 void Guest::rehearse() {
   const v8::HandleScope scope(realm_.isolate());
   maxValueBytes_ = kKiB;
-  const auto arguments = writeForHost(realm_, toJsArray(realm_.isolate(), {v8::Object::New(realm_.isolate())}), kKiB);
-  for (int i = 0; i < kRehearsals; i++) {
-    // V8 would not compile the same text twice.
-    const std::string body =
-        "const a = [1.5, `${2}`]; return { a: a[0] * a.length, b: a[1] + " + std::to_string(i) + "}";
-    receive({.kind = Frame::kRun, .text = body});
-    receive({.kind = Frame::kCall, .name = "Object", .value = arguments.value().bytes()});
-  }
+  const auto noGlobals = writeForHost(realm_, v8::Object::New(realm_.isolate()), kKiB);
+  // V8 would not compile the same text twice.
+  const std::string body =
+      "const a = [1.5, `${2}`]; return { a: a[0] * a.length, b: a[1] + " + std::to_string(++rehearsals_) + " }";
+  receive({.kind = Frame::kRun, .name = "rehearsal.js", .text = body, .value = noGlobals.value().bytes()});
   answer_ = {};
 }
 
@@ -124,8 +123,8 @@ void Guest::defer(const Frame& frame) {
 
 void Guest::deliver() {
   // Those that these lead to are for the next turn, so that timers get theirs.
-  while (const auto frame = channel_.read(SIZE_MAX)) {
-    if (deferred_.empty() && !channel_.hasWork()) return receive(*frame);
+  while (const auto frame = channel_->read(SIZE_MAX)) {
+    if (deferred_.empty() && !channel_->hasWork()) return receive(*frame);
     defer(*frame);
   }
   for (size_t left = deferred_.size(); left > 0; left--) {
@@ -158,7 +157,7 @@ Guest::Arguments Guest::toArguments(const Frame& frame) {
     arguments[0] = v8::Integer::New(isolate, -1 - frame.kind);
     arguments[4] = v8::Undefined(isolate);
   }
-  channel_.trim();
+  if (channel_) channel_->trim();
   return arguments;
 }
 
@@ -172,35 +171,35 @@ void Guest::receive(const Frame& frame) {
 }
 
 void Guest::send(const Frame& frame) {
-  for (size_t sent = 0; !channel_.write(frame, sent);) {
+  for (size_t sent = 0; !channel_->write(frame, sent);) {
     // They would count as work, and leave this spinning.
-    while (const auto answer = channel_.read(SIZE_MAX)) defer(*answer);
+    while (const auto answer = channel_->read(SIZE_MAX)) defer(*answer);
     awaitWork();
   }
 }
 
 Frame Guest::awaitFrame() {
   while (true) {
-    if (const auto frame = channel_.read(SIZE_MAX)) return *frame;
+    if (const auto frame = channel_->read(SIZE_MAX)) return *frame;
     awaitWork();
   }
 }
 
 void Guest::awaitWork() {
-  if (patience_.spinUntil(kWindow, [this] { return channel_.hasWork(); }) || !channel_.trySleep()) return;
+  if (patience_.spinUntil(kWindow, [this] { return channel_->hasWork(); }) || !channel_->trySleep()) return;
   pollfd watch{.fd = doorbell(), .events = POLLIN, .revents = 0};
   if (poll(&watch, 1, -1) > 0) return answerDoorbell();
   realm_.host().serveRequests();
 }
 
 void Guest::answerDoorbell() {
-  if (!channel_.answerDoorbell()) realm_.host().exit(0, "");
+  if (!channel_->answerDoorbell()) realm_.host().exit(0, "");
 }
 
 bool Guest::trySleep() {
   if (!awaitsHost_) return true;
-  return deferred_.empty() && !patience_.spinUntil(kWindow, [this] { return channel_.hasWork(); }) &&
-         channel_.trySleep();
+  return deferred_.empty() && !patience_.spinUntil(kWindow, [this] { return channel_->hasWork(); }) &&
+         channel_->trySleep();
 }
 
 }  // namespace bulkhead::js

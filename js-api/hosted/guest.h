@@ -24,12 +24,15 @@ class Guest {
     uint32_t cause = 0;
   };
 
-  /** The realm has it as its `guest` while it lives. */
-  Guest(Realm& realm, ipc::Channel channel, wire::Job::Reader job);
-  ~Guest();
+  /** The realm has it as its `guest` from then on. */
+  explicit Guest(Realm& realm) : realm_(realm) { realm.guest = this; }
   KJ_DISALLOW_COPY_AND_MOVE(Guest);
 
   // For the process.
+
+  /** A template hangs up, and then each of its forks connects. */
+  void connect(ipc::Channel channel, wire::Job::Reader job);
+  void hangUp();
 
   /** Blocks until the host calls, and runs the call's first task. False, having run nothing, for `kFreeze`. */
   bool beginCall();
@@ -37,12 +40,12 @@ class Guest {
   bool tryAnswer();
   /** For when nothing more can happen in a call that has no answer. */
   void failAsStalled();
-  /** Plays calls through without the host, so that the forks of a template need not do their first-time work. */
+  /** Plays a call through without the host. It does first-time work, and takes the page faults of a real one. */
   void rehearse();
 
   // For the event loop, during a call.
 
-  int doorbell() const { return channel_.doorbell(); }
+  int doorbell() const { return channel_->doorbell(); }
   void answerDoorbell();
   /** False if there is something to deliver, perhaps after a moment's wait. */
   bool trySleep();
@@ -80,13 +83,14 @@ class Guest {
   void awaitWork();
 
   Realm& realm_;
-  ipc::Channel channel_;
+  std::optional<ipc::Channel> channel_;
   ipc::Patience patience_;
   v8::Global<v8::Function> receive_;
   std::deque<Deferred> deferred_;
   Io::Hold hostCalls_{realm_.io};
   bool awaitsHost_ = false;
   uint8_t flags_ = 0;
+  unsigned rehearsals_ = 0;
   size_t maxValueBytes_ = 0;
   std::variant<std::monostate, HostValue, Failure> answer_;
 };

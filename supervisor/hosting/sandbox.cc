@@ -7,11 +7,23 @@
 #include "supervisor/hosting/hosting.h"
 
 namespace bulkhead {
+namespace {
+
+/** A template's last call is ours, and collects its garbage. A server's short limits must not cut that off. */
+Limits capsOnCalls(Limits caps, bool isTemplate) {
+  constexpr std::chrono::seconds kFreezing{2};
+  for (auto* time : {&caps.cpu, &caps.wall, &caps.block}) {
+    if (isTemplate && *time) **time += kFreezing;
+  }
+  return caps;
+}
+
+}  // namespace
 
 Sandbox::Sandbox(Client& client, uint32_t id, Tab::Spec spec, std::shared_ptr<Template> origin)
     : Hosted(client, id, asSandbox(std::move(spec), *this, origin == nullptr)),
       origin_(std::move(origin)),
-      limits_(client.callSlot(id), client.hosting().terms().limits) {}
+      limits_(client.callSlot(id), capsOnCalls(client.hosting().terms().limits, isTemplate())) {}
 
 Sandbox::~Sandbox() noexcept {
   if (frozen_) frozen_->spares().onZygoteDied = nullptr;

@@ -116,7 +116,7 @@ kj::Promise<void> Service::freeze(FreezeContext call) {
 std::string_view Service::heldByTemplate() {
   if (context_.tab().liveContexts > 1) return "a worker";
   if (session_.socketPlaces > 0) return "a socket";
-  if (session_.openFiles > 0) return "a file";
+  if (*context_.tab().openFiles > 0) return "a file";
   if (context_.party().regionCount() > 0) return "memory that it has shared with a worker";
   if (context_.party().openCallsAllowed() > 0) return "a BroadcastChannel, a port to a worker, or an Atomics.waitAsync";
   return "";

@@ -1,0 +1,160 @@
+// What a script finds in a sandbox, and when its calls end.
+import assert from "node:assert/strict";
+import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { sharedRuntime } from "./support.mjs";
+
+const runtime = await sharedRuntime();
+
+async function spawn(t, options) {
+  const sandbox = await runtime.spawn(options);
+  t.after(() => sandbox.close());
+  return sandbox;
+}
+
+const workerOf = (code, options = "{}") =>
+  `new Worker(URL.createObjectURL(new Blob([${JSON.stringify(code)}])), ${options})`;
+
+test("call finds declarations, exports and methods, and the latest load wins", async (t) => {
+  const sandbox = await spawn(t);
+  await sandbox.load("const double = (n) => 2 * n; let base = 1; var plugin = { n: 5, get() { return this.n } }");
+  assert.equal(await sandbox.call("double", 4), 8);
+  assert.equal(await sandbox.call("plugin.get"), 5);
+  assert.equal(await sandbox.run("return double(base)"), 2);
+  await sandbox.load("export const pick = () => 'module'; export default async () => await 'default'");
+  assert.deepEqual([await sandbox.call("pick"), await sandbox.call("default")], ["module", "default"]);
+  await sandbox.load("function pick() { return 'script' }");
+  assert.equal(await sandbox.call("pick"), "script");
+  await sandbox.load("function helper() { return 'commonjs' } module.exports = { pick: () => helper() }");
+  assert.deepEqual([await sandbox.call("pick"), await sandbox.call("helper")], ["commonjs", "commonjs"]);
+  await sandbox.load("export function typed(n: number): number { return n + 1 }", { filename: "plugin.ts" });
+  assert.equal(await sandbox.call("typed", 1), 2);
+  await sandbox.load("\ufeff#!/usr/bin/env node\r\nfunction saved() { return typeof module }\r\n");
+  assert.equal(await sandbox.call("saved"), "undefined");
+  for (const name of ["absent", "base", "plugin.absent.deeper", "class", "a b", ""]) {
+    await assert.rejects(sandbox.call(name), { reason: "error", name: "TypeError", message: /is not a function/ });
+  }
+});
+
+test("errors are at the script's own lines and columns", async (t) => {
+  const sandbox = await spawn(t);
+  await assert.rejects(sandbox.run("null.a", { filename: "a.js" }), { name: "TypeError", stack: /a\.js:1:6/ });
+  await assert.rejects(sandbox.run("1;\n  if (", { filename: "b.js" }), { name: "SyntaxError", stack: /b\.js:[23]:/ });
+  await assert.rejects(sandbox.load("\nlet let;", { filename: "c.js" }), { name: "SyntaxError", stack: /c\.js:2:5/ });
+  await assert.rejects(sandbox.run("const n: number = 1;\nthrow new RangeError(String(n))", { filename: "d.ts" }), {
+    stack: /d\.ts:2:7/,
+  });
+  await assert.rejects(sandbox.run("throw 'text'"), { reason: "error", message: "text" });
+  await assert.rejects(sandbox.run("throw { code: 7 }"), { message: "{ code: 7 }" });
+  await assert.rejects(sandbox.run("throw null"), { message: "null" });
+  await assert.rejects(sandbox.run("throw { get message() { throw 1 } }"), { message: /cannot be described/ });
+  await assert.rejects(sandbox.run("throw new Error('x'.repeat(1e7))"), (error) => error.message.length < 10_000);
+  await assert.rejects(sandbox.run("(function f() { f() })()"), { name: "RangeError" });
+  assert.equal(await sandbox.run("return 1 // a last comment"), 1);
+});
+
+test("an uncaught error fails the call that is running, and no later one", async (t) => {
+  const sandbox = await spawn(t);
+  const late =
+    "setTimeout(() => { throw new Error('timer') }); await new Promise((r) => (globalThis.finish = r)); return 1";
+  await assert.rejects(sandbox.run(late), { reason: "error", message: "timer" });
+  assert.equal(await sandbox.run("finish(); await new Promise((r) => setTimeout(r, 2)); return 2"), 2);
+  await assert.rejects(sandbox.run("Promise.reject(new Error('lost')); return 3"), { message: "lost" });
+  await assert.rejects(sandbox.run("await new Promise(() => {})"), { reason: "error", message: /never settle/ });
+  assert.equal(await sandbox.run("return 4"), 4);
+});
+
+test("between calls no timer fires and no worker runs", async (t) => {
+  const sandbox = await spawn(t);
+  await sandbox.run(`
+    globalThis.ticks = 0;
+    setInterval(() => ticks++, 1);
+    globalThis.count = new Int32Array(new SharedArrayBuffer(4));
+    const worker = ${workerOf("onmessage = ({ data }) => { postMessage(0); for (;;) Atomics.add(data, 0, 1) }")};
+    worker.postMessage(count);
+    await new Promise((resolve) => (worker.onmessage = resolve));`);
+  const ticks = await sandbox.run("return ticks");
+  await sleep(20);
+  const before = await sandbox.usage();
+  await sleep(100);
+  assert.ok((await sandbox.usage()).cpuMs - before.cpuMs < 5);
+  assert.equal(await sandbox.run("return ticks"), ticks);
+  const both = "const from = count[0]; while (count[0] === from) await new Promise((r) => setTimeout(r, 2))";
+  assert.ok((await sandbox.run(`await new Promise((r) => setTimeout(r, 2)); ${both}; return ticks`)) > ticks);
+});
+
+test("a call's limits cover its workers, and their lines are its logs", async (t) => {
+  const logs = [];
+  const sandbox = await spawn(t, { onLog: (...log) => logs.push(log), limits: { contexts: 3 } });
+  await sandbox.run(`await ${workerOf("console.log('out'); console.error('err')")}.closed`);
+  assert.deepEqual(logs, [
+    ["log", "out"],
+    ["error", "err"],
+  ]);
+  const idle = workerOf("onmessage = () => {}");
+  await assert.rejects(sandbox.run(`await new Promise((r) => (${idle}.onmessage = r))`), { message: /never settle/ });
+  await assert.rejects(sandbox.run(`await ${workerOf("throw new TypeError('inner')")}.closed`), { message: "inner" });
+  await assert.rejects(sandbox.run(`await ${workerOf("for (;;);")}.closed`, { limits: { cpuMs: 30 } }), {
+    reason: "cpu",
+    message: /limits\.cpuMs/,
+  });
+});
+
+test("times count for each call, and not for the sandbox's life", async (t) => {
+  const sandbox = await spawn(t, { limits: { cpuMs: 60 } });
+  while ((await sandbox.usage()).cpuMs < 150) await sandbox.run("for (let i = 0; i < 2e6; i++) globalThis.x = i");
+  await assert.rejects(sandbox.run("function spin() { for (;;); }\nspin()", { filename: "spin.js" }), {
+    reason: "cpu",
+    stack: /spin \(spin\.js:1:/,
+  });
+});
+
+test("a call waits for the host calls and writes that it started", async (t) => {
+  const folder = mkdtempSync(join(tmpdir(), "sandbox-"));
+  let saved = false;
+  const save = async () => {
+    saved = await sleep(20, true);
+  };
+  const sandbox = await spawn(t, { host: { save }, cwd: folder, permissions: { write: ["."] } });
+  await sandbox.run("host.save(); require('fs').writeFile('out', 'x'.repeat(3e6), () => {})");
+  assert.ok(saved);
+  assert.equal(readFileSync(join(folder, "out")).length, 3e6);
+});
+
+test("supplied modules import each other, in either format", async (t) => {
+  const modules = {
+    "lib/main.js":
+      "import { two } from './two.js'; import one from '../one.json' with { type: 'json' }; export default one + two",
+    "lib/two.js": "exports.two = require('./half.ts').half * 4",
+    "lib/half.ts": "export const half: number = 0.5",
+    "./one.json": "1",
+  };
+  const sandbox = await spawn(t, { modules });
+  assert.equal(await sandbox.run("return (await import('lib/main.js')).default"), 3);
+  assert.equal(await sandbox.run("return require('./lib/two.js').two + require('path').sep"), "2/");
+  await assert.rejects(sandbox.run("await import('absent')"), { message: /Cannot find module 'absent'/ });
+});
+
+test("files are imported only where that is granted", async (t) => {
+  const cwd = mkdtempSync(join(tmpdir(), "sandbox-"));
+  writeFileSync(join(cwd, "file.mjs"), "export default 7");
+  const body = "return (await import('./file.mjs')).default";
+  await assert.rejects((await spawn(t, { cwd })).run(body), { name: "NotAllowedError" });
+  await assert.rejects((await spawn(t, { cwd })).run(body, { filename: join(cwd, "file.mjs") }), {
+    name: "NotAllowedError",
+  });
+  assert.equal(await (await spawn(t, { cwd, permissions: { imports: ["."] } })).run(body), 7);
+});
+
+test("what only a context could revive does not leave it", async (t) => {
+  const sandbox = await spawn(t);
+  const wasm = "new WebAssembly.Module(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]))";
+  for (const value of ["new Blob([])", "new SharedArrayBuffer(1)", "new MessageChannel().port1", wasm, "() => {}"]) {
+    await assert.rejects(sandbox.run(`return [${value}]`), { name: "DataCloneError" });
+  }
+  await assert.rejects(sandbox.run("return Array(1e6).fill('x'.repeat(1e6))"), { message: /limits\.valueBytes/ });
+  assert.equal(await sandbox.run("return 1"), 1);
+});
