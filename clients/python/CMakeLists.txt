@@ -3,7 +3,6 @@ if(BULKHEAD_SANITIZE)
 endif()
 
 find_program(BULKHEAD_PYTHON python3 REQUIRED DOC "The Python to build for. From 3.12 on, the module serves later ones too")
-# Its headers are looked for again whenever it changes.
 set(Python_EXECUTABLE ${BULKHEAD_PYTHON})
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
 find_package(nanobind CONFIG REQUIRED PATH_SUFFIXES lib/python3.11/site-packages/nanobind/cmake)
