@@ -1,7 +1,7 @@
 // Times the clients that host programs use, and that of Node.js beside isolated-vm.
 import { join } from "node:path";
 import { type Figure, installPeers, printFigures } from "./peers.ts";
-import { printHeading, run } from "./support.ts";
+import { printHeading, root, run } from "./support.ts";
 
 async function measure(command: string[]): Promise<Figure[]> {
   const figures: Figure[] = [];
@@ -24,7 +24,11 @@ async function compareWithIsolatedVm(runs: number): Promise<void> {
   }
 }
 
+const print = (...command: string[]) => run(command, (line) => console.log(line));
+
 /** Each prints a table of its own. */
 export const embeddingCases: Record<string, (runs: number) => Promise<unknown>> = {
   embedding: compareWithIsolatedVm,
+  "embedding-python": () => print("env", `PYTHONPATH=${root}/clients/python`, "python3", join(root, "bench/python.py")),
+  queue: () => print(process.execPath, join(root, "bench/queue.ts")),
 };

@@ -1,4 +1,4 @@
-"""`PYTHONPATH=clients/python python3 bench/python.py [CASE...]` prints the table of docs/embedding-python.md."""
+"""`./dev bench embedding-python` prints the table of docs/embedding-python.md. Its arguments choose among CASES."""
 
 import asyncio
 import itertools
@@ -82,7 +82,7 @@ async def measure(runtime: Any, wait: Wait, step: Callable[[Any, Any, Wait], Awa
 
 
 async def main(wanted: list[str]) -> None:
-    print("| | Blocking | asyncio |\n| --- | --: | --: |")
+    print("\n| | Blocking | asyncio |\n| --- | --: | --: |")
     with bulkhead.start() as blocking:
         async with aio.start() as awaited:
             for name, heading, scale, step in CASES:

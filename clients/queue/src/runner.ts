@@ -1,0 +1,114 @@
+import { createRequire } from "node:module";
+import { dirname } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { type Runtime, type Sandbox, SandboxError, type SandboxOptions, start, type Template } from "bulkhead";
+import { type Answer, type Failure, type JobLimits, type JobResult, readJob } from "./job.ts";
+import { checkJson } from "./json.ts";
+
+export interface RunnerOptions {
+  /** A script that runs once. Each job starts from a copy of what it leaves. */
+  setup?: string;
+  /** For every job: `host`, `modules`, `fetch`, `permissions`, `cwd` and `env`. */
+  sandbox?: Omit<SandboxOptions, "limits" | "onLog" | "signal">;
+}
+
+interface Supervisor {
+  runtime: Runtime;
+  spawner: Runtime | Template;
+}
+
+const CLIENT_FOLDER = dirname(createRequire(import.meta.url).resolve("bulkhead"));
+const NO_USAGE = { cpuMs: 0, wallMs: 0, peakBytes: 0 };
+
+function failure(reason: string, { name, message }: Error, stack?: string): Failure {
+  return { ok: false, reason, error: { name, message, stack } };
+}
+
+/** An error for which the script gave no stack has the worker's own, which is not for the job's author. */
+function scriptStack({ stack }: SandboxError): string | undefined {
+  return stack?.includes(CLIENT_FOLDER) ? undefined : stack;
+}
+
+function checked(value: unknown, maxBytes: number): Answer {
+  try {
+    checkJson(value, maxBytes);
+    return { ok: true, value };
+  } catch (error) {
+    return failure("error", error as Error);
+  }
+}
+
+/** Runs each job in a new sandbox, under a supervisor that it replaces if that dies. It knows nothing of queues. */
+export class Runner {
+  readonly #options: RunnerOptions;
+  readonly #caps: JobLimits;
+  #supervisor: Promise<Supervisor> | undefined;
+
+  constructor(options: RunnerOptions, caps: JobLimits) {
+    this.#options = options;
+    this.#caps = caps;
+  }
+
+  /** Rejects, from then on, once a supervisor could not be started. */
+  ready(): Promise<Supervisor> {
+    this.#supervisor ??= this.#start();
+    return this.#supervisor;
+  }
+
+  /** Rejects only if the job is not to blame, and may be tried again. */
+  async run(data: unknown): Promise<JobResult> {
+    const supervisor = this.ready();
+    const { runtime, spawner } = await supervisor;
+    try {
+      return await this.#runOn(spawner, data);
+    } catch (error) {
+      if ((error as SandboxError).reason === "overloaded") {
+        // The machine is short of processes or descriptors, and would use up the job's retries in a moment.
+        await setTimeout(1000);
+      } else if (this.#supervisor === supervisor) {
+        // It has died, or its template has. The first of the jobs that find out has it replaced.
+        this.#supervisor = undefined;
+        await runtime.close();
+      }
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    const supervisor = await this.#supervisor?.catch(() => undefined);
+    await supervisor?.runtime.close();
+  }
+
+  async #start(): Promise<Supervisor> {
+    const { setup, sandbox } = this.#options;
+    const runtime = await start();
+    try {
+      const spawner =
+        setup === undefined ? runtime : await runtime.template({ ...sandbox, setup, filename: "setup.js" });
+      // So that bad options fail here, and not as every job.
+      await (await spawner.spawn({ ...sandbox, limits: this.#caps })).close();
+      return { runtime, spawner };
+    } catch (error) {
+      await runtime.close();
+      throw error;
+    }
+  }
+
+  async #runOn(spawner: Runtime | Template, data: unknown): Promise<JobResult> {
+    const logs: JobResult["logs"] = [];
+    const onLog = (level: string, text: string) => void logs.push({ level, text });
+    let sandbox: Sandbox | undefined;
+    let answer: Answer;
+    try {
+      const { code, input, limits } = readJob(data, this.#caps);
+      sandbox = await spawner.spawn({ ...this.#options.sandbox, limits, onLog });
+      answer = checked(await sandbox.run(code, { globals: { input }, filename: "job.js" }), limits.valueBytes);
+    } catch (error) {
+      if (!(error instanceof SandboxError)) answer = failure("invalid", error as Error);
+      else if (error.isRuntimeGone || (!sandbox && error.reason !== "memory")) throw error;
+      else answer = failure(error.reason, error, scriptStack(error));
+    }
+    const { cpuMs, wallMs, peakBytes } = (await sandbox?.close()) ?? NO_USAGE;
+    return { ...answer, logs, usage: { cpuMs, wallMs, peakBytes } };
+  }
+}
