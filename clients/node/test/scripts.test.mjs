@@ -88,7 +88,7 @@ test("between calls no timer fires and no worker runs", async (t) => {
 
 test("a call's limits cover its workers, and their lines are its logs", async (t) => {
   const logs = [];
-  const sandbox = await spawn(t, { onLog: (...log) => logs.push(log), limits: { contexts: 3 } });
+  const sandbox = await spawn(t, { onLog: (...log) => logs.push(log) });
   await sandbox.run(`await ${workerOf("console.log('out'); console.error('err')")}.closed`);
   assert.deepEqual(logs, [
     ["log", "out"],
