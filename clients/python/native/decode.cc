@@ -37,19 +37,26 @@ class CollisionWatch {
  public:
   explicit CollisionWatch(size_t cloneBytes) : allowed_(0.5 + (static_cast<double>(cloneBytes) * 250e-9)) {}
 
-  /** Before hashing a value. */
-  void count() {
-    if (++hashes_ % 256 != 0) return;
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    const double now = static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) * 1e-9);
+  /** Before hashing a value, which for a huge int is slow by itself. */
+  void check() {
+    // This clock costs no system call, and moves every few milliseconds.
+    const double tick = secondsOf(CLOCK_MONOTONIC_COARSE);
+    const double last = std::exchange(tick_, tick);
+    if (last == 0 || last == tick) return;
+    const double now = secondsOf(CLOCK_THREAD_CPUTIME_ID);
     if (!deadline_) deadline_ = now + allowed_;
     if (now > *deadline_) refuse("the keys of a Map or Set take Python too long to hash");
   }
 
  private:
+  static double secondsOf(clockid_t clock) {
+    timespec time{};
+    clock_gettime(clock, &time);
+    return static_cast<double>(time.tv_sec) + (static_cast<double>(time.tv_nsec) * 1e-9);
+  }
+
   double allowed_;
-  size_t hashes_ = 0;
+  double tick_ = 0;
   std::optional<double> deadline_;
 };
 
@@ -176,12 +183,12 @@ class Decoder {
     }
     budget_.charge(nb::len(key) * Budget::kSlot);
     for (const nb::handle part : nb::borrow<nb::list>(key)) requireHash(part);
-    collisions_.count();
+    collisions_.check();
     return own(PyList_AsTuple(key.ptr()));
   }
 
   void requireHash(nb::handle value) {
-    collisions_.count();
+    collisions_.check();
     if (PyObject_Hash(value.ptr()) != -1) return;
     if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) nb::raise_python_error();
     PyErr_Clear();

@@ -10,6 +10,7 @@ using clone::Writer;
 /** Number.MAX_SAFE_INTEGER. */
 constexpr int64_t kMaxSafeInteger = (int64_t{1} << 53) - 1;
 
+/** Of a bytes, which keeps them. */
 Bytes bytesIn(nb::handle bytes) { return asBytes(Utf8(bytes, "a buffer").view()); }
 
 class Encoder {

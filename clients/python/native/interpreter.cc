@@ -45,6 +45,8 @@ Utf8::Utf8(nb::handle text, const char* what) : owner_(nb::borrow(text)) {
     }
     PyErr_Clear();
     owner_ = own(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogatepass"));
+  } else if (PyObject_CheckBuffer(text.ptr()) != 0) {
+    owner_ = own(PyBytes_FromObject(text.ptr()));
   }
   if (!PyBytes_Check(owner_.ptr())) nb::raise_type_error("%s must be a str, not %s", what, nb::inst_name(text).c_str());
   const auto bytes = nb::borrow<nb::bytes>(owner_);

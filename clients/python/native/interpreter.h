@@ -74,7 +74,7 @@ nb::object invoke(nb::handle function, Arguments&&... arguments) {
   return own(orSleep([&] { return PyObject_CallObject(function.ptr(), tuple.ptr()); }));
 }
 
-/** The contents of a bytes, or of a str as UTF-8 in which lone surrogates are kept. */
+/** The contents of a bytes or other buffer, or of a str as UTF-8 in which lone surrogates are kept. */
 class Utf8 {
  public:
   /** `what` is for the TypeError. */

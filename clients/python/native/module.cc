@@ -188,7 +188,7 @@ void translate(const std::exception_ptr& exception, void*) {
   } catch (const CloneError& error) {
     PyErr_SetString(PyExc_ValueError, error.what());
   } catch (const std::invalid_argument& error) {
-    PyErr_SetObject(PyExc_ValueError, toStr(withPythonNames(error.what())).ptr());
+    PyErr_SetObject(PyExc_ValueError, valueError(error.what()).ptr());
   }
 }
 

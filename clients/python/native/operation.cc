@@ -20,6 +20,9 @@ void raise(nb::handle exception) {
   nb::raise_python_error();
 }
 
+namespace {
+
+/** The library's own messages name a limit as `limits.cpuMs`, and this makes that `limits.cpu_ms`. */
 std::string withPythonNames(std::string message) {
   constexpr std::string_view kPrefix = "limits.";
   for (size_t at = message.find(kPrefix); at != std::string::npos; at = message.find(kPrefix, at)) {
@@ -30,14 +33,16 @@ std::string withPythonNames(std::string message) {
   return message;
 }
 
-namespace {
-
 nb::object messageOf(Reason reason, const std::string& text) {
   // A script's message stays as it is, and could be huge.
   return toStr(reason == Reason::kError || text.size() > kKiB ? text : withPythonNames(text));
 }
 
 }  // namespace
+
+nb::object valueError(const std::string& message) {
+  return nb::handle(PyExc_ValueError)(toStr(withPythonNames(message)));
+}
 
 nb::object toPython(const Usage& usage) { return invoke(package().Usage, usage.cpuMs, usage.wallMs, usage.peakBytes); }
 

@@ -11,8 +11,13 @@ nb::object currentException();
 
 [[noreturn]] void raise(nb::handle exception);
 
-/** The library's own messages name a limit as `limits.cpuMs`, and this makes that `limits.cpu_ms`. */
-std::string withPythonNames(std::string message);
+/** Whether the supervisor has refused an option, so that nothing ran. */
+inline bool isBadOption(const core::Failure& failure) {
+  return failure.name == "TypeError" && failure.usage.wallMs == 0 && failure.stack.empty();
+}
+
+/** From a message of the library's. */
+nb::object valueError(const std::string& message);
 
 nb::object toPython(const Usage& usage);
 nb::object toPython(const Outcome& outcome);
@@ -68,7 +73,9 @@ template <typename T, typename Convert>
 std::pair<nb::object, nb::object> settle(core::Result<T>& result, Convert& convert) {
   try {
     if (result) return {convert(*result), nb::none()};
-    return {nb::none(), toPython(result.error())};
+    // What fails as a call is always the script's doing, whatever it is named.
+    const bool isMistake = !std::is_same_v<T, Bytes> && isBadOption(result.error());
+    return {nb::none(), isMistake ? valueError(result.error().message) : toPython(result.error())};
   } catch (const std::exception&) {
     return {nb::none(), currentException()};
   }

@@ -71,7 +71,7 @@ def test_each_sandbox_of_a_template_is_fresh(runtime):
     with runtime.template("let count = host.first(); function next() { return ++count }", host={"first": int}) as made:
         first, second = made.spawn(), made.spawn()
     assert [first.call("next"), first.call("next"), second.call("next")] == [1, 2, 1]
-    assert failure(runtime.template, "throw new Error('bad setup')").message == "bad setup"
+    assert failure(runtime.template, "throw new TypeError('bad setup')").message == "bad setup"
 
 
 def test_exec(runtime):
@@ -149,7 +149,7 @@ def test_fetch(runtime):
         requests.append(request)
         if request.url.endswith("/old"):
             return Response(status=307, headers={"location": "/new"})
-        return Response(request.body.upper(), status=201, headers=[("x-a", "1"), ("x-a", "é")])
+        return Response(bytearray(request.body.upper()), status=201, headers=[("x-a", "1"), ("x-a", "é")])
 
     with runtime.spawn(fetch=fetch) as sandbox:
         source = """
@@ -220,6 +220,8 @@ def test_overload():
         ({"limits": {"cpu_ms": -1}}, ValueError, "limits.cpu_ms must"),
         ({"limits": {"wall_ms": math.nan}}, ValueError, "wall_ms"),
         ({"permissions": {"read": "/tmp"}}, TypeError, "read must be a list"),
+        ({"limits": {"memory_mb": 1}}, ValueError, "memory_mb must be at least"),
+        ({"permissions": {"net": ["no host"]}}, ValueError, "permissions.net"),
         ({"permissions": {"run": []}}, TypeError, "not 'run'"),
         ({"host": {"f": 1}}, TypeError, r"host\['f'\] must be a function"),
         ({"host": [len]}, TypeError, "host must be a dict"),

@@ -177,6 +177,7 @@ def test_limits_on_what_is_sent(sandbox):
         ("new Set([null, undefined])", "equal in Python"),
         ("new Date(8e15)", "years 1 to 9999"),
         ("new Set(Array.from({ length: 5e4 }, (_, i) => BigInt(i) * (2n ** 61n - 1n)))", "too long to hash"),
+        ("{ const k = [1n << 4000000n]; return Array.from({ length: 5e4 }, () => new Set([k])) }", "too long to hash"),
     ],
 )
 def test_hostile_values_are_refused(runtime, javascript, why):
