@@ -4,19 +4,22 @@ add_executable(prelink prelink.cc)
 target_include_directories(prelink PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(prelink PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-# The programs' own copies of the shared libraries. V8's library needs all the others that the worker program does.
+# The programs' own copies of the shared libraries. These two need all the others.
+find_package(ftxui REQUIRED)
+set(roots ${LIBRARY_libnode.so.147} $<TARGET_SONAME_FILE:ftxui::component>)
 set(libraries ${PROJECT_BINARY_DIR}/lib/bulkhead)
 cmake_path(GET PREFIX_INCLUDE PARENT_PATH environment)
 add_custom_command(
-  OUTPUT libraries.stamp
-  COMMAND ${CMAKE_COMMAND} -DROOTS=${LIBRARY_libnode.so.147} -DENVIRONMENT=${environment} -DFOLDER=${libraries}
+  OUTPUT ${libraries}/libnode.so.147
+  COMMAND ${CMAKE_COMMAND} "-DROOTS=${roots}" -DENVIRONMENT=${environment} -DFOLDER=${libraries}
           -DSTRIP=${CMAKE_STRIP} -DCMAKE_OBJDUMP=${CMAKE_OBJDUMP} -DPRELINK=$<TARGET_FILE:prelink>
           -P ${CMAKE_CURRENT_SOURCE_DIR}/libraries.cmake
-  COMMAND ${CMAKE_COMMAND} -E touch libraries.stamp
   DEPENDS prelink libraries.cmake ${environment}/conda-meta/history
+  COMMENT "Copying and prelinking the libraries"
   VERBATIM)
-add_custom_target(libraries DEPENDS libraries.stamp)
+add_custom_target(libraries DEPENDS ${libraries}/libnode.so.147)
 add_dependencies(bulkhead-worker libraries)
+add_dependencies(bulkhead-top libraries)
 
 # Keeps the environment's path out of targets that ship. Its compiler adds one, unless it is given GCC's own specs,
 # which in turn do not tell the linker of the sysroot.
@@ -28,11 +31,11 @@ function(make_relocatable)
   endforeach()
 endfunction()
 
-make_relocatable(bulkhead bulkhead-worker)
-set_target_properties(bulkhead-worker PROPERTIES INSTALL_RPATH $ORIGIN/../lib/bulkhead)
+make_relocatable(bulkhead bulkhead-top bulkhead-worker bulkhead_node python-client)
+set_target_properties(bulkhead-top bulkhead-worker PROPERTIES INSTALL_RPATH $ORIGIN/../lib/bulkhead)
 
 # The component `runtime` is in every package.
-install(TARGETS bulkhead bulkhead-worker COMPONENT runtime)
+install(TARGETS bulkhead bulkhead-top bulkhead-worker COMPONENT runtime)
 install(DIRECTORY ${libraries} DESTINATION lib COMPONENT runtime)
 set(share ${CMAKE_CURRENT_BINARY_DIR}/share)
 install(CODE "
@@ -44,3 +47,22 @@ install(CODE "
   COMPONENT runtime)
 install(DIRECTORY ${share} DESTINATION . COMPONENT runtime)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/bulkhead COMPONENT runtime)
+
+# The component `development` is the C++ client. It is shared, so that its users need none of the libraries inside it.
+add_library(shared_client SHARED older_runtime.cc $<TARGET_OBJECTS:bulkhead_client>)
+target_link_libraries(shared_client PRIVATE ipc)
+target_link_options(shared_client PRIVATE LINKER:--exclude-libs,ALL,--no-undefined)
+target_compile_features(shared_client INTERFACE cxx_std_20)
+set_target_properties(shared_client PROPERTIES OUTPUT_NAME bulkhead EXPORT_NAME client
+                                               SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+make_relocatable(shared_client)
+add_dependencies(programs shared_client)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(BulkheadConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS shared_client EXPORT Bulkhead LIBRARY DESTINATION lib COMPONENT development INCLUDES DESTINATION include)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/clients/cpp/include DESTINATION . COMPONENT development)
+install(EXPORT Bulkhead NAMESPACE Bulkhead:: FILE BulkheadConfig.cmake DESTINATION lib/cmake/Bulkhead
+        COMPONENT development)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/BulkheadConfigVersion.cmake DESTINATION lib/cmake/Bulkhead
+        COMPONENT development)
