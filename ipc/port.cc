@@ -47,7 +47,7 @@ Port::~Port() {
   if (const InLane* lane = openLaneAtFront()) ports_.unwatch(lane->memory->doorbell());
   ports_.unmarkReady(*this);
   setListening(false);
-  for (const Entry& entry : inbox_) count(entry, -1);
+  for (const Entry& entry : inbox_) countOut(entry);
   ports_.discard(inbox_);
 }
 
@@ -84,6 +84,7 @@ MemoryRef Port::stage(Bytes clone) {
 
 void Port::post(Bytes clone, MemoryRef staged, Attachments&& attachments) {
   if (const auto* local = std::get_if<Local>(&peer_)) {
+    bump(ports_.link_.vitals().messageBalance);
     local->peer->append(
         Stored{.message = {copyOf(clone), std::move(attachments)}, .spilled = nullptr, .turn = ++ports_.lastTurn_});
   } else if (auto* remote = std::get_if<Remote>(&peer_); remote != nullptr && !peerClosed_) {
@@ -221,7 +222,6 @@ void Port::accept(capnp::List<wire::Entry>::Reader entries) {
 
 void Port::append(Entry entry) {
   peerClosed_ = std::holds_alternative<Closed>(entry);
-  count(entry, 1);
   inbox_.push_back(std::move(entry));
   updateHold();
   ports_.markReady(*this);
@@ -283,13 +283,13 @@ void Port::popEntry() {
   if (const InLane* lane = openLaneAtFront()) ports_.unwatch(lane->memory->doorbell());
   const Entry popped = std::move(inbox_.front());
   inbox_.pop_front();
-  count(popped, -1);
+  countOut(popped);
   if (inbox_.empty()) return ports_.unmarkReady(*this);
   ports_.updateTurn(*this);
 }
 
-void Port::count(const Entry& entry, int change) {
-  if (std::holds_alternative<Stored>(entry)) bump(ports_.link_.vitals().fetchedMessages, change);
+void Port::countOut(const Entry& entry) {
+  if (std::holds_alternative<Stored>(entry)) bump(ports_.link_.vitals().messageBalance, -1);
 }
 
 Port::InLane* Port::openLaneAtFront() {

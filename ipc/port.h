@@ -132,7 +132,7 @@ class Port {
   void accept(capnp::List<wire::Entry>::Reader entries);
   std::optional<Message> takeFrame(InLane& lane);
   void popEntry();
-  void count(const Entry& entry, int change);
+  void countOut(const Entry& entry);
   InLane* openLaneAtFront();
 
   void becomeRemote();

@@ -65,8 +65,8 @@ struct Vitals {
   std::atomic<uint32_t> ending;
   std::atomic<int32_t> exitCode;
   std::atomic<uint32_t> lastWordsBytes;
-  /** Messages in the context's own queues, which the supervisor cannot see. */
-  std::atomic<uint32_t> fetchedMessages;
+  /** Messages posted between its own ports, less all that it has taken or dropped. It wraps, and leaves out lanes. */
+  std::atomic<uint32_t> messageBalance;
   std::atomic<uint32_t> stacksShown;
   Pulse pulse;
 

@@ -25,7 +25,7 @@ Condition conditionOf(Context& context) {
   if (!context.isRunning()) return {.state = kStopping};
 
   const ipc::Vitals& vitals = context.process()->vitals();
-  const uint64_t unread = context.party().unreadMessages() + vitals.fetchedMessages;
+  const uint64_t unread = context.party().unreadMessages(vitals.messageBalance);
   const auto now = Clock::now();
   const Duration age = now - context.startedAt();
   if (context.isPaused()) return {.state = kPaused, .unreadMessages = unread};

@@ -39,6 +39,7 @@ Tab::Tab(Supervisor& supervisor, Spec tabSpec, OutputSink& sink, std::function<v
 
 Tab::~Tab() {
   supervisor.tabs.erase(this);
+  for (const Context* member : root_->family()) supervisor.contexts.erase(member->id());
   leftovers->onGrowth = nullptr;
 }
 

@@ -156,6 +156,7 @@ Taken Party::take(End& end) {
     regions_.at(lane->region->id()).isLaneToRead = true;
     end.lane = lane->region;
   } else if (const auto* message = std::get_if<std::shared_ptr<const Message>>(&taken.entry)) {
+    messagesHandedOver_++;
     if ((*message)->spilled) hold((*message)->spilled);
     for (const auto& memory : (*message)->memory) {
       hold(memory);
@@ -266,8 +267,8 @@ bool Party::hasUnreadFrames() const {
   });
 }
 
-uint64_t Party::unreadMessages() const {
-  uint64_t count = 0;
+uint64_t Party::unreadMessages(uint32_t balance) const {
+  uint64_t count = std::max(static_cast<int32_t>(messagesHandedOver_ + balance), 0);
   for (const auto& [id, hold] : regions_) count += hold.isLaneToRead ? hold.region->unreadFrames() : 0;
   for (const auto& [id, handle] : handles_) {
     count += handle.end->queue.size();

@@ -64,8 +64,8 @@ class Party {
 
   /** Whether a lane that this context reads has frames for it. */
   bool hasUnreadFrames() const;
-  /** In the queues of its ports, and in the lanes that lead to them. */
-  uint64_t unreadMessages() const;
+  /** In the queues of its ports, in the lanes that lead to them, and in the context. `balance` is from its vitals. */
+  uint64_t unreadMessages(uint32_t balance) const;
 
   /** The calls that it may make without awaiting their answers: a `read` for each port, and each `park`. */
   size_t openCallsAllowed() const { return handles_.size() + parked_.size(); }
@@ -110,6 +110,7 @@ class Party {
   /** A context has one port for each, however many channels its script opens. */
   std::unordered_set<std::string> topics_;
   ipc::PortId lastId_ = 0;
+  uint32_t messagesHandedOver_ = 0;
 };
 
 }  // namespace bulkhead
