@@ -97,7 +97,7 @@ kj::Promise<void> FileService::serve(Call call) {
 
   auto answer = [this, call, place = std::move(place)](Answer reply) mutable {
     auto out = call.initResults(sizeHint(reply ? reply->data.size() : 0));
-    if (!reply) return reply.error().write(out.initFailure());
+    if (!reply) return session_.report(reply.error(), out.initFailure());
     out.setNumber(reply->number);
     out.setData(ipc::toWire(asBytes(reply->data)));
     if (!reply->file) return;

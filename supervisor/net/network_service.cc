@@ -68,7 +68,7 @@ kj::Promise<void> NetworkService::connect(ConnectContext call) {
       .then([this, call, ticket](Connected socket) mutable {
         auto results = call.initResults(sizeHint());
         if (!socket) {
-          socket.error().write(results.initFailure());
+          session_.report(socket.error(), results.initFailure());
         } else if (const auto found = attempts_.find(ticket); found != attempts_.end()) {
           found->second.socket = kj::mv(*socket);
         }
@@ -132,7 +132,7 @@ kj::Promise<void> NetworkService::listen(ListenContext call) {
   if (socket) {
     hand(kj::mv(*socket));
   } else {
-    socket.error().write(answer.initFailure());
+    session_.report(socket.error(), answer.initFailure());
   }
   return kj::READY_NOW;
 }

@@ -129,7 +129,10 @@ kj::Promise<void> Service::readCode(ReadCodeContext call) {
   for (const auto name : names) paths.push_back(decodeName(name));
   return session_.exclusively(readingCode_, [&] {
     return readSomeCode(context_.tab().disk, context_.permissions(), std::move(paths))
-        .then([call](std::vector<Code> files) mutable {
+        .then([this, call](std::vector<Code> files) mutable {
+          for (Code& file : files) {
+            if (!file) file.error().message = session_.explain(std::move(file.error().message));
+          }
           auto out = call.initResults(sizeOfAll(files)).initFiles(files.size());
           for (unsigned i = 0; i < out.size(); i++) encode(files[i], out[i]);
         });

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-#include "supervisor/context.h"
+#include "supervisor/tab.h"
 #include "supervisor/violation.h"
 
 namespace bulkhead {
@@ -31,6 +31,21 @@ uint64_t Session::renewReceipt(uint64_t quoted) {
 void Session::hand(std::vector<int> descriptors, std::shared_ptr<const void> owner) {
   limitDescriptors();
   stream_.attach(std::move(descriptors), std::move(owner));
+}
+
+std::string Session::explain(std::string reason) const {
+  if (!context.tab().spec.isHosted) return reason;
+  for (const std::string_view option :
+       {"--imports", "--allow-read", "--allow-write", "--allow-net", "--allow-listen"}) {
+    if (!reason.contains(option)) continue;
+    return fmt::format("{} (from a host program: permissions.{})", reason, option.substr(option.rfind('-') + 1));
+  }
+  return reason;
+}
+
+void Session::report(ipc::Failure failure, wire::Failure::Builder out) const {
+  failure.reason = explain(std::move(failure.reason));
+  failure.write(out);
 }
 
 void Session::limitDescriptors() {

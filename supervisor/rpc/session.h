@@ -2,7 +2,9 @@
 
 #include <functional>
 
+#include "ipc/failure.h"
 #include "ipc/socket_stream.h"
+#include "ipc/supervisor.capnp.h"
 
 namespace bulkhead {
 
@@ -35,6 +37,10 @@ class Session {
   void limitDescriptors();
   /** A lower limit closes nothing. */
   bool holdsTooManyDescriptors() const;
+
+  /** Refusals name the command line's options. For the tab of a host program, this adds the host's own. */
+  std::string explain(std::string reason) const;
+  void report(ipc::Failure failure, wire::Failure::Builder out) const;
 
   Context& context;
   Traffic& traffic;

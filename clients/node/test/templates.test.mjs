@@ -52,7 +52,7 @@ test("a fork has none of its template's permissions", async () => {
   const setup = "const fs = require('fs'); const size = fs.readFileSync('/etc/passwd').length";
   const template = await runtime.template({ setup, permissions: { read: ["/etc/passwd"] } });
   assert.ok((await inFork(template, "return size")) > 0);
-  await assert.rejects(inFork(template, "fs.readFileSync('/etc/passwd')"), { message: /EACCES/ });
+  await assert.rejects(inFork(template, "fs.readFileSync('/etc/passwd')"), { message: /EACCES.*permissions\.read/ });
   await template.close();
 });
 
