@@ -19,6 +19,15 @@ async function inFork(template, body, options) {
 const childrenOf = (pid) => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ").filter(Boolean);
 const filtersOf = (pid) => Number(/Seccomp_filters:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]);
 
+/** Empty if the descriptor has just been closed. */
+function linkOf(path) {
+  try {
+    return readlinkSync(path);
+  } catch {
+    return "";
+  }
+}
+
 test("forks draw different random numbers, even if the set-up drew some", async () => {
   const draw = `async function draw() {
     const key = await crypto.subtle.generateKey({ name: "ECDSA", namedCurve: "P-256" }, true, ["sign"]);
@@ -89,15 +98,18 @@ test("forks are fully sealed, and share no descriptor or memory with their templ
   for (const fork of forks) await fork.run("await new Promise((r) => setTimeout(r, 1))");
   const holdings = (pid) => [
     ...readdirSync(`/proc/${pid}/fd`)
-      .map((fd) => readlinkSync(`/proc/${pid}/fd/${fd}`))
+      .map((fd) => linkOf(`/proc/${pid}/fd/${fd}`))
       .filter((it) => /^(socket|pipe):/.test(it)),
     ...readFileSync(`/proc/${pid}/maps`, "utf8")
       .split("\n")
       .filter((line) => / rw-s /.test(line))
       .map((line) => line.split(/\s+/)[4]),
   ];
-  const all = childrenOf(own.pid).flatMap((pid) => [...new Set(holdings(pid))]);
-  assert.deepEqual(all, [...new Set(all)]);
+  // A template holds a spare's descriptors for the moment of its fork.
+  await until(() => {
+    const all = childrenOf(own.pid).flatMap((pid) => [...new Set(holdings(pid))]);
+    return new Set(all).size === all.length;
+  });
   const sandboxes = childrenOf(own.pid).filter((pid) =>
     readFileSync(`/proc/${pid}/maps`, "utf8").includes("bulkhead-channel"),
   );
