@@ -1,4 +1,6 @@
 // The functions that src/native.ts declares.
+#include <ctime>
+
 #include "clients/node/addon/boundary.h"
 #include "clients/node/addon/host.h"
 #include "clients/node/addon/loop.h"
@@ -64,23 +66,35 @@ Napi::Value perform(Loop& loop, Info info, const auto& begin, auto convert) {
   const auto settle = [env, convert](core::Result<T>& result) -> Napi::Value {
     return result ? Napi::Value(convert(env, *result)) : toJs(env, result.error());
   };
-  const bool blocks = done.IsUndefined();
-  if (blocks || !loop.runtime()) {
-    // Once the runtime has gone, nothing has to wait.
-    Napi::Value settled = env.Undefined();
-    const core::Blocking blocking{.isInterrupted = [env] { return isTerminating(env); }, .holdsUpAnswers = true};
-    begin([&](core::Result<T>&& result) { guarded(env, [&] { settled = settle(result); }); }, &blocking);
-    return blocks ? settled : done.As<Napi::Function>().Call({settled});
+  // The core's callbacks must not throw. JavaScript does only if the stack is full, or its thread is being terminated.
+  if (!done.IsUndefined() && loop.runtime()) {
+    auto onResult = [env, settle, callback = Napi::Persistent(done.As<Napi::Function>()),
+                     handle = Napi::Persistent(info[0].As<Napi::Object>())](core::Result<T>&& result) {
+      const Napi::HandleScope scope(env);
+      try {
+        callback.Call({settle(result)});
+      } catch (const Napi::Error& error) {
+        napi_fatal_exception(env, error.Value());
+      }
+    };
+    begin(std::move(onResult), nullptr);
+    loop.keepAlive();
+    return done;
   }
-  begin(
-      [env, settle, callback = Napi::Persistent(done.As<Napi::Function>()),
-       handle = Napi::Persistent(info[0].As<Napi::Object>())](core::Result<T>&& result) {
-        const Napi::HandleScope scope(env);
-        guarded(env, [&] { callback.Call({settle(result)}); });
-      },
-      nullptr);
-  loop.keepAlive();
-  return done;
+  Napi::Value settled;
+  std::exception_ptr thrown;
+  const auto onResult = [&](core::Result<T>&& result) {
+    try {
+      settled = settle(result);
+    } catch (const Napi::Error&) {
+      thrown = std::current_exception();
+    }
+  };
+  const core::Blocking blocking{.isInterrupted = [env] { return isTerminating(env); }, .holdsUpAnswers = true};
+  begin(onResult, &blocking);
+  if (thrown) std::rethrow_exception(thrown);
+  // A runtime that has gone has no loop to call `done` from, and nothing to wait for.
+  return done.IsUndefined() ? settled : done.As<Napi::Function>().Call({settled});
 }
 
 constexpr auto kAsRecord = [](Napi::Env env, const auto& record) { return toJs(env, record); };
@@ -185,7 +199,8 @@ Napi::Value call(Info info) {
     name = info[1].As<Napi::String>();
   } else {
     const auto record = info[1].As<Napi::Object>();
-    call.kind = static_cast<core::Call::Kind>(record.Get("kind").ToNumber().Uint32Value());
+    const std::string kind = record.Get("kind").As<Napi::String>();
+    if (kind != "call") call.kind = kind == "run" ? core::Call::kRun : core::Call::kLoad;
     name = record.Get("name").As<Napi::String>();
     source = record.Get("source").As<Napi::String>();
     call.limits = toLimits(record.Get("limits"));
@@ -197,16 +212,28 @@ Napi::Value call(Info info) {
   if (value) call.value = value->bytes();
 
   const auto begin = [&](auto done, auto blocking) { handle.target->call(call, std::move(done), blocking); };
-  const auto convert = [&tapes, &handle, maxBytes = handle.target->maxValueBytes(call.limits)](
-                           Napi::Env env, Bytes clone) -> Napi::Value {
+  const size_t maxBytes = handle.target->maxValueBytes(call.limits);
+  const auto convert = [&tapes, &handle, maxBytes, blocks = info[3].IsUndefined()](Napi::Env env,
+                                                                                   Bytes clone) -> Napi::Value {
     try {
-      return tapes.toParcel(clone, maxBytes);
+      const Napi::Value parcel = tapes.toParcel(clone, maxBytes);
+      // A logger may yet run, and make a call, before this one returns.
+      if (blocks) tapes.isInboxTaken = true;
+      return parcel;
     } catch (const CloneError& error) {
       if (error.kind() == CloneError::Kind::kMalformed) return toJs(env, handle.target->unreadable(error.what()));
       return Napi::String::New(env, error.what());
     }
   };
-  return perform<Bytes>(*handle.loop, info, begin, convert);
+  const bool wasInboxTaken = tapes.isInboxTaken;
+  const Napi::Value result = perform<Bytes>(*handle.loop, info, begin, convert);
+  tapes.isInboxTaken = wasInboxTaken;
+  return result;
+}
+
+Napi::Value maxValueBytes(Info info) {
+  const auto& handle = unwrap<Handle<core::Sandbox>>(info[0]);
+  return Napi::Value::From(info.Env(), handle.target->maxValueBytes(toLimits(info[1])));
 }
 
 Napi::Value usage(Info info) {
@@ -229,6 +256,13 @@ Napi::Value close(Info info) {
 
 Napi::Value createStop(Info info) { return wrap(info.Env(), std::stop_source()); }
 void requestStop(Info info) { unwrap<std::stop_source>(info[0]).request_stop(); }
+
+Napi::Value threadCpuMs(Info info) {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return Napi::Number::New(info.Env(),
+                           (1e3 * static_cast<double>(time.tv_sec)) + (1e-6 * static_cast<double>(time.tv_nsec)));
+}
 
 void onFailure(Info info) { State::of(info.Env()).createFailure = Napi::Persistent(info[0].As<Napi::Function>()); }
 
@@ -257,12 +291,14 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   define<makeTemplate>(exports, "makeTemplate");
   define<exec>(exports, "exec");
   define<call>(exports, "call");
+  define<maxValueBytes>(exports, "maxValueBytes");
   define<usage>(exports, "usage");
   define<isClosed>(exports, "isClosed");
   define<close<core::Sandbox>>(exports, "closeSandbox");
   define<close<core::Template>>(exports, "closeTemplate");
   define<createStop>(exports, "createStop");
   define<requestStop>(exports, "requestStop");
+  define<threadCpuMs>(exports, "threadCpuMs");
   define<writeClone>(exports, "writeClone");
   define<readClone>(exports, "readClone");
   exportAnswers(exports);

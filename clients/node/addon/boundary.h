@@ -4,7 +4,6 @@
 
 #include "clients/cpp/include/bulkhead/value.h"
 
-// What becomes of exceptions where C++ and JavaScript meet.
 namespace bulkhead::addon {
 
 inline Napi::Error createCloneError(Napi::Env env, const CloneError& error) {
@@ -29,16 +28,6 @@ void define(Napi::Object exports, const char* name) {
     }
   };
   exports.Set(name, Napi::Function::New<kTranslating>(exports.Env(), name));
-}
-
-/** Calls into JavaScript from one of the core's callbacks, which must not throw. */
-void guarded(Napi::Env env, const auto& body) {
-  try {
-    body();
-  } catch (const Napi::Error& error) {
-    // Only a worker that is being terminated, or a stack that is full, leads here.
-    napi_fatal_exception(env, error.Value());
-  }
 }
 
 }  // namespace bulkhead::addon

@@ -17,28 +17,23 @@ class JsHost final : public core::Host {
   }
 
   void call(size_t function, Bytes arguments, core::Reply reply) override {
-    try {
-      ask("call", reply, [&] {
-        const Napi::Value parcel = State::of(env_).tapes.toParcel(arguments, reply.maxValueBytes());
-        return std::pair(Napi::Number::New(env_, static_cast<double>(function)), parcel);
-      });
-    } catch (const CloneError& error) {
-      if (error.kind() == CloneError::Kind::kMalformed) return reply.unreadable(error.what());
-      reply.fail("DataCloneError", error.what(), nullptr);
-    }
+    ask("call", reply, [&](size_t maxBytes) {
+      return std::pair(Napi::Value::From(env_, function), State::of(env_).tapes.toParcel(arguments, maxBytes));
+    });
   }
 
   void loadModule(std::string_view name, core::Reply reply) override {
-    ask("loadModule", reply, [&] { return std::pair(toJs(env_, name), env_.Undefined()); });
+    ask("loadModule", reply, [&](size_t) { return std::pair(toJs(env_, name), env_.Undefined()); });
   }
 
   void fetch(FetchRequest request, core::Reply reply) override {
-    ask("fetch", reply, [&] { return std::pair(toJs(env_, request), Napi::Value::From(env_, reply.maxValueBytes())); });
+    ask("fetch", reply, [&](size_t) { return std::pair(toJs(env_, request), env_.Undefined()); });
   }
 
-  void log(std::string_view level, std::string_view text) override {
+  void log(std::string_view level, std::string_view text) override try {
     const Napi::HandleScope scope(env_);
-    guarded(env_, [&] { invoke("log", {toJs(env_, level), toJs(env_, text)}); });
+    invoke("log", {toJs(env_, level), toJs(env_, text)});
+  } catch (const Napi::Error&) {  // NOLINT(bugprone-empty-catch): as in `ask`, no JavaScript can run to report it.
   }
 
  private:
@@ -48,14 +43,20 @@ class JsHost final : public core::Host {
       host.Get(method).As<Napi::Function>().Call(host, arguments);
   }
 
-  void ask(const char* method, const core::Reply& reply, const auto& makeArguments) {
+  void ask(const char* method, const core::Reply& reply, const auto& makeArguments) try {
     const Napi::HandleScope scope(env_);
-    guarded(env_, [&] {
-      const auto [first, second] = makeArguments();
-      const int64_t ticket = ++State::of(env_).lastTicket;
-      questions_->emplace(ticket, Question{this, reply});
-      invoke(method, {Napi::Value::From(env_, ticket), Napi::Boolean::New(env_, reply.isBlocking()), first, second});
-    });
+    const size_t maxBytes = reply.maxValueBytes();
+    const auto [first, second] = makeArguments(maxBytes);
+    const int64_t ticket = ++State::of(env_).lastTicket;
+    questions_->emplace(ticket, Question{this, reply});
+    invoke(method, {Napi::Value::From(env_, ticket), Napi::Value::From(env_, reply.isBlocking()),
+                    Napi::Value::From(env_, maxBytes), first, second});
+  } catch (const CloneError& error) {
+    if (error.kind() == CloneError::Kind::kMalformed) return reply.unreadable(error.what());
+    reply.fail("DataCloneError", error.what(), nullptr);
+  } catch (const Napi::Error&) {
+    // The stack is full, or the worker thread is being terminated.
+    reply.fail(nullptr);
   }
 
   Napi::Env env_;

@@ -172,6 +172,15 @@ class Recorder {
     return parcel_;
   }
 
+  /** By more than any one field takes. Pages that are not reached cost nothing. */
+  [[gnu::noinline]] void grow() {
+    capacity_ *= 8;
+    ensureParcel();
+    large_ = Napi::ArrayBuffer::New(env_, capacity_ * sizeof(uint32_t));
+    auto* larger = static_cast<uint32_t*>(large_.Data());
+    std::copy_n(std::exchange(words_, larger), size_, larger);
+  }
+
   Value undefined() { return start(kUndefined); }
   Value null() { return start(kNull); }
   Value boolean(bool value) { return start(value ? kTrue : kFalse); }
@@ -242,15 +251,6 @@ class Recorder {
   uint32_t* extend(size_t count) {
     if (size_ + count > capacity_) grow();
     return words_ + std::exchange(size_, size_ + count);
-  }
-
-  /** By more than any one field takes. Pages that are not reached cost nothing. */
-  [[gnu::noinline]] void grow() {
-    capacity_ *= 8;
-    ensureParcel();
-    large_ = Napi::ArrayBuffer::New(env_, capacity_ * sizeof(uint32_t));
-    auto* larger = static_cast<uint32_t*>(large_.Data());
-    std::copy_n(std::exchange(words_, larger), size_, larger);
   }
 
   template <typename Word>
@@ -341,6 +341,7 @@ Tapes::Clone Tapes::toClone(Napi::Value parcel) {
 Napi::Value Tapes::toParcel(Bytes clone, size_t maxBytes) {
   clone::Budget budget(maxBytes);
   Recorder recorder(env_, inboxWords_, budget);
+  if (isInboxTaken) recorder.grow();
   clone::read(clone, recorder, budget);
   return recorder.finish();
 }

@@ -30,6 +30,9 @@ class Tapes {
   /** Throws a CloneError. */
   Napi::Value toParcel(Bytes clone, size_t maxBytes);
 
+  /** While this is set, each parcel has a tape of its own. */
+  bool isInboxTaken = false;
+
  private:
   Napi::Env env_;
   Napi::Reference<Napi::ArrayBuffer> outbox_;

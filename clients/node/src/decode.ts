@@ -7,6 +7,9 @@ const FEW_CHARACTERS = 12;
 const LONGEST_CACHED_KEY = 64;
 /** addon/tapes.cc charges for so many holes of a run. */
 const FEW_HOLES = 16;
+/** The CPU time that a value may take to build. The second is several times what a word takes of any honest one. */
+const SPARE_MS = 1000;
+const MS_PER_WORD = 0.00025;
 const LARGEST_INDEX = 2 ** 32 - 2;
 
 const { fromCharCode } = String;
@@ -42,6 +45,8 @@ class Decoder {
   readonly #parcel: Parcel;
   readonly #objects: unknown[] = [];
   #at = 0;
+  #entries = 0;
+  #startMs: number | undefined;
 
   constructor(tape: Tape, parcel: Parcel) {
     this.#tape = tape;
@@ -102,12 +107,12 @@ class Decoder {
         return this.#viewOr(this.#remember(this.#buffer()));
       case Op.Map: {
         const map = this.#remember(new Map());
-        while (!this.#take(Op.End)) map.set(this.value(), this.value());
+        while (this.#hasEntry()) map.set(this.value(), this.value());
         return map;
       }
       case Op.Set: {
         const set = this.#remember(new Set());
-        while (!this.#take(Op.End)) set.add(this.value());
+        while (this.#hasEntry()) set.add(this.value());
         return set;
       }
       default:
@@ -123,6 +128,18 @@ class Decoder {
     if (this.#words[this.#at] !== op) return false;
     this.#at++;
     return true;
+  }
+
+  /** False at a container's end. V8 hashes some keys with no secret, so chosen ones could take quadratic time. */
+  #hasEntry(): boolean {
+    if (++this.#entries % 256 === 0) this.#checkTime();
+    return !this.#take(Op.End);
+  }
+
+  #checkTime(): void {
+    const now = native.threadCpuMs();
+    this.#startMs ??= now;
+    if (now - this.#startMs > SPARE_MS + MS_PER_WORD * this.#at) throw cloneError("the value takes too long to build");
   }
 
   /** Returns the offset of the bytes that it has passed. */
@@ -179,7 +196,7 @@ class Decoder {
 
   #properties(object: Record<string, unknown>): object {
     let isSparse = false;
-    for (let count = 0; !this.#take(Op.End); count++) {
+    for (let count = 0; this.#hasEntry(); count++) {
       const key = this.#key();
       if (key.charCodeAt(0) <= 57 && !isSparse && Number(key) > 2 * count + FEW_HOLES) {
         makeSparse(object);
@@ -209,7 +226,7 @@ class Decoder {
       index += count;
     }
     if (array.length !== length) array.length = length;
-    while (!this.#take(Op.End)) define(array, this.#key(), this.value());
+    while (this.#hasEntry()) define(array, this.#key(), this.value());
     return array;
   }
 
@@ -247,7 +264,7 @@ class Decoder {
 
 const inbox = new Tape(native.inbox);
 
-/** Must come before the next call of the addon. Throws if this Node.js is too old to have such a value. */
+/** Must come before the next call of the addon. Throws if it takes too long, or this Node.js has no such value. */
 export function decode(parcel: Parcel): unknown {
   return new Decoder(parcel?.[0] === undefined ? inbox : new Tape(parcel[0]), parcel).value();
 }

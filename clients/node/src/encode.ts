@@ -1,6 +1,7 @@
 // https://html.spec.whatwg.org/multipage/structured-data.html#structuredserializeinternal
 import { inspect, types } from "node:util";
 import { Serializer } from "node:v8";
+import { SandboxError } from "./errors.ts";
 import { native } from "./native.ts";
 import { cloneError, Op, type Parcel, Tape } from "./tape.ts";
 
@@ -10,6 +11,8 @@ const MAX_DEPTH = 1000;
 const FEW_OBJECTS = 16;
 const FEW_CHARACTERS = 40;
 const FEW_ELEMENTS = 64;
+/** In words. */
+const LONGEST_TAPE = 2 ** 28;
 const SMALLEST_ATTACHMENT = 16 * 1024;
 
 const { isProxy } = types;
@@ -50,6 +53,9 @@ function nameIfOpaque(object: object): string | undefined {
 
 class Encoder {
   #tape: Tape;
+  readonly #maxBytes: number;
+  /** In long strings and in buffers. */
+  #bulk = 0;
   #at = 0;
   #parcel: Parcel;
   /** The objects so far by number, until there are many. */
@@ -58,8 +64,9 @@ class Encoder {
   #count = 0;
   #depth = 0;
 
-  constructor(tape: Tape) {
+  constructor(tape: Tape, maxBytes: number) {
     this.#tape = tape;
+    this.#maxBytes = maxBytes;
   }
 
   encode(value: unknown, isArguments: boolean): Parcel {
@@ -87,13 +94,27 @@ class Encoder {
   }
 
   #grow(count: number): Tape {
+    // No part of a value takes more than about four words here for each byte that it takes in a clone.
+    this.#checkSize(this.#at / 4);
     // Pages that are not reached cost nothing.
-    const words = Math.max(this.#at + count + 1024, Math.min(8 * this.#at, 2 ** 28));
-    if (words > 2 ** 28) throw cloneError("the value is larger than 1 GB");
+    const words = Math.max(this.#at + count + 1024, Math.min(8 * this.#at, LONGEST_TAPE));
+    if (words > LONGEST_TAPE) throw cloneError("the value is too large to be cloned");
     const larger = new Tape(new ArrayBuffer(4 * words));
     larger.words.set(this.#tape.words.subarray(0, this.#at));
     this.#tape = larger;
     return larger;
+  }
+
+  /** The addon applies the limit exactly. This spares the host from laying out a value that is far past it. */
+  #checkSize(atLeast: number): void {
+    if (atLeast <= this.#maxBytes) return;
+    const message = `the value for the sandbox has more than ${this.#maxBytes} bytes (limits.valueBytes)`;
+    throw new SandboxError({ reason: "error", name: "RangeError", message });
+  }
+
+  #addBulk(bytes: number): void {
+    this.#bulk += bytes;
+    this.#checkSize(this.#bulk);
   }
 
   #put(word: number): void {
@@ -143,6 +164,7 @@ class Encoder {
       }
       if (all <= 0xff) return this.#finishBytes(Op.Latin1, length);
     }
+    this.#addBulk(length);
     const isWide = /[\u0100-\uffff]/.test(text);
     const size = isWide ? 2 * length : length;
     this.#reserve(3 + (size >>> 2)).bytes.write(text, 4 * this.#at + 8, size, isWide ? "utf16le" : "latin1");
@@ -156,6 +178,7 @@ class Encoder {
   }
 
   #bytes(bytes: Uint8Array): void {
+    this.#addBulk(bytes.length);
     if (bytes.length >= SMALLEST_ATTACHMENT) return this.#put2(Op.Attached, this.#ensureParcel().push(bytes) - 1);
     this.#reserve(3 + (bytes.length >>> 2)).bytes.set(bytes, 4 * this.#at + 8);
     this.#finishBytes(Op.Bytes, bytes.length);
@@ -308,14 +331,14 @@ const outbox = new Tape(native.outbox);
 let isOutboxInUse = false;
 
 /**
- * Lays out a value for the very next call of the addon. Throws a DataCloneError, or whatever a getter throws.
- * An array of arguments is known to have no holes or properties.
+ * Lays out a value for the very next call of the addon. Throws a DataCloneError, a SandboxError if it is far
+ * too large, or whatever a getter throws. An array of arguments is known to have no holes or properties.
  */
-export function encode(value: unknown, isArguments = false): Parcel {
-  if (isOutboxInUse) return new Encoder(new Tape(new ArrayBuffer(0))).encode(value, isArguments);
+export function encode(value: unknown, maxBytes: number, isArguments = false): Parcel {
+  if (isOutboxInUse) return new Encoder(new Tape(new ArrayBuffer(0)), maxBytes).encode(value, isArguments);
   isOutboxInUse = true;
   try {
-    return new Encoder(outbox).encode(value, isArguments);
+    return new Encoder(outbox, maxBytes).encode(value, isArguments);
   } finally {
     isOutboxInUse = false;
   }

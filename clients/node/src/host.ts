@@ -43,10 +43,6 @@ function answer<T>(
   }
 }
 
-function sendValue(ticket: number, value: unknown): void {
-  native.answerValue(ticket, encode(value));
-}
-
 function sendModule(ticket: number, source: unknown): void {
   if (typeof (source ?? "") !== "string") throw new TypeError("the option modules must give a string or undefined");
   native.answerModule(ticket, (source as string | null) ?? undefined);
@@ -60,6 +56,8 @@ function warnOfLogger(error: unknown): void {
 class Caller extends AsyncResource {
   /** Made by its first `fetch`. */
   fetches: AbortController | undefined;
+  isOver = false;
+  next: Caller | undefined;
 
   constructor() {
     super("BULKHEAD");
@@ -73,8 +71,9 @@ export class Host {
   readonly #loadModule: ModuleLoader | undefined;
   readonly #fetch: SandboxOptions["fetch"];
   readonly #onLog: SandboxOptions["onLog"];
-  /** In the order of their calls, so the first is the one that runs. */
-  readonly #callers = new Set<Caller>();
+  /** The ends of a queue, in the order of their calls. The first is the one that runs. */
+  #first: Caller | undefined;
+  #last: Caller | undefined;
 
   private constructor(options: SandboxOptions) {
     this.#object = options.host;
@@ -99,25 +98,40 @@ export class Host {
   serving<T>(begin: Begin<T>): Begin<T> {
     return (done, stop) => {
       const caller = new Caller();
-      let isOver = false;
       const started = begin((result) => {
-        isOver = true;
-        this.#callers.delete(caller);
+        this.#leave(caller);
         done?.(result);
         caller.fetches?.abort();
       }, stop);
-      if (!isOver) this.#callers.add(caller);
+      if (!caller.isOver) this.#enter(caller);
       return started;
     };
   }
 
+  #enter(caller: Caller): void {
+    if (this.#last === undefined) this.#first = caller;
+    else this.#last.next = caller;
+    this.#last = caller;
+  }
+
+  #leave(caller: Caller): void {
+    caller.isOver = true;
+    while (this.#first?.isOver) {
+      const { next } = this.#first;
+      // A promise of a host function's may keep it, and must not keep all that came after.
+      this.#first.next = undefined;
+      this.#first = next;
+    }
+    if (this.#first === undefined) this.#last = undefined;
+  }
+
   #forCaller(isBlocking: boolean, body: (caller?: Caller) => void): void {
-    const caller = isBlocking ? undefined : this.#callers.values().next().value;
+    const caller = isBlocking ? undefined : this.#first;
     if (caller === undefined) body();
     else caller.runInAsyncScope(body, undefined, caller);
   }
 
-  call(ticket: number, isBlocking: boolean, index: number, parcel: Parcel): void {
+  call(ticket: number, isBlocking: boolean, maxBytes: number, index: number, parcel: Parcel): void {
     const [name, body] = this.#functions[index] as [string, HostFunction];
     let args: unknown[];
     try {
@@ -131,15 +145,16 @@ export class Host {
       if (!Array.isArray(args) || args.length > 0xffff) throw new HostError("the arguments are no list, or too many");
       return Reflect.apply(body, this.#object, args);
     };
-    this.#forCaller(isBlocking, () => answer(ticket, isBlocking, `host.${name}`, produce, sendValue));
+    const send = (_: number, value: unknown) => native.answerValue(ticket, encode(value, maxBytes));
+    this.#forCaller(isBlocking, () => answer(ticket, isBlocking, `host.${name}`, produce, send));
   }
 
-  loadModule(ticket: number, isBlocking: boolean, name: string): void {
+  loadModule(ticket: number, isBlocking: boolean, _maxBytes: number, name: string): void {
     const produce = () => this.#loadModule?.call(undefined, name);
     this.#forCaller(isBlocking, () => answer(ticket, isBlocking, "the modules function", produce, sendModule));
   }
 
-  fetch(ticket: number, isBlocking: boolean, request: RequestRecord, maxBytes: number): void {
+  fetch(ticket: number, isBlocking: boolean, maxBytes: number, request: RequestRecord): void {
     if (isBlocking) return fail(ticket, cannotWait("fetch"));
     this.#forCaller(false, (caller = new Caller()) => {
       caller.fetches ??= new AbortController();

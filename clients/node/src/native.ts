@@ -19,8 +19,7 @@ export interface Opened {
 }
 
 export interface Call {
-  /** Run, load or call. */
-  kind: 0 | 1 | 2;
+  kind: "run" | "load" | "call";
   name: string;
   source: string;
   limits: Entries<number> | undefined;
@@ -50,9 +49,13 @@ interface Native {
 
   /** A string for a call is a function's name. A string for a result says why that is past a limit. */
   call: Operation<[Handle<"sandbox">, call: Call | string, value: Parcel | null], Parcel | string>;
+  maxValueBytes(sandbox: Handle<"sandbox">, limits: Entries<number> | undefined): number;
   usage: Operation<[Handle<"sandbox">], Usage>;
   closeSandbox: Operation<[Handle<"sandbox">], Outcome>;
   isClosed(sandbox: Handle<"sandbox">): boolean;
+
+  /** The CPU time of this thread. */
+  threadCpuMs(): number;
 
   createStop(): Handle<"stop">;
   requestStop(stop: Handle<"stop">): void;

@@ -5,26 +5,43 @@ import { type Done, type Handle, native } from "./native.ts";
 export type Stop = Handle<"stop"> | undefined;
 export type Begin<T> = (done: Done<T>, stop: Stop) => T | SandboxError;
 
-/** One listener for each signal, however many operations share it. */
-const stops = new WeakMap<AbortSignal, Stop>();
+/** Passes a signal on to the addon. It listens once, however many operations share it, and only while there are any. */
+class Watch {
+  static readonly #all = new WeakMap<AbortSignal, Watch>();
+  readonly stop = native.createStop();
+  readonly #signal: AbortSignal;
+  readonly #onAbort = () => native.requestStop(this.stop);
+  #operations = 0;
 
-function stopFor(signal: AbortSignal | undefined): Stop {
-  if (signal === undefined || stops.has(signal)) return signal && stops.get(signal);
-  const stop = native.createStop();
-  stops.set(signal, stop);
-  if (signal.aborted) native.requestStop(stop);
-  else signal.addEventListener("abort", () => native.requestStop(stop), { once: true });
-  return stop;
-}
+  private constructor(signal: AbortSignal) {
+    this.#signal = signal;
+    Watch.#all.set(signal, this);
+  }
 
-function explained(error: SandboxError, signal: AbortSignal | undefined): SandboxError {
-  if (signal?.aborted && error.reason === "terminated") error.cause = signal.reason;
-  return error;
+  static begin(signal: AbortSignal): Watch {
+    const watch = Watch.#all.get(signal) ?? new Watch(signal);
+    if (watch.#operations++ === 0) signal.addEventListener("abort", watch.#onAbort);
+    if (signal.aborted) watch.#onAbort();
+    return watch;
+  }
+
+  end(result: unknown): void {
+    const signal = this.#signal;
+    if (--this.#operations === 0) signal.removeEventListener("abort", this.#onAbort);
+    if (signal.aborted && result instanceof SandboxError && result.reason === "terminated")
+      result.cause = signal.reason;
+  }
 }
 
 export function performSync<T>(begin: Begin<T>, signal?: AbortSignal): T {
-  const result = begin(undefined, stopFor(signal));
-  if (result instanceof SandboxError) throw explained(result, signal);
+  const watch = signal && Watch.begin(signal);
+  let result: T | SandboxError | undefined;
+  try {
+    result = begin(undefined, watch?.stop);
+  } finally {
+    watch?.end(result);
+  }
+  if (result instanceof SandboxError) throw result;
   return result;
 }
 
@@ -35,10 +52,17 @@ export function perform<T, R = T>(
   finish: (result: T) => R | Promise<R> = (result) => result as unknown as R,
 ): Promise<R> {
   return new Promise((resolve, reject) => {
+    const watch = signal && Watch.begin(signal);
     const done: Done<T> = (result) => {
-      if (result instanceof SandboxError) reject(explained(result, signal));
+      if (result instanceof SandboxError) reject(result);
       else resolve(finish(result));
+      watch?.end(result);
     };
-    begin(done, stopFor(signal));
+    try {
+      begin(done, watch?.stop);
+    } catch (error) {
+      reject(error);
+      watch?.end(error);
+    }
   });
 }

@@ -29,6 +29,12 @@ const anObject = must(
   (value) => typeof value === "object" && value !== null && !(Symbol.iterator in value),
 );
 
+/** Of this realm or another. */
+const aPlainObject = must("a plain object", (value) => {
+  const prototype = Object.getPrototypeOf(Object(value));
+  return value !== null && (prototype === null || Object.getPrototypeOf(prototype) === null);
+});
+
 const strings: Check = (value, path) => {
   anArray(value, path);
   for (const [i, item] of (value as unknown[]).entries()) aString(item, `${path}[${i}]`);
@@ -39,9 +45,9 @@ export function entriesOf<T>(object: Readonly<Record<string, T | undefined>> | u
   return object && (Object.entries(object).filter(([, value]) => value !== undefined) as Entries<T>);
 }
 
-function each(check: Check): Check {
+function each(check: Check, whole = anObject): Check {
   return (value, path) => {
-    anObject(value, path);
+    whole(value, path);
     for (const [name, item] of entriesOf(value as Record<string, unknown>) ?? []) check(item, `${path}.${name}`);
   };
 }
@@ -73,7 +79,8 @@ const common = {
 };
 const sandbox = {
   ...common,
-  host: each(aFunction),
+  // The methods of an instance are not its own, and the script would not get them.
+  host: each(aFunction, aPlainObject),
   modules: unless((value) => typeof value === "function", each(aString)),
   fetch: aFunction,
   onLog: aFunction,

@@ -27,11 +27,13 @@ function unreadable(error: unknown, usage: Usage): SandboxError {
 export class Sandbox {
   readonly #handle: Handle<"sandbox">;
   readonly #host: Host | undefined;
+  readonly #maxBytes: number;
 
   /** @internal */
   constructor(handle: Handle<"sandbox">, host: Host | undefined) {
     this.#handle = handle;
     this.#host = host;
+    this.#maxBytes = native.maxValueBytes(handle, undefined);
   }
 
   /** Whether it has ended, or been told to. */
@@ -61,13 +63,13 @@ export class Sandbox {
   call<T = unknown>(name: string, ...args: unknown[]): Promise<T> {
     return this.#call((done) => {
       aString(name, "the function's name");
-      return native.call(this.#handle, name, encode(args, true), done);
+      return native.call(this.#handle, name, encode(args, this.#maxBytes, true), done);
     });
   }
 
   callSync<T = unknown>(name: string, ...args: unknown[]): T {
     aString(name, "the function's name");
-    const result = native.call(this.#handle, name, encode(args, true), undefined);
+    const result = native.call(this.#handle, name, encode(args, this.#maxBytes, true), undefined);
     if (result instanceof SandboxError) throw result;
     return this.#read(result);
   }
@@ -111,30 +113,28 @@ export class Sandbox {
     aString(code, "the code");
     checkRun(options, "run");
     const { filename = "", globals } = options;
-    return this.#begin(0, filename, code, options, () => (globals === undefined ? null : encode({ ...globals })));
+    return this.#begin("run", filename, code, options, globals && { ...globals });
   }
 
   #beginLoad(source: string, options: LoadOptions): Begin<Result> {
     aString(source, "the source");
     checkLoad(options, "load");
-    return this.#begin(1, options.filename ?? "", source, options, () => null);
+    return this.#begin("load", options.filename ?? "", source, options);
   }
 
   #beginCall(name: string, args: unknown[], options: CallOptions): Begin<Result> {
     checkCall(options, "callWith");
     aString(name, "the function's name");
-    return this.#begin(2, name, "", options, () => encode(args, true));
+    return this.#begin("call", name, "", options, args);
   }
 
-  #begin(
-    kind: Call["kind"],
-    name: string,
-    source: string,
-    options: CallOptions,
-    value: () => Parcel | null,
-  ): Begin<Result> {
+  #begin(kind: Call["kind"], name: string, source: string, options: CallOptions, value?: object): Begin<Result> {
     const limits = limitsOf(options.limits);
-    return (done, stop) => native.call(this.#handle, { kind, name, source, limits, stop }, value(), done);
+    const maxBytes = limits === undefined ? this.#maxBytes : native.maxValueBytes(this.#handle, limits);
+    return (done, stop) => {
+      const parcel = value === undefined ? null : encode(value, maxBytes, kind === "call");
+      return native.call(this.#handle, { kind, name, source, limits, stop }, parcel, done);
+    };
   }
 
   #call<T>(begin: Begin<Result>, options?: CallOptions): Promise<T> {

@@ -98,7 +98,7 @@ export interface LoadOptions extends CallOptions {
 }
 
 export interface RunOptions extends LoadOptions {
-  /** Values that the code sees under these names. */
+  /** Values to assign to the global object, where they stay. */
   globals?: object | undefined;
 }
 

@@ -1,5 +1,6 @@
 // run, load, call and exec, with their limits and errors.
 import assert from "node:assert/strict";
+import { getEventListeners } from "node:events";
 import { test } from "node:test";
 import { SandboxError } from "bulkhead";
 import { describe, generate } from "../../../tests/scripts/random_values.mjs";
@@ -62,6 +63,10 @@ test("a value that cannot cross leaves the sandbox usable", async () => {
   assert.throws(() => sandbox.callSync("echo", Symbol()), refusal);
   await assert.rejects(sandbox.run("return () => {}"), { ...refusal, reason: "error" });
   await assert.rejects(sandbox.call("echo", "x".repeat(20_000)), /valueBytes/);
+  const megabyte = Buffer.alloc(1e6);
+  for (const part of [() => megabyte.subarray(), () => "x".repeat(1e6), () => new Array(100).fill(0)]) {
+    await assert.rejects(sandbox.call("echo", Array.from({ length: 10_000 }, part)), /more than 10000 bytes/);
+  }
   await assert.rejects(sandbox.run("return 'x'.repeat(20000)"), /valueBytes/);
   const deep = "let a = []; for (let i = 0; i < 1100; i++) a = [a]; return a";
   await assert.rejects(sandbox.run(deep), { ...refusal, reason: "error", message: /1000 deep/ });
@@ -115,6 +120,7 @@ test("a signal takes a call out of the queue, or stops its sandbox", async () =>
   first.abort("enough");
   await assert.rejects(running, { reason: "terminated", cause: "enough" });
   assert.equal(sandbox.closed, true);
+  assert.deepEqual(getEventListeners(first.signal, "abort"), []);
 });
 
 test("a template's sandboxes are fresh copies, which outlive it", async () => {
@@ -157,6 +163,7 @@ test("a bad option is a TypeError that names it", async () => {
     [() => runtime.spawn({ limits: { cpuMs: Number.NaN } }), /cpuMs/],
     [() => runtime.spawn({ limits: { memoryMb: -1 } }), /memoryMb/],
     [() => runtime.spawn({ host: { a: 1 } }), /host\.a must be a function/],
+    [() => runtime.spawn({ host: new (class Api {})() }), /plain object, not an instance of Api/],
     [() => runtime.spawn({ modules: new Map() }), /not an instance of Map/],
     [() => runtime.spawn({ permissions: { read: "." } }), /permissions\.read must be an array/],
     [() => runtime.spawn({ permissions: { reed: [] } }), /reed/],

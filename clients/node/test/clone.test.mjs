@@ -8,7 +8,7 @@ import { decode } from "../dist/decode.js";
 import { encode } from "../dist/encode.js";
 import { native } from "../dist/native.js";
 
-const write = (value) => native.writeClone(encode(value));
+const write = (value) => native.writeClone(encode(value, Infinity));
 const read = (clone) => decode(native.readClone(clone));
 const crafted = (body) => Buffer.from(`\xff\x0f${body}`, "latin1");
 const refusal = (message) => ({ name: "DataCloneError", message });
@@ -135,6 +135,13 @@ test("a small clone cannot take much memory", () => {
     const value = read(many(item, 20_000));
     assert.ok(process.memoryUsage().heapUsed - before < 2000 * value.length);
   }
+});
+
+test("keys that were chosen to collide are given up on", () => {
+  // V8 hashes only the lowest 64 bits of a BigInt. As an array these are cheap, and the tags then make it a Set.
+  const array = write(Array.from({ length: 2 ** 18 }, (_, i) => BigInt(i + 1) << 64n)).toString("latin1");
+  const set = crafted(`'${array.slice(6, -5)},\x80\x80\x10`);
+  assert.throws(() => read(set), refusal(/takes too long/));
 });
 
 test("a damaged clone gives a value or an error", () => {

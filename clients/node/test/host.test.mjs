@@ -68,6 +68,19 @@ test("a host function may use other sandboxes, and close its own", async (t) => 
   await assert.rejects(outer.run("host.quit(); for (;;);"), { reason: "terminated" });
 });
 
+test("a host whose stack is full fails the host call, and goes on", async (t) => {
+  const sandbox = await spawn(t, { host: { one: () => 1 }, onLog() {} });
+  await sandbox.load("function one() { console.log(); return host.one() }");
+  const atEachDepth = () => {
+    try {
+      return atEachDepth();
+    } catch {
+      return sandbox.callSync("one");
+    }
+  };
+  assert.equal(atEachDepth(), 1);
+});
+
 test("host calls past the limit wait, and an answer may come too late", async (t) => {
   let [active, most] = [0, 0];
   const [asked, late] = [withResolvers(), withResolvers()];
