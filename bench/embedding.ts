@@ -30,5 +30,6 @@ const print = (...command: string[]) => run(command, (line) => console.log(line)
 export const embeddingCases: Record<string, (runs: number) => Promise<unknown>> = {
   embedding: compareWithIsolatedVm,
   "embedding-python": () => print("env", `PYTHONPATH=${root}/clients/python`, "python3", join(root, "bench/python.py")),
+  "embedding-cpp": () => print(join(root, "build/bench/bench-cpp-client")),
   queue: () => print(process.execPath, join(root, "bench/queue.ts")),
 };

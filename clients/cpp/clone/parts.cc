@@ -87,8 +87,8 @@ void throwMalformed(const char* what) {
 }
 
 void throwTooLarge(size_t maxBytes) {
-  throw CloneError(CloneError::Kind::kLimit,
-                   "the value is larger than the " + std::to_string(maxBytes) + " bytes that its limit allows");
+  throw CloneError(CloneError::Kind::kLimit, "the value is larger than the " + std::to_string(maxBytes) +
+                                                 " bytes that it may have (limits.valueBytes)");
 }
 
 void throwTooDeep() {
@@ -99,7 +99,7 @@ Budget::Budget(size_t maxBytes) : maxBytes_(maxBytes), total_(kSlot * std::clamp
 
 void Budget::throwSpent() const {
   throw CloneError(CloneError::Kind::kLimit, "the value would take more than " + std::to_string(total_ / kMiB) +
-                                                 " MB in the host, which is all that the limit on its size allows");
+                                                 " MB in the host, which is all that limits.valueBytes allows");
 }
 
 }  // namespace bulkhead::clone

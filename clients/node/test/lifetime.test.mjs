@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { Worker } from "node:worker_threads";
 import { connect, start } from "bulkhead";
-import { descriptorsOf, folder, inNewProcess, until } from "./support.mjs";
+import { descriptorsOf, folder, inNewProcess, program, until } from "./support.mjs";
 
 const isAlive = (pid) => existsSync(`/proc/${pid}`);
 
@@ -48,8 +48,9 @@ test("a closed runtime holds no descriptor", async () => {
   await (await start()).close();
   const before = descriptorsOf();
   const runtime = await start();
+  const sandbox = await runtime.spawn();
   await runtime.close();
-  assert.equal(descriptorsOf(), before);
+  assert.deepEqual([descriptorsOf(), sandbox.closed], [before, true]);
 });
 
 test("if the supervisor dies, every pending call rejects", async () => {
@@ -81,7 +82,6 @@ test("a program or a socket that is not there is named", async () => {
 test("connect joins a server, which outlives its client", async (t) => {
   const scratch = mkdtempSync(join(tmpdir(), "serve-"));
   const socket = join(scratch, "socket");
-  const program = process.env.BULKHEAD_PROGRAM ?? join(folder, "runtime/bin/bulkhead");
   const server = spawn(program, ["serve", "--socket", socket], { stdio: "ignore" });
   t.after(async () => {
     server.kill();

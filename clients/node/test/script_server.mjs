@@ -2,13 +2,21 @@
 import { createServer } from "node:http";
 import { setImmediate as turn } from "node:timers/promises";
 import { start } from "bulkhead";
-import { descriptorsOf } from "./support.mjs";
+import { descriptorsOf, outputOf, program } from "./support.mjs";
 
 const runtime = await start();
-const host = { double: async (n) => 2 * n };
+let count = 0;
+
+/** No script can crash the engine at will, so this does it from outside. */
+async function crash(name) {
+  const contexts = JSON.parse(await outputOf(program, "ps", "--json"));
+  process.kill(contexts.find((context) => context.name === name).pid, "SIGILL");
+}
 
 async function run(code, limits) {
-  const sandbox = await runtime.spawn({ limits, host });
+  const name = `script ${count++} of ${process.pid}`;
+  const host = { double: async (n) => 2 * n, crash: () => crash(name) };
+  const sandbox = await runtime.spawn({ limits, host, name });
   try {
     return { value: await sandbox.run(code) };
   } catch ({ reason, name }) {
@@ -22,7 +30,7 @@ async function holdings() {
   // Finalizers run after a collection, and leave more to collect.
   for (let i = 0; i < 3; i++) await turn(globalThis.gc());
   const { rss, heapUsed } = process.memoryUsage();
-  return { rss, heapUsed, descriptors: descriptorsOf(), supervisor: runtime.pid };
+  return { rss, heapUsed, descriptors: descriptorsOf() };
 }
 
 const server = createServer(async (request, response) => {

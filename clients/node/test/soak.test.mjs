@@ -22,6 +22,7 @@ const BAD = [
   ["for (;;) console.log('x'.repeat(1e4))", {}, stopped("output")],
   ["(function again() { again() })()", {}, { reason: "error", name: "RangeError" }],
   ["null.property", {}, { reason: "error", name: "TypeError" }],
+  ["await host.crash(); for (;;);", {}, stopped("crashed")],
   ["process.exit(7)", {}, stopped("error")],
 ];
 
@@ -58,6 +59,8 @@ test("every request is answered rightly, with the server's memory and descriptor
   const late = await runUpTo(SCRIPTS);
   t.diagnostic(JSON.stringify({ early, late }));
   assert.equal(late.descriptors, early.descriptors);
+  // A short run ends while V8 is still compiling the server.
+  if (SCRIPTS < 10_000) return;
   assert.ok(late.heapUsed - early.heapUsed < 1 * MB, "the heap has grown");
   assert.ok(late.rss - early.rss < 10 * MB, "the process has grown");
 });

@@ -11,6 +11,8 @@ import { start } from "bulkhead";
 
 export const folder = join(fileURLToPath(import.meta.url), "../..");
 
+export const program = process.env.BULKHEAD_PROGRAM ?? join(folder, "runtime/bin/bulkhead");
+
 /** A runtime for all the tests of one file. */
 export async function sharedRuntime() {
   const runtime = await start();
@@ -18,17 +20,19 @@ export async function sharedRuntime() {
   return runtime;
 }
 
+export const outputOf = async (file, ...args) => (await promisify(execFile)(file, args)).stdout;
+
 /** Runs the body of an async function in a new Node.js, with `bulkhead` in scope. Gives what it prints. */
 export async function inNewProcess(body, ...flags) {
   const code = `const bulkhead = require(${JSON.stringify(folder)}); (async () => { ${body} })()`;
-  return (await promisify(execFile)(process.execPath, [...flags, "-e", code])).stdout;
+  return outputOf(process.execPath, ...flags, "-e", code);
 }
 
 export async function until(condition) {
   while (!(await condition())) await sleep(5);
 }
 
-export const descriptorsOf = (pid = "self") => readdirSync(`/proc/${pid}/fd`).length;
+export const descriptorsOf = () => readdirSync("/proc/self/fd").length;
 
 export function withResolvers() {
   const deferred = {};
