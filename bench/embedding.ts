@@ -30,6 +30,9 @@ const print = (...command: string[]) => run(command, (line) => console.log(line)
 export const embeddingCases: Record<string, (runs: number) => Promise<unknown>> = {
   embedding: compareWithIsolatedVm,
   "embedding-python": () => print("env", `PYTHONPATH=${root}/clients/python`, "python3", join(root, "bench/python.py")),
-  "embedding-cpp": () => print(join(root, "build/bench/bench-cpp-client")),
+  async "embedding-cpp"() {
+    await run(["ninja", "-C", join(root, "build"), "bench-cpp-client"]);
+    await print(join(root, "build/bench/bench-cpp-client"));
+  },
   queue: () => print(process.execPath, join(root, "bench/queue.ts")),
 };
