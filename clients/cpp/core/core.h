@@ -68,7 +68,8 @@ class Session;
 /** Answers one host call, now or later, from any thread. Only the first answer counts, and a late one is dropped. */
 class Reply {
  public:
-  Reply(std::shared_ptr<Session> session, uint64_t ticket) : session_(std::move(session)), ticket_(ticket) {}
+  Reply(std::weak_ptr<Session> session, uint64_t ticket, size_t maxValueBytes, bool isBlocking)
+      : session_(std::move(session)), ticket_(ticket), maxValueBytes_(maxValueBytes), isBlocking_(isBlocking) {}
 
   /** Makes it a promise now, as returning without an answer would. For one that another thread is to answer. */
   void defer() const;
@@ -88,13 +89,19 @@ class Reply {
   void unreadable(std::string_view why) const;
 
   /** Whether it belongs to a blocking operation. */
-  bool isBlocking() const;
+  bool isBlocking() const { return isBlocking_; }
   /** The limit on the arguments, and on the answer. */
-  size_t maxValueBytes() const;
+  size_t maxValueBytes() const { return maxValueBytes_; }
 
  private:
-  std::shared_ptr<Session> session_;
+  /** Null if an answer would have nowhere to go. */
+  std::shared_ptr<Session> session() const;
+
+  /** Weak, since the sandbox's own Host may keep this. */
+  std::weak_ptr<Session> session_;
   uint64_t ticket_;
+  size_t maxValueBytes_;
+  bool isBlocking_;
 };
 
 /**

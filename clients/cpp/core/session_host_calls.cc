@@ -48,13 +48,14 @@ void Session::defer(uint64_t ticket) {
 }
 
 void Session::dispatch(Lock& lock, const Frame& frame, uint64_t ticket) {
-  Reply reply(std::static_pointer_cast<Session>(shared_from_this()), ticket);
+  const auto self = std::static_pointer_cast<Session>(shared_from_this());
+  Reply reply(self, ticket, running_->bounds.maxValueBytes(), running_->isBlocking);
   if (frame.kind == Frame::kHostCall) {
     const size_t index = functions_.find(frame.name)->second.index;
     outside(lock, [&, host = host_] { host->call(index, frame.value, std::move(reply)); });
   } else if (frame.kind == Frame::kFetchCall) {
-    outside(lock, [&, host = host_, maxBytes = running_->bounds.maxValueBytes()] {
-      std::optional<FetchRequest> request = decodeRequest(frame.value, maxBytes);
+    outside(lock, [&, host = host_] {
+      std::optional<FetchRequest> request = decodeRequest(frame.value, reply.maxValueBytes());
       if (!request) return reply.unreadable("it is no request");
       host->fetch(std::move(*request), std::move(reply));
     });
@@ -115,14 +116,20 @@ void Session::answerWithError(uint64_t ticket, std::string_view name, std::optio
   answer(ticket, {.kind = Frame::kHostThrow, .name = name, .text = text});
 }
 
+std::shared_ptr<Session> Reply::session() const {
+  auto session = session_.lock();
+  return session && !session->hub_->isInForkedChild() ? session : nullptr;
+}
+
 void Reply::defer() const {
-  if (session_->hub_->isInForkedChild()) return;
-  const std::scoped_lock lock(session_->mutex_);
-  session_->defer(ticket_);
+  const auto to = session();
+  if (!to) return;
+  const std::scoped_lock lock(to->mutex_);
+  to->defer(ticket_);
 }
 
 void Reply::value(Bytes clone) const {
-  if (!session_->hub_->isInForkedChild()) session_->answerWithValue(ticket_, clone);
+  if (const auto to = session()) to->answerWithValue(ticket_, clone);
 }
 
 void Reply::module(std::optional<std::string_view> source) const { value(encodeModule(source)); }
@@ -130,23 +137,15 @@ void Reply::module(std::optional<std::string_view> source) const { value(encodeM
 void Reply::response(const FetchResponse& response) const { value(encodeResponse(response)); }
 
 void Reply::fail(Cause cause) const {
-  if (!session_->hub_->isInForkedChild()) session_->answerWithError(ticket_, "Error", std::nullopt, std::move(cause));
+  if (const auto to = session()) to->answerWithError(ticket_, "Error", std::nullopt, std::move(cause));
 }
 
 void Reply::fail(std::string_view name, std::string_view message, Cause cause) const {
-  if (!session_->hub_->isInForkedChild()) session_->answerWithError(ticket_, name, message, std::move(cause));
+  if (const auto to = session()) to->answerWithError(ticket_, name, message, std::move(cause));
 }
 
-void Reply::unreadable(std::string_view why) const { session_->unreadable(why); }
-
-bool Reply::isBlocking() const {
-  const std::scoped_lock lock(session_->mutex_);
-  return session_->running_ && session_->running_->isBlocking;
-}
-
-size_t Reply::maxValueBytes() const {
-  const std::scoped_lock lock(session_->mutex_);
-  return (session_->running_ ? session_->running_->bounds : session_->spec_.bounds).maxValueBytes();
+void Reply::unreadable(std::string_view why) const {
+  if (const auto to = session()) to->unreadable(why);
 }
 
 }  // namespace bulkhead::core
