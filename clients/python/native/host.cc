@@ -11,7 +11,7 @@ using core::Reply;
 
 class Host final : public core::Host {
  public:
-  explicit Host(nb::handle host) : host_(share(host)) {}
+  explicit Host(nb::handle host) : host_(share(host)), call_(share(nb::getattr(host, "call"))) {}
 
   void call(size_t function, Bytes arguments, Reply reply) override {
     Visit::callBack([&] {
@@ -23,7 +23,7 @@ class Host final : public core::Host {
         return reply.fail("DataCloneError", error.what(), nullptr);
       }
       if (!PyList_CheckExact(list.ptr())) return reply.unreadable("the arguments are not an array");
-      invoke(host().attr("call"), function, list, std::move(reply));
+      invoke(call_.get(), function, list, std::move(reply));
     });
   }
 
@@ -49,6 +49,8 @@ class Host final : public core::Host {
   nb::handle host() const { return host_.get(); }
 
   std::shared_ptr<PyObject> host_;
+  /** The one method that is worth looking up only once. */
+  std::shared_ptr<PyObject> call_;
 };
 
 void answerValue(const Reply& reply, nb::handle value) { reply.value(encode(value, reply.maxValueBytes()).bytes()); }

@@ -6,8 +6,15 @@ nb::object currentException() {
   try {
     throw;
   } catch (const nb::python_error& error) {
-    if (error.traceback().is_valid()) PyException_SetTraceback(error.value().ptr(), error.traceback().ptr());
-    return nb::borrow(error.value());
+    // Before Python 3.12, what C code raises is only a type and its arguments until something catches it.
+    PyObject* type = error.type().inc_ref().ptr();
+    PyObject* value = error.value().inc_ref().ptr();
+    PyObject* traceback = error.traceback().release().ptr();
+    PyErr_NormalizeException(&type, &value, &traceback);
+    if (traceback != nullptr) PyException_SetTraceback(value, traceback);
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    return nb::steal(value);
   } catch (const std::bad_alloc&) {
     return nb::handle(PyExc_MemoryError)();
   } catch (const std::exception& error) {

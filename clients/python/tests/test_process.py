@@ -1,5 +1,6 @@
 """What concerns the host's whole process: signals, forks, exit and imports."""
 
+import gc
 import os
 import shutil
 import signal
@@ -70,7 +71,9 @@ def test_connect(tmp_path):
 @pytest.mark.parametrize("script", ["for (;;);", "host.sleep(60)"])
 def test_ctrl_c_stops_the_call_and_spares_the_runtime(script):
     source = f"""
-        import time
+        import signal, time
+        # A shell's background job starts with it ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         runtime = bulkhead.start()
         sandbox = runtime.spawn(host={{"ready": lambda: print(flush=True), "sleep": time.sleep}})
         try:
@@ -83,6 +86,15 @@ def test_ctrl_c_stops_the_call_and_spares_the_runtime(script):
         # As a terminal does.
         os.killpg(child.pid, signal.SIGINT)
         assert child.communicate() == ("terminated 1\n", "")
+
+
+@pytest.mark.parametrize("operation", ["run", "exec", "template"])
+def test_a_signal_interrupts_a_wait(runtime, sandbox, operation):
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_REAL, 0.05)
+        getattr(sandbox if operation == "run" else runtime, operation)("for (;;);")
+    signal.signal(signal.SIGALRM, before)
 
 
 def test_a_forked_child_cannot_disturb_its_parent():
@@ -128,6 +140,8 @@ def test_descriptors_and_objects_stay_flat(runtime):
         for i in range(100):
             with runtime.spawn(host={"f": lambda n: {"n": [n]}}, on_log=max) as sandbox:
                 assert sandbox.run("console.log(1); return host.f(i)", globals={"i": i}) == {"n": [i]}
+        gc.collect()
+        sys._clear_type_cache()
         return len(os.listdir("/proc/self/fd")), sys.getallocatedblocks()
 
     (files, blocks), (files_after, blocks_after) = measure(), measure()
