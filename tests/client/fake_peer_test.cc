@@ -110,8 +110,9 @@ TEST(HostileSandbox, HostCallsWithoutEndAreAViolationWhetherOrNotTheyAreAnswered
 TEST(HostileSandbox, ABrokenRingIsAViolation) {
   Pair pair;
   pair.spawn();
-  auto result = pair.call({.wallMs = 100});
+  auto result = pair.call();
   pair.peer.ringHeader().tail = uint64_t{1} << 40;
+  send(pair.peer.channel().doorbell(), "", 1, MSG_NOSIGNAL);
   pair.expectViolation(std::move(result));
 }
 

@@ -120,6 +120,7 @@ TEST_F(HostCalls, SupplyModules) {
 TEST_F(HostCalls, ServeFetchWithEachRedirectApart) {
   std::vector<FetchRequest> requests;
   Sandbox sandbox = runtime_.spawn({.fetch = [&](const FetchRequest& request, const Reply<FetchResponse>& reply) {
+    if (request.url.ends_with("/down")) throw std::runtime_error("no route");
     requests.push_back(request);
     if (request.url.ends_with("/old")) return reply.resolve({.status = 307, .headers = {{"location", "/new"}}});
     reply.resolve({.status = 201, .headers = {{"x-answer", "yes"}}, .body = "got " + request.body.value()});
@@ -128,6 +129,7 @@ TEST_F(HostCalls, ServeFetchWithEachRedirectApart) {
     const response = await fetch("https://api.invalid/old", { method: "PUT", headers: { a: "b" }, body: "é" });
     return [response.status, response.url, response.headers.get("x-answer"), await response.text()];)"),
             (Value::Array{201, "https://api.invalid/new", "yes", "got é"}));
+  EXPECT_EQ(sandbox.run("return fetch('https://api.invalid/down').catch((error) => error.name)"), "TypeError");
   ASSERT_EQ(requests.size(), 2);
   EXPECT_EQ(requests[1].method, "PUT");
   EXPECT_TRUE(std::ranges::contains(requests[1].headers, Headers::value_type{"a", "b"}));

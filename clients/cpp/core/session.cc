@@ -6,6 +6,7 @@ namespace bulkhead::core {
 namespace {
 
 constexpr std::chrono::seconds kLongestWaitForPlace{10};
+constexpr std::chrono::seconds kLongestFreeze{30};
 
 }  // namespace
 
@@ -30,6 +31,11 @@ Session::Session(std::shared_ptr<Hub> hub, SandboxOptions options)
 
 void Session::prepare(const ipc::Frame& frame) {
   Job& job = queue_.emplace_back(HeldFrame(frame), spec_.bounds);
+  if (frame.kind == ipc::Frame::kFreeze) {
+    // It collects the garbage, which is our work and not the script's.
+    job.bounds.cpuMs = job.bounds.blockMs = kUnlimited;
+    job.bounds.wallMs = Milliseconds(kLongestFreeze).count();
+  }
   job.frame.own();
   queuedBytes_ += job.frame.bytes();
 }

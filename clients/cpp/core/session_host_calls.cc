@@ -113,6 +113,8 @@ void Session::answerWithError(uint64_t ticket, std::string_view name, std::optio
     forgotten.splice(forgotten.end(), causes_, std::next(causes_.begin(), kMostCauses / 2));
   }
   const std::string text = message ? std::string(*message) : *call->label + " failed";
+  // As for any failure of the network: https://fetch.spec.whatwg.org/#dom-global-fetch
+  if (!message && call->label == &kFetchLabel) name = "TypeError";
   answer(ticket, {.kind = Frame::kHostThrow, .name = name, .text = text});
 }
 
