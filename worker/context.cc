@@ -140,7 +140,8 @@ void Context::onInterrupt(v8::Isolate* /*isolate*/, void* self) { static_cast<Co
 
 bool Context::hasUrgentRequests(void* self) {
   auto& context = *static_cast<Context*>(self);
-  return (context.vitals().requests & ipc::Vitals::kUrgent) != 0 || (context.agent_ && context.agent_->wantsSample());
+  return (context.vitals().requests & ipc::Vitals::kUrgent) != 0 ||
+         (context.agent_ && context.agent_->wantsInterrupt());
 }
 
 }  // namespace bulkhead

@@ -76,6 +76,36 @@ describe("debugging", { concurrency: true }, () => {
     assert.equal(await endless, 7);
   });
 
+  for (const [where, code] of Object.entries({
+    "Atomics.wait": "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)",
+    "a loop that calls the runtime": "for (;;) clearTimeout(new URL('a:b').href)",
+    "a regular expression": `/^(a+)+$/.test("${"a".repeat(60)}b")`,
+  })) {
+    test(`a script is paused inside ${where}`, async (t) => {
+      const run = await start(t, "--inspect=0", { "main.js": `(function stuck() { console.log("in"); ${code}; })();` });
+      const client = await run.attach("main.js");
+      await run.printed("in");
+      await client.Debugger.enable();
+      for (let round = 0; round < 10; round++) {
+        assert.deepEqual(framesOf(await pauseAfter(client, client.Debugger.pause)), ["stuck:1", ":1"]);
+        await Promise.all([client.Debugger.resumed(), client.Debugger.resume()]);
+      }
+    });
+  }
+
+  test("an evaluation ends at its timeout, and the script goes on", async (t) => {
+    const run = await start(t, "--inspect-brk=0", { "main.js": `console.log("on");` });
+    const [client, { callFrames }] = await breakAtStart(run, "main.js");
+    const [{ callFrameId }] = callFrames;
+    const preview = (expression, timeout) =>
+      client.Debugger.evaluateOnCallFrame({ callFrameId, expression, throwOnSideEffect: true, timeout });
+    await assert.rejects(preview("for (;;);", 20), /terminated/);
+    assert.equal((await preview("1 + 1", 20_000)).result.value, 2);
+    await client.Debugger.resume();
+    assert.equal(await run.status, 0);
+    assert.equal(run.stdout, "on\n");
+  });
+
   test("the console reaches the debugger, and evaluates", async (t) => {
     const run = await start(t, "--inspect=0", { "main.js": `\nconsole.warn("early", { a: 1 });\n${STAY}` });
     const client = await run.attach("main.js");
@@ -128,14 +158,14 @@ describe("debugging", { concurrency: true }, () => {
   });
 
   test("time spent paused counts against no limit, and the limits hold afterwards", async (t) => {
-    const run = await start(t, "--inspect-brk=0 --timeout 1500ms --cpu 1s", {
-      "main.js": `new Worker("./worker.js", { limits: { wallMs: 1400, blockMs: 1000 } }); ${STAY}`,
+    const run = await start(t, "--inspect-brk=0 --timeout 2500ms --cpu 1s", {
+      "main.js": `new Worker("./worker.js", { limits: { wallMs: 2000, blockMs: 1000 } }); ${STAY}`,
       "worker.js": `console.log("went on");`,
     });
     const [tab] = await breakAtStart(run, "main.js");
     await tab.close();
     const [worker] = await breakAtStart(run, "worker.js");
-    await worker.Runtime.evaluate({ expression: "for (const end = Date.now() + 1700; Date.now() < end; );" });
+    await worker.Runtime.evaluate({ expression: "for (const end = Date.now() + 2600; Date.now() < end; );" });
     await worker.Debugger.resume();
     assert.equal(await run.status, 3);
     assert.equal(run.stdout, "went on\n");

@@ -9,9 +9,11 @@
 #include <nlohmann/json.hpp>
 
 #include "ipc/debugging.capnp.h"
+#include "js-api/errors/errors.h"
 #include "worker/inspector/conversation.h"
 #include "worker/inspector/profiler.h"
 #include "worker/inspector/script_url.h"
+#include "worker/interrupts.h"
 
 namespace bulkhead {
 namespace {
@@ -20,6 +22,9 @@ using js::Call;
 using js::Value;
 using nlohmann::json;
 using v8_inspector::StringView;
+
+constexpr auto kNever = Clock::time_point::max();
+constexpr auto kDeadlineCheck = std::chrono::milliseconds(10);
 
 /** Any text, for as long as this lives. */
 class WideText {
@@ -64,6 +69,17 @@ void adoptRuntimeScripts(v8::Isolate* isolate) {
   }
 }
 
+/** Whether the script has called the runtime. V8 would put a pause off there, and lose it in `Atomics.wait`. */
+bool isInCallOfRuntime(v8::Isolate* isolate) {
+  constexpr int kFramesSearched = 64;
+  const auto stack = v8::StackTrace::CurrentStackTrace(isolate, kFramesSearched);
+  for (int i = 0; i < stack->GetFrameCount(); i++) {
+    const auto name = stack->GetFrame(isolate, i)->GetScriptName();
+    if (name.IsEmpty() || !js::toUtf8(isolate, name).starts_with(js::kRuntimeScheme)) return i > 0;
+  }
+  return false;
+}
+
 class InspectorAgent final : public Agent, v8_inspector::V8InspectorClient {
  public:
   InspectorAgent(js::Realm& realm, wire::Job::Reader job)
@@ -97,6 +113,11 @@ class InspectorAgent final : public Agent, v8_inspector::V8InspectorClient {
     }
     const v8::HandleScope scope(isolate_);
     if (profiler_) profiler_->sampleIfWanted();
+    if (isOverdue()) {
+      deadline_ = kNever;
+      isolate_->TerminateExecution();
+      return;
+    }
     if (link_.vitals().take(ipc::Vitals::kInspect)) fetch();
     while (auto command = takeCommand()) {
       const bool wasBusy = std::exchange(busy_, true);
@@ -110,9 +131,9 @@ class InspectorAgent final : public Agent, v8_inspector::V8InspectorClient {
     if (depth_ == 0) ended_.clear();
   }
 
-  bool wantsSample() override {
+  bool wantsInterrupt() override {
     Profiler* profiler = sampled_;
-    return profiler != nullptr && profiler->wantsSample();
+    return isOverdue() || (profiler != nullptr && profiler->wantsSample());
   }
 
  private:
@@ -188,9 +209,31 @@ class InspectorAgent final : public Agent, v8_inspector::V8InspectorClient {
       case wire::Command::MESSAGE:
         Conversation& conversation = *conversations_.at(command.session);
         if (command.method.starts_with("Profiler.")) return obeyAsProfiler(conversation, command);
+        if (command.method == "Debugger.pause" && !paused_ && isInCallOfRuntime(isolate_)) {
+          return conversation.pauseHere(command.id);
+        }
+        if (const auto timeout = timeoutOf(command)) return dispatchWithin(*timeout, conversation, command);
         conversation.dispatch(command.method, command.text);
     }
   }
+
+  static std::optional<Duration> timeoutOf(const Command& command) {
+    if (command.method != "Runtime.evaluate" && command.method != "Debugger.evaluateOnCallFrame") return std::nullopt;
+    json params = json::parse(command.text)["params"];
+    if (!params.is_object() || !params["timeout"].is_number()) return std::nullopt;
+    return std::chrono::duration_cast<Duration>(Milliseconds(std::clamp(params["timeout"].get<double>(), 0.0, 1e9)));
+  }
+
+  /** DevTools previews whatever is being typed, under a timeout that V8 would keep on another thread. */
+  void dispatchWithin(Duration timeout, Conversation& conversation, const Command& command) {
+    deadline_ = Clock::now() + timeout;
+    if (!profiler_) interrupts::repeat(kDeadlineCheck);
+    conversation.dispatch(command.method, command.text);
+    if (deadline_.exchange(kNever) == kNever) isolate_->CancelTerminateExecution();
+    if (!profiler_) interrupts::repeat({});
+  }
+
+  bool isOverdue() const { return Clock::now() >= deadline_.load(); }
 
   /** V8 gets none of this domain, or `console.profile()` would have it start a thread. */
   void obeyAsProfiler(Conversation& conversation, const Command& command) {
@@ -248,6 +291,7 @@ class InspectorAgent final : public Agent, v8_inspector::V8InspectorClient {
 
   void runMessageLoopOnPause(int /*group*/) override {
     paused_ = true;
+    deadline_ = kNever;
     serveWhile(paused_);
   }
 
@@ -283,6 +327,8 @@ class InspectorAgent final : public Agent, v8_inspector::V8InspectorClient {
   bool busy_ = false;
   unsigned depth_ = 0;
   std::list<Command> commands_;
+  /** Of the evaluation that is running. */
+  std::atomic<Clock::time_point> deadline_ = kNever;
 
   Duration interval_ = std::chrono::milliseconds(1);
   std::optional<uint32_t> profiledFor_;

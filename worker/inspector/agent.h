@@ -17,8 +17,8 @@ class Agent {
   /** Wherever script may run: between tasks, or in an interrupt. */
   virtual void serve() = 0;
 
-  /** Whether a profile needs the script to be interrupted. Signal-safe. */
-  virtual bool wantsSample() = 0;
+  /** Whether a profile or a timeout needs the script to be interrupted. Signal-safe. */
+  virtual bool wantsInterrupt() = 0;
 };
 
 }  // namespace bulkhead

@@ -56,6 +56,11 @@ void Conversation::pauseAtFirstLine() {
   session_->schedulePauseOnNextStatement(viewOf("Break on start"), viewOf("{}"));
 }
 
+void Conversation::pauseHere(int id) {
+  answer(id, "result", json::object());
+  session_->breakProgram(viewOf("other"), {});
+}
+
 void Conversation::hangUp() {
   session_->dispatchProtocolMessage(viewOf(toText({{"id", kOwnId}, {"method", "Debugger.disable"}})));
 }

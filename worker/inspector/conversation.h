@@ -24,6 +24,8 @@ class Conversation final : v8_inspector::V8Inspector::Channel {
   /** For a command that V8 does not get to see. */
   void answer(int id, const char* field, nlohmann::json value);
   void pauseAtFirstLine();
+  /** Answers a `Debugger.pause`, and returns when the pause is over. */
+  void pauseHere(int id);
   /** The debugger has gone. Unlike destroying it, this is safe while one of its commands still runs. */
   void hangUp();
 

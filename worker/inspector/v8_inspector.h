@@ -86,6 +86,8 @@ class V8InspectorSession {
   virtual void slot4() = 0;
   virtual void slot5() = 0;
   virtual void schedulePauseOnNextStatement(StringView reason, StringView details) = 0;
+  virtual void slot7() = 0;
+  virtual void breakProgram(StringView reason, StringView details) = 0;
 };
 
 class V8Inspector {
