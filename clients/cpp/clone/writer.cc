@@ -37,12 +37,15 @@ void Writer::putVarint(size_t value) {
 
 void Writer::putBytes(Bytes bytes) { std::ranges::copy(bytes, extend(bytes.size())); }
 
-void Writer::putString(Text text) {
-  const size_t size = text.bytes.size();
+void Writer::putStringHeader(size_t size, bool isTwoByte) {
   // V8 aligns two-byte characters.
-  if (text.isTwoByte && (size_ + 1 + ((std::bit_width(size | 1) + 6) / 7)) % 2 != 0) put(kPadding);
-  put(text.isTwoByte ? kTwoByteString : kOneByteString);
+  if (isTwoByte && (size_ + 1 + ((std::bit_width(size | 1) + 6) / 7)) % 2 != 0) put(kPadding);
+  put(isTwoByte ? kTwoByteString : kOneByteString);
   putVarint(size);
+}
+
+void Writer::putString(Text text) {
+  putStringHeader(text.bytes.size(), text.isTwoByte);
   putBytes(text.bytes);
 }
 
@@ -77,6 +80,14 @@ void Writer::bigInt(BigInt value) {
 void Writer::string(Text text) {
   count_++;
   putString(text);
+}
+
+uint8_t* Writer::blankString(size_t size, bool isTwoByte) {
+  count_++;
+  putStringHeader(size, isTwoByte);
+  uint8_t* blank = extend(size + sizeof(char16_t));
+  size_ -= sizeof(char16_t);
+  return blank;
 }
 
 void Writer::utf8(std::string_view text) {

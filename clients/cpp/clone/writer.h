@@ -34,6 +34,8 @@ class Writer {
   void number(double value);
   void bigInt(BigInt value);
   void string(Text text);
+  /** Returns where the caller must put the string's `size` bytes. There is room for a final zero after them. */
+  uint8_t* blankString(size_t size, bool isTwoByte);
   /** See `toUtf16`. */
   void utf8(std::string_view text);
   void reference(Id id);
@@ -83,6 +85,7 @@ class Writer {
   void put(uint8_t byte) { *extend(1) = byte; }
   void putVarint(size_t value);
   void putBytes(Bytes bytes);
+  void putStringHeader(size_t size, bool isTwoByte);
   void putString(Text text);
   void putBigInt(BigInt value);
 

@@ -89,6 +89,19 @@ class Player {
 
   clone::BigInt bigInt() { return {.negative = next() != 0, .magnitude = bytes()}; }
 
+  /** Straight into the clone, since another copy would cost more in page faults than all the rest. */
+  [[gnu::noinline]] void playAttachedString() {
+    const Napi::Value string = parcel_.Get(next());
+    const bool isTwoByte = next() == kUtf16;
+    const size_t size = next();
+    void* blank = out_.blankString(size, isTwoByte);
+    const Napi::Env env = string.Env();
+    const napi_status status =
+        isTwoByte ? napi_get_value_string_utf16(env, string, static_cast<char16_t*>(blank), (size / 2) + 1, nullptr)
+                  : napi_get_value_string_latin1(env, string, static_cast<char*>(blank), size + 1, nullptr);
+    if (status != napi_ok) throw Napi::Error::New(env);
+  }
+
   void playLeaf(uint32_t op) {
     switch (op) {
       case kUndefined:
@@ -105,6 +118,8 @@ class Player {
       case kLatin1:
       case kUtf16:
         return out_.string(text(op));
+      case kAttached:
+        return playAttachedString();
       case kBigInt:
         return out_.bigInt(bigInt());
       case kReference:

@@ -136,7 +136,7 @@ class Encoder {
   }
 
   #value(value: unknown): void {
-    if (typeof value === "string") this.#string(value);
+    if (typeof value === "string") this.#string(value, true);
     else if (typeof value === "number") {
       if (Object.is(value | 0, value)) this.#put2(Op.Integer, value);
       else this.#putDouble(Op.Number, value);
@@ -151,7 +151,13 @@ class Encoder {
     else throw cloneError(`${String(value)} cannot be cloned`);
   }
 
-  #string(text: string): void {
+  /** A primitive that is a part of an object's own record, where a string is never attached. */
+  #field(value: unknown): void {
+    if (typeof value === "string") this.#string(value);
+    else this.#value(value);
+  }
+
+  #string(text: string, mayAttach = false): void {
     const { length } = text;
     if (length <= FEW_CHARACTERS) {
       const { bytes } = this.#reserve(2 + FEW_CHARACTERS / 4);
@@ -167,8 +173,16 @@ class Encoder {
     this.#addBulk(length);
     const isWide = /[\u0100-\uffff]/.test(text);
     const size = isWide ? 2 * length : length;
+    if (mayAttach && size >= SMALLEST_ATTACHMENT) {
+      this.#attach(text);
+      return this.#put2(isWide ? Op.Utf16 : Op.Latin1, size);
+    }
     this.#reserve(3 + (size >>> 2)).bytes.write(text, 4 * this.#at + 8, size, isWide ? "utf16le" : "latin1");
     this.#finishBytes(isWide ? Op.Utf16 : Op.Latin1, size);
+  }
+
+  #attach(part: string | Uint8Array): void {
+    this.#put2(Op.Attached, this.#ensureParcel().push(part) - 1);
   }
 
   /** The bytes are in their place already. */
@@ -179,7 +193,7 @@ class Encoder {
 
   #bytes(bytes: Uint8Array): void {
     this.#addBulk(bytes.length);
-    if (bytes.length >= SMALLEST_ATTACHMENT) return this.#put2(Op.Attached, this.#ensureParcel().push(bytes) - 1);
+    if (bytes.length >= SMALLEST_ATTACHMENT) return this.#attach(bytes);
     this.#reserve(3 + (bytes.length >>> 2)).bytes.set(bytes, 4 * this.#at + 8);
     this.#finishBytes(Op.Bytes, bytes.length);
   }
@@ -262,7 +276,7 @@ class Encoder {
       if (typeof primitive === "object" || primitive === undefined)
         throw cloneError("a boxed value's valueOf is broken");
       this.#put(Op.Boxed);
-      this.#value(primitive);
+      this.#field(primitive);
     } else {
       return false;
     }
@@ -295,8 +309,8 @@ class Encoder {
     const hasMessage = Object.hasOwn(error, "message") || error instanceof DOMException;
     this.#put(Op.Error);
     this.#string(String(name));
-    this.#value(hasMessage ? String(error.message) : undefined);
-    this.#value(typeof stack === "string" ? stack : undefined);
+    this.#field(hasMessage ? String(error.message) : undefined);
+    this.#field(typeof stack === "string" ? stack : undefined);
     if (Object.hasOwn(error, "cause")) this.#value(error.cause);
   }
 

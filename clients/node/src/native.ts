@@ -71,4 +71,8 @@ interface Native {
 const addon = { exports: {} };
 process.dlopen(addon, `${__dirname}/bulkhead.node`);
 export const native = addon.exports as Native;
-native.onFailure((failure) => new SandboxError(failure));
+native.onFailure(function create(failure) {
+  const error = new SandboxError(failure);
+  if (!failure.stack) Error.captureStackTrace(error, create);
+  return error;
+});

@@ -14,7 +14,7 @@ export const enum Op {
   Latin1,
   Utf16,
   Bytes,
-  /** Stands for one of those three: an index into the parcel. */
+  /** Stands for one of those three: an index into the parcel. To the addon, a string's op and size follow. */
   Attached,
   /** Whether it is negative, and little-endian `Bytes`. */
   BigInt,

@@ -52,6 +52,7 @@ for (const [way, clone] of Object.entries(ways)) {
     const named = Object.assign(new Array(100).fill(1), { name: "x more items ]" });
     const huge = "é".repeat(100_000);
     const values = [loop, long, named, huge, `${huge}\ud800`, { [huge]: Object(huge) }, -(7n ** 100_000n)];
+    values.push(Object.assign(new Error(huge), { stack: `漢${huge}` }), new RegExp(huge));
     values.push(new Float64Array(10_000).fill(0.5), Object.assign([], { 4294967294: 1 }), { 4294967294: 1, 900: 2 });
     assert.deepEqual(describe(clone(values)), describe(values));
   });
