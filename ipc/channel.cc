@@ -76,6 +76,7 @@ std::optional<Frame> Channel::read(size_t maxBytes) {
     const size_t count = *pieceBytes - offset;
     // An empty piece could keep the reader here for ever.
     if (*pieceBytes == 0 || count > expected_ - received_) throw BrokenRing();
+    if (received_ + count > populated_) populateInbox();
     reader_.copy({inbox_.begin() + received_, count}, offset);
     reader_.pop();
     received_ += count;
@@ -104,7 +105,17 @@ void Channel::beginFrame(size_t maxBytes) {
   incoming_ = header;
   expected_ = others + header.valueBytes;
   received_ = 0;
-  if (expected_ > inbox_.size()) inbox_ = kj::heapArray<uint8_t>(std::max(expected_, kSmallInbox));
+  if (expected_ <= inbox_.size()) return;
+  inbox_ = kj::heapArray<uint8_t>(std::max(expected_, kSmallInbox));
+  populated_ = kLargestKeptInbox;
+}
+
+/** One call costs half as much as the faults. It goes a step at a time, since a frame's size is only the sender's word.
+ */
+void Channel::populateInbox() {
+  const size_t end = std::min(populated_ + kMiB, inbox_.size());
+  populate(MutableBytes(inbox_.begin(), end).subspan(populated_));
+  populated_ = end;
 }
 
 void Channel::trim() {

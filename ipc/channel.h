@@ -64,6 +64,7 @@ class Channel {
   };
 
   void beginFrame(size_t maxBytes);
+  void populateInbox();
   void ring() const;
 
   Mapping memory_;
@@ -77,6 +78,7 @@ class Channel {
 
   std::optional<Header> incoming_;
   kj::Array<uint8_t> inbox_;
+  size_t populated_ = 0;
   size_t expected_ = 0;
   size_t received_ = 0;
 };

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "ipc/system.h"
 
 namespace bulkhead::ipc {
@@ -24,6 +26,14 @@ kj::AutoCloseFd createMemory(const char* name, size_t bytes, Shrinking shrinking
   const int seals = F_SEAL_GROW | F_SEAL_SEAL | (shrinking == Shrinking::kForbidden ? F_SEAL_SHRINK : 0);
   checked(fcntl(fd, F_ADD_SEALS, seals), "F_ADD_SEALS");
   return fd;
+}
+
+void populate(MutableBytes memory) {
+  /** MADV_POPULATE_WRITE, from Linux 5.14. */
+  constexpr int kPopulateForWriting = 23;
+  const auto address = reinterpret_cast<uintptr_t>(memory.data());
+  memory = memory.subspan(std::min(roundUp(address, kPageBytes) - address, memory.size()));
+  madvise(memory.data(), memory.size() / kPageBytes * kPageBytes, kPopulateForWriting);
 }
 
 Mapping::~Mapping() {

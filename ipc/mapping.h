@@ -14,6 +14,9 @@ enum class Shrinking : uint8_t { kAllowed, kForbidden };
 /** A memfd that cannot grow. Throws std::system_error. */
 kj::AutoCloseFd createMemory(const char* name, size_t bytes, Shrinking shrinking = Shrinking::kAllowed);
 
+/** Takes the whole pages within private memory at once, ahead of their page faults. */
+void populate(MutableBytes memory);
+
 /** Owns a range of mapped pages. The factories throw std::system_error. */
 class Mapping {
  public:

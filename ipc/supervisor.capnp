@@ -81,6 +81,9 @@ interface Supervisor {
   freeze @25 (receipt :UInt64) -> Handed;
   # For a template. Hands over a zygote's socket, on which fork requests come once it has hung up this
   # connection. If it still holds anything of the supervisor's, the failure's reason says what.
+
+  haltWorkers @26 ();
+  # For a sandbox whose call is over. Its host lets them go on.
 }
 
 struct Job {

@@ -118,6 +118,7 @@ export interface Native {
   setImports(module: ModuleId, imports: ModuleId[]): void;
   linkModule(module: ModuleId): void;
   evaluateModule(module: ModuleId): Promise<void> | undefined;
+  forgetModule(module: ModuleId): void;
   isGraphAsync(module: ModuleId): boolean;
   namespaceOf(module: ModuleId): Record<string, unknown>;
   stalledAwait(module: ModuleId): Place | undefined;

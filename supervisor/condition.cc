@@ -1,6 +1,6 @@
 #include "supervisor/condition.h"
 
-#include "supervisor/context.h"
+#include "supervisor/tab.h"
 
 namespace bulkhead {
 namespace {
@@ -23,6 +23,9 @@ Condition conditionOf(Context& context) {
   if (context.isStopping()) return {.state = kStopping};
   if (context.process() == nullptr) return {.state = kStarting};
   if (!context.isRunning()) return {.state = kStopping};
+  // Between its host's calls, a sandbox's workers are halted wherever they were.
+  const Embedding* embedding = context.tab().spec.embedding;
+  if (embedding != nullptr && embedding->isResting() && !context.isTab()) return {.state = kIdle};
 
   const ipc::Vitals& vitals = context.process()->vitals();
   const uint64_t unread = context.party().unreadMessages(vitals.messageBalance);

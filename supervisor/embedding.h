@@ -26,6 +26,10 @@ class Embedding {
   virtual void onRunning(Context& context) = 0;
   virtual void onCpuTick() = 0;
 
+  /** Halts the workers, or lets them go on. */
+  virtual void setResting(bool resting) = 0;
+  virtual bool isResting() const = 0;
+
   /** Returns a template's end of the socket on which it is to serve forks. Throws std::system_error. */
   virtual kj::AutoCloseFd beginFreezing() = 0;
   virtual bool isFreezing() const = 0;

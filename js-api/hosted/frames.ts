@@ -36,8 +36,9 @@ declare module "../native.ts" {
   interface Native {
     resolveCall(value: unknown): void;
     rejectCall(name: string, message: string, stack: string, hostCall: number): void;
-    askHost(kind: Frame, id: number, name: string, value: unknown, isAsync: boolean): void;
-    /** Blocks. */
+    /** Returns the size of the value's clone. */
+    askHost(kind: Frame, id: number, name: string, value: unknown, isAsync: boolean): number;
+    /** Blocks. An id of zero takes the next answer to any call. */
     awaitHost(id: number): Received;
     setAwaitsHost(awaits: boolean): void;
     /** For `runCompiledScript`. The first `wrapperLength` characters do not count as columns. */

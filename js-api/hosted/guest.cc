@@ -38,6 +38,8 @@ bool Guest::beginCall() {
   while (true) {
     const Frame frame = awaitFrame();
     if (frame.kind == Frame::kFreeze) return false;
+    // The answer to a fetch that the last call had aborted.
+    if (frame.kind >= Frame::kHostReturn) continue;
     if (frame.kind == Frame::kConfigure) {
       receive(frame);
       continue;
@@ -52,6 +54,11 @@ bool Guest::beginCall() {
 bool Guest::tryAnswer() {
   if (std::holds_alternative<std::monostate>(answer_) || awaitsHost_ || realm_.io.hasUnfinished()) return false;
   realm_.host().ports().flush();
+  if ((flags_ & Frame::kHasWorkers) != 0) {
+    // The host asks for this too, but may be too busy to do so for a while.
+    ipc::Link& link = realm_.host().link();
+    link.call(link.supervisor().haltWorkersRequest(ipc::sizeHint()));
+  }
   if (const auto* value = std::get_if<HostValue>(&answer_)) {
     send({.kind = Frame::kResult, .flags = flags_, .value = value->bytes()});
   } else {
@@ -94,23 +101,31 @@ void Guest::reject(Failure failure) {
 
 // Host calls
 
-void Guest::ask(Frame call, Value value) {
+size_t Guest::ask(Frame call, Value value) {
   const auto written = writeForHost(realm_, value, maxValueBytes_);
-  if (!written) return;
+  if (!written) return 0;
   call.value = written->bytes();
   send(call);
+  return written->size;
 }
 
 Value Guest::awaitAnswer(uint32_t id) {
-  while (true) {
-    const Frame frame = awaitFrame();
-    if (frame.id != id) {
-      defer(frame);
-      continue;
-    }
+  const auto toArray = [this](const Frame& frame) {
     auto arguments = toArguments(frame);
     return toJsArray(realm_.isolate(), arguments);
+  };
+  if (id == 0 && !deferred_.empty()) return toArray(takeDeferred().frame());
+  while (true) {
+    const Frame frame = awaitFrame();
+    if (id == 0 || frame.id == id) return toArray(frame);
+    defer(frame);
   }
+}
+
+Guest::Deferred Guest::takeDeferred() {
+  Deferred first = std::move(deferred_.front());
+  deferred_.pop_front();
+  return first;
 }
 
 void Guest::defer(const Frame& frame) {
@@ -127,11 +142,7 @@ void Guest::deliver() {
     if (deferred_.empty() && !channel_->hasWork()) return receive(*frame);
     defer(*frame);
   }
-  for (size_t left = deferred_.size(); left > 0; left--) {
-    const Deferred next = std::move(deferred_.front());
-    deferred_.pop_front();
-    receive({.kind = next.kind, .id = next.id, .name = next.name, .text = next.text, .value = next.value});
-  }
+  for (size_t left = deferred_.size(); left > 0 && !deferred_.empty(); left--) receive(takeDeferred().frame());
 }
 
 void Guest::log(std::string_view level, std::string_view text) {

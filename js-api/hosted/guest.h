@@ -57,8 +57,9 @@ class Guest {
   void resolve(Value value);
   /** The first failure counts, also if the call has been resolved. */
   void reject(Failure failure);
-  void ask(ipc::Frame call, Value value);
-  /** Blocks for the first answer to a host call, and returns it as the arguments of `receive`. */
+  /** Returns the value's size. */
+  size_t ask(ipc::Frame call, Value value);
+  /** Blocks for the next answer to a host call, or with zero to any, and returns it as the arguments of `receive`. */
   Value awaitAnswer(uint32_t id);
   void setAwaitsHost(bool awaits) { hostCalls_.set(awaitsHost_ = awaits); }
   void log(std::string_view level, std::string_view text);
@@ -73,11 +74,14 @@ class Guest {
     std::string name;
     std::string text;
     std::vector<uint8_t> value;
+
+    ipc::Frame frame() const { return {.kind = kind, .id = id, .name = name, .text = text, .value = value}; }
   };
 
   Arguments toArguments(const ipc::Frame& frame);
   void receive(const ipc::Frame& frame);
   void defer(const ipc::Frame& frame);
+  Deferred takeDeferred();
   void send(const ipc::Frame& frame);
   ipc::Frame awaitFrame();
   void awaitWork();

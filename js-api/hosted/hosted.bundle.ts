@@ -8,7 +8,7 @@ import { pathToFileUrl } from "../url/file_url.ts";
 import { defineHidden } from "../webidl.ts";
 import { beginCall, reject, resolve } from "./answers.ts";
 import { type Configuration, Frame, type Received, unreadable } from "./frames.ts";
-import { callAsync, hostFunction, limitHostCalls, onAnswer } from "./host_calls.ts";
+import { callAsync, configureHostCalls, hostFunction, onAnswer, resetHostCalls } from "./host_calls.ts";
 import { call, load, run } from "./scripts.ts";
 import { type HostFetch, seams } from "./seams.ts";
 import { findSupplied } from "./supplied_modules.ts";
@@ -17,15 +17,18 @@ let isTemplate = false;
 let hasModules = false;
 
 /** One object for the template and its forks, so that code which kept it during set-up reaches the sandbox's host. */
-const host: Record<string, unknown> = Object.create(null);
+let host: Record<string, unknown> = Object.create(null);
 
 function configure([functions, asyncFunctions, suppliesModules, servesFetch, hostCalls]: Configuration): void {
+  if (!Object.isExtensible(host)) {
+    host = Object.create(null);
+    Reflect.set(globalThis, "host", host);
+  }
   for (const name of Object.keys(host)) Reflect.deleteProperty(host, name);
-  for (const name of functions) Reflect.set(host, name, hostFunction(name, false));
-  for (const name of asyncFunctions) Reflect.set(host, name, hostFunction(name, true));
+  for (const name of functions.concat(asyncFunctions)) Reflect.set(host, name, hostFunction(name));
   hasModules = suppliesModules;
   seams.fetch = servesFetch ? (((request) => callAsync(Frame.FetchCall, "", request)) as HostFetch) : undefined;
-  limitHostCalls(hostCalls);
+  configureHostCalls(functions, asyncFunctions, hostCalls);
 }
 
 function perform(kind: Frame, name: string, text: string, value: unknown): unknown {
@@ -42,6 +45,7 @@ function receive(kind: Frame, id: number, name: string, text: string, value: unk
     onAnswer([kind, id, name, text, value]);
   } else {
     beginCall();
+    resetHostCalls(id);
     try {
       resolve(perform(kind, name, text, value));
     } catch (error) {

@@ -16,11 +16,12 @@ void rejectCall(Call call) {
 
 void askHost(Call call) {
   const std::string name = toUtf8(call.GetIsolate(), call[2]);
-  guestOf(call).ask({.kind = static_cast<ipc::Frame::Kind>(toIndex(call[0])),
-                     .flags = call[4]->IsTrue() ? uint8_t{ipc::Frame::kIsAsync} : uint8_t{0},
-                     .id = toIndex(call[1]),
-                     .name = name},
-                    call[3]);
+  const size_t bytes = guestOf(call).ask({.kind = static_cast<ipc::Frame::Kind>(toIndex(call[0])),
+                                          .flags = call[4]->IsTrue() ? uint8_t{ipc::Frame::kIsAsync} : uint8_t{0},
+                                          .id = toIndex(call[1]),
+                                          .name = name},
+                                         call[3]);
+  call.GetReturnValue().Set(static_cast<double>(bytes));
 }
 
 void awaitHost(Call call) { call.GetReturnValue().Set(guestOf(call).awaitAnswer(toIndex(call[0]))); }

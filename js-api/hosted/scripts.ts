@@ -1,39 +1,58 @@
 // What the host's `run`, `load` and `call` do. Each returns its value, or a promise of it.
 import { withSyntaxPlace } from "../errors/stack.ts";
-import { isModuleSyntax, Module } from "../modules/commonjs.ts";
-import { compileModule, link } from "../modules/es_modules.ts";
+import { job } from "../global/job.ts";
+import { compileCommonJs, createRequire, isModuleSyntax, Module } from "../modules/commonjs.ts";
+import { compileModule, forgetModule, link } from "../modules/es_modules.ts";
 import { compiledSources, describeSource, type Source } from "../modules/sources.ts";
 import { Format, native } from "../native.ts";
-import { defineHidden, isObject } from "../webidl.ts";
+import { isObject } from "../webidl.ts";
 
 type Bag = Record<string, unknown>;
 
 const WRAPPER = "(async function () {";
 const MOST_CALLERS = 1024;
+const MOST_MAPPED = 64;
+
+const mappedNames = new Set<string>();
 
 /** From each exported name to the object that has it. The latest `load` wins. */
 const exporters = new Map<string, Bag>();
 /** By the names that the host has called. */
 const callers = new Map<string, (args: unknown[]) => unknown>();
 
+/** A host may well give each of a million jobs its own name, so only the latest keep their source maps. */
+function keepForStacks(source: Source): void {
+  mappedNames.delete(source.url);
+  compiledSources.delete(source.url);
+  if (source.typeScript === undefined && !source.text.includes("sourceMappingURL=")) return;
+  mappedNames.add(source.url);
+  compiledSources.set(source.url, source);
+  const [oldest] = mappedNames;
+  if (mappedNames.size > MOST_MAPPED && mappedNames.delete(oldest as string)) compiledSources.delete(oldest as string);
+}
+
 function sourceOf(filename: string, text: string): Source {
   const name = filename || "sandbox.js";
   const source = describeSource(name, name, text.startsWith("\ufeff") ? text.slice(1) : text);
-  compiledSources.set(name, source);
+  keepForStacks(source);
   return source;
+}
+
+/** The wrapper's own end is nothing that the script's author has written. */
+function syntaxErrorIn(body: string, error: unknown): unknown {
+  const isAtEnd = error instanceof SyntaxError && native.placeOf(error)[1] > body.split("\n").length;
+  return isAtEnd
+    ? new SyntaxError("Unexpected end of input, or a bracket that closes nothing")
+    : withSyntaxPlace(error);
 }
 
 export function run(filename: string, body: string, globals: unknown): Promise<unknown> {
   const { url, text } = sourceOf(filename, body);
+  const withoutShebang = text.startsWith("#!") ? `//${text.slice(2)}` : text;
   try {
-    native.compileForHost(
-      `${WRAPPER}${text.startsWith("#!") ? `//${text.slice(2)}` : text}\n})`,
-      url,
-      WRAPPER.length,
-      false,
-    );
+    native.compileForHost(`${WRAPPER}${withoutShebang}\n})`, url, WRAPPER.length, false);
   } catch (error) {
-    throw withSyntaxPlace(error);
+    throw syntaxErrorIn(text, error);
   }
   Object.assign(globalThis, globals);
   return (native.runCompiledScript() as () => Promise<unknown>)();
@@ -45,28 +64,39 @@ function keepExports(exports: Bag): void {
 
 async function loadModule(source: Source): Promise<void> {
   const module = compileModule(source);
-  link(module);
-  await native.evaluateModule(module.id);
-  keepExports(native.namespaceOf(module.id));
-}
-
-/** A library that first asks whether `module` exists makes itself a global if it does not, which is what is wanted. */
-function needsCommonJs({ format, text }: Source): boolean {
-  if (format === Format.CommonJs) return true;
-  return /\b(module\.exports|exports\.\w+\s*=)/.test(text) && !/\btypeof[\s(]+(module|exports)\b/.test(text);
-}
-
-/** It stays a script, so that its declarations stay too. */
-function runWithExports({ path }: Source): unknown {
-  const module = new Module(path);
-  const lent = Object.entries({ module, exports: module.exports }).filter(([name]) => !(name in globalThis));
-  for (const [name, value] of lent) defineHidden(globalThis, name, value);
   try {
-    native.runCompiledScript();
+    link(module);
+    await native.evaluateModule(module.id);
+    keepExports(native.namespaceOf(module.id));
   } finally {
-    for (const [name] of lent) Reflect.deleteProperty(globalThis, name);
+    // Nothing can import it, so it lives as long as its exports do.
+    forgetModule(module);
+    keepForStacks(source);
   }
-  return module.exports;
+}
+
+/**
+ * Whether it needs `module` or `exports` from outside. A library that first asks whether they exist
+ * makes itself a global if they do not, and a bundle has them as parameters.
+ */
+function isCommonJs({ format, text }: Source): boolean {
+  if (format === Format.CommonJs) return true;
+  if (!/(?<![.\w$])(module\.exports\b|exports\.[\w$]+\s*=[^=])/.test(text)) return false;
+  const asParameter = /function[\s\w$]*\([\w$\s,]*\b(module|exports)\b|\b(module|exports)\b[\w$\s,]*\)\s*(=>|\{)/;
+  return (
+    !/\btypeof[\s(]+(module|exports)\b|\b(var|let|const)\s+(module|exports)\b/.test(text) && !asParameter.test(text)
+  );
+}
+
+function loadCommonJs(source: Source): Promise<void> | undefined {
+  const wrapper = compileCommonJs(source);
+  if (!wrapper) return loadModule(source);
+  keepForStacks(source);
+  const module = new Module(source.path);
+  wrapper.call(module.exports, module.exports, createRequire(module), module, source.path, job.cwd);
+  if (typeof module.exports === "function") keepExports({ default: module.exports });
+  if (isObject(module.exports)) keepExports(module.exports as Bag);
+  return undefined;
 }
 
 /** `eagerly` compiles each function now, which a template's forks would otherwise each do again. */
@@ -74,6 +104,7 @@ export function load(filename: string, text: string, eagerly: boolean): Promise<
   const source = sourceOf(filename, text);
   callers.clear();
   if (source.format === Format.Module) return loadModule(source);
+  if (isCommonJs(source)) return loadCommonJs(source);
   try {
     native.compileForHost(source.text, source.url, 0, eagerly);
   } catch (error) {
@@ -81,10 +112,8 @@ export function load(filename: string, text: string, eagerly: boolean): Promise<
     throw withSyntaxPlace(error);
   }
   const before = [...exporters.keys()].map((name) => [name, readerOfGlobal(name)()] as const);
-  const exports = needsCommonJs(source) ? runWithExports(source) : void native.runCompiledScript();
+  native.runCompiledScript();
   for (const [name, value] of before) if (readerOfGlobal(name)() !== value) exporters.delete(name);
-  if (typeof exports === "function") keepExports({ default: exports });
-  if (isObject(exports)) keepExports(exports as Bag);
   return undefined;
 }
 
@@ -101,7 +130,10 @@ function readerOfGlobal(name: string): () => unknown {
 }
 
 function missing(name: string, found: unknown): TypeError {
-  const why = found === undefined ? "nothing global or exported has that name" : `it is of type ${typeof found}`;
+  const why =
+    found === undefined
+      ? "nothing global or exported has that name (a module's other declarations are its own)"
+      : `it is of type ${typeof found}`;
   return new TypeError(`${name} is not a function: ${why}`);
 }
 

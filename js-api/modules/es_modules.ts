@@ -48,6 +48,12 @@ export function compileModule(source: Source): Module {
   }
 }
 
+/** For one that has run, and that no other imports. */
+export function forgetModule(module: Module): void {
+  if (modules.get(module.url) === module) modules.delete(module.url);
+  native.forgetModule(module.id);
+}
+
 function jsonModule(source: Source): Module {
   const parse = () => (source.path ? runCommonJs(source, undefined) : parseJson(source));
   return { id: createSynthetic(source.url, [], parse), url: source.url, imports: [], isJson: true };

@@ -32,10 +32,23 @@ void ModuleTable::installCallbacks(v8::Isolate* isolate) {
 }
 
 uint32_t ModuleTable::add(v8::Isolate* isolate, v8::Local<v8::Module> module) {
-  const auto number = static_cast<uint32_t>(entries_.size());
-  entries_.push_back({.module = {isolate, module}, .imports = {}});
+  if (freeNumbers_.empty()) {
+    freeNumbers_.push_back(entries_.size());
+    entries_.emplace_back();
+  }
+  const uint32_t number = freeNumbers_.back();
+  freeNumbers_.pop_back();
+  entries_[number].module.Reset(isolate, module);
   byHash_.emplace(module->GetIdentityHash(), number);
   return number;
+}
+
+void ModuleTable::forget(v8::Isolate* isolate, uint32_t number) {
+  auto found = byHash_.find(at(number).module.Get(isolate)->GetIdentityHash());
+  while (found->second != number) ++found;
+  byHash_.erase(found);
+  entries_[number] = {};
+  freeNumbers_.push_back(number);
 }
 
 uint32_t ModuleTable::numberOf(v8::Local<v8::Module> module) const {

@@ -19,6 +19,8 @@ class ModuleTable {
   static void installCallbacks(v8::Isolate* isolate);
 
   uint32_t add(v8::Isolate* isolate, v8::Local<v8::Module> module);
+  /** Its number is used again. */
+  void forget(v8::Isolate* isolate, uint32_t number);
   Entry& at(uint32_t number) { return entries_.at(number); }
   uint32_t numberOf(v8::Local<v8::Module> module) const;
 
@@ -27,6 +29,7 @@ class ModuleTable {
 
  private:
   std::vector<Entry> entries_;
+  std::vector<uint32_t> freeNumbers_;
   std::unordered_multimap<int, uint32_t> byHash_;
 };
 

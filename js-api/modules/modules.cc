@@ -70,6 +70,8 @@ void evaluateModule(Call call) {
   if (module->GetStatus() != v8::Module::kEvaluating) returnIfAny(call, module->Evaluate(Realm::of(call).context()));
 }
 
+void forgetModule(Call call) { Realm::of(call).modules.forget(call.GetIsolate(), toIndex(call[0])); }
+
 void isGraphAsync(Call call) { call.GetReturnValue().Set(moduleAt(call)->IsGraphAsync()); }
 
 void namespaceOf(Call call) { call.GetReturnValue().Set(moduleAt(call)->GetModuleNamespace()); }
@@ -144,6 +146,7 @@ constexpr auto kNatives = std::to_array<Native>({
     {"setImports", setImports},
     {"linkModule", linkModule},
     {"evaluateModule", evaluateModule},
+    {"forgetModule", forgetModule},
     {"isGraphAsync", isGraphAsync},
     {"namespaceOf", namespaceOf},
     {"stalledAwait", stalledAwait},

@@ -9,18 +9,23 @@ declare module "../native.ts" {
   }
 }
 
-let env: object | undefined;
+let env: Record<string, string> | undefined;
+let granted: Record<string, string> = {};
 
-function read(): object {
+function read(): Record<string, string> {
   return Object.fromEntries(native.readEnvironment().map((line) => line.split(/=(.*)/s, 2)));
 }
 
-/** For each fork of a template, which keeps what its set-up has read or set. */
+/** For each fork of a template. It keeps the variables that the set-up has set, and not those that it was given. */
 export function refreshEnvironment(): void {
-  if (env) for (const [name, value] of Object.entries(read())) Reflect.set(env, name, value);
+  if (!env) return;
+  for (const [name, value] of Object.entries(granted)) if (env[name] === value) Reflect.deleteProperty(env, name);
+  granted = read();
+  for (const [name, value] of Object.entries(granted)) Reflect.set(env, name, value);
 }
 
 defineLazy(process, "env", () => {
-  env = read();
+  granted = read();
+  env = { ...granted };
   return env;
 });

@@ -28,6 +28,7 @@ class Sandbox final : public Hosted, Embedding {
   int64_t inheritedBytes() const override { return origin_ ? origin_->bytes() : 0; }
   std::array<kj::AutoCloseFd, 2> takeChannel() override { return std::move(channel_); }
   void onRunning(Context& context) override;
+  bool isResting() const override { return isResting_; }
   void onCpuTick() override { limits_.onCpuTick(tab()->root()); }
   kj::AutoCloseFd beginFreezing() override;
   bool isFreezing() const override { return forkSocket_.get() >= 0; }

@@ -113,6 +113,12 @@ kj::Promise<void> Service::freeze(FreezeContext call) {
   return kj::READY_NOW;
 }
 
+kj::Promise<void> Service::haltWorkers(HaltWorkersContext /*call*/) {
+  require(context_.embedding() != nullptr, "it is no sandbox");
+  context_.embedding()->setResting(true);
+  return kj::READY_NOW;
+}
+
 std::string_view Service::heldByTemplate() {
   if (context_.tab().liveContexts > 1) return "a worker";
   if (session_.socketPlaces > 0) return "a socket";

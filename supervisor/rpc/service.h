@@ -52,6 +52,7 @@ class Service final : public wire::Supervisor::Server {
   kj::Promise<void> readEnvironment(ReadEnvironmentContext call) override;
 
   kj::Promise<void> freeze(FreezeContext call) override;
+  kj::Promise<void> haltWorkers(HaltWorkersContext call) override;
 
   /** What a template has that its forks could not share. Empty if there is nothing. */
   std::string_view heldByTemplate();

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "ipc/mapping.h"
 #include "ipc/protocol.h"
 
 /**
@@ -27,8 +28,6 @@ using Permission = v8::PageAllocator::Permission;
 constexpr size_t kLargeGrowth = 1 * kMiB;
 constexpr size_t kGrownHeap = 8 * kMiB;
 constexpr size_t kLargestPrefault = 4 * kMiB;
-/** MADV_POPULATE_WRITE, from Linux 5.14. */
-constexpr int kPopulateForWriting = 23;
 constexpr int kPrivate = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 int protectionOf(Permission permission) {
@@ -71,7 +70,7 @@ void* PageAllocator::AllocatePages(void* hint, size_t length, size_t alignment, 
   if (holdsData) count(start, length);
   // A heap that has grown this far is about to fill them, and one call costs half as much as the faults.
   if (holdsData && countedBytes_ > kGrownHeap && length <= kLargestPrefault)
-    madvise(start, length, kPopulateForWriting);
+    ipc::populate({static_cast<uint8_t*>(start), length});
   if (permission == kNoAccess && meter_.isAttached()) {
     growable_.emplace(reinterpret_cast<uintptr_t>(start), reinterpret_cast<uintptr_t>(start) + length);
   }

@@ -67,6 +67,7 @@ class Session : public Hosted, public Sandbox {
     const std::string* label;
     /** The script has a promise of it, and does not wait. */
     bool isPromised;
+    size_t bytes;
   };
 
   struct Function {
@@ -109,6 +110,7 @@ class Session : public Hosted, public Sandbox {
   Job takeQueued();
   void start(Job job);
   void send(HeldFrame frame);
+  void startClock(Clock::time_point now);
   void leaveBoard();
   bool stepCall(Lock& lock);
   bool readFrame(Lock& lock);
@@ -167,12 +169,14 @@ class Session : public Hosted, public Sandbox {
   // The running call.
   std::optional<Job> running_;
   Clock::time_point deadline_ = kNever;
-  bool hasHadGrace_ = false;
+  bool hasRestartedClock_ = false;
   Transcript transcript_;
   /** It is held back until the supervisor's answer of this number. A value lies in the channel's inbox. */
   std::optional<Result<Bytes>> answer_;
   uint64_t answerNeedsUsage_ = 0;
   std::unordered_map<uint32_t, HostCall> hostCalls_;
+  /** Of their arguments, which the host holds meanwhile. */
+  size_t hostCallBytes_ = 0;
   uint32_t hostCallCount_ = 0;
   Causes causes_;
 };

@@ -14,8 +14,8 @@ constexpr size_t kLongestText = 512 * kMiB;
 constexpr size_t kFrameAllowance = 128 * kKiB;
 /** The most that a sandbox may leave unread, unless its own memory is larger. */
 constexpr double kMostUnreadBytes = 1024 * kMiB;
-/** For the rest of an answer that was too large for the ring, and had to wait for a busy host. */
-constexpr Duration kGrace = 250ms;
+/** A host that comes to a call this long after its deadline has been busy with something else. */
+constexpr Duration kLate = 20ms;
 
 /** The call board has zero for no limit. So is one of over thirty years, which keeps sums from overflowing. */
 int64_t toBoard(double milliseconds) {
@@ -130,19 +130,24 @@ void Session::start(Job job) {
   if (std::exchange(areWorkersResting_, false)) hub_->send(request::resume(*id_));
 
   const auto now = Clock::now();
-  const int64_t wall = toBoard(bounds.wallMs);
-  deadline_ = wall == 0 ? kNever : now + Duration(wall);
-  hasHadGrace_ = false;
+  startClock(now);
+  hasRestartedClock_ = false;
   ipc::CallSlot& slot = hub_->slot(*id_);
-  slot.startedAt.store(now.time_since_epoch().count(), std::memory_order_release);
   slot.cpuLimit.store(toBoard(bounds.cpuMs), std::memory_order_release);
-  slot.wallLimit.store(wall, std::memory_order_release);
   slot.blockLimit.store(toBoard(bounds.blockMs), std::memory_order_release);
   slot.serial.store(slot.serial.load(std::memory_order_relaxed) + 1, std::memory_order_release);
 
   running_->frame.setId(bounds.maxValueBytes());
   send(std::move(running_->frame));
   listenFrom(now);
+}
+
+void Session::startClock(Clock::time_point now) {
+  const int64_t wall = toBoard(running_->bounds.wallMs);
+  deadline_ = wall == 0 ? kNever : now + Duration(wall);
+  ipc::CallSlot& slot = hub_->slot(*id_);
+  slot.startedAt.store(now.time_since_epoch().count(), std::memory_order_release);
+  slot.wallLimit.store(wall, std::memory_order_release);
 }
 
 void Session::leaveBoard() {
@@ -172,13 +177,13 @@ void Session::onDeadline() {
 
 bool Session::stepCall(Lock& lock) {
   if (isListening() && channel_->hasWork()) {
-    const bool isSending = outbox_.size() > 0;
-    outbox_.flush(*channel_);
-    const bool isInPieces = !readFrame(lock) && !isSending;
-    if (isInPieces && !hasHadGrace_ && Clock::now() > deadline_) {
-      hasHadGrace_ = true;
-      deadline_ = Clock::now() + kGrace;
+    // The sandbox may have spent its time waiting for us: for room in a ring, or for a host function.
+    if (const auto now = Clock::now(); now - kLate > deadline_ && !std::exchange(hasRestartedClock_, true)) {
+      startClock(now);
+      hub_->wakeAt(deadline_);
     }
+    outbox_.flush(*channel_);
+    readFrame(lock);
   } else if (!answer_) {
     if (!ending_ && (!isFrozen_ || stop_)) return false;
     // It can write no more, and what it did write counts.
@@ -264,6 +269,7 @@ void Session::finishCall(Lock& lock, Result<Bytes> result) {
   running_.reset();
   answer_.reset();
   if (!hostCalls_.empty()) hostCalls_.clear();
+  hostCallBytes_ = 0;
   leaveBoard();
   if (!result) {
     result.error().logs = transcript_.take();

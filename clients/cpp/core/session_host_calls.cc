@@ -16,8 +16,8 @@ uint32_t idOf(uint64_t ticket) { return static_cast<uint32_t>(ticket); }
 
 }  // namespace
 
-/** A sandbox learns that a function gives promises from its first one, which may be one too many. */
-double Session::mostHostCalls() const { return spec_.bounds.hostCalls + static_cast<double>(functions_.size()) + 2; }
+/** An import does not wait for room, nor does a call that a getter makes while another's arguments are written. */
+double Session::mostHostCalls() const { return spec_.bounds.hostCalls + 2; }
 
 void Session::onHostCall(Lock& lock, const Frame& frame) {
   const std::string* label = nullptr;
@@ -30,11 +30,16 @@ void Session::onHostCall(Lock& lock, const Frame& frame) {
   }
   if (label == nullptr) return violate("a call of something that the host does not supply");
   if (static_cast<double>(hostCalls_.size()) >= mostHostCalls()) return violate("more calls at once than it may");
+  // An honest sandbox lets further calls wait once those in flight add up to the largest value.
+  if (hostCallBytes_ > 3 * running_->bounds.maxValueBytes()) {
+    return violate("more bytes in its calls at once than it may");
+  }
   const uint64_t ticket = (uint64_t{++hostCallCount_} << 32) | frame.id;
   const bool isPromised = (frame.flags & Frame::kIsAsync) != 0;
-  if (frame.id == 0 || !hostCalls_.emplace(frame.id, HostCall{ticket, label, isPromised}).second) {
+  if (frame.id == 0 || !hostCalls_.emplace(frame.id, HostCall{ticket, label, isPromised, frame.value.size()}).second) {
     return violate("a call with an id that it cannot have");
   }
+  hostCallBytes_ += frame.value.size();
   if (!isListening()) return;
 
   dispatch(lock, frame, ticket);
@@ -81,7 +86,7 @@ void Session::answer(uint64_t ticket, Frame frame) {
   const auto now = Clock::now();
   if (now >= deadline_) return onDeadline();
   frame.id = idOf(ticket);
-  hostCalls_.erase(frame.id);
+  hostCallBytes_ -= hostCalls_.extract(frame.id).mapped().bytes;
   send(HeldFrame(frame));
   outbox_.own();
   if (!hasDriver()) listenFrom(now);

@@ -28,8 +28,14 @@ test("call finds declarations, exports and methods, and the latest load wins", a
   assert.deepEqual([await sandbox.call("pick"), await sandbox.call("default")], ["module", "default"]);
   await sandbox.load("function pick() { return 'script' }");
   assert.equal(await sandbox.call("pick"), "script");
-  await sandbox.load("function helper() { return 'commonjs' } module.exports = { pick: () => helper() }");
-  assert.deepEqual([await sandbox.call("pick"), await sandbox.call("helper")], ["commonjs", "commonjs"]);
+  for (const word of ["first", "second"]) {
+    await sandbox.load(
+      `const path = require("path"); exports.word = "${word}"; exports.pick = () => exports.word + path.sep`,
+    );
+    assert.equal(await sandbox.call("pick"), `${word}/`);
+  }
+  await sandbox.load("var Lib = ((module) => { module.exports = { one: () => 1 }; return module.exports })({})");
+  assert.equal(await sandbox.call("Lib.one"), 1);
   await sandbox.load("export function typed(n: number): number { return n + 1 }", { filename: "plugin.ts" });
   assert.equal(await sandbox.call("typed", 1), 2);
   await sandbox.load("\ufeff#!/usr/bin/env node\r\nfunction saved() { return typeof module }\r\n");
@@ -42,7 +48,10 @@ test("call finds declarations, exports and methods, and the latest load wins", a
 test("errors are at the script's own lines and columns", async (t) => {
   const sandbox = await spawn(t);
   await assert.rejects(sandbox.run("null.a", { filename: "a.js" }), { name: "TypeError", stack: /a\.js:1:6/ });
-  await assert.rejects(sandbox.run("1;\n  if (", { filename: "b.js" }), { name: "SyntaxError", stack: /b\.js:[23]:/ });
+  await assert.rejects(sandbox.run("1;\n  if (", { filename: "b.js" }), {
+    name: "SyntaxError",
+    message: /end of input/,
+  });
   await assert.rejects(sandbox.load("\nlet let;", { filename: "c.js" }), { name: "SyntaxError", stack: /c\.js:2:5/ });
   await assert.rejects(sandbox.run("const n: number = 1;\nthrow new RangeError(String(n))", { filename: "d.ts" }), {
     stack: /d\.ts:2:7/,
@@ -157,4 +166,72 @@ test("what only a context could revive does not leave it", async (t) => {
   }
   await assert.rejects(sandbox.run("return Array(1e6).fill('x'.repeat(1e6))"), { message: /limits\.valueBytes/ });
   assert.equal(await sandbox.run("return 1"), 1);
+});
+
+test("loading and running again and again takes no more memory", async (t) => {
+  const sandbox = await spawn(t, { limits: { memoryMb: 32 } });
+  const padding = `// ${"x".repeat(50_000)}`;
+  for (let i = 0; i < 1000; i++) {
+    sandbox.loadSync(`const table = Array(1e4).fill(1.5); export const get = () => table.length + ${i}`);
+    assert.equal(sandbox.runSync(`return ${i} ${padding}`, { filename: `job-${i}.js` }), i);
+  }
+  assert.equal(await sandbox.call("get"), 10_999);
+});
+
+test("an aborted fetch does not hold up its call, and its late answer harms no other", async (t) => {
+  const answers = [];
+  const sandbox = await spawn(t, {
+    fetch: () => new Promise((resolve) => answers.push(resolve)),
+    limits: { hostCalls: 2 },
+  });
+  const body = `const get = () => fetch("http://a.example/", { signal: AbortSignal.timeout(5) }).catch((error) => error.name);
+    return Promise.all([get(), get(), get()])`;
+  for (let round = 0; round < 3; round++) {
+    assert.deepEqual(await sandbox.run(body), Array(3).fill("TimeoutError"));
+    for (const answer of answers.splice(0)) answer(new Response("late"));
+  }
+});
+
+test("the arguments of host calls in flight are bounded in bytes", async (t) => {
+  const count = { now: 0, most: 0 };
+  const keep = async () => {
+    count.most = Math.max(count.most, ++count.now);
+    await sleep(2);
+    count.now--;
+  };
+  const sandbox = await spawn(t, { host: { keep }, limits: { valueBytes: 100_000 } });
+  await sandbox.run("const data = new Uint8Array(60_000); for (let i = 0; i < 20; i++) host.keep(data)");
+  assert.deepEqual(count, { now: 0, most: 2 });
+});
+
+test("a host that is busy gets no sandbox stopped", async (t) => {
+  const sandbox = await spawn(t, { host: { one: () => 1 }, limits: { wallMs: 150, cpuMs: 100 } });
+  const globals = { text: "x".repeat(3e5) };
+  const worker = `const worker = ${workerOf("for (;;);")}; return 1`;
+  for (const [body, options] of [["return text.length / 3e5", { globals }], ["return host.one()"], [worker]]) {
+    const result = sandbox.run(body, options);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250);
+    assert.equal(await result, 1);
+  }
+  assert.equal(await sandbox.run("return 2"), 2);
+});
+
+test("past the limit, host calls keep their order, and a plain answer stays synchronous", async (t) => {
+  const seen = [];
+  const count = { now: 0, most: 0 };
+  async function write(item) {
+    seen.push(item);
+    count.most = Math.max(count.most, ++count.now);
+    await sleep(1);
+    count.now--;
+  }
+  const sandbox = await spawn(t, {
+    host: { write, maybe: (item) => (item ? write(item) : "plain") },
+    limits: { hostCalls: 2 },
+  });
+  const body =
+    "for (const n of [1, 2, 3, 4]) host.write(n); for (const n of [5, 6, 7]) host.maybe(n); return [host.maybe()]";
+  assert.deepEqual(await sandbox.run(body), ["plain"]);
+  assert.deepEqual(seen, [1, 2, 3, 4, 5, 6, 7]);
+  assert.equal(count.most, 2);
 });

@@ -47,7 +47,11 @@ test("a fork has its own host, variables and folder, and the set-up's timers and
     const { port1, port2 } = new MessageChannel();
     const heard = new Promise((resolve) => (port1.onmessage = ({ data }) => resolve(data)));
     setTimeout(() => port2.postMessage("late"), 1);`;
-  const template = await runtime.template({ setup, host: { name: () => "template", secret: () => 1 } });
+  const template = await runtime.template({
+    setup,
+    env: { SECRET: "1" },
+    host: { name: () => "template", secret: () => 1 },
+  });
   const body = "return [seen, kept.name(), 'secret' in host, { ...env }, process.cwd(), await heard]";
   for (const name of ["first", "second"]) {
     const options = { host: { name: () => name }, env: { NAME: name }, cwd: `/${name}` };
@@ -135,4 +139,11 @@ test("sandboxes outlive templates that die, and a bare one is made again", async
   assert.equal(await fork.run("return a"), 1);
   await until(() => inFork(own, "return true").catch(() => false));
   await own.close();
+});
+
+test("a set-up may freeze `host`, or keep a function that its forks lack", async () => {
+  const template = await runtime.template({ setup: "const { who } = Object.freeze(host)", host: { who: () => 1 } });
+  assert.equal(await inFork(template, "return host.other() + who()", { host: { who: () => 2, other: () => 3 } }), 5);
+  await assert.rejects(inFork(template, "who()"), { reason: "error", name: "TypeError" });
+  await template.close();
 });
