@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "supervisor/cli/terminal.h"
+#include "supervisor/terminal.h"
 
 namespace bulkhead::top {
 namespace {

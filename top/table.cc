@@ -6,7 +6,7 @@
 #include <ftxui/screen/string.hpp>
 
 #include "supervisor/cli/figures.h"
-#include "supervisor/cli/terminal.h"
+#include "supervisor/terminal.h"
 #include "top/widgets.h"
 
 namespace bulkhead::top {

@@ -11,7 +11,7 @@
 
 #include "ipc/bytes.h"
 #include "supervisor/cli/figures.h"
-#include "supervisor/cli/terminal.h"
+#include "supervisor/terminal.h"
 #include "top/table.h"
 #include "top/widgets.h"
 

@@ -8,7 +8,7 @@
 
 #include "ipc/bytes.h"
 #include "supervisor/cli/grants.h"
-#include "supervisor/cli/terminal.h"
+#include "supervisor/terminal.h"
 
 namespace bulkhead {
 namespace {

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "supervisor/cli/figures.h"
-#include "supervisor/cli/terminal.h"
+#include "supervisor/terminal.h"
 
 namespace bulkhead {
 namespace {

@@ -9,10 +9,10 @@
 #include "supervisor/cli/progress.h"
 #include "supervisor/cli/report.h"
 #include "supervisor/cli/scripts.h"
-#include "supervisor/cli/terminal.h"
 #include "supervisor/inspector/inspector.h"
 #include "supervisor/supervisor.h"
 #include "supervisor/tab.h"
+#include "supervisor/terminal.h"
 #include "supervisor/trace/tracer.h"
 
 namespace bulkhead {

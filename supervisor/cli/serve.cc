@@ -1,11 +1,9 @@
 #include "supervisor/cli/serve.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "ipc/unix_socket.h"
 #include "supervisor/hosting/hosting.h"
 #include "supervisor/hosting/server_socket.h"
+#include "supervisor/process/exit_watch.h"
 
 namespace bulkhead {
 namespace {
@@ -29,11 +27,8 @@ Terms termsOf(const ServeCommand& command) {
 kj::Promise<void> whenHostExits(EventLoop& events) {
   const auto host = ipc::peerOf(ipc::kHostSocket);
   if (!host) throw std::runtime_error("`bulkhead host` is for the client libraries to start; see `bulkhead serve`");
-  kj::AutoCloseFd pidfd(static_cast<int>(syscall(SYS_pidfd_open, *host, 0)));
-  if (pidfd == nullptr) return errno == ESRCH ? kj::Promise<void>(kj::READY_NOW) : kj::NEVER_DONE;
-  auto observer = kj::heap<kj::UnixEventPort::FdObserver>(events, pidfd, kj::UnixEventPort::FdObserver::OBSERVE_READ);
-  auto exited = observer->whenBecomesReadable();
-  return exited.attach(kj::mv(observer)).attach(kj::mv(pidfd));
+  if (auto exited = whenExited(events, *host)) return kj::mv(*exited);
+  return errno == ESRCH ? kj::Promise<void>(kj::READY_NOW) : kj::NEVER_DONE;
 }
 
 }  // namespace

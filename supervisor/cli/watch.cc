@@ -7,10 +7,10 @@
 
 #include "supervisor/cli/figures.h"
 #include "supervisor/cli/report.h"
-#include "supervisor/cli/terminal.h"
 #include "supervisor/monitor/watcher.h"
 #include "supervisor/process/procfs.h"
 #include "supervisor/process/zygote.h"
+#include "supervisor/terminal.h"
 
 namespace bulkhead {
 namespace {

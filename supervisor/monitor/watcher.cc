@@ -11,8 +11,8 @@
 #include "ipc/bytes.h"
 #include "ipc/monitor.capnp.h"
 #include "ipc/unix_socket.h"
-#include "supervisor/cli/terminal.h"
 #include "supervisor/monitor/sockets.h"
+#include "supervisor/terminal.h"
 
 namespace bulkhead::monitor {
 namespace {

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "supervisor/process/exit_watch.h"
 #include "supervisor/process/signals.h"
 
 namespace bulkhead {
@@ -109,11 +110,9 @@ kj::Promise<int> Process::reap(kj::UnixEventPort& events) {
   kill();
   // The socket's place in the descriptor table goes to the pidfd, so a context never costs two.
   socket_ = nullptr;
-  kj::AutoCloseFd pidfd(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
-  if (pidfd == nullptr) return waitNow();
-  auto observer = kj::heap<kj::UnixEventPort::FdObserver>(events, pidfd, kj::UnixEventPort::FdObserver::OBSERVE_READ);
-  auto exited = observer->whenBecomesReadable();
-  return exited.attach(kj::mv(observer)).attach(kj::mv(pidfd)).then([this] { return waitNow(); });
+  auto exited = whenExited(events, pid_);
+  if (!exited) return waitNow();
+  return exited->then([this] { return waitNow(); });
 }
 
 int Process::waitNow() {

@@ -3,8 +3,8 @@
 
 #include "ipc/bytes.h"
 #include "supervisor/cli/figures.h"
-#include "supervisor/cli/terminal.h"
 #include "supervisor/limits/limits.h"
+#include "supervisor/terminal.h"
 
 namespace bulkhead {
 namespace {

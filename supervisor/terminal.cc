@@ -1,4 +1,4 @@
-#include "supervisor/cli/terminal.h"
+#include "supervisor/terminal.h"
 
 #include <fmt/format.h>
 #include <unistd.h>
