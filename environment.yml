@@ -23,6 +23,9 @@ dependencies:
   - ruff=0.16.9
   - mypy=2.3.0
   - pytest=9.1.1
+  - pip=26.2.1
+  - setuptools=84.0.0
+  - wheel=0.48.0
   # Tools.
   - gxx_linux-64=15.2.0
   - sysroot_linux-64=2.34
