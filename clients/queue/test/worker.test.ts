@@ -89,7 +89,7 @@ test("a malformed job gets a final answer", async (t) => {
     [{ code: "", limits: { memoryMb: 0.001 } }, /memoryMb/],
   ];
   for (const [data, message] of cases) assertFails(await run(data), "invalid", message);
-  assertFails(await run({ code: "", input: "x".repeat(2000) }), "error", /1000 \(limits.valueBytes\)/);
+  assertFails(await run({ code: "", input: "x".repeat(2000) }), "error", /1000 bytes \(limits.valueBytes\)/);
 });
 
 test("a value that JSON cannot hold is an error", async (t) => {
