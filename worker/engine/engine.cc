@@ -19,7 +19,6 @@ v8::ResourceConstraints heapSizes() {
   v8::ResourceConstraints sizes;
   // The tab's limit is what bounds the heap. This only has to stay out of its way.
   sizes.set_max_old_generation_size_in_bytes(32768 * kMiB);
-  sizes.set_initial_old_generation_size_in_bytes(128 * kMiB);
   sizes.set_max_young_generation_size_in_bytes(96 * kMiB);
   sizes.set_code_range_size_in_bytes(128 * kMiB);
   return sizes;

@@ -15,6 +15,8 @@ constexpr std::array kFlags{
     "--no-memory-reducer-for-small-heaps",
     // A regular expression would be interpreted at its first use, in code where a poke cannot interrupt it.
     "--no-regexp-tier-up",
+    // Where the first full collection comes. Given as a resource constraint, V8 collected well before it.
+    "--initial-old-space-size=128",
     // Heap sizes are fixed before the fork. A flag is the only way to hold the young generation back later.
     "--no-freeze-flags-after-init",
 };
