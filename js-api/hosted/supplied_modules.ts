@@ -15,11 +15,12 @@ function join(importer: string, specifier: string): string {
   return names.join("/");
 }
 
-/** "./util.js" is also found as "util.js", and in "lib/main.js" as "lib/util.js". */
+/** "./util" is also found as "util" and "util.js", and in "lib/main.js" as "lib/util.js". */
 function namesOf(specifier: string, referrer: string): string[] {
   if (!isRelative(specifier) || specifier.startsWith("/")) return [specifier];
   const name = join(referrer.startsWith(SCHEME) ? referrer.slice(SCHEME.length) : "", specifier);
-  return name.startsWith("../") ? [name] : [name, `./${name}`];
+  const names = /\.\w+$/.test(name) ? [name] : [name, `${name}.js`];
+  return name.startsWith("../") ? names : names.flatMap((it) => [it, `./${it}`]);
 }
 
 export function findSupplied(specifier: string, referrer: string, mayAsk: boolean): string | undefined {

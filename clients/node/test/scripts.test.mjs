@@ -143,7 +143,7 @@ test("supplied modules import each other, in either format", async (t) => {
   };
   const sandbox = await spawn(t, { modules });
   assert.equal(await sandbox.run("return (await import('lib/main.js')).default"), 3);
-  assert.equal(await sandbox.run("return require('./lib/two.js').two + require('path').sep"), "2/");
+  assert.equal(await sandbox.run("return require('./lib/two').two + require('path').sep"), "2/");
   await assert.rejects(sandbox.run("await import('absent')"), { message: /Cannot find module 'absent'/ });
 });
 
