@@ -11,7 +11,7 @@ import { EMPTY_MODULE, findBuiltin, isInPackage, isRelative } from "./specifiers
 
 /** Only to word the error: a package of such a name is used if it is installed. */
 const NODE_MODULES = `async_hooks child_process cluster console constants crypto dgram diagnostics_channel dns domain
-  http2 https inspector os perf_hooks punycode readline repl sys tls trace_events tty v8 vm wasi worker_threads zlib`;
+  http2 https inspector os perf_hooks punycode repl sys tls trace_events tty v8 vm wasi worker_threads zlib`;
 
 interface Request {
   readonly specifier: string;

@@ -68,7 +68,7 @@ export function once(source: EventEmitter | Target, name: Name, options: Options
 /** The events in order, as a chain of promises. Undefined is its end. */
 type Link = { args: unknown[]; next: Promise<Link> } | undefined;
 
-function on(source: EventEmitter | Target, name: Name, options: Options = {}): AsyncIterableIterator<unknown[]> {
+export function on(source: EventEmitter | Target, name: Name, options: Options = {}): AsyncIterableIterator<unknown[]> {
   let tail = Promise.withResolvers<Link>();
   let head = tail.promise;
   const take = (...args: unknown[]) => {
