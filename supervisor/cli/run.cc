@@ -85,7 +85,7 @@ class Batch {
       : supervisor_(supervisor),
         command_(command),
         entrants_(std::move(entrants)),
-        input_(input),
+        input_(std::move(input)),
         report_(report),
         jobs_(command.jobs.value_or(entrants_.size() > kSmallBatch && command.limits.wall ? supervisor.cores
                                                                                           : kDefaultJobs)),

@@ -27,7 +27,8 @@ struct Refusal {
 /** The lower of two limits. */
 template <typename T>
 std::optional<T> lowerOf(std::optional<T> one, std::optional<T> other) {
-  return one && other ? std::min(one, other) : one ? one : other;
+  if (one && other) return std::min(one, other);
+  return one ? one : other;
 }
 
 /** What a client gets for what it asks, as a program that has yet to be given its script. */
