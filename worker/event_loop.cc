@@ -22,7 +22,7 @@ void check(int result) {
 
 }  // namespace
 
-template <void (EventLoop::*Method)(), typename Handle, typename... Rest>
+template <auto Method, typename Handle, typename... Rest>
 void EventLoop::callback(Handle* handle, Rest... /*unused*/) {
   auto& self = *static_cast<EventLoop*>(handle->loop->data);
   // Before anything is taken in, or the supervisor could see an idle context and no message in flight.
@@ -64,7 +64,7 @@ bool EventLoop::hasOtherHandles() {
   bool found = false;
   const auto look = [](uv_handle_t* handle, void* found) {
     const auto* self = static_cast<EventLoop*>(handle->loop->data);
-    const bool isMember = std::less<const void*>()(self, handle) && std::less<const void*>()(handle, self + 1);
+    const bool isMember = reinterpret_cast<uintptr_t>(handle) - reinterpret_cast<uintptr_t>(self) < sizeof *self;
     if (!isMember && uv_is_closing(handle) == 0) *static_cast<bool*>(found) = true;
   };
   uv_walk(&loop_, look, &found);
@@ -179,7 +179,7 @@ void EventLoop::onLinkReadable() { host_.link().receive(); }
 
 void EventLoop::onDoorbell() { ports_.answerDoorbells(); }
 
-void EventLoop::onHostDoorbell() { realm_.guest->answerDoorbell(); }
+void EventLoop::onHostDoorbell() const { realm_.guest->answerDoorbell(); }
 
 void EventLoop::onCheck() {
   ipc::bump(vitals_.turns);

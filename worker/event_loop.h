@@ -33,7 +33,7 @@ class EventLoop {
   void markBusy();
 
  private:
-  template <void (EventLoop::*Method)(), typename Handle, typename... Rest>
+  template <auto Method, typename Handle, typename... Rest>
   static void callback(Handle* handle, Rest... /*unused*/);
 
   void runFirstTimers();
@@ -50,7 +50,7 @@ class EventLoop {
 
   void onLinkReadable();
   void onDoorbell();
-  void onHostDoorbell();
+  void onHostDoorbell() const;
   void onWake() {}
   void onCheck();
   void onTimer();
