@@ -95,6 +95,7 @@ kj::AutoCloseFd Context::askToFreeze() {
     return nullptr;
   };
   if (loop_->hasOtherHandles()) return refuse("a socket");
+  if (guest_->hasBeenCalled()) rehearseIntl(engine_.realm());
   for (int i = 0; i < kRehearsalsBeforeForks; i++) guest_->rehearse();
   // Garbage would be collected by each fork anew, which would come to own the pages that this moves.
   treasurer_.collect();

@@ -13,8 +13,6 @@ int main(int argc, char** argv) {
   Engine engine;
   interrupts::install(engine.isolate());
 
-  Context context(engine,
-                  serveForks(becomeZygote(), {.beforeSecondFork = [&] { rehearseWithoutSupervisor(engine.realm()); },
-                                              .beforeFirstTemplate = [&] { rehearseIntl(engine.realm()); }}));
+  Context context(engine, serveForks(becomeZygote(), [&] { rehearseWithoutSupervisor(engine.realm()); }));
   context.run();
 }

@@ -43,7 +43,9 @@ void rehearseIntl(js::Realm& realm) {
   const auto source = js::toJs(realm.isolate(), R"(
       new Intl.DateTimeFormat().resolvedOptions();
       new Date(0).toLocaleString() + (1.5).toLocaleString() + "a".localeCompare("\xe4"))");
-  v8::Script::Compile(realm.context(), source).ToLocalChecked()->Run(realm.context()).ToLocalChecked();
+  // The set-up may have taken any of these away.
+  const v8::TryCatch ignored(realm.isolate());
+  std::ignore = v8::Script::Compile(realm.context(), source).ToLocalChecked()->Run(realm.context());
 }
 
 void plugHeapGaps() {

@@ -16,8 +16,8 @@ void rehearse(js::Realm& realm);
 void rehearseWithoutSupervisor(js::Realm& realm);
 
 /**
- * For the zygote of templates: the first use of `Intl` reads ICU's tables for some 10 ms, which would be
- * most of a short sandbox's time. Date libraries do so as they load.
+ * For a template with a set-up: the first use of `Intl` reads ICU's tables for some 10 ms, which would be
+ * most of a short sandbox's time, and date libraries all use it. What that leaves adds 4% to each fork.
  */
 void rehearseIntl(js::Realm& realm);
 

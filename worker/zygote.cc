@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <utility>
 
 #include "ipc/descriptors.h"
 #include "ipc/system.h"
@@ -35,7 +34,7 @@ void dieWithSupervisor() {
   checked(prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0), "PR_SET_PDEATHSIG");
 }
 
-Birth serveForks(kj::AutoCloseFd socket, WarmUps warmUps) {
+Birth serveForks(kj::AutoCloseFd socket, const std::function<void()>& warmUp) {
   std::vector<kj::AutoCloseFd> descriptors;
   ipc::ForkRequest request{};
   for (size_t requests = 0;;) {
@@ -43,10 +42,7 @@ Birth serveForks(kj::AutoCloseFd socket, WarmUps warmUps) {
     const ssize_t received = ipc::receiveWithDescriptors(socket, mutableBytesOf(request), descriptors, 0);
     if (received < 0 && errno == EINTR) continue;
     if (received <= 0) _exit(0);
-    if (request.kind == ipc::ForkKind::kTemplate && warmUps.beforeFirstTemplate) {
-      std::exchange(warmUps.beforeFirstTemplate, nullptr)();
-    }
-    if (++requests == 2 && warmUps.beforeSecondFork) warmUps.beforeSecondFork();
+    if (++requests == 2 && warmUp) warmUp();
 
     ipc::ForkReply reply{.pid = -1, .error = EMFILE};
     if (descriptors.size() == 2) {

@@ -22,14 +22,10 @@ void dieWithSupervisor();
 /** Takes the first stage of the seal, or says why not and exits. Returns the socket that it was started with. */
 kj::AutoCloseFd becomeZygote();
 
-/** Work that is done once, for all later forks. */
-struct WarmUps {
-  /** So that a run of one script does not wait for it. */
-  std::function<void()> beforeSecondFork{};
-  std::function<void()> beforeFirstTemplate{};
-};
-
-/** Forks on each of the supervisor's requests, and returns only in the children. */
-Birth serveForks(kj::AutoCloseFd socket, WarmUps warmUps = {});
+/**
+ * Forks on each of the supervisor's requests, and returns only in the children.
+ * `warmUp` is called before the second fork, so that a run of one script does not wait for it.
+ */
+Birth serveForks(kj::AutoCloseFd socket, const std::function<void()>& warmUp = nullptr);
 
 }  // namespace bulkhead

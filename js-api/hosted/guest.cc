@@ -29,6 +29,7 @@ void Guest::connect(ipc::Channel channel, wire::Job::Reader job) {
 void Guest::hangUp() {
   channel_.reset();
   patience_ = {};
+  hasBeenCalled_ = false;
   flags_ = 0;
 }
 
@@ -44,6 +45,8 @@ bool Guest::beginCall() {
       receive(frame);
       continue;
     }
+    // Most sandboxes get one call, and a spin after it would take the core that the next one needs.
+    if (!std::exchange(hasBeenCalled_, true)) patience_.onMissed();
     maxValueBytes_ = frame.id;
     realm_.host().vitals().pulse.wake();
     receive(frame);

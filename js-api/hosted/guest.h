@@ -36,6 +36,7 @@ class Guest {
 
   /** Blocks until the host calls, and runs the call's first task. False, having run nothing, for `kFreeze`. */
   bool beginCall();
+  bool hasBeenCalled() const { return hasBeenCalled_; }
   /** Sends the call's answer, unless it has none yet, or has host calls or writes to wait for. */
   bool tryAnswer();
   /** For when nothing more can happen in a call that has no answer. */
@@ -92,6 +93,7 @@ class Guest {
   v8::Global<v8::Function> receive_;
   std::deque<Deferred> deferred_;
   Io::Hold hostCalls_{realm_.io};
+  bool hasBeenCalled_ = false;
   bool awaitsHost_ = false;
   uint8_t flags_ = 0;
   unsigned rehearsals_ = 0;
