@@ -18,7 +18,8 @@ const orders = {
   volley({ cells }) {
     self.postMessage("ready");
     for (let turn = 1; ; turn += 2) {
-      Atomics.wait(cells, 0, turn - 1);
+      // The last turn's notify may come late, and wake this one.
+      while (Atomics.load(cells, 0) === turn - 1) Atomics.wait(cells, 0, turn - 1);
       if (Atomics.compareExchange(cells, 0, turn, turn + 1) !== turn) return;
       Atomics.notify(cells, 0);
     }
