@@ -11,6 +11,8 @@ using namespace std::chrono_literals;
 
 /** Collecting writes to inherited pages, so a context this small would only grow by it. */
 constexpr int64_t kWorthCollecting = 2 * kMiB;
+/** The loop rounds this up to a millisecond. */
+constexpr auto kWatchInterval = 500us;
 
 }  // namespace
 
@@ -21,7 +23,8 @@ MemoryLimit::MemoryLimit(kj::Timer& timer, std::shared_ptr<Account> account, int
       complaint_(std::move(complaint)),
       members_(std::move(members)),
       review_(timer, [this] { review(); }),
-      deadline_(timer, [this] { finishRound(); }) {
+      deadline_(timer, [this] { finishRound(); }),
+      watch_(timer, [this] { watchLargest(); }) {
   account_->onGrowth = [this](int64_t movedBytes) {
     if (headroom() >= 0) return;
     movedInBytes_ += movedBytes;
@@ -69,10 +72,21 @@ void MemoryLimit::startRound() {
   }
   // For one that is stuck inside the engine. A full collection gets through some 500 MB a second.
   deadline_.setIn(250ms + account_->used() / static_cast<int64_t>(kMiB) * 5ms);
+  watch_.setIn(kWatchInterval);
+}
+
+/** A built-in that cannot be interrupted, such as JSON.stringify, can take more than the slack between two ticks. */
+void MemoryLimit::watchLargest() {
+  auto members = members_();
+  std::erase_if(members, [](const Context* context) { return !context->isRunning(); });
+  if (members.empty()) return;
+  std::ranges::max(members, {}, [](const Context* context) { return context->memory().bytes(); })->memory().sample();
+  watch_.setIn(kWatchInterval);
 }
 
 void MemoryLimit::finishRound() {
   deadline_.cancel();
+  watch_.cancel();
   const auto fits = [this] {
     int64_t needed = account_->used();
     for (const auto& [context, settled] : asked_) needed += needOf(*context) - context->memory().bytes();

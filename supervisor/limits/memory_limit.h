@@ -50,6 +50,7 @@ class MemoryLimit {
 
   void review();
   void startRound();
+  void watchLargest();
   void finishRound();
   /** What the context held when it had no garbage, with what it still needs. */
   int64_t needOf(const Context& context) const;
@@ -67,6 +68,7 @@ class MemoryLimit {
   Alarm review_;
   /** Set for as long as a round of collecting lasts. */
   Alarm deadline_;
+  Alarm watch_;
 };
 
 }  // namespace bulkhead
