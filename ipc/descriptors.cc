@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <cerrno>
 #include <cstring>
 
 namespace bulkhead::ipc {
@@ -51,5 +52,7 @@ ssize_t receiveWithDescriptors(int socket, MutableBytes into, std::vector<kj::Au
   }
   return received;
 }
+
+bool isPassingShortage(int error) { return error == ETOOMANYREFS || error == ENOBUFS || error == ENOMEM; }
 
 }  // namespace bulkhead::ipc

@@ -75,8 +75,7 @@ void PacketSocket::flush() {
         writable_ = observer_.whenBecomesWritable().then([this] { flush_.setNow(); }).eagerlyEvaluate(nullptr);
         break;
       }
-      // The user has too many descriptors in flight, and nothing tells when that ends.
-      if (errno == ETOOMANYREFS || errno == ENOBUFS) {
+      if (ipc::isPassingShortage(errno)) {
         flush_.setIn(1ms);
         break;
       }

@@ -58,7 +58,7 @@ Control::Backlog Control::trySend(const Packet& packet) {
   }
   if (ipc::sendWithDescriptors(socket_, asBytes(packet.bytes), descriptors, MSG_DONTWAIT) >= 0) return Backlog::kNone;
   if (errno == EAGAIN) return Backlog::kRoom;
-  if (errno == ETOOMANYREFS || errno == ENOBUFS || errno == ENOMEM) return Backlog::kTime;
+  if (ipc::isPassingShortage(errno)) return Backlog::kTime;
   // Nothing more will be answered, and `receive` is where that is found out.
   shutdown(socket_, SHUT_RDWR);
   return Backlog::kNone;
