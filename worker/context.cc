@@ -12,20 +12,6 @@
 
 namespace bulkhead {
 
-namespace {
-
-/**
- * A loop that only calls built-ins can run thousands of times before V8 looks for interrupts, and each
- * of these leaves garbage in ICU. V8 reports their use as they begin, where it is safe to collect.
- */
-void onFeatureUse(v8::Isolate* isolate, v8::Isolate::UseCounterFeature feature) {
-  const bool isIntl = (feature >= v8::Isolate::kCollator && feature <= v8::Isolate::kDateToLocaleTimeString) ||
-                      feature == v8::Isolate::kDisplayNames || feature == v8::Isolate::kDurationFormat;
-  if (isIntl) js::Realm::of(isolate).host().serveRequests();
-}
-
-}  // namespace
-
 Context::Context(Engine& engine, Birth birth)
     : engine_(engine),
       vitals_(ipc::Mapping::shared(birth.vitals, sizeof(ipc::Vitals))),
@@ -34,7 +20,6 @@ Context::Context(Engine& engine, Birth birth)
       ports_(link_, sharedMemory_),
       treasurer_(engine, link_, ports_, [this] { engine_.isolate()->RequestInterrupt(onInterrupt, this); }) {
   engine.realm().attach(*this);
-  engine.isolate()->SetUseCounterCallback(onFeatureUse);
   birth.vitals = nullptr;
   begin(birth.kind);
 }

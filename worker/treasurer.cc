@@ -25,6 +25,16 @@ constexpr size_t kYoungSpace = 1;
 /** For handlers that take no argument of ours. */
 ipc::Vitals* lastResort = nullptr;
 
+/**
+ * A loop that only calls built-ins can run thousands of times before V8 looks for interrupts, and each
+ * of these leaves garbage in ICU. V8 reports their use as they begin, where it is safe to collect.
+ */
+void onFeatureUse(v8::Isolate* isolate, v8::Isolate::UseCounterFeature feature) {
+  const bool isIntl = (feature >= v8::Isolate::kCollator && feature <= v8::Isolate::kDateToLocaleTimeString) ||
+                      feature == v8::Isolate::kDisplayNames || feature == v8::Isolate::kDurationFormat;
+  if (isIntl) js::Realm::of(isolate).host().serveRequests();
+}
+
 }  // namespace
 
 Treasurer::Treasurer(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::function<void()> serveRequestsSoon)
@@ -37,6 +47,7 @@ Treasurer::Treasurer(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::fu
   isolate->AddGCEpilogueCallback([](v8::Isolate*, v8::GCType kind, v8::GCCallbackFlags,
                                     void* self) { static_cast<Treasurer*>(self)->afterCollection(kind); },
                                  this, kinds);
+  isolate->SetUseCounterCallback(onFeatureUse);
   isolate->SetOOMErrorHandler(
       [](const char* /*where*/, const v8::OOMDetails& /*details*/, void* data) {
         auto& self = *static_cast<Treasurer*>(data);
