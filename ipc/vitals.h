@@ -68,6 +68,8 @@ struct Vitals {
   /** Messages posted between its own ports, less all that it has taken or dropped. It wraps, and leaves out lanes. */
   std::atomic<uint32_t> messageBalance;
   std::atomic<uint32_t> stacksShown;
+  /** The total so far. During a collection it is negative: the complement of the CPU time spent on all else. */
+  std::atomic<int64_t> collectingNs;
   Pulse pulse;
 
   alignas(64) std::array<uint8_t, 120 * kKiB> outputRing;
@@ -79,6 +81,18 @@ struct Vitals {
   /** Clears a request, and says whether it was set. */
   bool take(Request request) {
     return (requests.load() & request) != 0 && (requests.fetch_and(~uint32_t{request}) & request) != 0;
+  }
+
+  /** For the start and the end of a collection. `cpuTime` is the reading of the process's CPU clock. */
+  void toggleCollecting(Duration cpuTime) {
+    const int64_t noted = collectingNs;
+    collectingNs = noted < 0 ? cpuTime.count() - ~noted : ~(cpuTime.count() - noted);
+  }
+
+  /** How much of the process's `cpuTime` it says went on collecting garbage, with a collection that is under way. */
+  Duration collectingTime(Duration cpuTime) const {
+    const int64_t noted = collectingNs;
+    return std::clamp(noted < 0 ? cpuTime - Duration(~noted) : Duration(noted), Duration(), cpuTime);
   }
 
   void setLastWords(std::string_view text) { lastWordsBytes = text.copy(lastWords.data(), lastWords.size()); }

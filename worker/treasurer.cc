@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <ctime>
 #include <new>
 
 #include "js-api/errors/errors.h"
@@ -24,6 +25,13 @@ constexpr size_t kYoungSpace = 1;
 
 /** For handlers that take no argument of ours. */
 ipc::Vitals* lastResort = nullptr;
+
+/** A system call of a microsecond, for each megabyte or more of garbage. The wall clock would count waiting. */
+Duration cpuTime() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
+}
 
 /**
  * A loop that only calls built-ins can run thousands of times before V8 looks for interrupts, and each
@@ -69,7 +77,16 @@ Treasurer::Treasurer(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::fu
   };
 }
 
+void Treasurer::startClock() {
+  if (clockDepth_++ == 0) link_.vitals().toggleCollecting(cpuTime());
+}
+
+void Treasurer::stopClock() {
+  if (--clockDepth_ == 0) link_.vitals().toggleCollecting(cpuTime());
+}
+
 void Treasurer::beforeCollection() {
+  startClock();
   inCollection_ = true;
   // V8 doubles the young generation inside a collection, where it cannot be refused, up to 64 MB.
   if (engine_.meter.isOverdrawn() && !exiting_) ask(0, false);
@@ -84,6 +101,7 @@ void Treasurer::afterCollection(v8::GCType kind) {
   if (kind == v8::kGCTypeMarkSweepCompact) collectedSinceRefusal_ = true;
   // Compiled code is accepted only under the flags that it was made with.
   if (holdsYoungBack_) v8::V8::SetFlagsFromString("--semi-space-growth-factor=2");
+  stopClock();
 }
 
 wire::Verdict Treasurer::ask(size_t bytes, bool collected) {
@@ -124,12 +142,14 @@ bool Treasurer::tryMakeRoom(size_t bytes) {
 }
 
 void Treasurer::collect() {
+  startClock();
   engine_.isolate()->MemoryPressureNotification(v8::MemoryPressureLevel::kCritical);
   // Those are mostly the peers of the ports that have just been collected.
   if (js::releaseForsakenPorts(engine_.realm()))
     engine_.isolate()->MemoryPressureNotification(v8::MemoryPressureLevel::kCritical);
   trim();
   malloc_trim(0);
+  stopClock();
 }
 
 void Treasurer::collectAndTell() {

@@ -30,6 +30,9 @@ class Treasurer final : public MemoryMeter::Treasurer {
   [[noreturn]] void exitWithStack();
 
  private:
+  /** These two nest, and keep `Vitals::collectingNs`. */
+  void startClock();
+  void stopClock();
   void beforeCollection();
   void afterCollection(v8::GCType kind);
   wire::Verdict ask(size_t bytes, bool collected);
@@ -38,6 +41,7 @@ class Treasurer final : public MemoryMeter::Treasurer {
   ipc::Link& link_;
   ipc::Ports& ports_;
   std::function<void()> serveRequestsSoon_;
+  int clockDepth_ = 0;
   bool inCollection_ = false;
   bool holdsYoungBack_ = false;
   bool exiting_ = false;
