@@ -1,5 +1,7 @@
 #include "supervisor/thread_pool.h"
 
+#include <pthread.h>
+
 #include <condition_variable>
 #include <list>
 #include <map>
@@ -15,6 +17,25 @@ using namespace std::chrono_literals;
 constexpr size_t kThreadsForOneQueue = 4;
 constexpr auto kIdleLife = 10s;
 
+/** Counts the CPU time of the thread that made it. Any thread may read it while that one lives. */
+class Stopwatch {
+ public:
+  Stopwatch() {
+    pthread_getcpuclockid(pthread_self(), &clock_);
+    start_ = elapsed();
+  }
+
+  Duration elapsed() const {
+    timespec now{};
+    clock_gettime(clock_, &now);
+    return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec) - start_;
+  }
+
+ private:
+  clockid_t clock_{};
+  Duration start_{};
+};
+
 }  // namespace
 
 struct ThreadPool::Backlog {
@@ -22,6 +43,9 @@ struct ThreadPool::Backlog {
   uint64_t lastJob = 0;
   /** The threads that work on it, or are about to. */
   size_t turns = 0;
+  /** The CPU time of the turns under way, and of those that are over. */
+  std::list<Stopwatch> running;
+  Duration spent{};
 };
 
 struct ThreadPool::Shared {
@@ -35,12 +59,15 @@ struct ThreadPool::Shared {
   void takeTurn(std::unique_lock<std::mutex>& lock) {
     const auto backlog = std::move(turns.front());
     turns.pop_front();
+    const auto stopwatch = backlog->running.emplace(backlog->running.end());
     while (!closing && !backlog->jobs.empty()) {
       auto job = std::move(backlog->jobs.extract(backlog->jobs.begin()).mapped());
       lock.unlock();
       std::exchange(job, nullptr)();
       lock.lock();
     }
+    backlog->spent += stopwatch->elapsed();
+    backlog->running.erase(stopwatch);
     backlog->turns--;
   }
 
@@ -87,6 +114,13 @@ uint64_t ThreadPool::Queue::submit(std::move_only_function<void()> job) {
     if (shared_->threads == 0) shared_->takeTurn(lock);
   }
   return number;
+}
+
+Duration ThreadPool::Queue::spent() const {
+  const std::scoped_lock lock(shared_->mutex);
+  Duration total = backlog_->spent;
+  for (const Stopwatch& stopwatch : backlog_->running) total += stopwatch.elapsed();
+  return total;
 }
 
 void ThreadPool::Queue::withdraw(uint64_t job) const {

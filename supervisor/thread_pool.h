@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 
+#include "ipc/system.h"
+
 namespace bulkhead {
 
 /** Runs calls that may block, off the loop. Threads start as needed, and nobody waits for a stuck one. */
@@ -29,6 +31,9 @@ class ThreadPool {
 
     /** For a job with no result. Returns its number. */
     uint64_t submit(std::move_only_function<void()> job);
+
+    /** The CPU time that its jobs have taken so far, those under way included. Copies of a queue share it. */
+    Duration spent() const;
 
    private:
     void withdraw(uint64_t job) const;

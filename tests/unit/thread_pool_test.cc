@@ -35,5 +35,22 @@ TEST(ThreadPool, AStuckQueueHoldsUpNoOtherAndKeepsNoDroppedJob) {
   for (int i = 0; i < 100; i++) EXPECT_EQ(jobs[i].wait(waitScope), i);
 }
 
+TEST(ThreadPool, AQueueIsChargedForItsOwnJobsWhileTheyRun) {
+  using namespace std::chrono_literals;
+  kj::EventLoop loop;
+  kj::WaitScope waitScope(loop);
+  ThreadPool pool;
+  ThreadPool::Queue busy(pool);
+  const ThreadPool::Queue other(pool);
+
+  const auto spinUntilCharged = [busy] {
+    while (busy.spent() < 5ms) continue;
+    return 0;
+  };
+  busy.run(spinUntilCharged).wait(waitScope);
+  EXPECT_GE(busy.spent(), 5ms);
+  EXPECT_EQ(other.spent(), 0ms);
+}
+
 }  // namespace
 }  // namespace bulkhead
