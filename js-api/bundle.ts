@@ -5,9 +5,10 @@
 // stays an import, so that each module exists once. Each FOLDER/globals.ts is run for the snapshot.
 import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { AMENDMENTS, amend } from "./amend.ts";
+import { TYPESCRIPT } from "./modules/amendments.ts";
 
 const root = import.meta.dirname;
 const folder = resolve(process.argv[2] ?? ".");
@@ -93,10 +94,11 @@ function shareModules(core: Set<string>, lent: Set<string>): Plugin {
 const amendPackages: Plugin = {
   name: "amend-packages",
   setup({ onLoad }) {
-    for (const amendments of AMENDMENTS) {
+    for (const amendments of [...AMENDMENTS, ...TYPESCRIPT]) {
       onLoad({ filter: amendments.file }, ({ path }) => ({
         contents: amend(readFileSync(path, "utf8"), amendments),
-        resolveDir: root,
+        // A prelude's paths start from here.
+        resolveDir: amendments.prelude ? root : dirname(path),
       }));
     }
   },
@@ -111,9 +113,11 @@ async function writeBundles(core: Set<string>): Promise<string[]> {
   for (const entry of entries) {
     const { text, inputs } = await bundle(entry, {
       format: "cjs",
+      // Scripts never see its names, which would be megabytes.
+      minifyIdentifiers: basename(entry, ENDING) === "compiler",
       plugins: [shareModules(core, lent), amendPackages],
     });
-    // Sucrase brings source map libraries that it never calls here, and that are not worth sharing.
+    // The source map libraries are small and keep no state, so they are not worth sharing.
     for (const input of inputs.filter((path) => !path.includes("/@jridgewell/"))) {
       if (owners.has(input)) throw new Error(`${input} is in both ${owners.get(input)} and ${entry}`);
       owners.set(input, entry);

@@ -57,7 +57,7 @@ function npmWorks(): Work[] {
   return Object.entries(readJson<Lock>(join(root, "package-lock.json")).packages).flatMap(([path, entry]) => {
     const name = path.split("node_modules/").at(-1);
     if (!name || (entry.dev && !COMPILED_IN.npm.includes(name))) return [];
-    const files = filesIn(join(root, path), ["{LICENSE,license,NOTICE}*"]);
+    const files = filesIn(join(root, path), ["{LICENSE,license,NOTICE,ThirdPartyNotice}*"]);
     return { name, version: entry.version, license: entry.license, source: "npm", files };
   });
 }

@@ -6,7 +6,6 @@ import {
   sourceContentFor,
   type TraceMap,
 } from "@jridgewell/trace-mapping";
-import { loadBundle } from "../lazy/lazy.ts";
 import type { Place } from "../native.ts";
 import { fileUrlToPath } from "../url/file_url.ts";
 import { resolveUrl } from "../url/url.ts";
@@ -16,8 +15,9 @@ const maps = new Map<Source, TraceMap | undefined>();
 
 function readMap({ url, text, typeScript }: Source): TraceMap | undefined {
   if (typeScript !== undefined) {
-    const { sourceMapOf } = loadBundle<typeof import("./typescript.bundle.ts")>("typescript");
-    return new AnyMap(sourceMapOf(typeScript) as never, url);
+    // An empty name is the script's own.
+    const map = { version: 3, names: [], sources: [""], sourcesContent: [typeScript.original] };
+    return new AnyMap({ ...map, mappings: typeScript.mappings() } as never, url);
   }
   const comment = text.slice(text.lastIndexOf("sourceMappingURL=") - "//# ".length);
   const [, link] = /^\/[/*][#@] sourceMappingURL=([^\s'"`*]+)[\s*/]*(\/\/.*\s*)*$/.exec(comment) ?? [];

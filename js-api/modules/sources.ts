@@ -14,8 +14,8 @@ export interface Source {
   text: string;
   format: Format;
   isJson: boolean;
-  /** What the file holds, if `text` is that with its types stripped. */
-  typeScript?: string;
+  /** If `text` was made from TypeScript: that, and the `mappings` of its source map, which only a stack needs. */
+  typeScript?: { original: string; mappings: () => unknown };
   /** Unknown until a stack has a frame in it. */
   hasSourceMap?: boolean;
 }
@@ -58,7 +58,7 @@ export function formatByName(path: string): Format {
 export function describeSource(url: string, path: string, text: string, packageFormat = Format.Detect): Source {
   const source = { url, path, text, format: formatByName(path) || packageFormat, isJson: endingOf(path) === ".json" };
   if (!isTypeScript(path)) return source;
-  return loadBundle<typeof import("./typescript.bundle.ts")>("typescript").stripTypes(source);
+  return loadBundle<typeof import("./typescript.bundle.ts")>("typescript").toJavaScript(source);
 }
 
 /** Throws if the file could not be read. `suffix` is the query of the URL that was asked for. */

@@ -1,60 +1,32 @@
-// Strips TypeScript's types. Lines stay where they are, and a source map gives the columns back.
+// From TypeScript to JavaScript on the same lines. Sucrase starts many times sooner than the TypeScript compiler,
+// but it only strips types. So the compiler gets each file for which that may not be enough.
 import { transform } from "sucrase";
-import { addFrame } from "../errors/stack.ts";
+import { state } from "sucrase/dist/esm/parser/traverser/base.js";
+import { loadBundle } from "../lazy/lazy.ts";
 import type { Source } from "./sources.ts";
+import { isStrippable } from "./strippable.ts";
 
 const OPTIONS = { transforms: ["typescript" as const], disableESTransforms: true };
 
-function syntaxError(message: string, { path }: Source, line: number, column: number): SyntaxError {
-  const error = new SyntaxError(message);
-  addFrame(error, [path, line, column, ""]);
-  return error;
+function mappingsOf(text: string): string {
+  const options = { ...OPTIONS, filePath: "_", sourceMapOptions: { compiledFilename: "_" } };
+  return transform(text, options).sourceMap?.mappings ?? "";
 }
 
-function strip(source: Source, text: string): string {
+function strip(source: Source): Source | undefined {
+  const original = source.text;
   try {
-    return transform(text, OPTIONS).code;
-  } catch (error) {
-    const { message, loc } = error as Error & { loc?: { line: number; column: number } };
-    throw loc ? syntaxError(message.replace(/ \(\d+:\d+\)$/, ""), source, loc.line, loc.column) : error;
+    const text = transform(original, OPTIONS).code;
+    if (!isStrippable(source, state.tokens)) return undefined;
+    return { ...source, text, typeScript: { original, mappings: () => mappingsOf(original) } };
+  } catch {
+    // The compiler either knows the syntax, or says better what is wrong with it.
+    return undefined;
+  } finally {
+    state.tokens = [];
   }
 }
 
-/** Sucrase takes every namespace for a type, and would drop the code in one without a word. */
-function refuseNamespaces(source: Source, stripped: string): void {
-  const lines = source.text.split("\n");
-  const kept = stripped.split("\n");
-  let namespace: number | undefined;
-  for (const [i, line] of lines.entries()) {
-    if (kept[i]?.trim().length || /^\s*(export\s+)?declare\s/.test(line)) namespace = undefined;
-    else if (/^(export\s+)?namespace\s/.test(line)) namespace = i;
-    if (
-      namespace !== undefined &&
-      /\bexport\s+(const|let|var|function|async|class|enum)\b/.test(line.split("//")[0] ?? "")
-    ) {
-      throw syntaxError(
-        "A namespace may hold only types: put its code in a module or an object",
-        source,
-        namespace + 1,
-        1,
-      );
-    }
-  }
-}
-
-export function stripTypes(source: Source): Source {
-  const text = strip(source, source.text);
-  if (source.text.includes("namespace ")) refuseNamespaces(source, text);
-  return { ...source, text, typeScript: source.text };
-}
-
-/** Made only when a stack needs it. */
-export function sourceMapOf(typeScript: string): object {
-  const { sourceMap } = transform(typeScript, {
-    ...OPTIONS,
-    filePath: "_",
-    sourceMapOptions: { compiledFilename: "_" },
-  });
-  // An empty name is the script's own.
-  return { ...sourceMap, sources: [""], sourcesContent: [typeScript] };
+export function toJavaScript(source: Source): Source {
+  return strip(source) ?? loadBundle<typeof import("./compiler.bundle.ts")>("compiler").compile(source);
 }
