@@ -22,6 +22,8 @@ export interface Module {
   readonly expose?: (importerText?: string) => void;
   /** Of a CommonJS module: gives it an export that its text did not show. False if it has none such. */
   readonly addExport?: (name: string) => boolean;
+  /** Of a CommonJS module, until it is called: runs it, and gives it all the exports that it then has. */
+  complete?: () => void;
 }
 
 interface Request {
@@ -135,7 +137,8 @@ function loadGraph(root: Module): Module[] {
   return [...seen];
 }
 
-function linkGraph(root: Module, graph: Module[]): void {
+/** If `mayWait`, it gives up at a CommonJS module that has to run first, and returns that. */
+function linkGraph(root: Module, graph: Module[], mayWait: boolean): Module[] {
   while (true) {
     for (const { id, imports = [] } of graph) {
       native.setImports(
@@ -147,28 +150,49 @@ function linkGraph(root: Module, graph: Module[]): void {
       native.linkModule(root.id);
       break;
     } catch (error) {
-      if (!interop().addMissingExport(error, graph)) throw withSyntaxPlace(error);
+      const [module, name = ""] = interop().missingExport(error, graph);
+      if (mayWait && module?.complete) return [module];
+      if (!module?.addExport?.(name)) throw withSyntaxPlace(error);
     }
   }
   for (const module of graph) module.linked = true;
+  return [];
 }
 
-/** Loads all that the module needs, and connects imports to exports. */
-export function link(root: Module): void {
-  if (root.linked) return;
-  if (root.imports || native.requestsOf(root.id).length > 0) {
-    linkGraph(root, loadGraph(root));
-  } else {
+/**
+ * Loads all that the module needs, and connects imports to exports. If that takes running some of it, this returns the
+ * rest of the work. Nothing may come between that and the module's evaluation.
+ */
+export function linkWithoutRunning(root: Module): (() => void) | undefined {
+  if (root.linked) return undefined;
+  if (!root.imports && native.requestsOf(root.id).length === 0) {
     // A worker's script often imports nothing, and its start is felt.
     native.linkModule(root.id);
     root.linked = true;
+    return undefined;
   }
+  const graph = loadGraph(root);
+  const whole = graph.flatMap((it) =>
+    it.imports?.some(({ complete }) => complete) ? interop().importedWhole(it) : [],
+  );
+  const wanted = whole.length > 0 ? whole : linkGraph(root, graph, true);
+  if (wanted.length === 0) return undefined;
+  return () => {
+    if (interop().runAhead(root, new Set(wanted))) link(root);
+    else linkGraph(root, loadGraph(root), false);
+  };
+}
+
+/** The module must be evaluated next. */
+export function link(root: Module): void {
+  linkWithoutRunning(root)?.();
 }
 
 async function importModule(specifier: string, referrer: string, type: string | undefined): Promise<unknown> {
   const [module] = fetchModules([{ url: resolveImport(specifier, referrer), type, importer: "" }]) as [Module];
   // Never inside the evaluation of the module that asked.
   await undefined;
+  module.complete?.();
   link(module);
   const { id } = module;
   await native.evaluateModule(id);

@@ -4,10 +4,11 @@ import { type Code, Format, type ModuleId, native } from "../native.ts";
 import { isObject } from "../webidl.ts";
 import { runCommonJs, type Wrapper } from "./commonjs.ts";
 import { link, type Module, moduleOf } from "./es_modules.ts";
-
 import { endingOf, readAhead, readFiles, type Source, toSource } from "./sources.ts";
 import { EMPTY_MODULE, resolveRequire } from "./specifiers.ts";
 import { createSynthetic } from "./synthetic.ts";
+
+export { importedWhole, runAhead } from "./run_ahead.ts";
 
 const REJECTED = 2;
 /** The export that holds all of `module.exports`, in either direction. */
@@ -52,42 +53,77 @@ function setExports(id: ModuleId, names: string[], exports: unknown): unknown {
   return exports;
 }
 
-/** `moreNames` gives the names to add when an importer asks for one that `names` lacks. */
+/** All that an `import` of a name would find in it, apart from what every object or function has. */
+function namesIn(exports: unknown): string[] {
+  if (!isObject(exports) || Array.isArray(exports) || ArrayBuffer.isView(exports)) return [];
+  // With a `then`, import() would not give the namespace.
+  const unwanted = ["constructor", "then"];
+  if (typeof exports === "function") unwanted.push("arguments", "caller", "length", "name", "prototype");
+  const names: string[][] = [];
+  for (let it = exports; it && it !== Object.prototype && it !== Function.prototype; it = Object.getPrototypeOf(it)) {
+    names.push(Object.getOwnPropertyNames(it));
+  }
+  return names.flat().filter((name) => !unwanted.includes(name));
+}
+
+/** `has` says whether an export that `names` lacks can be added. */
 function facade(
   url: string,
   names: Iterable<string>,
-  run: () => unknown,
-  moreNames: (name: string) => string[],
+  load: () => unknown,
+  has: (exports: unknown, name: string) => boolean,
 ): Module {
   const all = new Set([WHOLE, "default", ...names]);
+  let outcome: (() => unknown) | undefined;
+  /** However soon it is run, it runs once, and an error is thrown again in its turn. */
+  const run = () => {
+    if (outcome) return outcome();
+    running.add(module);
+    try {
+      const exports = load();
+      outcome = () => exports;
+      return exports;
+    } catch (error) {
+      outcome = () => {
+        throw error;
+      };
+      throw error;
+    } finally {
+      running.delete(module);
+    }
+  };
   const create = () => {
     const own = [...all].slice(2);
-    return createSynthetic(url, [WHOLE, ...own], (id) => {
-      running.add(module);
-      try {
-        return setExports(id, own, run());
-      } finally {
-        running.delete(module);
-      }
-    });
+    return createSynthetic(url, [WHOLE, ...own], (id) => setExports(id, own, run()));
+  };
+  const add = (more: string[]) => {
+    const { size } = all;
+    for (const name of more) all.add(name);
+    if (all.size > size) Object.assign(module, { id: create(), linked: false });
   };
   const addExport = (wanted: string) => {
-    if (all.has(wanted)) return false;
-    for (const name of moreNames(wanted)) all.add(name);
-    Object.assign(module, { id: create(), linked: false });
-    return all.has(wanted);
+    if (all.has(wanted) || !has(run(), wanted)) return false;
+    add([wanted, ...namesIn(run())]);
+    return true;
   };
-  const module: Module = { id: create(), url, imports: [], addExport };
+  const complete = () => {
+    if (running.has(module)) return;
+    module.complete = undefined;
+    add(namesIn(run()));
+  };
+  const module: Module = { id: create(), url, imports: [], addExport, complete };
   return module;
 }
 
 export function commonJsModule(source: Source, wrapper: Wrapper): Module {
-  const run = () => runCommonJs(source, wrapper);
-  // Node.js gives up here. The module is run ahead of its turn instead, to see what it has.
-  return facade(source.url, namesByPath.get(source.path) ?? exportNamesOf(source), run, (wanted) => {
-    const exports = run();
-    return isObject(exports) && wanted in exports ? [wanted, ...Object.keys(exports)] : [];
-  });
+  const names = namesByPath.get(source.path) ?? exportNamesOf(source);
+  // Node.js stops at those names. The module is run ahead of its turn instead, to see what it has.
+  return facade(
+    source.url,
+    names,
+    () => runCommonJs(source, wrapper),
+    (exports, name) => isObject(exports) && name in exports,
+  );
 }
 
 /** Bundlers let any name be imported from it. */
@@ -96,18 +132,18 @@ export function emptyModule(): Module {
     EMPTY_MODULE,
     [],
     () => ({}),
-    (wanted) => [wanted],
+    () => true,
   );
 }
 
-/** Whether linking failed for an export that a CommonJS module turned out to have, so that it can be tried again. */
-export function addMissingExport(error: unknown, graph: Module[]): boolean {
+/** The module and the name, if linking failed for want of an export. */
+export function missingExport(error: unknown, graph: Module[]): [module?: Module, name?: string] {
   const [, specifier, name] = /module '(.*)' does not provide an export named '(.*)'$/.exec(`${error}`) ?? [];
   const [file] = native.placeOf(error);
   const importer = graph.find(({ url }) => url === file);
-  if (name === undefined || !importer) return false;
+  if (name === undefined || !importer) return [];
   const index = native.requestsOf(importer.id).findIndex(([it]) => it === specifier);
-  return importer.imports?.[index]?.addExport?.(name) ?? false;
+  return [importer.imports?.[index], name];
 }
 
 function refuseRequire({ path }: Source, why: string, code: string): never {

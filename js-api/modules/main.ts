@@ -8,7 +8,7 @@ import { Format, native } from "../native.ts";
 import { resolveUrl } from "../url/url.ts";
 import { toDomString } from "../webidl.ts";
 import { compileCommonJs, runCommonJs } from "./commonjs.ts";
-import { compileModule, link, type Module } from "./es_modules.ts";
+import { compileModule, linkWithoutRunning, type Module } from "./es_modules.ts";
 import { compiledSources, formatByName, isLoadable, readSources, type Source } from "./sources.ts";
 
 /** The main module, while its top-level `await` is pending. */
@@ -20,7 +20,12 @@ function setAwaiting(module: Module | undefined): void {
   native.setAwaiting(module !== undefined);
 }
 
-function evaluate(module: Module): void {
+function evaluate(module: Module, finishLinking?: () => void): void {
+  try {
+    finishLinking?.();
+  } catch (error) {
+    reportFatal(error);
+  }
   setAwaiting(module);
   native.evaluateModule(module.id)?.then(
     () => setAwaiting(undefined),
@@ -51,9 +56,9 @@ function prepare(source: Source, asked: Format): () => unknown {
   if (wrapper) return () => runCommonJs(source, wrapper, null);
   isModuleWorker = job.isWorker;
   const module = compileModule(source);
-  link(module);
+  const finishLinking = linkWithoutRunning(module);
   // As in Node.js a module runs inside a microtask, so its promises come before its ticks.
-  return () => native.enqueueMicrotask(() => evaluate(module));
+  return () => native.enqueueMicrotask(() => evaluate(module, finishLinking));
 }
 
 export function runMain(read: () => Source, format: Format): void {
