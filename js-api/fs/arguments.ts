@@ -18,7 +18,12 @@ const FLAG_NAMES = "r rs sr r+ rs+ sr+ w wx xw w+ wx+ xw+ a ax xa as sa a+ ax+ x
 
 function textOfPath(value: unknown, name: string): string {
   if (typeof value === "string") return value;
-  if (value instanceof Uint8Array) return Buffer.from(value).toString();
+  if (value instanceof Uint8Array) {
+    const text = Buffer.from(value).toString();
+    // Otherwise the text would be the name of another file.
+    if (Buffer.from(text).equals(Buffer.from(value))) return text;
+    throw invalidArgValue(name, value, "must be UTF-8");
+  }
   if (!(value instanceof URL)) throw invalidArgType(name, "of type string or an instance of Buffer or URL", value);
   const url = `${value}`;
   if (url.startsWith("file:")) return fileUrlToPath(url);

@@ -4,6 +4,7 @@ import { nodeError, validateString } from "./node.bundle.ts";
 import { parse as parseQuery, type Query, stringify } from "./node_querystring.bundle.ts";
 
 const SLASHED = /^(https?|ftp|gopher|file|wss?):$/;
+const MADE_UP = "made-up-folder";
 
 export function domainToASCII(domain: unknown): string {
   const url = resolveUrl(`ws://${domain}`);
@@ -98,8 +99,14 @@ export function resolve(from: string, to: string): string {
   validateString(from, "from");
   validateString(to, "to");
   const scheme = "relative:";
-  const resolved = resolveUrl(to, resolveUrl(from, `${scheme}//${scheme.slice(0, -1)}/`)) ?? to;
+  // A relative result keeps each ".." that climbs out, so the base has a folder for each to climb.
+  const isRooted = from.startsWith("/") || to.startsWith("/");
+  const depth = isRooted ? 0 : `${from}/${to}`.split("..").length - 1;
+  const base = `${scheme}//${scheme.slice(0, -1)}/${`${MADE_UP}/`.repeat(depth)}`;
+  const resolved = resolveUrl(to, resolveUrl(from, base)) ?? to;
   if (!resolved.startsWith(scheme)) return resolved;
   const rest = resolved.replace(/^relative:(\/\/relative(?=\/))?/, "");
-  return from.startsWith("/") || to.startsWith("/") ? rest : rest.slice(1);
+  if (isRooted) return rest;
+  const names = rest.split(`${MADE_UP}/`);
+  return "../".repeat(depth - names.length + 1) + (names.at(-1) as string).replace(/^\//, "");
 }

@@ -40,6 +40,10 @@ await test("url and querystring", () => {
     "https://[::1]/p?a=%C3%A9",
   );
   equal([url.resolve("/a/b", "c"), url.resolve("http://h/a", "/b")], ["/a/c", "http://h/b"]);
+  equal(
+    [url.resolve("../a", "b"), url.resolve("a/b", "../../c"), url.resolve("a/b/c", "../d")],
+    ["../b", "../c", "a/d"],
+  );
   equal({ ...querystring.parse("a=b+c&d&e=%") }, { a: "b c", d: "", e: "%" });
 });
 
