@@ -17,6 +17,18 @@ export interface Package {
 
 const packages = new Map<string, Package | undefined>();
 const scopes = new Map<string, Package[]>();
+/** By folder, why a package.json behind a link was refused. */
+const refusedLinks = new Map<string, string>();
+/** The paths through a link in node_modules, by the real ones. Only so may a linked package's own be read. */
+const linkedFiles = new Map<string, string>();
+
+/** Asks for `path` or, if that is no file that may be read, for the same with ".js". See supervisor/imports/batch.cc. */
+export const orWithJs = (path: string) => `${path}\0.js`;
+
+/** `native.readCode`, for paths that may be a package.json. */
+export function readCode(paths: string[]): Code[] {
+  return native.readCode(paths.map((path) => linkedFiles.get(path) ?? path));
+}
 
 /** Also normalises the path. A slash at its end stays, and "." or ".." there leaves one. */
 export function joinPath(folder: string, path: string): string {
@@ -60,11 +72,30 @@ function parse([found, path, text]: Code): Package | undefined {
   return { folder, name, exports: exports ?? undefined, imports, mains, replacements };
 }
 
+/** By the words of supervisor/imports/code.cc. */
+function isLinkRefusal(message: string): boolean {
+  return message.endsWith("--imports grants its target");
+}
+
+/** For a folder that `packagesAt` was asked about: the refusal, if a link leads from it to what may not be read. */
+export function linkRefusalOf(folder: string): string | undefined {
+  return refusedLinks.get(folder);
+}
+
 /** With at most one call to the supervisor. */
 export function packagesAt(folders: string[]): (Package | undefined)[] {
   const unread = folders.filter((folder) => !packages.has(folder));
-  const files = native.readCode(unread.map((folder) => `${folder}/package.json`));
-  for (const [i, folder] of unread.entries()) packages.set(folder, parse(files[i] as Code));
+  const files = readCode(unread.map((folder) => `${folder}/package.json`));
+  for (const [i, folder] of unread.entries()) {
+    const file = files[i] as Code;
+    const found = parse(file);
+    packages.set(folder, found);
+    if (found && found.folder !== folder) {
+      packages.set(found.folder, found);
+      linkedFiles.set(`${found.folder}/package.json`, `${folder}/package.json`);
+    }
+    if (!file[0] && isLinkRefusal(file[2])) refusedLinks.set(folder, file[2]);
+  }
   return folders.map((folder) => packages.get(folder));
 }
 

@@ -1,10 +1,10 @@
 // `require` asks for one file at a time, and a call to the supervisor takes longer than most files take to run.
 // So the files that a module's text names, and those that they name, are read together beforehand.
 import { isBundleLoaded } from "../lazy/lazy.ts";
-import { type Code, native } from "../native.ts";
+import type { Code } from "../native.ts";
 import { nextTick } from "../timers/timers.ts";
 import { folderOf } from "../url/file_url.ts";
-import { joinPath } from "./packages.ts";
+import { joinPath, orWithJs, readCode } from "./packages.ts";
 import { compiledSources } from "./sources.ts";
 import { isInPackage } from "./specifiers.ts";
 
@@ -32,7 +32,7 @@ function scan(path: string, text: string): void {
   const folder = folderOf(path);
   for (const call of text.match(REQUIRE)?.reverse() ?? []) {
     const named = joinPath(folder, call.slice('require("'.length));
-    const guess = named.endsWith(".js") || named.endsWith(".cjs") ? named : `${named}.js`;
+    const guess = named.endsWith(".js") || named.endsWith(".cjs") ? named : orWithJs(named);
     if (!guessed.has(guess) && !named.endsWith(".json")) waiting.push(guess);
     guessed.add(guess);
   }
@@ -60,7 +60,7 @@ export function readWithGuesses(path: string): Code {
   guessed.add(path);
   const guesses = held < MOST_HELD ? waiting.splice(1 - BATCH).filter((it) => it !== path) : [];
   if (guesses.length > 0 && prefetched.size === 0) nextTick(dropGuesses);
-  const files = native.readCode([...guesses, path]);
+  const files = readCode([...guesses, path]);
   for (const [i, guess] of guesses.entries()) {
     const file = files[i] as Code;
     prefetched.set(guess, file);

@@ -3,9 +3,9 @@ import { job } from "../global/job.ts";
 import { Fault } from "../native.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl, suffixOf } from "../url/file_url.ts";
 import { resolveExport, resolvePrivateImport, type Verb } from "./export_maps.ts";
-import { foldersUpFrom, joinPath, type Package, packagesAround, packagesAt } from "./packages.ts";
+import { foldersUpFrom, joinPath, linkRefusalOf, type Package, packagesAround, packagesAt } from "./packages.ts";
 import { expectRequiresOf } from "./prefetch.ts";
-import { hasKnownEnding, indexesOf, namesOf, Search } from "./search.ts";
+import { hasKnownEnding, indexesOf, likeliestNameOf, namesOf, Search } from "./search.ts";
 import { isTypeScript, notFound, toError } from "./sources.ts";
 import { EMPTY_MODULE, findBuiltin, isInPackage, isRelative } from "./specifiers.ts";
 
@@ -119,13 +119,21 @@ function findName(request: Request): string {
   const roots = foldersUpFrom(folder)
     .filter((it) => !it.endsWith("/node_modules"))
     .map((it) => `${it}/node_modules`);
-  const installed = packagesAt(roots.map((root) => `${root}/${name}`));
-  const nearest = installed.findIndex(Boolean);
+  const folders = roots.map((root) => `${root}/${name}`);
+  const installed = packagesAt(folders);
+  // Going past a link that leads out could find another version of the package.
+  const nearest = folders.findIndex((it, i) => installed[i] || linkRefusalOf(it));
+  const own = installed[nearest];
   // What lies nearer has no package.json, but may be plain files.
-  const plain = (nearest < 0 ? roots : roots.slice(0, nearest)).map((root) => joinPath(root, specifier));
-  const found =
-    new Search().first(plain.flatMap((path) => [...namesOf(path).slice(0, 1), joinPath(path, "index.js")])) ??
-    (nearest < 0 ? asSelf() : findInPackage(installed[nearest] as Package, subpath, request));
+  const plain = (nearest < 0 ? roots : roots.slice(0, own ? nearest : nearest + 1)).map((root) =>
+    joinPath(root, specifier),
+  );
+  const file = new Search().first(
+    plain.flatMap((path) => [...(path.endsWith("/") ? [] : [likeliestNameOf(path)]), joinPath(path, "index.js")]),
+  );
+  if (file) return file;
+  if (nearest >= 0 && !own) throw toError(Fault.NotAllowed, linkRefusalOf(folders[nearest] as string) as string);
+  const found = own ? findInPackage(own, subpath, request) : asSelf();
   if (found) return found;
   const isNodes = NODE_MODULES.split(/\s+/).includes(name);
   throw missing(

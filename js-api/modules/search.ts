@@ -1,7 +1,7 @@
 // Finds the file that a path means: LOAD_AS_FILE and LOAD_AS_DIRECTORY of https://nodejs.org/api/modules.html#all-together
 // The only way to learn that a file exists is to read it, so the likeliest name goes first and alone.
-import { Fault, native } from "../native.ts";
-import { joinPath, type Package, packagesAt } from "./packages.ts";
+import { Fault } from "../native.ts";
+import { joinPath, orWithJs, type Package, packagesAt, readCode } from "./packages.ts";
 import { readWithGuesses } from "./prefetch.ts";
 import { endingOf, readAhead, toError } from "./sources.ts";
 
@@ -15,8 +15,8 @@ export function hasKnownEnding(path: string): boolean {
   return KNOWN_ENDINGS.includes(endingOf(path));
 }
 
-function likeliestNameOf(path: string): string {
-  return hasKnownEnding(path) ? path : `${path}.js`;
+export function likeliestNameOf(path: string): string {
+  return hasKnownEnding(path) ? path : orWithJs(path);
 }
 
 /** The names under which a file may be, in order. TypeScript imports "x.ts" as "x.js". */
@@ -41,7 +41,7 @@ export class Search {
   first(paths: string[]): string | undefined {
     const known = realPaths.get(paths[0] as string);
     if (known) return known;
-    const files = paths.length === 1 ? [readWithGuesses(paths[0] as string)] : native.readCode(paths);
+    const files = paths.length === 1 ? [readWithGuesses(paths[0] as string)] : readCode(paths);
     for (const [i, code] of files.entries()) {
       const path = paths[i] as string;
       if (code[0]) {

@@ -60,11 +60,11 @@ FileService::FileService(Session& session) : session_(session), disk_(session.co
 
 FileService::~FileService() {
   scope_->ended = true;
-  std::vector<std::shared_ptr<const files::OpenFile>> slowToClose;
-  for (auto& [id, handle] : handles_) {
-    if (!handle.file->isLendable) slowToClose.push_back(std::move(handle.file));
-  }
-  if (!slowToClose.empty()) disk_.submit([files = std::move(slowToClose)] {});
+  // Closing may take long.
+  std::vector<std::shared_ptr<const files::OpenFile>> open;
+  open.reserve(handles_.size());
+  for (auto& [id, handle] : handles_) open.push_back(std::move(handle.file));
+  if (!open.empty()) disk_.submit([files = std::move(open)] {});
 }
 
 kj::Promise<void> FileService::perform(PerformContext call) {
@@ -128,8 +128,12 @@ ipc::Result<FileService::Place> FileService::takePlace() {
 kj::Promise<FileService::Answer> FileService::runOnPool(const std::shared_ptr<files::Request>& request) {
   auto done = disk_.run([scope = scope_, request] { return files::perform(*scope, *request); });
   return done.then([this, request](Answer reply) -> kj::Promise<Answer> {
-    if (reply || reply.error().code != EAGAIN || !request->file || request->file->isOnDisk) return reply;
-    return retryWhenReady(request);
+    if (!reply && reply.error().code == EAGAIN && request->file && !request->file->isOnDisk) {
+      return retryWhenReady(request);
+    }
+    // The script has closed it meanwhile.
+    if (request->file.use_count() == 1) disk_.submit([file = std::move(request->file)] {});
+    return reply;
   });
 }
 

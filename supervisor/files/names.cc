@@ -1,6 +1,7 @@
 #include "supervisor/files/names.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "supervisor/files/contents.h"
 #include "supervisor/files/resolve.h"
@@ -56,9 +57,14 @@ void requireNoGain(const Permissions& permissions, const Name& from, const Name&
                           std::ranges::any_of(imports.folders, liesBelow) || liesBelow(imports.tabScript) ||
                           liesBelow(imports.script);
   // Whether it is a file or a folder could change after a look, so it has to pass as both.
-  const bool becomesImportable = std::ranges::any_of(std::array{"", "/a", "/a.js"}, [&](const char* below) {
-    return imports.refusalOf(to.real + below).empty() && !imports.refusalOf(from.real + below).empty();
-  });
+  const bool becomesImportable =
+      std::ranges::any_of(std::array{"", "/a", "/a.js", "/package.json"}, [&](const char* below) {
+        const auto isImportable = [&](const Name& name, Route route) {
+          return imports.refusalOf(name.real + below, route).empty();
+        };
+        return (isImportable(to, Route::kDirect) && !isImportable(from, Route::kDirect)) ||
+               (isImportable(to, Route::kPackageLink) && !isImportable(from, Route::kPackageLink));
+      });
   if (permissions.read.covers(to.real) || holdsGrant || becomesImportable) {
     throw Error(EACCES, "the new name could be read or imported, and the old one is outside what --allow-read grants");
   }
@@ -70,17 +76,21 @@ void requireRoomForLink(const Permissions& permissions, const Name& link) {
   throw Error(EACCES, "a link can be only below a folder that --allow-write grants");
 }
 
-/** Empties a folder, up to the first folder in it that is not empty. Returns that one's name, if any. */
-std::optional<std::string> emptyFolder(const Scope& scope, int folder) {
-  for (std::string entries = listSome(folder); !entries.empty() && !scope.ended; entries = listSome(folder)) {
+/** Empties a folder, until it meets folders in it that are not empty. Returns the names of those, if any. */
+std::vector<std::string> emptyFolder(const Scope& scope, int folder) {
+  std::vector<std::string> full;
+  while (full.empty()) {
+    const std::string entries = listSome(folder);
+    if (entries.empty()) break;
     for (size_t at = 0; at < entries.size(); at = entries.find('\0', at + 1) + 1) {
+      if (scope.ended) throw Error(ECANCELED);
       const char* name = &entries[at + 1];
       if (unlinkat(folder, name, 0) == 0 || (errno == EISDIR && unlinkat(folder, name, AT_REMOVEDIR) == 0)) continue;
-      if (errno == ENOTEMPTY) return name;
-      if (errno != ENOENT) throw Error(errno);
+      if (errno != ENOTEMPTY && errno != ENOENT) throw Error(errno);
+      if (errno == ENOTEMPTY) full.emplace_back(name);
     }
   }
-  return std::nullopt;
+  return full;
 }
 
 }  // namespace
@@ -107,14 +117,24 @@ void removeTree(Scope& scope, const std::string& path) {
   if (unlinkat(top.folder, top.last(), 0) == 0) return;
   if (const int error = errno; top.type() != S_IFDIR) throw Error(error);
   // By path and not by recursion, so that a deep tree takes no more descriptors than a flat one.
-  for (std::string real = top.real; real.size() >= top.real.size() && !scope.ended;) {
-    if (const auto inner = emptyFolder(scope, mustOpen(real, O_RDONLY | O_DIRECTORY))) {
-      real += '/' + *inner;
-      continue;
+  std::string real = top.real;
+  // For each folder above `real`, those in it that are still to be removed.
+  std::vector<std::vector<std::string>> waiting;
+  while (!scope.ended) {
+    if (auto full = emptyFolder(scope, mustOpen(real, O_RDONLY | O_DIRECTORY)); !full.empty()) {
+      waiting.push_back(std::move(full));
+    } else {
+      const Name emptied(real);
+      must(unlinkat(emptied.folder, emptied.last(), AT_REMOVEDIR));
+      if (waiting.empty()) return;
+      real = emptied.folderPath();
     }
-    const Name emptied(real);
-    must(unlinkat(emptied.folder, emptied.last(), AT_REMOVEDIR));
-    real = emptied.folderPath();
+    if (waiting.back().empty()) {
+      waiting.pop_back();
+    } else {
+      real += '/' + waiting.back().back();
+      waiting.back().pop_back();
+    }
   }
 }
 

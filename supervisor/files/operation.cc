@@ -4,6 +4,7 @@
 #include <sys/uio.h>
 
 #include <cmath>
+#include <utility>
 
 #include "ipc/protocol.h"
 #include "supervisor/files/contents.h"
@@ -77,9 +78,9 @@ void setTimes(Scope& scope, const Request& request) {
 
 Reply readPath(Scope& scope, const Request& request, LastLink last) {
   std::string real = resolve(scope, request.path, Need::kEither, last);
-  mustOpen(real, O_PATH | O_NOFOLLOW);
+  const auto found = mustOpen(real, O_PATH | O_NOFOLLOW);
   if (last == LastLink::kFollow) return {.data = std::move(real)};
-  std::string target = targetOf(real);
+  std::string target = targetOf(found);
   if (target.empty()) throw Error(EINVAL);
   return {.data = std::move(target)};
 }
@@ -168,6 +169,12 @@ std::optional<ipc::Result<Reply>> readCached(const Request& request, const std::
   return Reply{.data = std::move(data)};
 }
 
+/** The last close of a file that was removed frees all its blocks. */
+bool closesAtOnce(const OpenFile& file) {
+  struct stat status{};
+  return file.isLendable && fstat(file.fd, &status) == 0 && std::cmp_less_equal(status.st_size, 1 * kMiB);
+}
+
 }  // namespace
 
 ipc::Result<Reply> perform(Scope& scope, Request& request) {
@@ -180,7 +187,7 @@ ipc::Result<Reply> perform(Scope& scope, Request& request) {
 
 std::optional<ipc::Result<Reply>> performCached(const Scope& scope, const Request& request) {
   const Operation operation = request.operation;
-  if (operation == Operation::CLOSE && request.file && request.file->isLendable) return Reply{};
+  if (operation == Operation::CLOSE && request.file && closesAtOnce(*request.file)) return Reply{};
   const bool reads = (operation == Operation::OPEN || operation == Operation::READ_FILE) && request.flags == O_RDONLY;
   const bool looks = operation == Operation::STAT || (operation == Operation::ACCESS && request.mode == F_OK);
   if ((!reads && !looks) || request.file || request.path.ends_with('/')) return std::nullopt;

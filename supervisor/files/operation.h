@@ -15,7 +15,7 @@ struct OpenFile {
   kj::AutoCloseFd fd;
   /** Otherwise reading or writing may have to wait for a peer, as with a FIFO. */
   bool isOnDisk = false;
-  /** Regular, local and open only for reading: its descriptor gives nothing more, and closes at once. */
+  /** Regular, local and open only for reading: its descriptor gives nothing more. */
   bool isLendable = false;
   /** `--allow-write` covers it. A terminal as stdin is open for writing without that. */
   bool mayChange = false;

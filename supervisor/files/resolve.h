@@ -1,13 +1,13 @@
 #pragma once
 
 #include "supervisor/files/scope.h"
+#include "supervisor/files/walk.h"
 
 // From a script's path to one that is granted, and has no link or `..` in it. Throws Error.
 namespace bulkhead::files {
 
 /** To know whether a file exists and how large it is, either grant will do. */
 enum class Need : uint8_t { kRead, kWrite, kBoth, kEither };
-enum class LastLink : uint8_t { kFollow, kKeep };
 
 bool isGranted(const Permissions& permissions, const std::string& real, Need need);
 
@@ -19,8 +19,5 @@ std::string resolve(const Scope& scope, const std::string& path, Need need, Last
 
 /** What `resolve` gives if no link is on the way. Unset if it is not granted, or not that simple. */
 std::optional<std::string> resolveByName(const Scope& scope, const std::string& path, Need need);
-
-/** Empty if there is no link at `real`. */
-std::string targetOf(const std::string& real);
 
 }  // namespace bulkhead::files

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 
 namespace bulkhead {
 namespace {
@@ -21,9 +22,17 @@ bool isWithin(std::string_view folder, std::string_view path) {
 }
 
 std::string normalPath(const std::string& cwd, const std::string& path) {
-  std::string normal = fs::path("/" + (path.starts_with('/') ? path : cwd + "/" + path)).lexically_normal();
-  if (normal.size() > 1 && normal.ends_with('/')) normal.pop_back();
-  return normal;
+  const std::string whole = path.starts_with('/') ? path : cwd + "/" + path;
+  std::string normal;
+  for (const auto part : std::views::split(whole, '/')) {
+    const std::string_view name(part);
+    if (name == "..") {
+      if (!normal.empty()) normal.resize(normal.rfind('/'));
+    } else if (!name.empty() && name != ".") {
+      normal.append("/").append(name);
+    }
+  }
+  return normal.empty() ? "/" : normal;
 }
 
 void PathRules::add(const std::string& path) {

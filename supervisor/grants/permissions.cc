@@ -57,6 +57,11 @@ void Permissions::addVariable(const std::string& name) {
   env[name] = value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
+bool Permissions::reachesCodeIn(const std::filesystem::path& folder) const {
+  // No grant can be for a file of this name alone, so it stands for all the code in the folder.
+  return refusalOfImport(folder / "\0.js"s).empty();
+}
+
 size_t Permissions::bytes() const {
   constexpr size_t kRuleBytes = 384;
   size_t total = kRuleBytes * (net.size() + listen.size());
@@ -77,8 +82,7 @@ ipc::Result<Permissions> narrow(const Permissions& owner, const Narrowing& wante
   };
   const auto takeFolder = [&](auto& folders, const std::string& entry) {
     folders.emplace_back(owner.read.unalias(normalPath(cwd, entry)));
-    // No grant can be for a file of this name alone, so it stands for all the code in the folder.
-    return owner.refusalOfImport(folders.back() / "\0.js"s).empty();
+    return owner.reachesCodeIn(folders.back());
   };
   Permissions given = owner;
   if (wanted.imports) given.imports.script.clear();

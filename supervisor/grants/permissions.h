@@ -25,9 +25,12 @@ struct Permissions {
   size_t bytes() const;
 
   /** As `ImportPolicy::refusalOf`, but what may be read may be imported too. */
-  std::string refusalOfImport(const std::filesystem::path& file) const {
-    return read.covers(file.native()) ? "" : imports.refusalOf(file);
+  std::string refusalOfImport(const std::filesystem::path& file, Route route = Route::kDirect) const {
+    return read.covers(file.native()) ? "" : imports.refusalOf(file, route);
   }
+
+  /** Whether the code in `folder` may be imported. */
+  bool reachesCodeIn(const std::filesystem::path& folder) const;
 };
 
 /** A worker's `permissions`. What is unset stays as its owner has it. */

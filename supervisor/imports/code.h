@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <expected>
 #include <optional>
+#include <stop_token>
 #include <unordered_map>
 
 #include "supervisor/grants/permissions.h"
@@ -36,7 +37,8 @@ using PackageFormats = std::unordered_map<std::string, PackageFormat>;
 constexpr size_t kMaxCodeBytes = size_t{256} << 20;
 
 /** Reads a file if the permissions allow it. A refusal does not tell whether the file exists. */
-Code readCode(const Permissions& permissions, const std::string& path, PackageFormats& formats);
+Code readCode(const Permissions& permissions, const std::string& path, PackageFormats& formats,
+              const std::stop_token& stop = {});
 
 /** The same if the kernel's caches have the answer, so that it cannot wait for a disk. */
 std::optional<Code> readCachedCode(const Permissions& permissions, const std::string& path, PackageFormats& formats);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <string>
@@ -9,6 +10,9 @@
 namespace bulkhead {
 
 constexpr const char* kOutsideImports = "it is outside the folders that --imports names, and what --allow-read grants";
+
+/** How a file was reached. A link in a `node_modules` shows that its target is a package. */
+enum class Route : uint8_t { kDirect, kPackageLink };
 
 /** Which files a tab may load as code. All paths are absolute, with links resolved. */
 struct ImportPolicy {
@@ -22,7 +26,10 @@ struct ImportPolicy {
   std::shared_ptr<const std::unordered_set<std::string>> tabScripts{};
 
   /** Empty if `file` may be imported. Otherwise why not, and which option changes that. */
-  std::string refusalOf(const std::filesystem::path& file) const;
+  std::string refusalOf(const std::filesystem::path& file, Route route = Route::kDirect) const;
+
+  /** Whether `file` is in a `node_modules` at or above the tab's script, or in one that `folders` reach. */
+  bool isInPackages(std::string_view file) const;
 };
 
 /** A script's own folder, unless that is a place where unrelated files gather. */

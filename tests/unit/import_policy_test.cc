@@ -27,7 +27,7 @@ TEST(ImportPolicy, TheScriptAndThePackagesAboveItNeedNoFolder) {
 
 TEST(ImportPolicy, AFolderGrantsOnlyTheCodeBelowIt) {
   const ImportPolicy policy = policyFor({"/srv/app"});
-  for (const char* name : {"a.js", "a.mjs", "a.cjs", "a.ts", "deep/er/a.wasm"}) {
+  for (const char* name : {"a.js", "a.mjs", "a.cjs", "a.ts", "a.mts", "a.cts", "deep/er/a.wasm"}) {
     EXPECT_EQ(policy.refusalOf(std::string("/srv/app/") + name), "") << name;
   }
   EXPECT_THAT(policy.refusalOf("/srv/app2/a.js"), HasSubstr("outside"));
@@ -36,6 +36,19 @@ TEST(ImportPolicy, AFolderGrantsOnlyTheCodeBelowIt) {
   EXPECT_THAT(policy.refusalOf("/srv/app/.a.js"), HasSubstr("dot"));
   EXPECT_THAT(policy.refusalOf("/srv/app/.git/a.js"), HasSubstr("dot"));
   EXPECT_THAT(policy.refusalOf("/srv/app/rival.js"), HasSubstr("another tab"));
+}
+
+TEST(ImportPolicy, AFolderGrantsThePackagesInIt) {
+  const ImportPolicy policy = policyFor({"/srv/app", "/lib", "/store/node_modules"});
+  for (const char* file : {"/lib/node_modules/a/data.json", "/store/node_modules/.pnpm/a/a.js"}) {
+    EXPECT_EQ(policy.refusalOf(file), "") << file;
+  }
+  EXPECT_THAT(policy.refusalOf("/lib/.old/node_modules/a/a.js"), HasSubstr("dot"));
+  EXPECT_EQ(policy.refusalOf("/lib/package.json", Route::kPackageLink), "");
+  EXPECT_NE(policy.refusalOf("/lib/package.json"), "");
+  for (const char* file : {"/lib/keys.json", "/lib/.old/package.json", "/srv/app/package.json", "/opt/package.json"}) {
+    EXPECT_NE(policy.refusalOf(file, Route::kPackageLink), "") << file;
+  }
 }
 
 TEST(ImportPolicy, AHiddenFolderOrTheRootCanBeNamed) {
