@@ -5,7 +5,7 @@
 // stays an import, so that each module exists once. Each FOLDER/globals.ts is run for the snapshot.
 import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { AMENDMENTS, amend } from "./amend.ts";
 import { TYPESCRIPT } from "./modules/amendments.ts";
@@ -94,11 +94,15 @@ function shareModules(core: Set<string>, lent: Set<string>): Plugin {
 const amendPackages: Plugin = {
   name: "amend-packages",
   setup({ onLoad }) {
-    for (const amendments of [...AMENDMENTS, ...TYPESCRIPT]) {
+    for (const amendments of AMENDMENTS) {
       onLoad({ filter: amendments.file }, ({ path }) => ({
         contents: amend(readFileSync(path, "utf8"), amendments),
-        // A prelude's paths start from here.
-        resolveDir: amendments.prelude ? root : dirname(path),
+        resolveDir: root,
+      }));
+    }
+    for (const { file, edits } of TYPESCRIPT) {
+      onLoad({ filter: file }, ({ path }) => ({
+        contents: edits.reduce((text, edit) => replaceOnce(text, ...edit), readFileSync(path, "utf8")),
       }));
     }
   },
@@ -129,7 +133,7 @@ async function writeBundles(core: Set<string>): Promise<string[]> {
 }
 
 function replaceOnce(text: string, part: string, replacement: string): string {
-  if (text.split(part).length !== 2) throw new Error(`node-inspect-extracted no longer has "${part}" exactly once`);
+  if (text.split(part).length !== 2) throw new Error(`A package no longer has "${part}" exactly once`);
   return text.replace(part, replacement);
 }
 
