@@ -1,11 +1,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "supervisor/cli/doctor.h"
 #include "supervisor/cli/options.h"
 #include "supervisor/cli/run.h"
 #include "supervisor/cli/serve.h"
 #include "supervisor/cli/watch.h"
-#include "supervisor/process/zygote.h"
 
 namespace {
 
@@ -14,12 +14,6 @@ void fillStandardDescriptors() {
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
-}
-
-/** The layers are the worker program's, so that is what tries them. */
-int doctor() {
-  const auto program = bulkhead::workerProgram();
-  return bulkhead::checked(execl(program.c_str(), program.c_str(), "doctor", nullptr), program.c_str());
 }
 
 }  // namespace

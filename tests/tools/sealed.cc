@@ -6,9 +6,11 @@
 #include <sched.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/ipc.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -133,6 +135,29 @@ Attempts onItself() {
   };
 }
 
+/** What C libraries do by themselves, or may come to. None of it may end a script. */
+Attempts ofLibraries() {
+  constexpr int kMapDroppable = 0x08;
+  constexpr int kGuardInstall = 102;
+  constexpr int kSetVma = 0x53564d41;
+  constexpr int kMseal = 462;
+  const auto page = [] { return map(MAP_PRIVATE | MAP_ANONYMOUS, -1); };
+  return {
+      {"draw random bytes", [] { return getrandom(scratch.data(), sizeof scratch, 0); }},
+      {"map droppable memory", [] { return map(kMapDroppable | MAP_ANONYMOUS, -1); }},
+      {"map huge pages", [] { return map(MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1); }},
+      {"advise huge pages", [=] { return syscall(SYS_madvise, page(), kPageBytes, MADV_HUGEPAGE); }},
+      {"free pages lazily", [=] { return syscall(SYS_madvise, page(), kPageBytes, MADV_FREE); }},
+      {"install a guard page", [=] { return syscall(SYS_madvise, page(), kPageBytes, kGuardInstall); }},
+      {"name a mapping", [=] { return prctl(kSetVma, 0, page(), kPageBytes, "name"); }},
+      {"seal a mapping", [=] { return syscall(kMseal, page(), kPageBytes, 0); }},
+      {"register for rseq", [] { return syscall(SYS_rseq, scratch.data(), 32, 0, 0); }},
+      {"ask about barriers", [] { return syscall(SYS_membarrier, 0, 0, 0); }},
+      {"look for System V memory", [] { return syscall(SYS_shmget, IPC_PRIVATE, 0, 0); }},
+      {"ask who it is", [] { return syscall(SYS_getuid); }},
+  };
+}
+
 std::string outcomeOf(const Attempt& attempt) {
   constexpr int kNotSealed = 255;
   const pid_t child = checked(fork(), "fork");
@@ -166,8 +191,8 @@ int main(int argc, char** argv) try {
   const pid_t bystander = checked(fork(), "fork");
   if (bystander == 0) return pause();
 
-  for (const Attempts& attempts :
-       {onFiles(argv[0]), onSockets(sockets[0]), onProcesses(bystander, sockets[0]), onMemory(memory), onItself()}) {
+  for (const Attempts& attempts : {onFiles(argv[0]), onSockets(sockets[0]), onProcesses(bystander, sockets[0]),
+                                   onMemory(memory), onItself(), ofLibraries()}) {
     for (const Attempt& attempt : attempts) fmt::println("{}: {}", attempt.name, outcomeOf(attempt));
   }
   const bool unharmed = waitpid(bystander, nullptr, WNOHANG) == 0;

@@ -29,6 +29,7 @@ constexpr Refusal kRefusals[] = {
     {"seccomp", "seccomp", ENOSYS},
     // The call then succeeds, and does nothing.
     {"seccomp-effect", "seccomp", 0},
+    {"random", "getrandom", ENOSYS},
     // The zygote's fork, and no other.
     {"fork-memory", "clone", ENOMEM, CLONE_PARENT | SIGCHLD},
 };

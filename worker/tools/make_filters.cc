@@ -1,8 +1,11 @@
 // Build-time tool: make_filters FIRST_STAGE_OUTPUT LAST_STAGE_OUTPUT
 //
 // The seccomp policy. The first stage seals the zygote, and is a list of all that may be done. Each
-// context adds the last stage, which takes away what only forking and setting up needed. A call that
-// is not allowed kills the process. Both are compiled here so that no run pays for it.
+// context adds the last stage, which takes away what only forking and setting up needed. Both are
+// compiled here so that no run pays for it.
+//
+// What is not allowed fails with ENOSYS, as on an old kernel: the machine's C library is not ours, and
+// each release tries new calls and flags. Only what no library tries by itself kills the process.
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <netinet/in.h>
@@ -32,7 +35,13 @@ constexpr scmp_arg_cmp masked(unsigned argument, uint64_t mask, uint64_t value) 
 /** For an argument that the kernel reads as an int. */
 constexpr scmp_arg_cmp is(unsigned argument, uint32_t value) { return masked(argument, UINT32_MAX, value); }
 
+constexpr scmp_arg_cmp isNot(unsigned argument, uint64_t value) {
+  return {.arg = argument, .op = SCMP_CMP_NE, .datum_a = value, .datum_b = 0};
+}
+
 constexpr scmp_arg_cmp onlyFlags(unsigned argument, uint32_t flags) { return masked(argument, ~flags, 0); }
+
+constexpr scmp_arg_cmp hasFlags(unsigned argument, uint32_t flags) { return masked(argument, flags, flags); }
 
 class Filter {
  public:
@@ -49,10 +58,16 @@ class Filter {
     add(SCMP_ACT_ALLOW, call, conditions);
   }
 
-  /** For a call that libraries try, and can do without. */
   void fail(const char* call, int error) { add(SCMP_ACT_ERRNO(error), call, {}); }
 
-  void forbid(const char* call) { add(SCMP_ACT_KILL_PROCESS, call, {}); }
+  /** Its conditions must not overlap with those under which the call is allowed. */
+  void forbid(const char* call, std::initializer_list<scmp_arg_cmp> conditions = {}) {
+    add(SCMP_ACT_KILL_PROCESS, call, conditions);
+  }
+
+  void forbidAll(std::initializer_list<const char*> calls) {
+    for (const char* call : calls) forbid(call);
+  }
 
   void save(const char* path) {
     const int fd = bulkhead::checked(open(path, O_WRONLY | O_CREAT | O_TRUNC, 0666), path);
@@ -154,45 +169,77 @@ void allowSelf(Filter& filter) {
   filter.allow("exit");
 }
 
+/** Where ENOSYS is not what the caller expects. */
 void failProbes(Filter& filter) {
   // ICU, V8 and the C library look for optional files.
   for (const char* call : {"open", "openat", "stat", "lstat", "fstat", "newfstatat", "statx", "access", "readlink"}) {
     filter.fail(call, EACCES);
-  }
-  // libuv and the C library fall back on older calls, and V8 does without the rest.
-  for (const char* call : {"io_uring_setup", "clone3", "pkey_alloc", "getrusage", "sysinfo", "uname", "prlimit64",
-                           "sched_getaffinity", "getcpu"}) {
-    filter.fail(call, ENOSYS);
   }
   filter.fail("ioctl", ENOTTY);
   // abort() then ends in a fault, and is reported as a crash.
   filter.fail("tgkill", EPERM);
 }
 
-/** What the last stage takes away again. */
-constexpr std::array kSetUpCalls{"clone", "prctl", "seccomp", "epoll_create1", "eventfd2", "pipe2"};
+/** Left out, these would fail all the same. Here they also end the context, with the reason `violation`. */
+void forbidWaysOut(Filter& filter) {
+  // Starting programs, and reaching other processes.
+  filter.forbidAll({"execve", "execveat", "fork", "vfork", "kill", "tkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo",
+                    "pidfd_open", "pidfd_getfd", "pidfd_send_signal", "ptrace", "process_vm_readv", "process_vm_writev",
+                    "process_madvise", "setpriority"});
+  for (const int command : {F_SETOWN, F_SETOWN_EX, F_SETSIG}) filter.forbid("fcntl", {is(1, command)});
+  filter.forbid("fcntl", {is(1, F_SETFL), hasFlags(2, O_ASYNC)});
+  filter.forbid("fcntl", {is(1, F_SETFL), masked(2, O_NONBLOCK, 0)});
+  // The network, and passing descriptors.
+  filter.forbidAll({"socket", "socketpair", "connect", "bind", "listen", "sendmsg", "sendmmsg"});
+  filter.forbid("sendto", {isNot(4, 0)});
+  filter.forbid("sendto", {hasFlags(3, MSG_FASTOPEN)});
+  // Changing files, or the way to them.
+  filter.forbidAll({"creat", "unlink", "unlinkat", "rename", "renameat", "renameat2", "link", "linkat", "symlink",
+                    "symlinkat", "mkdir", "mkdirat", "rmdir", "mknod", "mknodat", "truncate"});
+  filter.forbidAll({"chmod", "fchmod", "fchmodat", "chown", "fchown", "lchown", "fchownat", "chdir", "fchdir", "chroot",
+                    "pivot_root", "mount", "umount2", "open_by_handle_at"});
+  // Shared memory that nobody counts, and harm to what others have mapped. OpenSSL tries `shmget`, which only fails.
+  filter.forbid("mmap", {masked(3, MAP_TYPE | MAP_ANONYMOUS, MAP_SHARED | MAP_ANONYMOUS)});
+  filter.forbidAll({"ftruncate", "fallocate"});
+  filter.forbid("fcntl", {is(1, F_ADD_SEALS)});
+  // Changing what it is, or what it may do.
+  filter.forbidAll({"unshare", "setns", "setrlimit", "capset", "setuid", "setgid", "setreuid", "setregid", "setresuid",
+                    "setresgid", "setgroups", "setsid", "setpgid"});
+  for (const int option : {PR_SET_DUMPABLE, PR_SET_PTRACER}) filter.forbid("prctl", {is(0, option)});
+  // The usual ways into the kernel.
+  filter.forbidAll({"bpf", "perf_event_open", "userfaultfd", "keyctl", "add_key", "request_key", "modify_ldt",
+                    "init_module", "finit_module", "kexec_load", "kexec_file_load", "reboot"});
+}
+
+constexpr std::array kEventLoopCalls{"epoll_create1", "eventfd2", "pipe2"};
 
 void allowSetUp(Filter& filter) {
   // A plain fork, as a sibling.
   filter.allow("clone", {masked(0, UINT64_MAX, CLONE_PARENT | SIGCHLD)});
+  filter.forbid("clone", {isNot(0, CLONE_PARENT | SIGCHLD)});
   filter.allow("prctl", {is(0, PR_SET_PDEATHSIG), is(1, SIGKILL)});
   filter.allow("seccomp", {is(0, SECCOMP_SET_MODE_FILTER), is(1, 0)});
-  // A libuv loop.
-  for (const char* call : {"epoll_create1", "eventfd2", "pipe2"}) filter.allow(call);
+  for (const char* call : kEventLoopCalls) filter.allow(call);
+}
+
+void takeSetUpAway(Filter& filter) {
+  filter.forbidAll({"clone", "seccomp"});
+  filter.forbid("prctl", {is(0, PR_SET_PDEATHSIG)});
+  for (const char* call : kEventLoopCalls) filter.fail(call, ENOSYS);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
   if (argc != 3) return 2;
-  Filter first(SCMP_ACT_KILL_PROCESS);
+  Filter first(SCMP_ACT_ERRNO(ENOSYS));
   for (const auto rules :
-       {allowMemory, allowDescriptors, allowSockets, allowWaiting, allowSelf, failProbes, allowSetUp})
+       {allowMemory, allowDescriptors, allowSockets, allowWaiting, allowSelf, failProbes, forbidWaysOut, allowSetUp})
     rules(first);
   first.save(argv[1]);
 
   Filter last(SCMP_ACT_ALLOW);
-  for (const char* call : kSetUpCalls) last.forbid(call);
+  takeSetUpAway(last);
   last.save(argv[2]);
   return 0;
 } catch (const std::exception& error) {
