@@ -47,12 +47,37 @@ enum Tag : uint8_t {
   kBeginSet = '\'',
   kEndSet = ',',
   kError = 'r',
+  /** Then a `HostObject`. */
+  kHostObject = '\\',
+  // Only between contexts. Each is followed by an index.
+  kTransferredBuffer = 't',
+  kSharedBuffer = 'u',
+  kWasmModule = 'w',
 
   // Inside an error, after the tag of its type and in this order.
   kErrorMessage = 'm',
   kErrorStack = 's',
   kErrorCause = 'c',
   kEndError = '.',
+};
+
+/** V8 leaves the form of some objects to its embedder. Each of these has an id, like any other object. */
+enum HostObject : uint8_t {
+  // Between contexts.
+
+  /** Then its index among the message's ports. */
+  kPort,
+  /** Then a value, from which `deserializeObject` of js-api/clone/clone.ts makes the object. */
+  kDescribed,
+
+  // Between a sandbox and its host. A host writes only the first, and only for a Buffer.
+
+  /** A view without the rest of its buffer. Then the tag of its type, a size, and that many bytes. */
+  kOwnBytes,
+  /** A view of all of a buffer. Then the tag of its type, its `ViewFlags`, and the buffer or a reference to it. */
+  kWholeView,
+  /** An instance of a class. Then what its `toJSON` returned, for which its id stands. */
+  kJson,
 };
 
 struct ViewType {
@@ -76,6 +101,9 @@ constexpr std::array<ViewType, 13> kViewTypes{{
     {'?', 1, "DataView"},
     {'h', 2, "Float16Array"},
 }};
+
+/** Node's subclass of Uint8Array, which V8 does not know. It is always written as `kOwnBytes`. */
+inline constexpr ViewType kNodeBuffer{'N', 1, "Buffer"};
 
 enum ViewFlags : uint8_t { kTracksLength = 1 << 0, kIsOfResizable = 1 << 1 };
 

@@ -26,7 +26,7 @@ const transferables = new Map<string, Transferable<object>>();
 const namesByPrototype = new Map<object, string>();
 
 /** The bundles that define serializables and transferables, since such an object may arrive before anything has loaded its class. */
-const homes = new Map<string, string>();
+const homes = new Map<string, string>([["Buffer", "node_buffer"]]);
 
 export function declareSerializables(bundle: string, names: string[]): void {
   for (const name of names) homes.set(name, bundle);
@@ -46,7 +46,7 @@ export function defineTransferable<T extends object>(name: string, steps: Transf
   transferables.set(name, steps);
   defineSerializable(name, {
     type: steps.type,
-    describe: (object) => departureOf(object)?.farPorts ?? refuseUnlisted(name),
+    describe: (object) => (departureOf(object) as Departure).farPorts,
     revive: (ports) => arrive(steps, ports),
   });
 }
@@ -61,15 +61,15 @@ function refusal(message: string): DOMException {
   return new DOMException(message, "DataCloneError");
 }
 
-function refuseUnlisted(name: string): never {
-  throw refusal(`A ${name} cannot be cloned, but it can be sent in the transfer list`);
-}
+const unlisted = (name: string) => `A ${name} cannot be cloned, but it can be sent in the transfer list`;
 
-export function serializeObject(object: object): [string, unknown] {
+/** A string says why it cannot be cloned. */
+export function serializeObject(object: object): [string, unknown] | string {
   const name = nameOf(object);
-  if (name !== undefined) return [name, serializables.get(name)?.describe(object)];
-  if (isPort(object)) refuseUnlisted("MessagePort");
-  throw refusal(`${native.constructorName(object)} objects cannot be cloned`);
+  if (name === undefined)
+    return isPort(object) ? unlisted("MessagePort") : `${native.constructorName(object)} objects cannot be cloned`;
+  if (transferables.has(name) && !departureOf(object)) return unlisted(name);
+  return [name, serializables.get(name)?.describe(object)];
 }
 
 /** The description comes from another context, which may have been taken over. */

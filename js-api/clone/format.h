@@ -14,14 +14,6 @@ namespace bulkhead::js::clone {
 constexpr uint8_t kHasRecords = 0x80;
 constexpr uint8_t kHasStamp = 0x40;
 
-/** Follows V8's tag for a host object. */
-enum HostObject : uint8_t {
-  /** Then its index among the message's ports. */
-  kPort,
-  /** Then a value, from which `deserializeObject` of clone.ts makes the object. */
-  kDescribed,
-};
-
 /** V8 numbers transferred buffers, shared buffers and modules apart, each in the order of its records. */
 struct Record {
   enum Type : uint8_t {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "ipc/clone_format.h"
 #include "js-api/clone/plain_reader.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/trace/recorder.h"
@@ -120,7 +121,31 @@ v8::MaybeLocal<v8::Value> Reader::readValue(Bytes value) {
                                                                          : v8::MaybeLocal<v8::Value>();
   if (mayBeDeep) realm_.isolate()->SetStackLimit(realm_.stackLimits.usual);
   deserializer_ = nullptr;
-  return result;
+  return result.IsEmpty() || finishNodeBuffers() ? result : v8::MaybeLocal<v8::Value>();
+}
+
+v8::MaybeLocal<v8::Object> Reader::readNodeBuffer() {
+  uint32_t type = 0;
+  uint32_t size = 0;
+  const void* data = nullptr;
+  if (!deserializer_->ReadUint32(&type) || !deserializer_->ReadUint32(&size) ||
+      !deserializer_->ReadRawBytes(size, &data)) {
+    realm_.isolate()->ThrowError("a clone is cut short");
+    return {};
+  }
+  const auto view = v8::Uint8Array::New(copyBuffer({static_cast<const uint8_t*>(data), size}, 0), 0, size);
+  nodeBuffers_.emplace_back(realm_.isolate(), view);
+  return view;
+}
+
+/** Loading the class may run a script's code, which could call the host and so overwrite a clone that is being read. */
+bool Reader::finishNodeBuffers() {
+  v8::Isolate* isolate = realm_.isolate();
+  return std::ranges::all_of(nodeBuffers_, [&](const v8::Global<v8::Object>& view) {
+    const v8::HandleScope scope(isolate);
+    return !realm_.call(Hook::kDeserializeObject, {toJsArray(isolate, {toJs(isolate, "Buffer"), view.Get(isolate)})})
+                .IsEmpty();
+  });
 }
 
 v8::MaybeLocal<v8::Object> Reader::ReadHostObject(v8::Isolate* isolate) {
@@ -128,7 +153,9 @@ v8::MaybeLocal<v8::Object> Reader::ReadHostObject(v8::Isolate* isolate) {
   uint32_t kind = 0;
   uint32_t index = UINT32_MAX;
   Value object;
-  if (deserializer_->ReadUint32(&kind) && kind == kDescribed) {
+  std::ignore = deserializer_->ReadUint32(&kind);
+  if (kind == ipc::clone::kOwnBytes) return readNodeBuffer();
+  if (kind == ipc::clone::kDescribed) {
     Value description;
     if (!deserializer_->ReadValue(realm_.context()).ToLocal(&description) ||
         !realm_.call(Hook::kDeserializeObject, {description}).ToLocal(&object)) {

@@ -30,6 +30,8 @@ class Reader final : v8::ValueDeserializer::Delegate {
  private:
   friend class Writer;
 
+  v8::MaybeLocal<v8::Object> readNodeBuffer();
+  bool finishNodeBuffers();
   bool adoptPorts(std::vector<std::unique_ptr<ipc::Port>> ports);
   void readRecords(Bytes records, const std::vector<ipc::MemoryRef>& memory);
   v8::Local<v8::ArrayBuffer> copyBuffer(Bytes contents, uint64_t extra);
@@ -43,6 +45,8 @@ class Reader final : v8::ValueDeserializer::Delegate {
   Realm& realm_;
   v8::LocalVector<v8::ArrayBuffer> buffers_;
   v8::LocalVector<v8::Value> ports_;
+  /** From a host. They are Uint8Arrays until the read is over. */
+  std::vector<v8::Global<v8::Object>> nodeBuffers_;
   v8::ValueDeserializer* deserializer_ = nullptr;
   uint8_t kind_ = 0;
   bool isVolatile_ = false;

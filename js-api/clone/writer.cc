@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "ipc/clone_format.h"
+#include "ipc/clone_walk.h"
 #include "js-api/clone/reader.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/trace/recorder.h"
@@ -152,18 +154,22 @@ v8::MaybeLocal<v8::Value> Writer::readBack() {
 }
 
 void Writer::ThrowDataCloneError(v8::Local<v8::String> message) {
-  realm_.throwDomException("DataCloneError", toUtf8(realm_.isolate(), message));
+  realm_.throwDomException("DataCloneError", ipc::clone::withPath(toUtf8(realm_.isolate(), message), release()));
 }
 
 v8::Maybe<bool> Writer::WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) {
   if (const auto port = std::ranges::find(ports_, Value(object)); port != ports_.end()) {
-    serializer_->WriteUint32(kPort);
+    serializer_->WriteUint32(ipc::clone::kPort);
     serializer_->WriteUint32(port - ports_.begin());
     return v8::Just(true);
   }
   Value description;
   if (!realm_.call(Hook::kSerializeObject, {object}).ToLocal(&description)) return v8::Nothing<bool>();
-  serializer_->WriteUint32(kDescribed);
+  if (description->IsString()) {
+    ThrowDataCloneError(description.As<v8::String>());
+    return v8::Nothing<bool>();
+  }
+  serializer_->WriteUint32(ipc::clone::kDescribed);
   return serializer_->WriteValue(realm_.context(), description);
 }
 

@@ -2,49 +2,143 @@
 
 #include <fmt/format.h>
 
+#include "ipc/clone_format.h"
+#include "ipc/clone_walk.h"
 #include "js-api/clone/reader.h"
+#include "js-api/natives.h"
+#include "js-api/node/buffer.h"
 
 namespace bulkhead::js {
 namespace {
 
+namespace format = ipc::clone;
+
 constexpr size_t kFirstBuffer = 512;
+
+/** In the order of `kViewTypes`. */
+constexpr std::array kViewTests{
+    &v8::Value::IsInt8Array,     &v8::Value::IsUint8Array,     &v8::Value::IsUint8ClampedArray,
+    &v8::Value::IsInt16Array,    &v8::Value::IsUint16Array,    &v8::Value::IsInt32Array,
+    &v8::Value::IsUint32Array,   &v8::Value::IsFloat32Array,   &v8::Value::IsFloat64Array,
+    &v8::Value::IsBigInt64Array, &v8::Value::IsBigUint64Array, &v8::Value::IsDataView,
+    &v8::Value::IsFloat16Array,
+};
+static_assert(kViewTests.size() == format::kViewTypes.size());
+
+char tagOf(v8::Local<v8::ArrayBufferView> view) {
+  const auto* test = std::ranges::find_if(kViewTests, [&](auto isOfType) { return ((*view)->*isOfType)(); });
+  return format::kViewTypes.at(test - kViewTests.begin()).tag;
+}
+
+/** Only the serializer tells whether a view tracks its buffer's length, in the last byte that it writes for one. */
+uint8_t flagsOf(Realm& realm, v8::Local<v8::ArrayBufferView> view) {
+  if (!view->Buffer()->IsResizableByUserJavaScript()) return 0;
+  const v8::TryCatch outOfBounds(realm.isolate());
+  v8::ValueSerializer serializer(realm.isolate());
+  serializer.TransferArrayBuffer(0, view->Buffer());
+  if (serializer.WriteValue(realm.context(), view).IsNothing()) return format::kIsOfResizable;
+  const auto [data, size] = serializer.Release();
+  return HostValue{.data = decltype(HostValue::data)(data), .size = size}.bytes().back();
+}
+
+Value objectPrototype(v8::Isolate* isolate) {
+  static const v8::Eternal<v8::Value> kPrototype(isolate, v8::Object::New(isolate)->GetPrototypeV2());
+  return kPrototype.Get(isolate);
+}
 
 class HostWriter final : public v8::ValueSerializer::Delegate {
  public:
-  HostWriter(Realm& realm, size_t maxBytes) : realm_(realm), maxBytes_(maxBytes) {}
+  HostWriter(Realm& realm, size_t maxBytes) : realm_(realm), maxBytes_(maxBytes), serializer_(realm.isolate(), this) {}
 
   std::optional<HostValue> write(Value value) {
-    v8::ValueSerializer serializer(realm_.isolate(), this);
-    serializer.WriteHeader();
-    if (serializer.WriteValue(realm_.context(), value).IsNothing()) return std::nullopt;
-    const auto [data, size] = serializer.Release();
-    HostValue written{.data = decltype(HostValue::data)(data), .size = size};
-    if (size <= maxBytes_) return written;
+    serializer_.SetTreatArrayBufferViewsAsHostObjects(true);
+    serializer_.WriteHeader();
+    if (serializer_.WriteValue(realm_.context(), value).IsNothing()) return std::nullopt;
+    HostValue written = release();
+    if (written.size > maxBytes_) written.size = format::densify({written.data.get(), written.size});
+    if (written.size <= maxBytes_) return written;
     refuseSize();
     return std::nullopt;
   }
 
  private:
+  HostValue release() {
+    const auto [data, size] = serializer_.Release();
+    return {.data = decltype(HostValue::data)(data), .size = size};
+  }
+
   void refuseSize() {
     realm_.isolate()->ThrowException(v8::Exception::RangeError(toJs(
         realm_.isolate(),
         fmt::format("A value for the host is larger than {} bytes; limits.valueBytes changes this limit", maxBytes_))));
   }
 
+  void throwWithPath(std::string_view message) {
+    realm_.throwDomException("DataCloneError", format::withPath(message, release().bytes()));
+  }
+
   template <typename T>
   v8::Maybe<T> refuse(v8::Local<v8::Object> object) {
-    const std::string kind = toUtf8(realm_.isolate(), object->GetConstructorName());
-    realm_.throwDomException("DataCloneError", kind + " objects cannot leave a sandbox");
+    throwWithPath(toUtf8(realm_.isolate(), object->GetConstructorName()) + " objects cannot leave a sandbox");
     return v8::Nothing<T>();
   }
 
   void ThrowDataCloneError(v8::Local<v8::String> message) override {
     if (isTooLarge_) return refuseSize();
-    realm_.throwDomException("DataCloneError", toUtf8(realm_.isolate(), message));
+    throwWithPath(toUtf8(realm_.isolate(), message));
+  }
+
+  bool HasCustomHostObject(v8::Isolate* /*isolate*/) override { return true; }
+
+  /** V8 asks about each object that is of no kind that the standard clones. If so, `WriteHostObject` comes next. */
+  v8::Maybe<bool> IsHostObject(v8::Isolate* isolate, v8::Local<v8::Object> object) override {
+    const Value prototype = object->GetPrototypeV2();
+    const bool isPlatformObject = object->InternalFieldCount() > 0;
+    if (prototype == objectPrototype(isolate) || prototype->IsNull() || sameClassResult_ == object) {
+      return v8::Just(isPlatformObject);
+    }
+    const auto context = realm_.context();
+    const auto name = v8::String::NewFromUtf8Literal(isolate, "toJSON", v8::NewStringType::kInternalized);
+    Value method;
+    if (!object->Get(context, name).ToLocal(&method)) return v8::Nothing<bool>();
+    if (!method->IsFunction()) return v8::Just(isPlatformObject);
+    Value result;
+    if (!method.As<v8::Function>()->Call(isolate, context, object, 0, nullptr).ToLocal(&result))
+      return v8::Nothing<bool>();
+    if (result == object) return v8::Just(isPlatformObject);
+    if (result->IsObject() && !result->IsProxy() && result.As<v8::Object>()->GetPrototypeV2() == prototype) {
+      sameClassResult_.Reset(isolate, result);
+    }
+    json_ = result;
+    return v8::Just(true);
   }
 
   v8::Maybe<bool> WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) override {
-    return refuse<bool>(object);
+    if (object->IsArrayBufferView()) return writeView(object.As<v8::ArrayBufferView>());
+    if (json_.IsEmpty()) return refuse<bool>(object);
+    serializer_.WriteUint32(format::kJson);
+    return serializer_.WriteValue(realm_.context(), std::exchange(json_, {}));
+  }
+
+  /** Only a view of all of its buffer takes that along. V8 refuses a buffer that is shared or detached. */
+  v8::Maybe<bool> writeView(v8::Local<v8::ArrayBufferView> view) {
+    const auto buffer = view->Buffer();
+    const bool isBuffer = isNodeBuffer(realm_.isolate(), view);
+    const bool isWhole = !isBuffer && view->ByteLength() == buffer->ByteLength();
+    if (isWhole || buffer->IsSharedArrayBuffer() || buffer->WasDetached()) {
+      serializer_.WriteUint32(format::kWholeView);
+      serializer_.WriteUint32(tagOf(view));
+      serializer_.WriteUint32(flagsOf(realm_, view));
+      return serializer_.WriteValue(realm_.context(), buffer);
+    }
+    const Bytes contents = contentsOf(view);
+    serializer_.WriteUint32(format::kOwnBytes);
+    serializer_.WriteUint32(isBuffer ? format::kNodeBuffer.tag : tagOf(view));
+    serializer_.WriteUint64(contents.size());
+    serializer_.WriteRawBytes(contents.data(), contents.size());
+    if (!isTooLarge_) return v8::Just(true);
+    refuseSize();
+    return v8::Nothing<bool>();
   }
 
   v8::Maybe<uint32_t> GetSharedArrayBufferId(v8::Isolate* /*isolate*/,
@@ -58,21 +152,57 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
   }
 
   void* ReallocateBufferMemory(void* old, size_t size, size_t* actual) override {
-    // V8 asks for up to twice what it needs.
-    isTooLarge_ = isTooLarge_ || size / 2 > maxBytes_ + kFirstBuffer;
-    *actual = std::max(size, kFirstBuffer);
-    return isTooLarge_ ? nullptr : std::realloc(old, *actual);
+    // V8 asks for up to twice what it needs, and `densify` may yet take out the indices.
+    if (const size_t needed = size / 2; !isTooLarge_ && needed > maxBytes_ + kFirstBuffer) {
+      isTooLarge_ = needed - format::bytesOfIndices({static_cast<uint8_t*>(old), capacity_}) > maxBytes_ + kFirstBuffer;
+    }
+    if (isTooLarge_) return nullptr;
+    void* grown = std::realloc(old, std::max(size, kFirstBuffer));
+    if (grown != nullptr) capacity_ = *actual = std::max(size, kFirstBuffer);
+    return grown;
   }
 
   Realm& realm_;
   size_t maxBytes_;
+  size_t capacity_ = 0;
   bool isTooLarge_ = false;
+  /** What a `toJSON` returned, from `IsHostObject` to `WriteHostObject`. */
+  Value json_;
+  /** The last result of the same class as its instance, such as a copy without secrets. It is not converted again. */
+  v8::Global<v8::Value> sameClassResult_;
+  v8::ValueSerializer serializer_;
 };
+
+v8::Local<v8::Private> snapshotMark(v8::Isolate* isolate) {
+  return v8::Private::ForApi(isolate, toJs(isolate, "snapshotForHost"));
+}
+
+/** Takes a value and a limit. Returns an object that `writeForHost` writes as the value was now. */
+void snapshotForHost(Call call) {
+  Realm& realm = Realm::of(call);
+  const auto written = writeForHost(realm, call[0], static_cast<size_t>(toNumber(call[1])));
+  if (!written) return;
+  const auto snapshot = v8::ArrayBuffer::New(realm.isolate(), written->size);
+  std::ranges::copy(written->bytes(), static_cast<uint8_t*>(snapshot->Data()));
+  snapshot->SetPrivate(realm.context(), snapshotMark(realm.isolate()), v8::True(realm.isolate())).Check();
+  call.GetReturnValue().Set(snapshot);
+}
+
+constexpr auto kNatives = std::to_array<Native>({{"snapshotForHost", snapshotForHost}});
+const Registration kRegistration(kNatives);
 
 }  // namespace
 
 std::optional<HostValue> writeForHost(Realm& realm, Value value, size_t maxBytes) {
-  return HostWriter(realm, maxBytes).write(value);
+  if (!value->IsArrayBuffer() ||
+      !value.As<v8::Object>()->HasPrivate(realm.context(), snapshotMark(realm.isolate())).FromJust()) {
+    return HostWriter(realm, maxBytes).write(value);
+  }
+  const auto snapshot = value.As<v8::ArrayBuffer>();
+  const size_t size = snapshot->ByteLength();
+  HostValue written{.data = decltype(HostValue::data)(static_cast<uint8_t*>(std::malloc(size))), .size = size};
+  std::memcpy(written.data.get(), snapshot->Data(), size);
+  return written;
 }
 
 v8::MaybeLocal<v8::Value> readFromHost(Realm& realm, Bytes clone) {

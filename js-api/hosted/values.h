@@ -7,6 +7,7 @@
 #include "js-api/realm.h"
 
 // The values that pass between a sandbox and its host: V8's clones, with nothing that only a context could revive.
+// Views and instances with `toJSON` have forms of their own: `HostObject` in ipc/clone_format.h.
 namespace bulkhead::js {
 
 struct HostValue {
@@ -20,7 +21,7 @@ struct HostValue {
   size_t size = 0;
 };
 
-/** Runs the value's getters. Nothing is returned if it has thrown. */
+/** Runs the value's getters and `toJSON` methods. Nothing is returned if it has thrown. */
 std::optional<HostValue> writeForHost(Realm& realm, Value value, size_t maxBytes);
 
 /** Undefined for no bytes. */

@@ -1,3 +1,5 @@
+#include "js-api/node/buffer.h"
+
 #include <algorithm>
 #include <cstring>
 #include <vector>
@@ -101,7 +103,16 @@ void validate(Call call) {
   call.GetReturnValue().Set(Validate(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
 }
 
+/** Empty until the class has been loaded. */
+v8::Eternal<v8::Value>& bufferPrototype() {
+  static v8::Eternal<v8::Value> prototype;
+  return prototype;
+}
+
+void noteBufferPrototype(Call call) { bufferPrototype() = {call.GetIsolate(), call[0]}; }
+
 constexpr auto kNatives = std::to_array<Native>({
+    {"noteBufferPrototype", noteBufferPrototype},
     {"bufferDecode", bufferDecode},
     {"bufferEncode", bufferEncode},
     {"bufferUtf8Length", bufferUtf8Length},
@@ -114,5 +125,13 @@ constexpr auto kNatives = std::to_array<Native>({
 const Registration kRegistration(kNatives);
 
 }  // namespace
+
+bool isNodeBuffer(v8::Isolate* isolate, v8::Local<v8::ArrayBufferView> view) {
+  if (bufferPrototype().IsEmpty() || !view->IsUint8Array()) return false;
+  for (Value link = view; link->IsObject() && !link->IsProxy(); link = link.As<v8::Object>()->GetPrototypeV2()) {
+    if (link == bufferPrototype().Get(isolate)) return true;
+  }
+  return false;
+}
 
 }  // namespace bulkhead::js

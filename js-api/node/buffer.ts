@@ -1,6 +1,7 @@
 // https://nodejs.org/api/buffer.html#class-buffer
 // The npm package reads and writes integers. Its floats, text and copying go byte by byte, and are replaced here.
 import { Buffer as PackageBuffer } from "buffer";
+import { defineSerializable } from "../clone/clone.ts";
 import { encodeShortAscii } from "../encoding/utf8.ts";
 import { native } from "../native.ts";
 import { type Encoding, encodingOf, encodings, utf8, viewOf } from "./encodings.ts";
@@ -226,6 +227,20 @@ Object.assign(
 Object.assign(PackageBuffer, statics, { prototype: Bytes.prototype });
 Object.defineProperty(PackageBuffer, Symbol.species, { value: Bytes, configurable: true });
 restoreNames({ Buffer: PackageBuffer });
+
+// A Buffer stays one between a sandbox and its host. In a message it is a Uint8Array, as the standard says.
+native.noteBufferPrototype(Bytes.prototype);
+defineSerializable<Uint8Array, Uint8Array>("Buffer", {
+  type: Bytes,
+  describe: (bytes) => bytes,
+  revive: (bytes) => Object.setPrototypeOf(checkBytes(bytes, "bytes"), Bytes.prototype),
+});
+
+declare module "../native.ts" {
+  interface Native {
+    noteBufferPrototype(prototype: object): void;
+  }
+}
 
 export type Buffer = PackageBuffer;
 export const Buffer = PackageBuffer;

@@ -1,5 +1,6 @@
 // The values that a sandbox sends to its host.
 #include "clients/cpp/clone/tree.h"
+#include "ipc/clone_walk.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace bulkhead::testing {
@@ -18,6 +19,7 @@ std::optional<Value> decodeIfValid(Bytes clone) {
 void fuzz(Input& input) {
   const std::string bytes = "\xff\x0f" + input.ConsumeRemainingBytesAsString();
   const std::optional<Value> value = decodeIfValid(asBytes(bytes));
+  ipc::clone::withPath("", asBytes(bytes));
   if (!value) return;
   const std::vector<uint8_t> written = clone::encode(*value);
   const Value again = clone::decode(written, SIZE_MAX);

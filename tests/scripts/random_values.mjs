@@ -30,8 +30,11 @@ class Instance {
   }
 }
 
-/** With `quirks`, the value also has what cloning flattens or leaves out. The seed decides all the rest. */
-export function generate(seed, quirks, { hasDomExceptions = true } = {}) {
+/**
+ * With `quirks`, the value also has what cloning flattens or leaves out. With `isForHost`, it has only what comes back
+ * from a sandbox as it was sent. The seed decides all the rest.
+ */
+export function generate(seed, quirks, { hasDomExceptions = true, isForHost = false } = {}) {
   const { below, pick, oneIn } = seeded(seed);
   const made = [];
   let budget = pick([3, 30, 300]);
@@ -105,6 +108,7 @@ export function generate(seed, quirks, { hasDomExceptions = true } = {}) {
 
   function view() {
     const viewed = (oneIn(2) && made.findLast((other) => other instanceof ArrayBuffer)) || buffer();
+    if (isForHost) return remember(new (pick(VIEWS))(viewed));
     const offset = 8 * below(viewed.byteLength / 8);
     return remember(new (pick(VIEWS))(viewed, offset, oneIn(2) ? undefined : below((viewed.byteLength - offset) / 8)));
   }
@@ -120,7 +124,7 @@ export function generate(seed, quirks, { hasDomExceptions = true } = {}) {
       oneIn(4) && hasDomExceptions
         ? new DOMException(string(), pick(["AbortError", "Odd"]))
         : new (pick(ERRORS))(string(), oneIn(2) ? { cause: primitive() } : {});
-    return remember(Object.assign(result, { stack: string() }));
+    return remember(Object.assign(result, { stack: isForHost ? `${result}` : string() }));
   }
 
   function chain() {

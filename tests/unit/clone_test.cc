@@ -1,7 +1,9 @@
 // The `Value` of C++ programs. clients/node/test/clone.test.mjs checks the reader and the writer against V8.
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include "clients/cpp/clone/tree.h"
+#include "ipc/clone_walk.h"
 
 namespace bulkhead {
 namespace {
@@ -29,7 +31,7 @@ Value everyKind() {
       {"__proto__", Value::Map{{{1, Value::Set{{"a", Value::Date{1e12}}}}}}},
       {"bytes",
        Value::Array{Value::Bytes{1, 2}, Value::Binary{"Int16Array", {1, 2}}, Value::Binary{"ArrayBuffer", {}}}},
-      {"error", Value::Error{"RangeError", "far", "at here", Value::RegExp{"a+", "giv"}}},
+      {"error", Value::Error{"RangeError", "far", "RangeError: far", Value::RegExp{"a+", "giv"}}},
   };
 }
 
@@ -47,6 +49,97 @@ TEST(Clone, ATreeFlattensWhatItCannotHold) {
   EXPECT_EQ(decode("A\x02s\"\x01z^\x01$\x00\x02"s), (Value::Array{"z", "z"}));
   EXPECT_EQ(decode("B\x03xyzVB\x01\x02\x00"s), (Value::Bytes{'y', 'z'}));
   EXPECT_EQ(refusalOf("A\x01^\x00$\x00\x01"s), Kind::kUnsupported);
+}
+
+TEST(Clone, AnErrorGoesWithoutItsStack) {
+  const Value sent = Value::Error{"Error", "漢", "at secret", Value::Error{"TypeError", "", "at secret"}};
+  EXPECT_EQ(clone::decode(clone::encode(sent), kMiB),
+            (Value::Error{"Error", "漢", "Error: 漢", Value::Error{"TypeError", "", "TypeError"}}));
+}
+
+TEST(Clone, ABufferIsBytes) {
+  EXPECT_EQ(clone::decode(clone::encode(Value::Binary{"Buffer", {1, 2}}), kMiB), (Value::Bytes{1, 2}));
+}
+
+TEST(Clone, AnInstanceStandsForWhatItsToJsonReturned) {
+  EXPECT_EQ(decode("A\x03\\\x04\"\x01z^\x01\\\x04^\x01$\x00\x03"s), (Value::Array{"z", "z", "z"}));
+  EXPECT_EQ(decode("A\x03\\\x04\\\x04\\\x02N\x01z^\x01^\x03$\x00\x03"s), Value::Array(3, Value::Bytes{'z'}));
+  EXPECT_EQ(refusalOf("\\\x04^\x00"s), Kind::kUnsupported);
+  EXPECT_EQ(refusalOf("\\\x03?\x00^\x00"s), Kind::kMalformed);
+  EXPECT_EQ(refusalOf("\\\x00\x00"s), Kind::kMalformed);
+}
+
+std::string messageOf(const std::function<void()>& body) {
+  try {
+    body();
+    return "";
+  } catch (const CloneError& error) {
+    return error.what();
+  }
+}
+
+TEST(Clone, ARefusalNamesThePath) {
+  const Value odd =
+      Value::Object{{"all", everyKind()}, {"a b", Value::Array{1, Value::Map{{{"k", Value::RegExp{"a", "x"}}}}}}};
+  EXPECT_EQ(messageOf([&] { clone::encode(odd); }), R"(a RegExp has no flag 'x' (at ["a b"][1].get("k")))");
+  EXPECT_EQ(messageOf([] { decode("o\"\x04selfA\x01^\x00$\x00\x01{\x01"s); }),
+            "a bulkhead::Value cannot hold a cycle (at self[0])");
+}
+
+TEST(Clone, OnlyArraysThatAreFullBecomeDense) {
+  const std::string withHole = "a\x02I\x02T@\x01\x02";
+  std::string bytes =
+      "\xff\x0f"
+      "a\x02I\x00"s +
+      withHole + "I\x02I\x08\"\x01kT@\x03\x02";
+  bytes.resize(ipc::clone::densify({reinterpret_cast<uint8_t*>(bytes.data()), bytes.size()}));
+  EXPECT_EQ(bytes,
+            "\xff\x0f"
+            "A\x02" +
+                withHole + "I\x08\"\x01kT$\x01\x02");
+}
+
+TEST(Clone, TheEstimateCoversTheMemory) {
+  const auto allocated = [] {
+    const struct mallinfo2 info = mallinfo2();
+    return info.uordblks + info.hblkhd;
+  };
+  const std::string text(16, 'a');
+  const Value::Array items{0.5,
+                           "",
+                           text,
+                           "é漢" + text,
+                           UINT64_MAX,
+                           Value::Object(),
+                           Value::Object{{text, 1}},
+                           Value::Array(),
+                           Value::Array(5),
+                           Value::Map(),
+                           Value::Map{{{1, 1}}},
+                           Value::Set(),
+                           Value::Set{{1}},
+                           Value::Error{"ReferenceError", text},
+                           Value::RegExp(),
+                           Value::Date(),
+                           Value::Bytes(1),
+                           Value::Binary{"Uint8ClampedArray", {1}},
+                           Value::Binary{"ArrayBuffer", {1}}};
+  for (const Value& item : items) {
+    // A resizable buffer is charged a sixteenth of its largest size, and uses up all of the 16 MB but `room`.
+    const auto cloneWith = [&](size_t room) {
+      clone::Writer writer(kMiB);
+      writer.beginArray(2);
+      writer.buffer({}, 16 * ((16 * kMiB) - (64 * kKiB) - room));
+      clone::write(writer, Value::Array(4100, item));
+      writer.end();
+      return writer;
+    };
+    const clone::Writer roomy = cloneWith(8 * kMiB);
+    const size_t before = allocated();
+    const Value value = clone::decode(roomy.bytes(), kMiB);
+    const size_t taken = std::max(allocated(), before) - before;
+    EXPECT_EQ(refusalOf(cloneWith(taken * 95 / 100).bytes()), Kind::kLimit) << item << " takes " << taken / 4100;
+  }
 }
 
 TEST(Clone, HolesAreNotAllocatedOnALengthsWord) {

@@ -5,34 +5,22 @@
 
 #include "clients/cpp/include/bulkhead/value.h"
 #include "ipc/clone_format.h"
+#include "ipc/clone_text.h"
 
 // What the reader gives to a builder, and the writer takes.
 namespace bulkhead::clone {
 
 using ipc::clone::ErrorType;
+using ipc::clone::isAscii;
 using ipc::clone::kErrorTypes;
+using ipc::clone::kNodeBuffer;
 using ipc::clone::kViewTypes;
+using ipc::clone::Text;
+using ipc::clone::toUtf16;
 using ipc::clone::ViewType;
 
 /** Shallow enough for any thread's stack, and for a host that walks the value by recursion. */
 constexpr size_t kMaxDepth = 1000;
-
-/** A JavaScript string, in memory that belongs to someone else. */
-struct Text {
-  /** Latin-1, or else little-endian UTF-16 that may be unaligned and may have lone surrogates. */
-  Bytes bytes;
-  bool isTwoByte = false;
-
-  size_t length() const { return isTwoByte ? bytes.size() / 2 : bytes.size(); }
-  char16_t operator[](size_t i) const { return isTwoByte ? bytes[2 * i] | (bytes[(2 * i) + 1] << 8) : bytes[i]; }
-  /** A lone surrogate takes three bytes, as in WTF-8. */
-  std::string toUtf8() const;
-};
-
-/** Takes WTF-8 too. A byte that is neither becomes U+FFFD. */
-std::u16string toUtf16(std::string_view utf8);
-
-bool isAscii(Bytes bytes);
 
 struct BigInt {
   bool negative = false;
@@ -41,7 +29,7 @@ struct BigInt {
 };
 
 struct View {
-  /** One of `kViewTypes`. */
+  /** One of `kViewTypes`, or `kNodeBuffer`. */
   const ViewType* type;
   size_t byteOffset = 0;
   size_t byteLength = 0;

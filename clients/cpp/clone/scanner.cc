@@ -12,16 +12,19 @@ using namespace ipc::clone;
 
 constexpr uint32_t kLargestIndex = UINT32_MAX - 1;
 
-/** https://tc39.es/ecma262/#array-index */
-bool isIndex(std::string_view key) {
-  uint32_t index = 0;
-  const auto [end, error] = std::from_chars(key.begin(), key.end(), index);
-  return error == std::errc() && end == key.end() && index <= kLargestIndex && (key.size() == 1 || key[0] != '0');
-}
-
 }  // namespace
 
-Scanner::Scanner(Bytes clone, size_t maxBytes) : cursor_(clone) {
+bool isIndex(Text text) {
+  if (text.length() == 0 || text.length() > 10 || (text[0] == '0' && text.length() > 1)) return false;
+  uint64_t index = 0;
+  for (size_t i = 0; i < text.length(); i++) {
+    if (text[i] < '0' || text[i] > '9') return false;
+    index = (10 * index) + (text[i] - '0');
+  }
+  return index <= kLargestIndex;
+}
+
+Scanner::Scanner(Bytes clone, size_t maxBytes) : clone_(clone), cursor_(clone) {
   if (clone.size() > maxBytes) throwTooLarge(maxBytes);
   if (!cursor_.takeHeader()) throwMalformed("an unknown version");
 }
@@ -53,9 +56,9 @@ Text Scanner::rareKey() {
 
 Text Scanner::keyOfArray() {
   const Text name = key();
-  if (name.length() > digits_.size()) return name;
-  const std::string spelled = name.toUtf8();
-  if (spelled == "length" || isIndex(spelled)) throwMalformed("a property that would change an array's elements");
+  constexpr std::string_view kLength = "length";
+  if (isIndex(name) || (name.length() == kLength.size() && name.toUtf8() == kLength))
+    throwMalformed("a property that would change an array's elements");
   return name;
 }
 
@@ -87,11 +90,21 @@ Scanner::Buffer Scanner::buffer(uint8_t tag) {
   return {checked(cursor_.bytes(size)), maxByteLength};
 }
 
-View Scanner::view(const Buffer& buffer) {
-  const auto* type = std::ranges::find(kViewTypes, static_cast<char>(checked(cursor_.next())), &ViewType::tag);
+const ViewType& Scanner::viewType() {
+  const auto tag = static_cast<char>(checked(cursor_.next()));
+  if (tag == kNodeBuffer.tag) return kNodeBuffer;
+  const auto* type = std::ranges::find(kViewTypes, tag, &ViewType::tag);
   if (type == kViewTypes.end()) throwMalformed("an unknown kind of view");
-  View view{.type = type, .byteOffset = varint(), .byteLength = varint()};
-  const uint32_t flags = varint();
+  return *type;
+}
+
+View Scanner::view(const Buffer& buffer) {
+  const View view{.type = &viewType(), .byteOffset = varint(), .byteLength = varint()};
+  return checkedView(view, varint(), buffer);
+}
+
+View Scanner::checkedView(View view, uint32_t flags, const Buffer& buffer) {
+  const ViewType* type = view.type;
   const size_t size = buffer.contents.size();
   const bool flagsAgree = buffer.maxByteLength ? (flags & ~kTracksLength) == kIsOfResizable : flags == 0;
   if (!flagsAgree || view.byteOffset + view.byteLength > size ||

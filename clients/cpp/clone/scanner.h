@@ -15,6 +15,10 @@ class Scanner {
   /** Reads the header. */
   Scanner(Bytes clone, size_t maxBytes);
 
+  size_t position() const { return clone_.size() - cursor_.remaining(); }
+  void moveTo(size_t position) { cursor_ = ipc::clone::Cursor(clone_.subspan(position)); }
+  Bytes before(size_t position) const { return clone_.first(position); }
+
   uint8_t tag() {
     cursor_.skipPadding();
     return checked(cursor_.next());
@@ -41,7 +45,10 @@ class Scanner {
   BigInt bigInt();
   std::string regExpFlags();
   Buffer buffer(uint8_t tag);
+  /** The fields of a view in V8's own form. */
   View view(const Buffer& buffer);
+  const ViewType& viewType();
+  static View checkedView(View view, uint32_t flags, const Buffer& buffer);
   const ErrorType& errorType();
 
   void expectCount(uint32_t count) {
@@ -58,9 +65,13 @@ class Scanner {
 
   Text rareKey();
 
+  Bytes clone_;
   ipc::clone::Cursor cursor_;
   std::array<char, 10> digits_{};
 };
+
+/** https://tc39.es/ecma262/#array-index */
+bool isIndex(Text text);
 
 /** What a `Budget` is charged for a regular expression, which a JavaScript host parses as soon as it makes it. */
 size_t costOfParsing(Text source, std::string_view flags);

@@ -28,13 +28,13 @@ struct TreeWriter {
   }
 
   void operator()(const Value::Binary& binary) {
-    out.buffer(binary.bytes);
-    if (binary.type == "ArrayBuffer") return;
+    if (binary.type == "ArrayBuffer") return (void)out.buffer(binary.bytes);
     const ViewType* type = findViewType(binary.type);
+    if (type == &kNodeBuffer) return (void)out.nodeBuffer(binary.bytes);
     if (type == nullptr || binary.bytes.size() % type->elementBytes != 0) {
-      throw CloneError(CloneError::Kind::kUnsupported,
-                       "there is no " + binary.type + " of " + std::to_string(binary.bytes.size()) + " bytes");
+      out.refuse("there is no " + binary.type + " of " + std::to_string(binary.bytes.size()) + " bytes");
     }
+    out.buffer(binary.bytes);
     out.view({.type = type, .byteLength = binary.bytes.size()});
   }
 
@@ -69,10 +69,7 @@ struct TreeWriter {
   }
 
   void operator()(const Value::Error& error) {
-    const std::u16string message = toUtf16(error.message);
-    const std::u16string stack = toUtf16(error.stack);
-    out.beginError(errorTypeOf(error.name), textOf(message),
-                   stack.empty() ? std::nullopt : std::optional(textOf(stack)), error.cause.has_value());
+    out.beginError(errorTypeOf(error.name), textOf(toUtf16(error.message)), error.cause.has_value());
     if (error.cause) error.cause->visit(*this);
     out.end();
   }
@@ -98,6 +95,8 @@ class TreeBuilder {
   /** A primitive, or an object. */
   using Value = std::variant<Tree, Node*>;
 
+  static constexpr Costs kCosts = kTreeCosts;
+
   explicit TreeBuilder(Budget& budget) : budget_(budget) {}
 
   static Tree treeOf(Value value) {
@@ -110,9 +109,15 @@ class TreeBuilder {
   Value boolean(bool value) { return Tree(value); }
   Value integer(int32_t value) { return number(value); }
   Value number(double value) { return Tree(value); }
-  Value string(Text text) { return Tree(text.toUtf8()); }
-  Value key(Text text) { return string(text); }
+  Value string(Text text) { return Tree(toUtf8(text)); }
   Value date(double milliseconds) { return Tree(Tree::Date{milliseconds}); }
+
+  Value key(Text text) {
+    std::string name = toUtf8(text);
+    // A short one lies within its std::string.
+    if (name.size() > std::string().capacity()) budget_.charge(kCosts.slot);
+    return Tree(std::move(name));
+  }
 
   Value bigInt(BigInt value) {
     std::vector<uint64_t> words((value.magnitude.size() + 7) / sizeof(uint64_t));
@@ -148,7 +153,7 @@ class TreeBuilder {
   Value view(Value, const View& view, Bytes covered) {
     budget_.charge(covered.size());
     Tree::Bytes bytes(covered.begin(), covered.end());
-    if (view.type->name == "Uint8Array") return leaf(std::move(bytes), covered.size());
+    if (view.type->name == "Uint8Array" || view.type == &kNodeBuffer) return leaf(std::move(bytes), covered.size());
     return leaf(Tree::Binary{std::string(view.type->name), std::move(bytes)}, covered.size());
   }
 
@@ -159,7 +164,7 @@ class TreeBuilder {
   Value error(const ErrorType& type, std::optional<Text> message, std::optional<Text> stack) {
     const Text none;
     Value error =
-        begin(Tree::Error{std::string(type.name), message.value_or(none).toUtf8(), stack.value_or(none).toUtf8()});
+        begin(Tree::Error{std::string(type.name), toUtf8(message.value_or(none)), toUtf8(stack.value_or(none))});
     open_.back().spentBefore -= message.value_or(none).bytes.size() + stack.value_or(none).bytes.size();
     return error;
   }
@@ -185,7 +190,7 @@ class TreeBuilder {
 
   void end(Value& container) {
     auto& [contents, spentBefore, height] = open_.back();
-    *std::get<Node*>(container) = {std::visit([](auto& whole) { return Tree(std::move(whole)); }, contents),
+    *std::get<Node*>(container) = {std::visit([](auto& whole) { return finish(whole); }, contents),
                                    budget_.spent() - spentBefore, height};
     open_.pop_back();
   }
@@ -202,6 +207,27 @@ class TreeBuilder {
   static bool isBuffer(const Node& node) {
     const auto* binary = node.tree->getIf<Tree::Binary>();
     return binary != nullptr && binary->type == "ArrayBuffer";
+  }
+
+  /** The reader has charged for its size in the clone. */
+  std::string toUtf8(Text text) {
+    std::string utf8 = text.toUtf8();
+    utf8.shrink_to_fit();
+    if (utf8.size() > text.bytes.size()) budget_.charge(utf8.size() - text.bytes.size());
+    return utf8;
+  }
+
+  /** Gives back the room that it had for growing. */
+  template <typename T>
+  static Tree finish(T& whole) {
+    if constexpr (std::same_as<T, Tree::Map>) {
+      whole.entries.shrink_to_fit();
+    } else if constexpr (std::same_as<T, Tree::Set>) {
+      whole.items.shrink_to_fit();
+    } else if constexpr (!std::same_as<T, Tree::Error>) {
+      whole.shrink_to_fit();
+    }
+    return Tree(std::move(whole));
   }
 
   Value leaf(Tree tree, size_t cost) { return &nodes_.emplace_back(std::move(tree), cost); }

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "ipc/clone_walk.h"
+
 namespace bulkhead::clone {
 
 using namespace ipc::clone;
@@ -19,6 +21,10 @@ void Writer::reset(size_t maxBytes) {
   open_.clear();
   put(kVersion);
   putVarint(kFormatVersion);
+}
+
+void Writer::refuse(std::string_view why) const {
+  throw CloneError(CloneError::Kind::kUnsupported, withPath(why, bytes()));
 }
 
 void Writer::grow(size_t count) {
@@ -117,9 +123,7 @@ Writer::Id Writer::regExp(Text source, std::string_view flags) {
   uint32_t bits = 0;
   for (const char flag : flags) {
     const size_t bit = kRegExpFlags.find(flag);
-    if (bit == std::string_view::npos || flag == ' ') {
-      throw CloneError(CloneError::Kind::kUnsupported, std::string("a RegExp has no flag '") + flag + "'");
-    }
+    if (bit == std::string_view::npos || flag == ' ') refuse(std::string("a RegExp has no flag '") + flag + "'");
     bits |= 1U << bit;
   }
   const Id id = startObject(kRegExp);
@@ -149,9 +153,7 @@ Writer::Id Writer::boxedString(Text text) {
 }
 
 Writer::Id Writer::buffer(Bytes contents, std::optional<size_t> maxByteLength) {
-  if (maxByteLength > UINT32_MAX) {
-    throw CloneError(CloneError::Kind::kUnsupported, "an ArrayBuffer that may grow to 4 GB cannot be cloned");
-  }
+  if (maxByteLength > UINT32_MAX) refuse("an ArrayBuffer that may grow to 4 GB cannot be cloned");
   const Id id = startObject(maxByteLength ? kResizableBuffer : kBuffer);
   putVarint(contents.size());
   if (maxByteLength) putVarint(*maxByteLength);
@@ -171,6 +173,15 @@ Writer::Id Writer::view(const View& view, bool isOfResizable) {
 Writer::Id Writer::uint8Array(Bytes contents) {
   buffer(contents);
   return view({.type = findViewType("Uint8Array"), .byteLength = contents.size()});
+}
+
+Writer::Id Writer::nodeBuffer(Bytes contents) {
+  const Id id = startObject(kHostObject);
+  put(kOwnBytes);
+  put(kNodeBuffer.tag);
+  putVarint(contents.size());
+  putBytes(contents);
+  return id;
 }
 
 Writer::Id Writer::begin(Tag tag, Tag endTag, uint32_t length) {
@@ -196,18 +207,22 @@ Writer::Id Writer::beginSparseArray(uint32_t length) {
   return id;
 }
 
-Writer::Id Writer::beginError(const ErrorType& type, std::optional<Text> message, std::optional<Text> stack,
-                              bool hasCause) {
+Writer::Id Writer::beginError(const ErrorType& type, std::optional<Text> message, bool hasCause) {
   const Id id = begin(kError, kEndError);
   if (type.tag != '\0') put(type.tag);
   if (message) {
     put(kErrorMessage);
     putString(*message);
   }
-  if (stack) {
-    put(kErrorStack);
-    putString(*stack);
+  const Text detail = message.value_or(Text{});
+  const std::string heading = std::string(type.name) + (detail.bytes.empty() ? "" : ": ");
+  put(kErrorStack);
+  putStringHeader((heading.size() * (detail.isTwoByte ? 2 : 1)) + detail.bytes.size(), detail.isTwoByte);
+  for (const char letter : heading) {
+    put(letter);
+    if (detail.isTwoByte) put(0);
   }
+  putBytes(detail.bytes);
   if (hasCause) put(kErrorCause);
   return id;
 }

@@ -27,6 +27,9 @@ class Writer {
   void reset(size_t maxBytes);
   Bytes bytes() const { return {memory_.get(), size_}; }
 
+  /** Throws a CloneError for the value that would be written next, which names its path. */
+  [[noreturn]] void refuse(std::string_view why) const;
+
   void undefined() { startValue(ipc::clone::kUndefined); }
   void null() { startValue(ipc::clone::kNull); }
   void boolean(bool value) { startValue(value ? ipc::clone::kTrue : ipc::clone::kFalse); }
@@ -51,6 +54,7 @@ class Writer {
   Id view(const View& view, bool isOfResizable = false);
   /** A view with a buffer of its own. */
   Id uint8Array(Bytes contents);
+  Id nodeBuffer(Bytes contents);
 
   // Each of these is followed by its contents, and then by `end`.
 
@@ -63,8 +67,8 @@ class Writer {
   /** A key and a value in turn. */
   Id beginMap();
   Id beginSet();
-  /** Its cause, if `hasCause`. */
-  Id beginError(const ErrorType& type, std::optional<Text> message, std::optional<Text> stack, bool hasCause);
+  /** Its cause, if `hasCause`. A stack would show a script the host's code, so it gets one with no frames. */
+  Id beginError(const ErrorType& type, std::optional<Text> message, bool hasCause);
   void end();
 
  private:

@@ -29,6 +29,8 @@ enum Op : uint8_t {
   kBoxed,
   kBuffer,
   kView,
+  kNodeBuffer,
+  kRefusal,
   kObject,
   kArray,
   kSparseArray,
@@ -124,6 +126,8 @@ class Player {
         return out_.bigInt(bigInt());
       case kReference:
         return out_.reference(next());
+      case kRefusal:
+        out_.refuse(text(next()).toUtf8());
       default:
         playObject(op);
     }
@@ -131,6 +135,7 @@ class Player {
 
   clone::Writer::Id playObject(uint32_t op) {
     if (op == kDate) return out_.date(number());
+    if (op == kNodeBuffer) return out_.nodeBuffer(bytes());
     if (op == kBoxed) return playBoxed(next());
     if (op == kRegExp) {
       const Text source = text(next());
@@ -159,8 +164,7 @@ class Player {
     if (op == kSet) return out_.beginSet();
     const clone::ErrorType& type = clone::errorTypeOf(word());
     const std::optional<Text> message = optionalText();
-    const std::optional<Text> stack = optionalText();
-    return out_.beginError(type, message, stack, *at_ != kEnd);
+    return out_.beginError(type, message, *at_ != kEnd);
   }
 
   const uint32_t* at_;
@@ -177,6 +181,8 @@ class Recorder {
     /** Where it is on the tape. */
     uint32_t position = 0;
   };
+
+  static constexpr clone::Costs kCosts = clone::kNodeCosts;
 
   Recorder(Napi::Env env, uint32_t* inbox, clone::Budget& budget) : env_(env), words_(inbox), budget_(budget) {}
 
@@ -201,9 +207,9 @@ class Recorder {
   Value boolean(bool value) { return start(value ? kTrue : kFalse); }
   Value integer(int32_t value) { return start(kInteger, value); }
   Value number(double value) { return start(kNumber, value); }
+  Value key(Text text) { return string(text); }
   Value reference(const Value& earlier) { return start(kReference, earlier.id); }
   Value bigInt(clone::BigInt value) { return start(kBigInt, value.negative, value.magnitude); }
-  Value key(Text text) { return string(text); }
 
   Value string(Text text) {
     const Value value = start();
@@ -238,7 +244,7 @@ class Recorder {
 
   void holes(Value&, uint32_t count) {
     // A longer run takes no more, since src/decode.ts then makes the array sparse.
-    budget_.charge(std::min(count, 16U) * clone::Budget::kSlot);
+    budget_.charge(std::min(count, clone::V8Costs::kFewHoles) * kCosts.slot);
     start(kHoles, count);
   }
 

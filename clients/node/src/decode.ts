@@ -5,8 +5,10 @@ import { cloneError, Op, type Parcel, Tape } from "./tape.ts";
 /** V8 copies shorter strings when it joins them, so these come out flat. */
 const FEW_CHARACTERS = 12;
 const LONGEST_CACHED_KEY = 64;
-/** addon/tapes.cc charges for so many holes of a run. */
+/** clone/costs.h estimates memory by the next two. */
 const FEW_HOLES = 16;
+/** A short array starts as a slice of this. One that started empty would get room for 17 elements. */
+const FEW_ELEMENTS: unknown[] = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
 /** The CPU time that a value may take to build. The second is several times what a word takes of any honest one. */
 const SPARE_MS = 1000;
 const MS_PER_WORD = 0.00025;
@@ -211,7 +213,7 @@ class Decoder {
 
   #array(): unknown[] {
     const length = this.#next() >>> 0;
-    const array = this.#remember<unknown[]>([]);
+    const array = this.#remember(length > FEW_ELEMENTS.length ? [] : FEW_ELEMENTS.slice(0, length));
     let isSparse = false;
     for (let index = 0; index < length; ) {
       if (!this.#take(Op.Holes)) {
@@ -223,6 +225,7 @@ class Decoder {
         makeSparse(array);
         isSparse = true;
       }
+      if (length <= FEW_ELEMENTS.length) for (let i = 0; i < count; i++) delete array[index + i];
       index += count;
     }
     if (array.length !== length) array.length = length;
@@ -242,12 +245,13 @@ class Decoder {
   #viewOr(object: unknown): unknown {
     if (!this.#take(Op.View)) return object;
     const name = this.#key();
-    const View = classes[name] as Uint8ArrayConstructor | undefined;
+    const View = classes[name === "Buffer" ? "Uint8Array" : name] as Uint8ArrayConstructor | undefined;
     if (View === undefined) throw cloneError(`this version of Node.js has no ${name}`);
     const offset = this.#next() >>> 0;
     const length = (this.#next() >>> 0) / (View.BYTES_PER_ELEMENT ?? 1);
     const tracksLength = this.#next() !== 0;
     this.#at++;
+    if (name === "Buffer") return this.#remember(Buffer.from(object as ArrayBuffer, offset, length));
     return this.#remember(new View(object as ArrayBuffer, offset, tracksLength ? undefined : length));
   }
 

@@ -34,12 +34,27 @@ function tracksLength(view: ArrayBufferView): boolean {
   return ((serializer.releaseBuffer().at(-1) as number) & 1) !== 0;
 }
 
-function contentsOf(buffer: ArrayBuffer): Uint8Array {
-  try {
-    return new Uint8Array(buffer);
-  } catch {
-    throw cloneError("an ArrayBuffer that is detached cannot be cloned");
-  }
+const isError = (object: object): object is Error => object instanceof Error || types.isNativeError(object);
+
+const STANDARD_KINDS: ((object: object) => boolean)[] = [
+  types.isDate,
+  ArrayBuffer.isView,
+  Array.isArray,
+  isError,
+  types.isMap,
+  types.isSet,
+  types.isRegExp,
+  types.isAnyArrayBuffer,
+  types.isBoxedPrimitive,
+];
+
+/** Whether it is an instance of a class with `toJSON`, and of no kind that the standard clones. */
+function hasJson(value: unknown): value is { toJSON(): unknown } {
+  if (typeof value !== "object" || value === null || isProxy(value)) return false;
+  const prototype = Object.getPrototypeOf(value);
+  if (prototype === null || prototype === Object.prototype) return false;
+  if (typeof (value as { toJSON?: unknown }).toJSON !== "function") return false;
+  return !STANDARD_KINDS.some((isOfKind) => isOfKind(value));
 }
 
 /** Of an object whose state is not in its properties, such as a Promise, a URL or an iterator. */
@@ -61,6 +76,8 @@ class Encoder {
   /** The objects so far by number, until there are many. */
   #few: unknown[] = [];
   #many: Map<unknown, number> | undefined;
+  /** What each `toJSON` has returned, so that it runs once, and its result is shared as its instance was. */
+  #results: Map<unknown, unknown> | undefined;
   #count = 0;
   #depth = 0;
 
@@ -78,8 +95,20 @@ class Encoder {
       this.#value(value);
     }
     this.#put(Op.End);
+    return this.#finish();
+  }
+
+  #finish(): Parcel {
     if (this.#tape !== outbox) this.#ensureParcel()[0] = this.#tape.memory;
     return this.#parcel;
+  }
+
+  /** The addon finds the path to the value from what came before it, and throws. */
+  #refuse(message: string): never {
+    this.#put(Op.Refusal);
+    this.#string(message);
+    (native as unknown as { writeClone(parcel: Parcel): void }).writeClone(this.#finish());
+    throw cloneError(message);
   }
 
   #ensureParcel(): NonNullable<Parcel> {
@@ -146,9 +175,8 @@ class Encoder {
     } else if (typeof value === "boolean") this.#put(value ? Op.True : Op.False);
     else if (value === undefined) this.#put(Op.Undefined);
     else if (typeof value === "bigint") this.#bigInt(value);
-    else if (typeof value === "function")
-      throw cloneError(`the function ${value.name || "(anonymous)"} cannot be cloned`);
-    else throw cloneError(`${String(value)} cannot be cloned`);
+    else if (typeof value === "function") this.#refuse(`the function ${value.name || "(anonymous)"} cannot be cloned`);
+    else this.#refuse(`${String(value)} cannot be cloned`);
   }
 
   /** A primitive that is a part of an object's own record, where a string is never attached. */
@@ -219,9 +247,13 @@ class Encoder {
   }
 
   #object(object: object): void {
-    if (isProxy(object)) throw cloneError("a Proxy cannot be cloned");
+    if (isProxy(object)) this.#refuse("a Proxy cannot be cloned");
     const isPlain = Object.getPrototypeOf(object) === Object.prototype;
     if (!isPlain && ArrayBuffer.isView(object)) return this.#view(object);
+    if (!isPlain && !Array.isArray(object) && hasJson(object)) {
+      const result = this.#jsonOf(object);
+      if (result !== object) return this.#value(result);
+    }
     this.#remember(object);
     if (!isPlain && !Array.isArray(object) && this.#leaf(object)) return;
     if (++this.#depth > MAX_DEPTH) throw cloneError(`the value is nested more than ${MAX_DEPTH} deep`);
@@ -229,6 +261,23 @@ class Encoder {
     else if (isPlain || !this.#collection(object)) this.#properties(object as Record<string, unknown>);
     this.#depth--;
     this.#put(Op.End);
+  }
+
+  /** A result may have a `toJSON` too. That is not called on one of the same class, such as a copy without secrets. */
+  #jsonOf(instance: object): unknown {
+    this.#results ??= new Map();
+    let value: unknown = instance;
+    for (let steps = 0; hasJson(value); steps++) {
+      if (steps > MAX_DEPTH) this.#refuse("toJSON methods lead in a circle");
+      const result = this.#results.has(value) ? this.#results.get(value) : value.toJSON();
+      this.#results.set(value, result);
+      if (hasJson(result) && Object.getPrototypeOf(result) === Object.getPrototypeOf(value)) {
+        this.#results.set(result, result);
+        return result;
+      }
+      value = result;
+    }
+    return value;
   }
 
   #properties(object: Record<string, unknown>): void {
@@ -270,11 +319,11 @@ class Encoder {
       this.#string(Reflect.get(RegExp.prototype, "source", object));
       this.#string(Reflect.get(RegExp.prototype, "flags", object));
     } else if (types.isArrayBuffer(object)) {
-      this.#buffer(contentsOf(object), object.resizable ? object.maxByteLength : -1);
+      this.#buffer(this.#bytesOf(object, 0), object.resizable ? object.maxByteLength : -1);
     } else if (types.isBoxedPrimitive(object)) {
       const primitive = object.valueOf();
-      if (typeof primitive === "object" || primitive === undefined)
-        throw cloneError("a boxed value's valueOf is broken");
+      if (typeof primitive === "object" || primitive === undefined) this.#refuse("a boxed value's valueOf is broken");
+      if (typeof primitive === "symbol") this.#refuse(`${String(primitive)} cannot be cloned`);
       this.#put(Op.Boxed);
       this.#field(primitive);
     } else {
@@ -294,23 +343,21 @@ class Encoder {
     } else if (types.isSet(object)) {
       this.#put(Op.Set);
       for (const item of [...Set.prototype.values.call(object)]) this.#value(item);
-    } else if (types.isNativeError(object) || object instanceof DOMException) {
+    } else if (isError(object)) {
       this.#error(object);
     } else {
       const name = nameIfOpaque(object);
-      if (name !== undefined) throw cloneError(`an object of the class ${name} cannot be cloned`);
+      if (name !== undefined) this.#refuse(`an object of the class ${name} cannot be cloned`);
       return false;
     }
     return true;
   }
 
   #error(error: Error): void {
-    const { name, stack } = error;
     const hasMessage = Object.hasOwn(error, "message") || error instanceof DOMException;
     this.#put(Op.Error);
-    this.#string(String(name));
+    this.#string(String(error.name));
     this.#field(hasMessage ? String(error.message) : undefined);
-    this.#field(typeof stack === "string" ? stack : undefined);
     if (Object.hasOwn(error, "cause")) this.#value(error.cause);
   }
 
@@ -319,13 +366,27 @@ class Encoder {
     this.#bytes(contents);
   }
 
+  #bytesOf(buffer: ArrayBuffer, offset: number, length?: number): Uint8Array {
+    try {
+      return new Uint8Array(buffer, offset, length);
+    } catch {
+      this.#refuse("an ArrayBuffer that is detached cannot be cloned");
+    }
+  }
+
+  /** The rest of a view's buffer may hold other data of the host's, so only a view of all of it takes it along. */
   #view(view: ArrayBufferView): void {
     const { buffer, byteOffset, byteLength } = view as ArrayBufferView<ArrayBuffer>;
-    // The rest of a Buffer's memory is a pool, which holds other data of the host's.
-    const goesAlone = Buffer.isBuffer(view);
+    if (Buffer.isBuffer(view)) {
+      const bytes = byteLength > 0 ? view : this.#bytesOf(buffer, 0, 0);
+      this.#remember(view);
+      this.#put(Op.NodeBuffer);
+      return this.#bytes(bytes);
+    }
+    const goesAlone = byteLength !== buffer.byteLength && !types.isSharedArrayBuffer(buffer);
     if (goesAlone) {
       this.#remember(undefined);
-      this.#buffer(view, -1);
+      this.#buffer(this.#bytesOf(buffer, byteOffset, byteLength), -1);
     } else {
       this.#value(buffer);
     }
@@ -333,7 +394,7 @@ class Encoder {
     this.#remember(view);
     this.#put(Op.View);
     this.#string(nameOfTypedArray.call(view) ?? "DataView");
-    this.#put(goesAlone ? 0 : byteOffset);
+    this.#put(0);
     this.#put(byteLength);
     this.#put(Number(isOfResizable && tracksLength(view)));
     this.#put(Number(isOfResizable));

@@ -30,6 +30,10 @@ export const enum Op {
   Buffer,
   /** Of the buffer before it: its class's name, offset, size, and whether it tracks and the buffer is resizable. */
   View,
+  /** Only to the addon: `Bytes`. */
+  NodeBuffer,
+  /** Only to the addon, in place of a value that cannot be cloned: a message. The tape ends here. */
+  Refusal,
 
   // Containers, each with an `End`.
 
@@ -43,7 +47,7 @@ export const enum Op {
   Holes,
   Map,
   Set,
-  /** Its name, message and stack, of which the last two may be `Undefined`, and any cause. */
+  /** Its name, its message or `Undefined`, from the addon also its stack or `Undefined`, and any cause. */
   Error,
   End,
 }

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import v8 from "node:v8";
+import vm from "node:vm";
 import { seeded } from "../../../tests/scripts/random.mjs";
 import { describe, generate } from "../../../tests/scripts/random_values.mjs";
 import { decode } from "../dist/decode.js";
@@ -36,23 +37,28 @@ const ways = {
   }),
 };
 const seeds = Number(process.env.SEEDS ?? 400);
-const random = (seed, quirks) => generate(seed, quirks, { hasDomExceptions: false });
+const random = (seed, quirks, isForHost = true) => generate(seed, quirks, { hasDomExceptions: false, isForHost });
 
 for (const [way, clone] of Object.entries(ways)) {
   test(`random values survive ${way}`, () => {
+    const isOurs = way.startsWith("our");
     for (let seed = 1; seed <= seeds; seed++) {
-      assert.deepEqual(describe(clone(random(seed, seed % 2 === 0))), describe(random(seed, false)), `seed ${seed}`);
+      assert.deepEqual(
+        describe(clone(random(seed, seed % 2 === 0, isOurs))),
+        describe(random(seed, false, isOurs)),
+        `seed ${seed}`,
+      );
     }
   });
 
   test(`large and odd values survive ${way}`, () => {
-    const loop = new TypeError();
+    const loop = Object.assign(new TypeError(), { stack: "TypeError" });
     loop.cause = { loop };
     const long = Array.from({ length: 5000 }, (_, i) => ({ i, name: `row ${i}`, wide: `漢${i}` }));
     const named = Object.assign(new Array(100).fill(1), { name: "x more items ]" });
     const huge = "é".repeat(100_000);
     const values = [loop, long, named, huge, `${huge}\ud800`, { [huge]: Object(huge) }, -(7n ** 100_000n)];
-    values.push(Object.assign(new Error(huge), { stack: `漢${huge}` }), new RegExp(huge));
+    values.push(Object.assign(new Error(huge), { stack: `Error: ${huge}` }), new RegExp(huge));
     values.push(new Float64Array(10_000).fill(0.5), Object.assign([], { 4294967294: 1 }), { 4294967294: 1, 900: 2 });
     assert.deepEqual(describe(clone(values)), describe(values));
   });
@@ -65,10 +71,10 @@ for (const [way, clone] of Object.entries(ways)) {
   });
 }
 
-test("a Buffer goes as a Uint8Array, without the rest of its pool", () => {
+test("a Buffer goes without the rest of its pool", () => {
   const pooled = Buffer.from("abc");
   const [first, second] = read(write([pooled, pooled]));
-  assert.deepEqual(first, new Uint8Array([97, 98, 99]));
+  assert.deepEqual(first, pooled);
   assert.equal(first.buffer.byteLength, 3);
   assert.equal(first, second);
 });
@@ -82,13 +88,16 @@ test("what cannot be cloned is named", () => {
     [Object(Symbol("s")), /Symbol\(s\)/],
     [Promise.resolve(), /Promise/],
     [new WeakMap(), /WeakMap/],
-    [new URL("http://localhost/"), /URL/],
+    [new URLSearchParams(), /URLSearchParams/],
     [[].values(), /Array Iterator/],
     [new Proxy({}, {}), /Proxy/],
     [new Uint8Array(new SharedArrayBuffer(1)), /SharedArrayBuffer/],
     [detached, /detached/],
   ];
-  for (const [value, message] of cases) assert.throws(() => write({ value }), refusal(message));
+  for (const [value, message] of cases) {
+    assert.throws(() => write({ value }), refusal(message));
+    assert.throws(() => write({ value }), refusal(/ \(at value\)$/));
+  }
 });
 
 test("a getter may clone something else meanwhile", () => {
@@ -137,6 +146,73 @@ test("a small clone cannot take much memory", () => {
     assert.ok(process.memoryUsage().heapUsed - before < 2000 * value.length);
   }
 });
+
+const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
+const withKeys = (count, key) => Object.fromEntries(times(count, (i) => [key(i), null]));
+const kinds = {
+  fractions: (i) => (i % 2 === 0 ? i + 0.5 : null),
+  strings: (i) => `s${i}`,
+  "wide strings": (i) => `漢${i}`,
+  BigInts: (i) => BigInt(i),
+  "empty objects": () => ({}),
+  "objects of one shape": () => withKeys(5, (k) => `k${k}`),
+  "objects with keys of their own": (i) => withKeys(3, (k) => `k${k}_${i}`),
+  "objects that differ in a late key": (i) => withKeys(16, (k) => (k < 15 ? `k${k}` : `k${i}`)),
+  "objects with many keys": () => withKeys(23, (k) => `k${k}`),
+  "objects with an index": () => ({ 16: null }),
+  "objects with a large index": () => ({ 1000: null }),
+  "empty arrays": () => [],
+  "short arrays": () => [null],
+  "longer arrays": () => times(18, () => null),
+  "arrays with holes": () => Object.assign([], { 16: null, 33: null }),
+  "sparse arrays": () =>
+    Object.assign(
+      [],
+      withKeys(23, (k) => 100 + k),
+    ),
+  "arrays with a property": (i) => Object.assign([], { [`k${i}`]: null }),
+  "empty Maps": () => new Map(),
+  Maps: () => new Map(times(17, (k) => [k, k])),
+  "empty Sets": () => new Set(),
+  Sets: () => new Set(times(17, (k) => k)),
+  errors: () => new Error("", { cause: null }),
+  RegExps: (i) => new RegExp(`${i}`),
+  Dates: () => new Date(1e12),
+  "boxed values": () => Object(0.5),
+  ArrayBuffers: () => new ArrayBuffer(1),
+  views: () => new Int8Array(1),
+  Buffers: () => Buffer.alloc(1),
+};
+v8.setFlagsFromString("--expose-gc");
+const collect = vm.runInNewContext("gc");
+
+function heapBytes() {
+  collect();
+  return process.memoryUsage().heapUsed;
+}
+
+function bytesFreedWith(holder) {
+  const before = heapBytes();
+  holder.pop();
+  return before - heapBytes();
+}
+
+for (const [kind, make] of Object.entries(kinds)) {
+  test(`the estimate covers the memory of ${kind}`, () => {
+    const count = 5000;
+    // A resizable buffer is charged a sixteenth of its largest size, and uses up all of the 256 MB but `room`.
+    const cloneWith = (room) =>
+      write([new ArrayBuffer(0, { maxByteLength: 16 * (2 ** 28 - 2 ** 16 - room) }), times(count, make)]);
+    const clone = cloneWith(2 ** 26);
+    // Other garbage, and code that is compiled or dropped, spoil some tries, so this takes the median.
+    const [, , taken] = times(5, () => bytesFreedWith([read(clone)])).sort((a, b) => a - b);
+    assert.throws(
+      () => native.readClone(cloneWith(Math.floor(0.9 * taken))),
+      /MB in the host/,
+      `${taken / count} bytes each`,
+    );
+  });
+}
 
 test("keys that were chosen to collide are given up on", () => {
   // V8 hashes only the lowest 64 bits of a BigInt. As an array these are cheap, and the tags then make it a Set.

@@ -78,12 +78,11 @@ def describe(value: object) -> tuple[object, ...]:
         case RegExp():
             return "RegExp", _utf16(value.source), value.flags
         case ScriptError():
-            return "Error", value.name, _utf16(value.message), _utf16(value.stack)
+            return "Error", value.name, _utf16(value.message)
         case Exception():
-            # Its traceback would show the script the host's code.
-            return "Error", type(value).__name__, _utf16(str(value)), b""
+            return "Error", type(value).__name__, _utf16(str(value))
     if typed_array := _describe_buffer(value):
         return typed_array
     if isinstance(value, SupportsIndex):
         return "same", int(operator.index(value))
-    raise TypeError(f"a value of type {type(value).__qualname__} cannot be sent to a sandbox")
+    return "refused", f"a value of type {type(value).__qualname__} cannot be sent to a sandbox"

@@ -64,6 +64,7 @@ class CollisionWatch {
 class Decoder {
  public:
   using Value = nb::object;
+  static constexpr clone::Costs kCosts = clone::kPythonCosts;
 
   Decoder(Budget& budget, size_t cloneBytes) : budget_(budget), collisions_(cloneBytes) {}
 
@@ -87,6 +88,8 @@ class Decoder {
     const std::string_view bytes = asText(text.bytes);
     if (!text.isTwoByte)
       return own(PyUnicode_DecodeLatin1(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), nullptr));
+    // One character beyond U+FFFF makes all of them take four bytes.
+    budget_.charge(kWideString + (hasSurrogate(text) ? bytes.size() : 0));
     int littleEndian = -1;
     return own(
         PyUnicode_DecodeUTF16(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "surrogatepass", &littleEndian));
@@ -119,11 +122,11 @@ class Decoder {
   /** Records repeat their keys, and one str for each saves its memory and its hashing. */
   Value key(Text name) {
     const std::string_view bytes = asText(name.bytes);
-    if (name.isTwoByte || bytes.empty() || bytes.size() > kLongestKey) return string(name);
+    if (name.isTwoByte || bytes.empty() || bytes.size() > kLongestKey) return newKey(name);
     Key& slot = keys_[((bytes.size() * 7) + (name.bytes.front() * 3) + name.bytes.back()) % keys_.size()];
     if (std::string_view(slot.bytes.data(), slot.size) != bytes) {
       slot.size = bytes.copy(slot.bytes.data(), bytes.size());
-      slot.value = string(name);
+      slot.value = newKey(name);
     }
     return slot.value;
   }
@@ -167,12 +170,26 @@ class Decoder {
 
  private:
   static constexpr size_t kLongestKey = 23;
+  /** What the header of a str has more if it is not ASCII. */
+  static constexpr size_t kWideString = 24;
 
   struct Key {
     Value value;
     uint8_t size = 0;
     std::array<char, kLongestKey> bytes;
   };
+
+  static bool hasSurrogate(Text text) {
+    for (size_t i = 0; i < text.length(); i++) {
+      if ((text[i] & 0xf800) == 0xd800) return true;
+    }
+    return false;
+  }
+
+  Value newKey(Text name) {
+    budget_.charge(kCosts.string);
+    return string(name);
+  }
 
   /** A flat array becomes a tuple. Hashing a nested one could take exponential time, or overflow the stack. */
   Value hashable(Value key) {
@@ -181,7 +198,7 @@ class Decoder {
       requireHash(key);
       return key;
     }
-    budget_.charge(nb::len(key) * Budget::kSlot);
+    budget_.charge(kCosts.array + (nb::len(key) * kCosts.slot));
     for (const nb::handle part : nb::borrow<nb::list>(key)) requireHash(part);
     collisions_.check();
     return own(PyList_AsTuple(key.ptr()));

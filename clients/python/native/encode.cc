@@ -1,6 +1,7 @@
 #include <unordered_map>
 
 #include "clients/python/native/values.h"
+#include "ipc/clone_walk.h"
 
 namespace bulkhead::python {
 namespace {
@@ -98,6 +99,8 @@ class Encoder {
     const Utf8 name(parts[0], "a kind");
     const std::string_view kind = name.view();
     const auto text = [&](size_t i) { return clone::Text{bytesIn(parts[i]), /*isTwoByte=*/true}; };
+    if (kind == "refused")
+      throw nb::type_error(ipc::clone::withPath(Utf8(parts[1], "why").view(), out_.bytes()).c_str());
     if (kind == "same") return write(parts[1]);
     if (kind == "mapping") return writeDict(parts[1], value);
     if (kind == "BigInt") return out_.bigInt({nb::cast<bool>(parts[1]), bytesIn(parts[2])});
@@ -109,7 +112,7 @@ class Encoder {
     }
     if (kind == "Error") {
       const auto& type = clone::errorTypeOf(Utf8(parts[1], "an error's name").view());
-      remember(value, out_.beginError(type, text(2), text(3), /*hasCause=*/false));
+      remember(value, out_.beginError(type, text(2), /*hasCause=*/false));
       return out_.end();
     }
     const Bytes contents = bytesIn(parts[1]);

@@ -2,6 +2,7 @@ import collections
 import enum
 import math
 import random
+import tracemalloc
 from array import array
 from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -96,6 +97,8 @@ def test_to_javascript(sandbox, python, shown):
         ("'ab'.match(/b/)", ["b"]),
         ("[Object(1), Object('a'), Object(true)]", [1, "a", True]),
         ("new Date(NaN)", None),
+        ("Buffer.from('abc').subarray(1)", b"bc"),
+        ("[new URL('http://a/b')].flatMap((url) => [url, url])", ["http://a/b"] * 2),
         ("new ArrayBuffer(2)", b"\0\0"),
         ("new DataView(new Uint8Array([1, 2, 3]).buffer, 1)", b"\2\3"),
         ("new Int16Array([1, 2, 3]).subarray(1)", array("h", [2, 3])),
@@ -112,7 +115,7 @@ def test_errors(sandbox):
     assert isinstance(error, ScriptError)
     assert (error.name, error.message, error.cause) == ("RangeError", "far", [1])
     assert "e.js:1:" in error.stack
-    assert echo(sandbox, error).stack == error.stack
+    assert echo(sandbox, [error])[0].stack == "RangeError: far"
     shown = sandbox.run("return [e instanceof TypeError, e.message]", globals={"e": TypeError("bad")})
     assert shown == [True, "bad"]
 
@@ -152,6 +155,55 @@ def test_other_types_are_refused(sandbox, value):
     with pytest.raises(TypeError, match="cannot be sent to a sandbox"):
         echo(sandbox, value)
     assert echo(sandbox, 1) == 1
+
+
+def test_a_refusal_names_the_path(sandbox):
+    with pytest.raises(TypeError, match=r"\(at value\.trigger\.listeners\[1\]\)"):
+        echo(sandbox, {"trigger": {"listeners": [0, len]}})
+    with pytest.raises(SandboxError, match=r"years 1 to 9999.*\(at rows\[0\]\.due\)"):
+        sandbox.run("return { rows: [{ due: new Date(8e15) }] }")
+    with pytest.raises(SandboxError, match=r"hash a dict.*\(at seen\.values\(\)\[1\]\)"):
+        sandbox.run("return { seen: new Set([1, { a: [2] }]) }")
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        "1000 + i",
+        "i + 0.5",
+        "2n ** 64n",
+        "`s${i}`",
+        "`é${i}`",
+        "`😀${i}`.padEnd(100)",
+        "({})",
+        "({ a: null })",
+        "({ [`k${i}`]: null })",
+        "Object.fromEntries(Array.from({ length: 11 }, (_, k) => [`k${k}`, null]))",
+        "[]",
+        "[null]",
+        "new Array(9)",
+        "new Map()",
+        "new Map(Array.from({ length: 11 }, (_, k) => [k, k]))",
+        "new Set()",
+        "new Set(Array.from({ length: 19 }, (_, k) => k))",
+        "Object.assign(new Error(), { stack: undefined })",
+        "/a/",
+        "new Date(i)",
+        "new ArrayBuffer(2)",
+        "new Int8Array(2)",
+    ],
+)
+def test_the_estimate_covers_the_memory(sandbox, item):
+    # A resizable buffer is charged a sixteenth of its largest size, and uses up all of the 256 MB but `room`.
+    body = f"""const filler = new ArrayBuffer(0, {{ maxByteLength: 16 * (2 ** 28 - 2 ** 16 - room) }});
+        return [filler, Array.from({{ length: 2000 }}, (_, i) => {item})]"""
+    tracemalloc.start()
+    value = sandbox.run(body, globals={"room": 2**26})
+    taken, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(value[1]) == 2000
+    with pytest.raises(SandboxError, match="MB in the host"):
+        sandbox.run(body, globals={"room": taken * 95 // 100})
 
 
 def test_limits_on_what_is_sent(sandbox):
