@@ -12,7 +12,7 @@ running jobs finish, and a second one ends at once.
   --redis URL        redis://, rediss:// or a socket's path ($REDIS_URL, or else redis://127.0.0.1:6379)
   --prefix TEXT      of BullMQ's keys (bull)
   --setup FILE       a script that runs once; each job starts from a copy of what it leaves
-  --concurrency N    jobs at once (two for each core)
+  --concurrency N    jobs at once (two for each core, if they fit in memory)
   --retries N        further starts for a job whose machine or supervisor was lost (3)
   --lock-ms N        how long a silent worker keeps its jobs (30000)
 

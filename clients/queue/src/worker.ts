@@ -1,6 +1,7 @@
-import { availableParallelism } from "node:os";
-import { type ConnectionOptions, WaitingError, Worker, type WorkerOptions } from "bullmq";
+import { availableParallelism, totalmem } from "node:os";
+import { type ConnectionOptions, UnrecoverableError, WaitingError, Worker, type WorkerOptions } from "bullmq";
 import { DEFAULT_LIMITS, type JobData, type JobLimits, type JobResult, readLimits } from "./job.ts";
+import { countLosses, saveLosses } from "./losses.ts";
 import { Runner, type RunnerOptions } from "./runner.ts";
 
 export interface QueueWorkerOptions extends RunnerOptions {
@@ -8,7 +9,7 @@ export interface QueueWorkerOptions extends RunnerOptions {
   connection: ConnectionOptions;
   /** The most that a job may ask for, and what it gets if it does not ask. */
   limits?: Partial<JobLimits>;
-  /** Jobs that run at once. Two for each core by default. */
+  /** Jobs that run at once. By default two for each core, or as many as fit in memory. */
   concurrency?: number;
   /** How often a job is started again after its machine or supervisor was lost, before it fails. 3 by default. */
   retries?: number;
@@ -27,10 +28,17 @@ export interface QueueWorker {
   close(): Promise<void>;
 }
 
+/** The supervisor keeps all its scripts within three quarters of the memory, and would stop one job for another's use. */
+function defaultConcurrency({ memoryMb }: JobLimits): number {
+  const bytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  const fitting = Math.floor((0.75 * bytes) / (memoryMb * 2 ** 20));
+  return Math.max(1, Math.min(2 * availableParallelism(), fitting));
+}
+
 /** Rejects if scripts cannot be run here. The connection is made, and made again, in the background. */
 export async function startWorker(options: QueueWorkerOptions): Promise<QueueWorker> {
-  const { concurrency = 2 * availableParallelism(), retries = 3, onError = console.error } = options;
   const caps = { ...DEFAULT_LIMITS, ...readLimits(options.limits) };
+  const { concurrency = defaultConcurrency(caps), retries = 3, onError = console.error } = options;
   const runner = new Runner(options, caps);
   let fatal: unknown;
   let worker: Worker<JobData, JobResult>;
@@ -40,6 +48,9 @@ export async function startWorker(options: QueueWorkerOptions): Promise<QueueWor
     worker = new Worker<JobData, JobResult>(
       options.queue,
       async (job, token) => {
+        const losses = await countLosses(worker, job);
+        if (losses > retries)
+          throw new UnrecoverableError(`job started more than allowable limit: it was lost ${losses} times`);
         try {
           // Whatever a script does, its job completes, so BullMQ's `attempts` never applies.
           return await runner.run(job.data);
@@ -50,13 +61,13 @@ export async function startWorker(options: QueueWorkerOptions): Promise<QueueWor
             fatal ??= reason;
             void worker.close();
           });
+          await saveLosses(worker, job, losses + 1);
           await job.moveToWait(token);
           throw new WaitingError();
         }
       },
       {
         maxStalledCount: retries,
-        maxStartedAttempts: retries + 1,
         ...options.bullmq,
         connection: options.connection,
         concurrency,

@@ -131,6 +131,53 @@ test("a job that is lost with its supervisor runs again, as often as --retries s
   assert.match(worker.stderr, /job 1 goes back to the queue/);
 });
 
+test("a job that is retried by hand runs, with all its retries", async (t) => {
+  const queue = cluster.newQueue();
+  let deaths = 0;
+  let starts = 0;
+  const start = () => {
+    starts++;
+    if (deaths-- > 0) killSupervisorOf(process.pid);
+    return deaths >= 0;
+  };
+  const options = { queue: queue.name, connection: cluster.connection, retries: 1, onError() {} };
+  const worker = await startWorker({ ...options, sandbox: { host: { start } } });
+  t.after(() => worker.close());
+  const outcome = async (dying: number, act: () => Promise<unknown>) => {
+    [deaths, starts] = [dying, 0];
+    await act();
+    return [await (await ended(queue, "one")).getState(), starts];
+  };
+  const add = () => queue.add("job", { code: `if (host.start()) ${sleep(60_000)}` }, { jobId: "one" });
+  const job = () => ended(queue, "one");
+
+  assert.deepEqual(await outcome(2, add), ["failed", 2]);
+  assert.deepEqual(await outcome(2, () => queue.retryJobs()), ["failed", 2]);
+  const retryAfresh = async () => (await job()).retry("failed", { resetAttemptsMade: true });
+  assert.deepEqual(await outcome(2, retryAfresh), ["failed", 2]);
+  assert.deepEqual(await outcome(1, async () => (await job()).retry()), ["completed", 2]);
+  for (let i = 0; i < 3; i++) {
+    assert.deepEqual(await outcome(0, async () => (await job()).retry("completed")), ["completed", 1]);
+  }
+});
+
+test("a job that kills its workers fails, and runs again when it is retried by hand", async () => {
+  const queue = cluster.newQueue();
+  const start = () => cluster.newWorker(queue, ["--retries", "0", "--lock-ms", "300"]);
+  const victim = await start();
+  const job = await queue.add("job", { code: `if (input) return input; ${sleep(60_000)}` });
+  await until(() => job.isActive());
+  await victim.stop("SIGKILL");
+  const survivor = await start();
+  assert.match((await ended(queue, job.id)).failedReason, /stalled more than/);
+  assert.equal(await survivor.stop(), 0);
+  await job.updateData({ ...job.data, input: "again" });
+  await job.retry();
+  const last = await cluster.newWorker(queue, ["--retries", "0"]);
+  assert.partialDeepStrictEqual((await ended(queue, job.id)).returnvalue, { ok: true, value: "again" });
+  assert.equal(await last.stop(), 0);
+});
+
 test("a worker that cannot start a supervisor again gives its job back, and closes", async () => {
   const queue = cluster.newQueue();
   let setups = 0;
