@@ -24,6 +24,6 @@ interface Network {
   listen @4 (host :Text, port :UInt16, backlog :UInt16, receipt :UInt64) -> Handed;
   # Without a host, on the address that is granted for the port.
 
-  readRoots @5 () -> (pem :Data);
-  # The certificates that the system trusts.
+  readRoots @5 () -> (pem :Data, problems :Data);
+  # The certificates that the system trusts, and in words, which files of them could not be used.
 }

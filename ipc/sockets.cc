@@ -84,8 +84,9 @@ Result<Sockets::Socket> Sockets::accept(const Socket& listener) {
   return Socket(std::move(*place), kj::AutoCloseFd(fd));
 }
 
-std::string Sockets::readRoots() {
-  return std::string(asText(link_.call(networkOf(link_).readRootsRequest(sizeHint())).getPem()));
+Roots Sockets::readRoots() {
+  const auto answer = link_.call(networkOf(link_).readRootsRequest(sizeHint()));
+  return {.pem = std::string(asText(answer.getPem())), .problems = std::string(asText(answer.getProblems()))};
 }
 
 template <typename Request>

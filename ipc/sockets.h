@@ -6,6 +6,7 @@
 
 #include "ipc/failure.h"
 #include "ipc/link.h"
+#include "ipc/roots.h"
 
 namespace bulkhead::ipc {
 
@@ -66,8 +67,7 @@ class Sockets {
   /** EAGAIN if nobody is waiting. EMFILE leaves the connection waiting, for a later try. */
   Result<Socket> accept(const Socket& listener);
 
-  /** The certificates that the system trusts, as PEM. Empty if it has none. */
-  std::string readRoots();
+  Roots readRoots();
 
  private:
   Result<Place> takePlace();

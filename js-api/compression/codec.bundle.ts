@@ -41,8 +41,13 @@ export class Codec extends PlatformObject {
   }
 
   *push(bytes: Uint8Array): Generator<Uint8Array<ArrayBuffer>, void> {
-    const rest = yield* this.#run(bytes, false);
+    const rest = yield* this.pushToEnd(bytes);
     if (rest.length > 0) throw new TypeError(`There is more after the end of the ${this.#format} data`);
+  }
+
+  /** Returns what follows the end of the data. */
+  pushToEnd(bytes: Uint8Array): Generator<Uint8Array<ArrayBuffer>, Uint8Array> {
+    return this.#run(bytes, false);
   }
 
   *finish(): Generator<Uint8Array<ArrayBuffer>, void> {
@@ -58,7 +63,6 @@ export class Codec extends PlatformObject {
     native.closeCodec(this);
   }
 
-  /** Returns what follows the end of the data. */
   *#run(bytes: Uint8Array, isLast: boolean): Generator<Uint8Array<ArrayBuffer>, Uint8Array> {
     let rest = bytes;
     for (let hasMore = true; hasMore && !this.#ended; ) {

@@ -23,7 +23,7 @@ function toBytes(content: Content): Uint8Array {
   return typeof content === "string" ? encodeUtf8(content) : content.slice();
 }
 
-function concatenate(chunks: Uint8Array[]): Uint8Array {
+export function concatenate(chunks: Uint8Array[]): Uint8Array {
   const whole = new Uint8Array(chunks.reduce((size, chunk) => size + chunk.length, 0));
   let offset = 0;
   for (const chunk of chunks) {

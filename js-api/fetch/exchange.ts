@@ -1,6 +1,6 @@
 // One request and its response: https://fetch.spec.whatwg.org/#http-network-fetch
 import { followSignal } from "../events/abort.ts";
-import { chunkHead, type Head, idleAllowanceMs } from "../http/messages.bundle.ts";
+import { chunkHead, type Head, idleAllowanceMs, isIdempotent, isIdleFarewell } from "../http/messages.bundle.ts";
 import { byteLengthOf, HIGH_WATER_MARK } from "../net/sockets.bundle.ts";
 import type { Content, Source } from "./body.ts";
 import { networkError } from "./errors.ts";
@@ -11,8 +11,6 @@ import { newResponseState, type ResponseState } from "./response.ts";
 
 /** These say where a message goes or ends, or change the protocol, so they are not left to the script. */
 const OWN_HEADERS = ["connection", "content-length", "expect", "host", "keep-alive", "transfer-encoding", "upgrade"];
-/** https://www.rfc-editor.org/rfc/rfc9110#section-9.2.2 */
-const IDEMPOTENT_METHODS = ["GET", "HEAD", "OPTIONS", "PUT", "DELETE"];
 
 /** `length` is undefined for a chunked body. */
 function requestHead(
@@ -45,7 +43,7 @@ export class Exchange implements User, Source {
   readonly #request: RequestState;
   readonly #closes: boolean;
   readonly #unfollow: (() => void) | undefined;
-  #origin: Origin;
+  readonly #origin: Origin;
   #line: Line | undefined;
   #bytesReadBefore = 0;
   /** The request's body, and for a stream undefined again once all of it is queued. */
@@ -114,7 +112,18 @@ export class Exchange implements User, Source {
     this.#upload = undefined;
   }
 
-  onHead({ methodOrStatus, target, fields }: Head): void {
+  /** The server may have been closing an idle connection just as the request left. */
+  get #mayRepeat(): boolean {
+    const { body, method } = this.#request;
+    return (this.#line as Line).isReused && isIdempotent(method) && (!body || body.content !== undefined);
+  }
+
+  onHead(head: Head): void {
+    if (isIdleFarewell(head) && this.#mayRepeat) {
+      this.#line?.replace();
+      return;
+    }
+    const { methodOrStatus, target, fields } = head;
     const status = methodOrStatus as number;
     if (status === 101 || status < 100) {
       this.cancel(networkError(new Error(`the server sent status ${status}`)));
@@ -143,17 +152,9 @@ export class Exchange implements User, Source {
   }
 
   onLost(cause: Error): void {
-    const { isReused, connection } = this.#line as Line;
-    const { body, method, url } = this.#request;
-    this.#line = undefined;
-    // The server may have been closing an idle connection just as the request left.
-    const wasStale = isReused && connection.bytesRead === this.#bytesReadBefore;
-    if (wasStale && IDEMPOTENT_METHODS.includes(method) && (!body || body.content !== undefined)) {
-      this.#origin = Origin.of(url);
-      this.#origin.request(this);
-    } else {
-      this.#end({ error: networkError(cause, this.#headers ? "terminated" : undefined) });
-    }
+    const line = this.#line as Line;
+    if (line.connection.bytesRead === this.#bytesReadBefore && this.#mayRepeat) line.replace();
+    else this.#end({ error: networkError(cause, this.#headers ? "terminated" : undefined) });
   }
 
   async read(): Promise<Uint8Array | undefined> {
@@ -163,7 +164,6 @@ export class Exchange implements User, Source {
         this.#line?.reader.resume();
       });
     }
-    this.#request.signal?.throwIfAborted();
     const chunk = this.#chunks.shift();
     if (!chunk && typeof this.#outcome === "object") throw this.#outcome.error;
     this.#bufferedBytes -= chunk?.length ?? 0;

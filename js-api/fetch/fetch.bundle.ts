@@ -1,5 +1,7 @@
 // https://fetch.spec.whatwg.org/#fetch-method
+import type { AbortSignal } from "../events/abort.ts";
 import { INTERNAL } from "../webidl.ts";
+import { Body, type Source } from "./body.ts";
 import { checkIntegrity } from "./integrity.ts";
 import { fetchLocally } from "./local.ts";
 import { fetchOverHttp, isHttp } from "./network.ts";
@@ -8,9 +10,16 @@ import { Response } from "./response.ts";
 
 export { FormData } from "./form_data.ts";
 export { Headers } from "./headers.ts";
+export { extractMimeType } from "./mime.ts";
 export { Request } from "./request.ts";
 export { readWasmResponse } from "./wasm.ts";
 export { fetchLocally, isHttp, Response, toRequestState };
+
+/** An abort also fails a body that has arrived whole. */
+function abortable(source: Source, signal: AbortSignal): Body {
+  const read = () => (signal.aborted ? Promise.reject(signal.reason) : source.read());
+  return new Body(undefined, { read, cancel: (reason) => source.cancel(reason) });
+}
 
 export async function fetch(input: unknown, init: unknown): Promise<Response> {
   const request = toRequestState(input, init);
@@ -20,5 +29,6 @@ export async function fetch(input: unknown, init: unknown): Promise<Response> {
   const response = await (isHttp(request.url) ? fetchOverHttp(request) : fetchLocally(request));
   if (options.integrity) await checkIntegrity(response, options.integrity);
   signal?.throwIfAborted();
+  if (signal && response.body) response.body = abortable(response.body.take(), signal);
   return new Response(INTERNAL, response);
 }

@@ -46,6 +46,17 @@ export class Line implements Receiver, MessageHandler {
     user.onLine(this);
   }
 
+  /** Whether an idle line can still be used. If not, it must be closed. */
+  checkFresh(): boolean {
+    return !this.#idleAlarm.isOverdue && this.connection.checkQuiet();
+  }
+
+  /** Closes it, and gives its user a new one. */
+  replace(): void {
+    this.#origin.open(this.#user as User);
+    this.close();
+  }
+
   /** After a whole exchange. */
   giveBack(idleAllowanceMs: number): void {
     if (this.reader.hasBytesLeft || idleAllowanceMs <= 0) {
@@ -84,9 +95,8 @@ export class Line implements Receiver, MessageHandler {
   }
 
   onError(error: Error): void {
-    const user = this.#user;
+    this.#user?.onLost(error);
     this.close();
-    user?.onLost(error);
   }
 
   onMalformed(error: Error & { code: string }): void {
@@ -134,15 +144,19 @@ export class Origin {
   }
 
   request(user: User): void {
-    const line = this.#idle.pop();
-    if (line) {
-      line.lend(user);
-    } else if (this.#hasRoom()) {
-      this.#lineCount++;
-      new Line(this, this.#url).lend(user);
-    } else {
-      this.#waiting.add(user);
-    }
+    const stale: Line[] = [];
+    let line = this.#idle.pop();
+    for (; line && !line.checkFresh(); line = this.#idle.pop()) stale.push(line);
+    if (line) line.lend(user);
+    else if (stale.length > 0 || this.#hasRoom()) this.open(user);
+    else this.#waiting.add(user);
+    // Last, because an origin is forgotten with its last line.
+    for (const each of stale) each.close();
+  }
+
+  open(user: User): void {
+    this.#lineCount++;
+    new Line(this, this.#url).lend(user);
   }
 
   withdraw(user: User): void {

@@ -1,6 +1,7 @@
 // https://xhr.spec.whatwg.org/, as a thin layer over fetch. Only a URL that needs no network can be read synchronously.
 import { Blob } from "../blob/blob.bundle.ts";
 import { ProgressEvent } from "../blob/progress_event.bundle.ts";
+import { findEncoding, TextDecoder } from "../encoding/text_decoder.ts";
 import { decodeUtf8 } from "../encoding/utf8.ts";
 import { DOMException } from "../errors/dom_exception.ts";
 import { AbortController } from "../events/abort.ts";
@@ -8,13 +9,33 @@ import { Event } from "../events/event.ts";
 import { defineEventHandlers, dispatchTrusted, EventTarget } from "../events/event_target.ts";
 import { clearTimeout, startTimer } from "../timers/timers.ts";
 import { defineConstants, defineInterface, INTERNAL, requireArguments, toDomString } from "../webidl.ts";
-import { FormData, fetch, fetchLocally, isHttp, Request, Response, toRequestState } from "./fetch.bundle.ts";
+import {
+  extractMimeType,
+  FormData,
+  fetch,
+  fetchLocally,
+  isHttp,
+  Request,
+  Response,
+  toRequestState,
+} from "./fetch.bundle.ts";
 
 const STATES = { UNSENT: 0, OPENED: 1, HEADERS_RECEIVED: 2, LOADING: 3, DONE: 4 };
 const { UNSENT, OPENED, HEADERS_RECEIVED, LOADING, DONE } = STATES;
+const BYTE_ORDER_MARKS = Object.entries({
+  "utf-8": [0xef, 0xbb, 0xbf],
+  "utf-16be": [0xfe, 0xff],
+  "utf-16le": [0xff, 0xfe],
+});
 
 function invalidState(message: string): DOMException {
   return new DOMException(message, "InvalidStateError");
+}
+
+/** https://encoding.spec.whatwg.org/#decode */
+function decodeText(bytes: Uint8Array, charset = "utf-8"): string {
+  const marked = BYTE_ORDER_MARKS.find(([, mark]) => mark.every((byte, i) => bytes[i] === byte));
+  return new TextDecoder(marked?.[0] ?? findEncoding(charset)?.name).decode(bytes);
 }
 
 export class XMLHttpRequest extends EventTarget {
@@ -30,6 +51,8 @@ export class XMLHttpRequest extends EventTarget {
   #head: Response | undefined;
   #bytes: Uint8Array | undefined;
   #response: unknown;
+  #text: string | undefined;
+  #overridingType: string | undefined;
 
   get readyState(): number {
     return this.#state;
@@ -49,7 +72,14 @@ export class XMLHttpRequest extends EventTarget {
 
   get responseText(): string {
     if (this.responseType && this.responseType !== "text") throw invalidState("The responseType is not text");
-    return this.#bytes ? decodeUtf8(this.#bytes) : "";
+    if (!this.#bytes) return "";
+    const charsetOf = (type: string | undefined) => extractMimeType(type)?.parameters.get("charset");
+    this.#text ??= decodeText(this.#bytes, charsetOf(this.#overridingType) ?? charsetOf(this.#statedType));
+    return this.#text;
+  }
+
+  get #statedType(): string {
+    return this.getResponseHeader("content-type") ?? "";
   }
 
   get response(): unknown {
@@ -61,7 +91,7 @@ export class XMLHttpRequest extends EventTarget {
 
   #convert(bytes: Uint8Array): unknown {
     if (this.responseType === "arraybuffer") return bytes.slice().buffer;
-    if (this.responseType === "blob") return new Blob([bytes], { type: this.getResponseHeader("content-type") ?? "" });
+    if (this.responseType === "blob") return new Blob([bytes], { type: this.#overridingType ?? this.#statedType });
     try {
       return this.responseType === "json" ? JSON.parse(decodeUtf8(bytes)) : null;
     } catch {
@@ -82,8 +112,11 @@ export class XMLHttpRequest extends EventTarget {
     this.#request.headers.append(name, value);
   }
 
-  /** Text is always read as UTF-8. */
-  overrideMimeType(_type: unknown): void {}
+  overrideMimeType(type: unknown): void {
+    if (this.#state >= LOADING) throw invalidState("The response has already arrived");
+    const text = toDomString(type);
+    this.#overridingType = extractMimeType(text) ? text : "application/octet-stream";
+  }
 
   getResponseHeader(name: unknown): string | null {
     return this.#head?.headers.get(name) ?? null;
@@ -157,7 +190,7 @@ export class XMLHttpRequest extends EventTarget {
 
   #reset(): void {
     this.#sending?.abort();
-    this.#sending = this.#head = this.#bytes = this.#response = undefined;
+    this.#sending = this.#head = this.#bytes = this.#response = this.#text = undefined;
   }
 
   #enter(state: number): void {

@@ -1,6 +1,7 @@
 // https://nodejs.org/api/http.html#class-httpagent. Packages override most of its methods, so it calls them as Node.js does.
 import { adopting } from "../net/inheritance.bundle.ts";
-import { type ConnectOptions, connect, type Socket } from "../net/tcp.bundle.ts";
+import { isIP } from "../net/node_net.bundle.ts";
+import { type ConnectOptions, connect, connectionOf, divertSocket, type Socket } from "../net/tcp.bundle.ts";
 import { EventEmitter } from "../node/node_events.bundle.ts";
 import type { ClientRequest } from "./client_request.ts";
 
@@ -9,6 +10,7 @@ export interface AgentOptions extends ConnectOptions {
   maxSockets?: number;
   maxFreeSockets?: number;
   scheduling?: "fifo" | "lifo";
+  servername?: string;
 }
 
 export type OnSocket = (error: Error | null, socket?: Socket) => void;
@@ -24,6 +26,13 @@ function remove<T>(lists: Lists<T>, name: string, item: T | undefined): T | unde
   if (list.includes(item as T)) list.splice(list.indexOf(item as T), 1);
   if (list.length === 0) delete lists[name];
   return item;
+}
+
+/** The name that TLS asks for, unless the script gives one. It is empty for an address. */
+function serverNameOf(request: ClientRequest, { host }: ConnectOptions): string {
+  const header = `${request.getHeader("host") ?? ""}`;
+  const name = header ? (/^\[(.*)\]/.exec(header)?.[1] ?? header.split(":", 1)[0]) : host;
+  return name && !isIP(name) ? name : "";
 }
 
 /** Calls a `createConnection`, which may return its socket, call back with it, or do both. */
@@ -73,18 +82,28 @@ export class Agent extends adopting(EventEmitter) {
 
   addRequest(request: ClientRequest, requested: ConnectOptions): void {
     const options = { ...requested, ...this.options };
+    options.servername ??= serverNameOf(request, options);
     const name = this.getName(options);
-    const usable = this.freeSockets[name]?.filter((socket) => socket.writable);
-    const free = remove(this.freeSockets, name, usable?.at(this.scheduling === "fifo" ? 0 : -1));
+    // A request that comes back, because a used socket has failed it, gets a new one.
+    const free = request.reusedSocket ? undefined : this.#takeFree(name);
     if (free) {
       this.reuseSocket(free, request);
       add(this.sockets, name, free);
       request.onSocket(free);
     } else if ((this.sockets[name]?.length ?? 0) < this.maxSockets) {
+      request.reusedSocket = false;
       this.createSocket(request, options, (error, socket) => request.onSocket(socket, error));
     } else {
       this.#optionsOf.set(request, requested);
       add(this.requests, name, request);
+    }
+  }
+
+  #takeFree(name: string): Socket | undefined {
+    for (;;) {
+      const socket = remove(this.freeSockets, name, this.freeSockets[name]?.at(this.scheduling === "fifo" ? 0 : -1));
+      if (!socket || (socket.writable && !connectionOf(socket)?.isOverdue)) return socket;
+      socket.destroy();
     }
   }
 
@@ -120,7 +139,8 @@ export class Agent extends adopting(EventEmitter) {
     const hasRoom = this.keepAlive && (this.freeSockets[name]?.length ?? 0) < this.maxFreeSockets;
     if (idleAllowanceMs > 0 && (hasRoom || this.requests[name]) && this.keepSocketAlive(socket)) {
       if (idleAllowanceMs < (socket.timeout || Number.POSITIVE_INFINITY)) socket.setTimeout?.(idleAllowanceMs);
-      // So that its end is seen, whatever the server says first.
+      // What a server says unasked is no answer to the next request, and its end must be seen.
+      divertSocket(socket, () => socket.destroy());
       socket.resume();
       add(this.freeSockets, name, socket);
       this.#serveNext(name);

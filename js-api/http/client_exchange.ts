@@ -3,9 +3,16 @@ import type { Socket } from "../net/tcp.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import type { ClientRequest } from "./client_request.ts";
 import { beginIncoming, connectionReset, endIncoming, IncomingMessage } from "./incoming.ts";
-import { type Head, idleAllowanceMs, type MessageHandler, MessageReader } from "./messages.bundle.ts";
-import { attachOutgoing, closeOutgoing } from "./outgoing.ts";
-import { tap, type Wire } from "./wire.ts";
+import {
+  type Head,
+  idleAllowanceMs,
+  isIdempotent,
+  isIdleFarewell,
+  type MessageHandler,
+  MessageReader,
+} from "./messages.bundle.ts";
+import { attachOutgoing, closeOutgoing, detachOutgoing } from "./outgoing.ts";
+import { CopyingOutlet, tap, type Wire } from "./wire.ts";
 
 export class ClientExchange implements MessageHandler {
   readonly #request: ClientRequest;
@@ -13,22 +20,28 @@ export class ClientExchange implements MessageHandler {
   readonly #reader: MessageReader;
   readonly #wire: Wire;
   readonly #release: () => void;
+  readonly #findNewSocket: () => void;
+  /** Only for a request that may be sent again. */
+  readonly #copying: CopyingOutlet | undefined;
   /** The final one. */
   #response: IncomingMessage | undefined;
+  #hasHeard = false;
   #hadError = false;
   #peerEnded = false;
 
-  constructor(request: ClientRequest, socket: Socket) {
+  constructor(request: ClientRequest, socket: Socket, findNewSocket: () => void) {
+    this.#findNewSocket = findNewSocket;
     this.#request = request;
     this.#socket = socket;
     this.#reader = new MessageReader(false, request.maxHeaderSize, this);
     this.#reader.expectsBody = request.method !== "HEAD" && request.method !== "CONNECT";
-    const { wire, release } = tap(socket, this.#reader, {
+    const { wire, release } = tap(socket, this, {
       end: () => {
+        if (!this.#hasHeard && this.#tryAgain()) return;
         this.#peerEnded = true;
         this.#reader.finish(() => this.#onLost());
       },
-      error: (error) => this.#fail(error),
+      error: (error) => (error.syscall && !this.#hasHeard && this.#tryAgain()) || this.#fail(error),
       // After an end, bytes may still wait for the response's reader.
       close: () => (this.#peerEnded && !request.destroyed) || this.#onLost(),
       timeout: () => {
@@ -38,7 +51,13 @@ export class ClientExchange implements MessageHandler {
     });
     this.#wire = wire;
     this.#release = release;
-    attachOutgoing(request, socket, wire, () => this.#response?.complete && this.#giveSocketBack());
+    if (request.reusedSocket && isIdempotent(request.method)) this.#copying = new CopyingOutlet(wire);
+    attachOutgoing(request, socket, this.#copying ?? wire, () => this.#response?.complete && this.#giveSocketBack());
+  }
+
+  feed(bytes: Uint8Array, length: number): void {
+    this.#hasHeard = true;
+    this.#reader.feed(bytes, length);
   }
 
   setReading(reading: boolean): void {
@@ -46,6 +65,7 @@ export class ClientExchange implements MessageHandler {
   }
 
   onHead(head: Head): void {
+    if (isIdleFarewell(head) && this.#tryAgain()) return;
     const request = this.#request;
     const status = head.methodOrStatus as number;
     const response = new IncomingMessage(this.#socket);
@@ -88,6 +108,21 @@ export class ClientExchange implements MessageHandler {
   onMalformed(error: Error & { code: string }): void {
     if (error.code !== "HPE_INVALID_EOF_STATE") this.#fail(error);
     this.#onLost();
+  }
+
+  /** The server may have been closing an idle connection just as the request left. */
+  #tryAgain(): boolean {
+    const request = this.#request;
+    const copy = this.#copying?.copy;
+    if (!copy || request.destroyed) return false;
+    const { timeout } = this.#socket;
+    this.#release();
+    this.#reader.close();
+    this.#socket.destroy();
+    detachOutgoing(request, copy);
+    if (timeout) request.setTimeout(timeout);
+    this.#findNewSocket();
+    return true;
   }
 
   #giveSocketBack(): void {

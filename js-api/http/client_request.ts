@@ -1,7 +1,7 @@
 // https://nodejs.org/api/http.html#class-httpclientrequest
 import { type AbortSignal, followSignal } from "../events/abort.ts";
 import { isIPv6 } from "../net/node_net.bundle.ts";
-import { type ConnectOptions, connect, type Socket } from "../net/tcp.bundle.ts";
+import { type ConnectOptions, connect, connectionOf, type Socket } from "../net/tcp.bundle.ts";
 import { abortError, nodeError, validateString } from "../node/node.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import { nextTick } from "../timers/timers.ts";
@@ -72,6 +72,7 @@ export class ClientRequest extends OutgoingMessage {
   reusedSocket = false;
   /** By this, `pipeline` knows that giving up on the response must close its socket. */
   readonly upgradeOrConnect = false;
+  readonly #socketOptions: RequestOptions;
 
   constructor(...args: unknown[]) {
     super();
@@ -98,7 +99,8 @@ export class ClientRequest extends OutgoingMessage {
     this.#setFirstHeaders(options, Number(port) === defaultPort ? "" : `:${port}`);
     if (callback) this.once("response", callback);
     if (options.timeout !== undefined) this.setTimeout(options.timeout);
-    this.#findSocket({ ...options, host: this.host, port, path: options.socketPath, signal: undefined });
+    this.#socketOptions = { ...options, host: this.host, port, path: options.socketPath, signal: undefined };
+    this.#findSocket();
     if (options.signal) this.#follow(options.signal);
     if (this.hasHeader("expect")) this.flushHeaders();
   }
@@ -113,7 +115,8 @@ export class ClientRequest extends OutgoingMessage {
     }
   }
 
-  #findSocket(options: RequestOptions): void {
+  #findSocket(): void {
+    const options = this.#socketOptions;
     if (this.agent) {
       this.agent.addRequest(this, options);
       return;
@@ -123,6 +126,15 @@ export class ClientRequest extends OutgoingMessage {
       (created) => create(options, created),
       (error, socket) => this.onSocket(socket, error),
     );
+  }
+
+  /** In place of a used one that has failed it. No caller is there to catch what the agent throws. */
+  #findNewSocket(): void {
+    try {
+      this.#findSocket();
+    } catch (error) {
+      this.destroy(error as Error);
+    }
   }
 
   #follow(signal: AbortSignal): void {
@@ -149,8 +161,11 @@ export class ClientRequest extends OutgoingMessage {
         this.destroy(error ?? undefined);
       } else if (this.destroyed) {
         socket.destroy();
+      } else if (this.reusedSocket && connectionOf(socket)?.checkQuiet() === false) {
+        socket.destroy();
+        this.#findNewSocket();
       } else {
-        new ClientExchange(this, socket);
+        new ClientExchange(this, socket, () => this.#findNewSocket());
         this.emit("socket", socket);
       }
     });

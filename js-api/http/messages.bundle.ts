@@ -57,6 +57,18 @@ export function idleAllowanceMs(keepAlive: string | undefined): number {
   return seconds ? Number(seconds) * 1000 - 1000 : Number.POSITIVE_INFINITY;
 }
 
+const IDEMPOTENT_METHODS = ["GET", "HEAD", "OPTIONS", "TRACE", "PUT", "DELETE"];
+
+/** Whether it does no harm if a server acts on the request twice: https://www.rfc-editor.org/rfc/rfc9110#section-9.2.2 */
+export function isIdempotent(method: string): boolean {
+  return IDEMPOTENT_METHODS.includes(method);
+}
+
+/** What some servers say as they close an idle connection. It may have crossed a request on the way. */
+export function isIdleFarewell({ methodOrStatus, keepAlive }: Head): boolean {
+  return methodOrStatus === 408 && !keepAlive;
+}
+
 /** The line that starts a chunk: https://www.rfc-editor.org/rfc/rfc9112#section-7.1 */
 export function chunkHead(size: number): string {
   return `${size.toString(16)}\r\n`;

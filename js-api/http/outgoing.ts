@@ -21,6 +21,8 @@ export interface Framing {
 
 /** Gives a message its socket. `onFinish` is called once all of it is sent. */
 export let attachOutgoing: (message: OutgoingMessage, socket: Socket, outlet: Outlet, onFinish: () => void) => void;
+/** Takes its socket away again. `sent` is what it has written, and goes to the next one. */
+export let detachOutgoing: (message: OutgoingMessage, sent: EarlyOutlet) => void;
 /** Its exchange is over, one way or another. */
 export let closeOutgoing: (message: OutgoingMessage) => void;
 
@@ -268,6 +270,11 @@ export class OutgoingMessage extends HeaderStore {
       message.#outlet = outlet;
       message.#onFinish = onFinish;
       early?.replay(outlet);
+    };
+    detachOutgoing = (message, sent) => {
+      message.socket = null;
+      message.#outlet = sent;
+      message.#onFinish = undefined;
     };
     closeOutgoing = (message) => {
       if (message.#closed) return;

@@ -1,5 +1,5 @@
 // What messages travel on. One of our sockets is used past its stream, which would cost more than all the rest.
-import type { Connection } from "../net/sockets.bundle.ts";
+import { type Connection, HIGH_WATER_MARK } from "../net/sockets.bundle.ts";
 import { divertSocket } from "../net/tcp.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import type { Duplex } from "../node/node_stream.bundle.ts";
@@ -59,5 +59,39 @@ export class EarlyOutlet implements Outlet {
 
   replay(outlet: Outlet): void {
     for (const call of this.#calls) call(outlet);
+    outlet.flush();
+  }
+}
+
+/** Passes a request on, and keeps a copy while that is small, so that it can be sent again on another socket. */
+export class CopyingOutlet implements Outlet {
+  copy: EarlyOutlet | undefined = new EarlyOutlet();
+  readonly #outlet: Outlet;
+  #length = 0;
+
+  constructor(outlet: Outlet) {
+    this.#outlet = outlet;
+  }
+
+  queue(before: string, data: string | Uint8Array = "", after = ""): void {
+    this.#outlet.queue(before, data, after);
+    this.#length += data.length;
+    if (this.#length > HIGH_WATER_MARK) this.copy = undefined;
+    this.copy?.queue(before, typeof data === "string" ? data : new Uint8Array(data), after);
+  }
+
+  flush(): boolean {
+    return this.#outlet.flush();
+  }
+
+  whenDrained(callback: () => void): void {
+    let isCalled = false;
+    const once = () => {
+      if (isCalled) return;
+      isCalled = true;
+      callback();
+    };
+    this.#outlet.whenDrained(once);
+    this.copy?.whenDrained(once);
   }
 }

@@ -83,4 +83,9 @@ void Alarm::set(uint64_t delayMs) {
   uv_timer_start(timer_.get(), ring, delayMs, 0);
 }
 
+bool Alarm::isOverdue() {
+  uv_update_time(timer_->loop);
+  return uv_is_active(reinterpret_cast<uv_handle_t*>(timer_.get())) != 0 && uv_timer_get_due_in(timer_.get()) == 0;
+}
+
 }  // namespace bulkhead::js

@@ -90,6 +90,8 @@ class Alarm final : public Handle {
 
   /** Zero turns it off. */
   void set(uint64_t delayMs);
+  /** Whether its time has come while the loop did not turn. */
+  bool isOverdue();
 
  private:
   void stop() override { timer_.reset(); }

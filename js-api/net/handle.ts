@@ -24,16 +24,26 @@ declare module "../native.ts" {
     addressOfHandle(id: number, remote: boolean): [address: string, port: number] | undefined;
     openAlarm(): number;
     setAlarm(id: number, delayMs: number): void;
+    isAlarmOverdue(id: number): boolean;
     openListener(host: string, port: number, backlog: number): number | ErrorFields;
     startAccepting(id: number): void;
-    /** With TLS if there is a `serverName`. */
-    openSocket(host: string, port: number, serverName?: string, verifies?: boolean, roots?: string): number;
+    /** With TLS if there is a `serverName`. The settings are commands and values by turns. */
+    openSocket(
+      host: string,
+      port: number,
+      serverName?: string,
+      sendsName?: boolean,
+      verifies?: boolean,
+      roots?: string,
+      ...settings: string[]
+    ): number;
     /** `before` and `after` are Latin-1. Returns the size of all three. */
     queueOnSocket(id: number, before: string, data: string | Uint8Array, after: string): number;
     flushSocket(id: number): boolean;
     awaitSocketDrain(id: number): void;
     endSocket(id: number): void;
     setSocketReading(id: number, reading: boolean): void;
+    checkSocketQuiet(id: number): boolean;
     setSocketNoDelay(id: number, noDelay: boolean): void;
     setSocketKeepAlive(id: number, keepAlive: boolean, delaySeconds: number): void;
     ipVersionOf(text: string): 0 | 4 | 6;
@@ -108,6 +118,11 @@ export class Alarm extends Handle {
 
   protected override onEvent(): void {
     this.#onRing();
+  }
+
+  /** Whether its time has come while the loop did not turn. */
+  get isOverdue(): boolean {
+    return native.isAlarmOverdue(this.id);
   }
 
   /** Zero turns it off. */

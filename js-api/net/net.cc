@@ -60,6 +60,11 @@ void setAlarm(Call call) {
   if (auto* alarm = find<Alarm>(call)) alarm->set(static_cast<uint64_t>(toNumber(call[1])));
 }
 
+void isAlarmOverdue(Call call) {
+  auto* alarm = find<Alarm>(call);
+  call.GetReturnValue().Set(alarm != nullptr && alarm->isOverdue());
+}
+
 void openListener(Call call) {
   Network& network = networkOf(call);
   auto socket = network.sockets.listen(toUtf8(call.GetIsolate(), call[0]), toIndex(call[1]), toIndex(call[2]));
@@ -73,8 +78,16 @@ void startAccepting(Call call) {
 
 std::unique_ptr<Transport> transportOf(Call call) {
   if (call[2]->IsUndefined()) return std::make_unique<Transport>();
-  TlsOptions options{.serverName = toUtf8(call.GetIsolate(), call[2]), .verifies = !call[3]->IsFalse(), .roots = {}};
-  if (call[4]->IsString()) options.roots = toUtf8(call.GetIsolate(), call[4]);
+  v8::Isolate* isolate = call.GetIsolate();
+  TlsOptions options{.serverName = toUtf8(isolate, call[2]),
+                     .sendsName = !call[3]->IsFalse(),
+                     .verifies = !call[4]->IsFalse(),
+                     .roots = {},
+                     .settings = {}};
+  if (call[5]->IsString()) options.roots = toUtf8(isolate, call[5]);
+  for (int i = 6; i + 1 < call.Length(); i += 2) {
+    options.settings.emplace_back(toUtf8(isolate, call[i]), toUtf8(isolate, call[i + 1]));
+  }
   return makeTlsTransport(networkOf(call).sockets, options);
 }
 
@@ -113,6 +126,11 @@ void setSocketReading(Call call) {
   if (auto* socket = find<Socket>(call)) socket->setReading(call[1]->IsTrue());
 }
 
+void checkSocketQuiet(Call call) {
+  auto* socket = find<Socket>(call);
+  call.GetReturnValue().Set(socket != nullptr && socket->checkQuiet());
+}
+
 /** As in Node.js, a failure is ignored: it can only mean that the connection is over. */
 void setOption(Call call, int level, int option, int value) {
   if (const auto* socket = find<Socket>(call)) setsockopt(socket->fd(), level, option, &value, sizeof value);
@@ -148,6 +166,7 @@ constexpr auto kNatives = std::to_array<Native>({
     {"addressOfHandle", addressOfHandle},
     {"openAlarm", openAlarm},
     {"setAlarm", setAlarm},
+    {"isAlarmOverdue", isAlarmOverdue},
     {"openListener", openListener},
     {"startAccepting", startAccepting},
     {"openSocket", openSocket},
@@ -156,6 +175,7 @@ constexpr auto kNatives = std::to_array<Native>({
     {"awaitSocketDrain", awaitSocketDrain},
     {"endSocket", endSocket},
     {"setSocketReading", setSocketReading},
+    {"checkSocketQuiet", checkSocketQuiet},
     {"setSocketNoDelay", setSocketNoDelay},
     {"setSocketKeepAlive", setSocketKeepAlive},
     {"ipVersionOf", ipVersionOf},

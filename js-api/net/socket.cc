@@ -1,5 +1,7 @@
 #include "js-api/net/socket.h"
 
+#include <poll.h>
+
 namespace bulkhead::js {
 namespace {
 
@@ -7,6 +9,8 @@ namespace {
 constexpr size_t kReadBytes = 64 * kKiB;
 /** So that a flood of connections leaves the loop time for those that it has. */
 constexpr int kMostAcceptsInTurn = 32;
+/** TLS may send records with no data, such as session tickets, at any time. Each takes a read of its own. */
+constexpr int kMostEmptyReads = 8;
 
 }  // namespace
 
@@ -66,6 +70,19 @@ void Socket::setReading(bool reading) {
   reading_ = reading;
   if (writeError_) soon(&Socket::failIfNotReading);
   update();
+}
+
+bool Socket::checkQuiet() {
+  if (state_ != State::kOpen || readToEnd_ || writeError_) return false;
+  for (int i = 0; i < kMostEmptyReads; i++) {
+    pollfd watched{.fd = fd(), .events = POLLIN, .revents = 0};
+    if (::poll(&watched, 1, 0) == 0) return true;
+    // Not the shared buffer, which another connection's parser may be in the middle of.
+    std::array<uint8_t, 1> byte{};
+    const auto count = transport_->read(byte);
+    if (!count || *count) return false;
+  }
+  return false;
 }
 
 void Socket::stop() {

@@ -35,6 +35,9 @@ class Socket final : public Handle {
   void awaitDrain();
   void endWriting();
   void setReading(bool reading);
+  /** Whether it is open, and the peer has sent nothing that is unread. If not, it must be closed: a byte may be gone.
+   */
+  bool checkQuiet();
 
  private:
   enum class State : uint8_t { kConnecting, kShakingHands, kOpen, kOver };

@@ -39,6 +39,9 @@ export let adoptConnection: (socket: Socket, connection: Connection) => void;
  */
 export let divertSocket: (stream: Duplex, onBytes: OnBytes | undefined) => Connection | undefined;
 
+/** Undefined for a stream that is not one of our sockets. */
+export let connectionOf: (stream: Duplex) => Connection | undefined;
+
 /** Text stays as it is where the connection can encode it. */
 export function toSendable(chunk: string | Uint8Array, encoding: string | undefined): string | Uint8Array {
   const isReady = typeof chunk !== "string" || !encoding || encoding === "utf8" || encoding === "utf-8";
@@ -251,6 +254,7 @@ export class Socket extends adopting(Duplex) {
       socket.#attach(connection);
       socket.#applyOptions();
     };
+    connectionOf = (stream) => (#connection in stream ? stream.#connection : undefined);
     divertSocket = (stream, onBytes) => {
       if (!(#divertTo in stream) || !stream.#connection) return undefined;
       stream.#divertTo = onBytes;

@@ -14,10 +14,14 @@ export interface Receiver {
 }
 
 export interface TlsOptions {
+  /** The name or address that the certificate must be for. */
   serverName: string;
+  sendsName?: boolean;
   verifies?: boolean;
   /** PEM to trust in place of the system's roots. */
   roots?: string;
+  /** By their names in OpenSSL's configuration files. */
+  settings?: Record<string, string>;
 }
 
 /** How much a writer queues before it waits for the connection to drain. */
@@ -38,7 +42,17 @@ export class Connection extends Handle {
 
   /** Bytes can be queued at once. */
   static open(host: string, port: number, tls?: TlsOptions): Connection {
-    const connection = new Connection(native.openSocket(host, port, tls?.serverName, tls?.verifies, tls?.roots));
+    const { serverName, sendsName, verifies, roots, settings = {} } = tls ?? {};
+    const id = native.openSocket(
+      host,
+      port,
+      serverName,
+      sendsName,
+      verifies,
+      roots,
+      ...Object.entries(settings).flat(),
+    );
+    const connection = new Connection(id);
     connection.#peer = [host, port];
     return connection;
   }
@@ -85,6 +99,19 @@ export class Connection extends Handle {
 
   setReading(reading: boolean): void {
     native.setSocketReading(this.id, reading);
+  }
+
+  /**
+   * Whether it is open with nothing to read. This asks the kernel, since no event comes between a sandbox's calls or
+   * during a long computation. If it is not, it must be closed.
+   */
+  checkQuiet(): boolean {
+    return native.checkSocketQuiet(this.id);
+  }
+
+  /** Whether its idle timeout has passed while the loop did not turn. */
+  get isOverdue(): boolean {
+    return !!this.#idleAlarm?.isOverdue;
   }
 
   setNoDelay(noDelay: boolean): void {

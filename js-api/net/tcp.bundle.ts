@@ -3,7 +3,7 @@ import { toOptions } from "./options.ts";
 import { type ConnectOptions, Socket } from "./socket.ts";
 
 export { Server, type ServerOptions } from "./server.ts";
-export { divertSocket, TLS, toSendable } from "./socket.ts";
+export { connectionOf, divertSocket, TLS, toSendable } from "./socket.ts";
 export { type ConnectOptions, Socket };
 
 export function connect(...args: unknown[]): Socket {

@@ -34,17 +34,29 @@ Store parseRoots(const std::string& pem) {
   Store store(X509_STORE_new(), X509_STORE_free);
   const std::unique_ptr<BIO, decltype(&BIO_free)> text(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())),
                                                        BIO_free);
-  while (X509* certificate = PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, const_cast<char*>(""))) {
-    X509_STORE_add_cert(store.get(), certificate);
+  // A damaged certificate must not hide those after it.
+  for (size_t left = SIZE_MAX; BIO_ctrl_pending(text.get()) < left;) {
+    left = BIO_ctrl_pending(text.get());
+    X509* certificate = PEM_read_bio_X509_AUX(text.get(), nullptr, nullptr, const_cast<char*>(""));
+    if (certificate != nullptr) X509_STORE_add_cert(store.get(), certificate);
     X509_free(certificate);
   }
   ERR_clear_error();
   return store;
 }
 
-X509_STORE* systemRoots(ipc::Sockets& sockets) {
-  static const Store kRoots = parseRoots(sockets.readRoots());
-  return kRoots.get();
+struct SystemRoots {
+  explicit SystemRoots(const ipc::Roots& roots)
+      : store(parseRoots(roots.pem)), isEmpty(roots.pem.empty()), problems(roots.problems) {}
+
+  Store store;
+  bool isEmpty;
+  std::string problems;
+};
+
+const SystemRoots& systemRoots(ipc::Sockets& sockets) {
+  static const SystemRoots kRoots(sockets.readRoots());
+  return kRoots;
 }
 
 const char* codeOfVerdict(long verdict) {
@@ -76,13 +88,19 @@ class Tls final : public Transport {
     X509_VERIFY_PARAM* checks = SSL_get0_param(ssl_.get());
     X509_VERIFY_PARAM_set_hostflags(checks, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
     // An address is not sent as the server's name. To OpenSSL, an empty name or a leading dot would match others.
-    hasName_ =
+    const bool hasName =
         X509_VERIFY_PARAM_set1_ip_asc(checks, name) == 1 ||
         (*name != '\0' && *name != '.' && X509_VERIFY_PARAM_set1_host(checks, name, options.serverName.size()) == 1 &&
-         SSL_set_tlsext_host_name(ssl_.get(), name) == 1);
+         (!options.sendsName || SSL_set_tlsext_host_name(ssl_.get(), name) == 1));
+    if (!hasName) obstacle_ = {.code = "ERR_TLS_CERT_ALTNAME_INVALID", .detail = "the server's name is not valid"};
+    for (const auto& [command, value] : options.settings) configure(command, value);
     if (!options.verifies) return;
     SSL_set_verify(ssl_.get(), SSL_VERIFY_PEER, nullptr);
-    SSL_set1_verify_cert_store(ssl_.get(), options.roots ? parseRoots(*options.roots).get() : systemRoots(sockets));
+    if (options.roots) {
+      SSL_set1_verify_cert_store(ssl_.get(), parseRoots(*options.roots).get());
+    } else {
+      trust(systemRoots(sockets));
+    }
   }
 
   void attach(int fd) override {
@@ -93,8 +111,7 @@ class Tls final : public Transport {
   }
 
   std::expected<int, NetworkError> shakeHands() override {
-    if (!hasName_)
-      return std::unexpected(NetworkError{"ERR_TLS_CERT_ALTNAME_INVALID", "the server's name is not valid"});
+    if (obstacle_) return std::unexpected(*obstacle_);
     ERR_clear_error();
     const int outcome = SSL_get_error(ssl_.get(), SSL_connect(ssl_.get()));
     if (outcome == SSL_ERROR_NONE) return 0;
@@ -105,7 +122,7 @@ class Tls final : public Transport {
       return std::unexpected(errorOf(outcome));
     return std::unexpected(NetworkError{
         codeOfVerdict(verdict),
-        std::string("the server's certificate is not trusted: ") + X509_verify_cert_error_string(verdict)});
+        std::string("the server's certificate is not trusted: ") + X509_verify_cert_error_string(verdict) + hint_});
   }
 
   /** The buffer takes a whole record, so nothing stays inside OpenSSL where polling would miss it. */
@@ -126,6 +143,20 @@ class Tls final : public Transport {
   }
 
  private:
+  void configure(const std::string& command, const std::string& value) {
+    const std::unique_ptr<SSL_CONF_CTX, decltype(&SSL_CONF_CTX_free)> config(SSL_CONF_CTX_new(), SSL_CONF_CTX_free);
+    SSL_CONF_CTX_set_flags(config.get(), SSL_CONF_FLAG_FILE | SSL_CONF_FLAG_CLIENT);
+    SSL_CONF_CTX_set_ssl(config.get(), ssl_.get());
+    if (SSL_CONF_cmd(config.get(), command.c_str(), value.c_str()) > 0) return;
+    obstacle_ = {.code = "ERR_TLS_INVALID_OPTION", .detail = "TLS cannot use \"" + value + "\" as its " + command};
+  }
+
+  void trust(const SystemRoots& roots) {
+    SSL_set1_verify_cert_store(ssl_.get(), roots.store.get());
+    if (roots.isEmpty) obstacle_ = {.code = "ERR_TLS_NO_TRUSTED_ROOTS", .detail = roots.problems};
+    if (!roots.problems.empty()) hint_ = " (" + roots.problems + ")";
+  }
+
   static NetworkError errorOf(int outcome) {
     const char* reason = outcome == SSL_ERROR_SSL ? ERR_reason_error_string(ERR_peek_error()) : nullptr;
     ERR_clear_error();
@@ -141,7 +172,10 @@ class Tls final : public Transport {
   }
 
   std::unique_ptr<SSL, decltype(&SSL_free)> ssl_{SSL_new(clientContext()), SSL_free};
-  bool hasName_ = false;
+  /** Why no handshake may begin. */
+  std::optional<NetworkError> obstacle_;
+  /** Follows the reason for which a certificate is not trusted. */
+  std::string hint_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <netdb.h>
 
 #include "supervisor/inspector/inspector.h"
+#include "supervisor/net/roots.h"
 #include "supervisor/net/sockets.h"
 #include "supervisor/rpc/codec.h"
 #include "supervisor/supervisor.h"
@@ -145,8 +146,10 @@ void NetworkService::hand(kj::AutoCloseFd socket) {
 kj::Promise<void> NetworkService::readRoots(ReadRootsContext call) {
   if (session_.context.permissions()->net.empty()) return kj::READY_NOW;
   return session_.exclusively(readingRoots_, [&] {
-    return session_.context.tab().disk.run(readTrustedRoots).then([call](const std::string& pem) mutable {
-      call.initResults(sizeHint(pem.size())).setPem(ipc::toWire(asBytes(pem)));
+    return session_.context.tab().disk.run(readTrustedRoots).then([call](const ipc::Roots& roots) mutable {
+      auto results = call.initResults(sizeHint(roots.pem.size() + roots.problems.size()));
+      results.setPem(ipc::toWire(asBytes(roots.pem)));
+      results.setProblems(ipc::toWire(asBytes(roots.problems)));
     });
   });
 }

@@ -4,8 +4,6 @@
 #include <netinet/tcp.h>
 
 #include <algorithm>
-#include <fstream>
-#include <sstream>
 
 namespace bulkhead {
 namespace {
@@ -17,10 +15,6 @@ constexpr auto kTimeForOneAddress = 2 * kj::SECONDS;
 constexpr size_t kMaxAddresses = 16;
 /** For a peer that does not read, the kernel would keep megabytes. Unlike SO_SNDBUF, this leaves the window alone. */
 constexpr int kMostUnsentBytes = 256 * 1024;
-
-/** Debian and Arch, Fedora, openSUSE, Alpine. */
-constexpr std::array kRootFiles{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                                "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
 
 kj::AutoCloseFd openSocket(const sockaddr_storage& address) {
   kj::AutoCloseFd fd(socket(address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
@@ -46,12 +40,6 @@ kj::Promise<Connected> connectTo(kj::UnixEventPort& events, const Address& to, u
     if (error != 0) return ipc::fail(error);
     return kj::mv(fd);
   });
-}
-
-std::string contentsOf(const char* path) {
-  std::ostringstream contents;
-  if (path != nullptr) contents << std::ifstream(path).rdbuf();
-  return std::move(contents).str();
 }
 
 }  // namespace
@@ -95,14 +83,6 @@ ipc::Result<kj::AutoCloseFd> listenOn(const Address& address, uint16_t port, int
     return ipc::fail(errno);
   }
   return fd;
-}
-
-std::string readTrustedRoots() {
-  std::string roots = contentsOf(std::getenv("SSL_CERT_FILE"));
-  for (const char* path : kRootFiles) {
-    if (roots.empty()) roots = contentsOf(path);
-  }
-  return roots + '\n' + contentsOf(std::getenv("NODE_EXTRA_CA_CERTS"));
 }
 
 }  // namespace bulkhead

@@ -22,7 +22,4 @@ kj::Promise<ipc::Result<kj::AutoCloseFd>> connectToAny(kj::UnixEventPort& events
 
 ipc::Result<kj::AutoCloseFd> listenOn(const Address& address, uint16_t port, int backlog);
 
-/** The certificates that the system trusts, as PEM. Waits for a disk. */
-std::string readTrustedRoots();
-
 }  // namespace bulkhead

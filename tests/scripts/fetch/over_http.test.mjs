@@ -1,7 +1,7 @@
 // options: --allow-listen --allow-net=127.0.0.1
 import { once } from "node:events";
 import { done, equal, ok, test, throws } from "../check.mjs";
-import { fill, serve, serveRaw, textOf } from "../net/servers.mjs";
+import { DROPS, fill, serve, serveOnce, serveRaw, textOf } from "../net/servers.mjs";
 
 const bytes = (text) => new TextEncoder().encode(text);
 const compress = (data, format) =>
@@ -41,12 +41,14 @@ await test("a script has no say in where a request ends", async () => {
 
 await test("a connection is used again, and replaced if it has gone stale", async () => {
   equal((await mirrored("/")).port, (await mirrored("/")).port);
-  const { url } = await serveRaw((socket) => {
-    if (socket.bytesWritten > 0) socket.destroy();
-    else socket.write("HTTP/1.1 204 OK\r\n\r\n");
-  });
-  equal([(await fetch(url)).status, (await fetch(url)).status], [204, 204]);
-  await throws(() => fetch(url, { method: "POST" }), /fetch failed/);
+  for (const drop of DROPS) {
+    const { url, seen } = await serveOnce(drop);
+    await Promise.all([fetch(url), fetch(url), fetch(url)]);
+    equal((await fetch(url, { method: "PUT", body: "again" })).status, 204);
+    equal(seen.filter((text) => text.endsWith("again")).length, 2);
+    ok((await fetch(url, { method: "POST", body: "once" }).catch((error) => error)).status !== 204);
+    equal(seen.filter((text) => text.endsWith("once")).length, 1);
+  }
 });
 
 await test("a large batch shares a bounded number of connections", async () => {
@@ -137,7 +139,69 @@ await test("compressed replies", async () => {
   equal([await decoded("gzip", ""), await decoded("unknown", "a")], ["", "a"]);
   await throws(() => decoded("gzip", gzip.subarray(0, 100)), /TypeError: terminated/);
   await throws(() => decoded("gzip", "nonsense"), /TypeError: terminated/);
-  await throws(() => decoded("br,br,br,br,br", "a"), /fetch failed/);
+  await throws(() => decoded("br,br,br,br,br,br", "a"), /fetch failed/);
+});
+
+await test("gzip members and padding, wherever the reply is split", async () => {
+  const [one, two, none] = await Promise.all(["one ", "two", ""].map((text) => compress(text, "gzip")));
+  const join = (...parts) => Buffer.concat(parts.map((part) => Buffer.from(part)));
+  // A block that is stored, whose first byte happens to be that of a zlib header.
+  const stored = join([8, 3, 0, 0xfc, 0xff], "two", [1, 0, 0, 0xff, 0xff]);
+  let sending;
+  const { url } = await serve((request, response) => {
+    sending = response.setHeader("content-encoding", request.headers.coding);
+    response.flushHeaders();
+  });
+  const decoded = async (coding, body, at) => {
+    const text = (await fetch(url, { headers: { coding } })).text();
+    await new Promise((resolve) => sending.write(body.subarray(0, at), resolve));
+    for (let turn = 0; turn < 2; turn++) await new Promise(setImmediate);
+    sending.end(body.subarray(at));
+    return text;
+  };
+  for (const [coding, body, expected] of [
+    ["gzip", join(one, none, two), "one two"],
+    ["x-gzip", join(one, two, [0, 0, 0], one), "one two"],
+    ["gzip", join(two, "\r\n"), "two"],
+    ["gzip", join(two, [0x1f]), "two"],
+    ["deflate", join(await compress("two", "deflate"), [0, 0]), "two"],
+    ["deflate", join(await compress("two", "deflate-raw"), "\n"), "two"],
+    ["deflate", stored, "two"],
+    ["br", join(await compress("two", "brotli"), [0]), "two"],
+    ["gzip, identity, gzip", join(await compress(one, "gzip"), await compress(join(two, [0]), "gzip")), "one two"],
+    ["deflate, gzip", none, ""],
+  ]) {
+    for (let at = 0; at <= body.length; at++) equal([at, await decoded(coding, body, at)], [at, expected]);
+  }
+  await throws(() => decoded("gzip", join(one, two.subarray(0, 12)), 0), /TypeError: terminated/);
+  const strict = new Response(join(one, two)).body.pipeThrough(new DecompressionStream("gzip"));
+  await throws(() => new Response(strict).text(), /more after the end/);
+});
+
+await test("an abort fails a body that has already arrived", async () => {
+  for (const url of [here.url, "data:,text"]) {
+    const controller = new AbortController();
+    const response = await fetch(url, controller);
+    controller.abort();
+    await throws(() => response.text(), /AbortError/);
+  }
+});
+
+await test("XMLHttpRequest reads text in the encoding that it is in", () => {
+  const read = (type, content, override) => {
+    const request = new XMLHttpRequest();
+    const url = URL.createObjectURL(new Blob([new Uint8Array(content)], { type }));
+    request.open("GET", url, false);
+    URL.revokeObjectURL(url);
+    if (override) request.overrideMimeType(override);
+    request.send();
+    return request.responseText;
+  };
+  equal(read("text/plain;charset=latin1", [0xe9]), "é");
+  equal(read("text/plain;charset=latin1", [0xe9], "text/html"), "é");
+  equal(read("text/plain;charset=latin1", [0xff, 0xfe, 0xe9, 0]), "é");
+  equal(read("text/plain;charset=nonsense", [0xc3, 0xa9]), "é");
+  equal(read("text/plain;charset=utf-8", [0x80], "text/plain;charset=x-user-defined"), "\uf780");
 });
 
 await test("odd replies are read, and broken ones give an error", async () => {

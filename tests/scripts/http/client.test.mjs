@@ -3,7 +3,7 @@ import { once } from "node:events";
 import http from "node:http";
 import net from "node:net";
 import { done, equal, ok, test, throws } from "../check.mjs";
-import { fill, serve, serveRaw, textOf } from "../net/servers.mjs";
+import { DROPS, fill, serve, serveOnce, serveRaw, textOf } from "../net/servers.mjs";
 
 const responseOf = async (request) => (await once(request, "response"))[0];
 const errorOf = async (emitter) => (await once(emitter, "error"))[0];
@@ -116,6 +116,25 @@ await test("an idle socket that the server ends with a last word is dropped", as
   peer.end("HTTP/1.1 408 Request Timeout\r\n\r\n");
   await once(response.socket, "close");
   equal(Object.keys(agent.freeSockets), []);
+});
+
+await test("a request that crosses the end of a used socket is sent again, if that can do no harm", async () => {
+  for (const drop of DROPS) {
+    const { url, seen } = await serveOnce(drop);
+    const agent = new http.Agent({ keepAlive: true, maxSockets: 3 });
+    const send = (method, body) => http.request(url, { agent, method, timeout: 50_000 }).end(body);
+    const statusOf = (request) => responseOf(request).then((response) => response.resume().statusCode, String);
+    await Promise.all([send("GET"), send("GET"), send("GET")].map(statusOf));
+    let finishes = 0;
+    const again = send("PUT", Buffer.from("again")).on("finish", () => finishes++);
+    const timeouts = [];
+    again.on("socket", (socket) => timeouts.push(socket.timeout));
+    equal([await statusOf(again), finishes, timeouts], [204, 1, [50_000, 50_000]]);
+    equal(seen.filter((text) => text.endsWith("again")).length, 2);
+    ok((await statusOf(send("POST", "once"))) !== 204);
+    equal(seen.filter((text) => text.endsWith("once")).length, 1);
+    agent.destroy();
+  }
 });
 
 await test("upgrade and CONNECT", async () => {

@@ -18,6 +18,26 @@ export function serveRaw(reply) {
   );
 }
 
+/**
+ * Answers the first request on each connection with 204, and then does `drop` to the connection when another comes.
+ * `seen` has all the text that has arrived.
+ */
+export async function serveOnce(drop) {
+  const seen = [];
+  const found = await serveRaw((socket, text) => {
+    seen.push(text);
+    if (socket.bytesWritten > 0) drop(socket);
+    else socket.write("HTTP/1.1 204 OK\r\n\r\n");
+  });
+  return { ...found, seen };
+}
+
+/** The ways in which a server gives up on an idle connection. */
+export const DROPS = [
+  (socket) => socket.destroy(),
+  (socket) => socket.end("HTTP/1.1 408 Request Timeout\r\nConnection: close\r\nContent-Length: 0\r\n\r\n"),
+];
+
 export async function textOf(stream) {
   const chunks = [];
   for await (const chunk of stream) chunks.push(chunk);
