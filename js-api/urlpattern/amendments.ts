@@ -4,24 +4,17 @@ export const URL_PATTERN: Amendments = {
   file: /urlpattern-polyfill/,
   prelude: `
     import { URL } from "./url/url.ts";
-    import { canonicalHostname, canonicalPort } from "./urlpattern/canonical.ts";
-    import { PlatformObject } from "./webidl.ts";
+    import { canonicalHostname, canonicalPort, codePointAt, RegExpWithSets as RegExp } from "./urlpattern/corrections.ts";
   `,
+  // The one-letter names are those of the pinned version. The package keeps each function's real name beside it.
   edits: [
-    // So that cloning one is refused.
-    [/=class(\{#[^()]*constructor\(\w=\{\},\w,\w\)\{)/g, 1, "=class extends PlatformObject$1super();"],
-    // Regular expressions have the `v` flag.
-    [/\?"ui":"u"/g, 1, '?"vi":"v"'],
-    // A name is read by code points.
-    [
-      /(\w)=(\w)\.substr\((\w),1\)(;if\(.{40,60}?\)\{\w\+=)\2\[\3\+\+\]/g,
-      1,
-      "$1=String.fromCodePoint($2.codePointAt($3))$4$1,$3+=$1.length",
-    ],
     // Hosts and ports are read as the URL parser reads them.
-    [/\w+\((\w+),"hostnameEncodeCallback"\)/g, 1, "$1=canonicalHostname"],
-    [/\w+\((\w+),"portEncodeCallback"\)/g, 1, "$1=canonicalPort"],
+    ['a(j,"hostnameEncodeCallback")', "j=canonicalHostname"],
+    ['a(G,"portEncodeCallback")', "G=canonicalPort"],
+    // In `lexer`: a group's name is read by code points.
+    ["let i=e.substr(s,1);", "let i=codePointAt(e,s);"],
+    ["{f+=e[s++];continue}", "{f+=i;s+=i.length;continue}"],
     // A misspelling, which cost the scheme its default port.
-    [/"wws"/g, 1, '"wss"'],
+    ['"wws"', '"wss"'],
   ],
 };

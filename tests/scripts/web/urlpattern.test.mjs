@@ -21,6 +21,16 @@ await test("hosts and ports are read as in a URL", async () => {
   await throws(() => new URLPattern({ port: "65536" }), /TypeError.*port/);
 });
 
+await test("options, subclasses and comparison", () => {
+  class Route extends URLPattern {}
+  const route = new Route("/a/:b", "https://example.com", { ignoreCase: true });
+  equal(
+    [route instanceof Route, route.test("/A/c", "https://example.com"), route.hasRegExpGroups],
+    [true, true, false],
+  );
+  equal(URLPattern.compareComponent("pathname", route, new URLPattern({ pathname: "/a/b" })), -1);
+});
+
 await test("a pattern is not cloned as an empty object", () =>
   throws(() => structuredClone(new URLPattern({})), /DataCloneError: URLPattern/));
 

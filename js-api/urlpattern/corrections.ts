@@ -1,5 +1,16 @@
-// Each of these reads as the URL parser does from one state on: up to what ends that part of a URL.
+// What amendments.ts gives urlpattern-polyfill in place of its own code.
 import { URL } from "../url/url.ts";
+
+/** The standard compiles with the flag `v`, where the package has `u`. It calls this with `new`. */
+export function RegExpWithSets(source: string, flags: string): RegExp {
+  return new RegExp(source, flags.replace("u", "v"));
+}
+
+export function codePointAt(text: string, index: number): string {
+  return String.fromCodePoint(text.codePointAt(index) as number);
+}
+
+// These two read as the URL parser does from one state on: up to what ends that part of a URL.
 
 /** https://urlpattern.spec.whatwg.org/#canonicalize-a-hostname */
 export function canonicalHostname(value: string): string {
