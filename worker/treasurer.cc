@@ -23,24 +23,23 @@ constexpr size_t kStackToGiveBack = 96 * kKiB;
 /** Among the spaces of V8's heap, after the read-only one. */
 constexpr size_t kYoungSpace = 1;
 
+/** A collection that takes this much stays within the slack of any limit. */
+constexpr size_t kHarmlessPromotion = 2 * kMiB;
+
+/** After a pass that frees less, another would find nothing. */
+constexpr int64_t kWorthAnotherPass = 512 * kKiB;
+
+constexpr int64_t kHiddenWorthCollecting = 32 * kMiB;
+
 /** For handlers that take no argument of ours. */
 ipc::Vitals* lastResort = nullptr;
+Treasurer* current = nullptr;
 
 /** A system call of a microsecond, for each megabyte or more of garbage. The wall clock would count waiting. */
 Duration cpuTime() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
-}
-
-/**
- * A loop that only calls built-ins can run thousands of times before V8 looks for interrupts, and each
- * of these leaves garbage in ICU. V8 reports their use as they begin, where it is safe to collect.
- */
-void onFeatureUse(v8::Isolate* isolate, v8::Isolate::UseCounterFeature feature) {
-  const bool isIntl = (feature >= v8::Isolate::kCollator && feature <= v8::Isolate::kDateToLocaleTimeString) ||
-                      feature == v8::Isolate::kDisplayNames || feature == v8::Isolate::kDurationFormat;
-  if (isIntl) js::Realm::of(isolate).host().serveRequests();
 }
 
 }  // namespace
@@ -55,6 +54,10 @@ Treasurer::Treasurer(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::fu
   isolate->AddGCEpilogueCallback([](v8::Isolate*, v8::GCType kind, v8::GCCallbackFlags,
                                     void* self) { static_cast<Treasurer*>(self)->afterCollection(kind); },
                                  this, kinds);
+  isolate->AddGCPrologueCallback([](v8::Isolate*, v8::GCType, v8::GCCallbackFlags,
+                                    void* self) { static_cast<Treasurer*>(self)->mayBeMarking_ = true; },
+                                 this, v8::kGCTypeIncrementalMarking);
+  current = this;
   isolate->SetUseCounterCallback(onFeatureUse);
   isolate->SetOOMErrorHandler(
       [](const char* /*where*/, const v8::OOMDetails& /*details*/, void* data) {
@@ -77,6 +80,31 @@ Treasurer::Treasurer(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::fu
   };
 }
 
+/**
+ * A loop that only calls built-ins can run thousands of times before V8 looks for interrupts, and each
+ * of these leaves garbage outside the heap. V8 reports their use where it is safe to collect.
+ */
+void Treasurer::onFeatureUse(v8::Isolate* isolate, v8::Isolate::UseCounterFeature feature) {
+  const bool isIntl = (feature >= v8::Isolate::kCollator && feature <= v8::Isolate::kDateToLocaleTimeString) ||
+                      feature == v8::Isolate::kDisplayNames || feature == v8::Isolate::kDurationFormat;
+  if (!isIntl) return;
+  js::Realm::of(isolate).host().serveRequests();
+  current->makeRoomIfDue();
+}
+
+void Treasurer::makeRoomSoon() {
+  if (std::exchange(isRoomDue_, true)) return;
+  engine_.isolate()->RequestInterrupt([](v8::Isolate*, void* self) { static_cast<Treasurer*>(self)->makeRoomIfDue(); },
+                                      this);
+}
+
+void Treasurer::makeRoomIfDue() {
+  if (!std::exchange(isRoomDue_, false)) return;
+  // Also where the limit is far away.
+  if (engine_.meter.hiddenBytes() > (2 * hiddenBytes_) + kHiddenWorthCollecting) collect();
+  makeRoom(0);
+}
+
 void Treasurer::startClock() {
   if (clockDepth_++ == 0) link_.vitals().toggleCollecting(cpuTime());
 }
@@ -85,40 +113,71 @@ void Treasurer::stopClock() {
   if (--clockDepth_ == 0) link_.vitals().toggleCollecting(cpuTime());
 }
 
+void Treasurer::noteYoungBytes() {
+  v8::HeapSpaceStatistics young;
+  engine_.isolate()->GetHeapSpaceStatistics(&young, kYoungSpace);
+  youngBytes_ = young.space_size();
+}
+
 void Treasurer::beforeCollection() {
   startClock();
   inCollection_ = true;
+  // V8 may have found room elsewhere since it was refused, and made new garbage.
+  collectedSinceRefusal_ = false;
   // V8 doubles the young generation inside a collection, where it cannot be refused, up to 64 MB.
-  if (engine_.meter.isOverdrawn() && !exiting_) ask(0, false);
-  v8::HeapSpaceStatistics young;
-  engine_.isolate()->GetHeapSpaceStatistics(&young, kYoungSpace);
-  holdsYoungBack_ = std::cmp_greater(young.space_size(), 2 * engine_.meter.fullAllowance());
+  if (engine_.meter.isOverdrawn() && !exiting_) askAhead(0);
+  holdsYoungBack_ = engine_.meter.isOverdrawn() || std::cmp_greater(youngBytes_, 2 * engine_.meter.fullAllowance());
   if (holdsYoungBack_) v8::V8::SetFlagsFromString("--semi-space-growth-factor=1");
 }
 
 void Treasurer::afterCollection(v8::GCType kind) {
+  if (kind == v8::kGCTypeMarkSweepCompact) mayBeMarking_ = false;
+  noteYoungBytes();
+  const bool isOurs = clockDepth_ > 1;
+  if (!isOurs && !exiting_) collectAfterV8();
   inCollection_ = false;
-  if (kind == v8::kGCTypeMarkSweepCompact) collectedSinceRefusal_ = true;
   // Compiled code is accepted only under the flags that it was made with.
   if (holdsYoungBack_) v8::V8::SetFlagsFromString("--semi-space-growth-factor=2");
   stopClock();
 }
 
-wire::Verdict Treasurer::ask(size_t bytes, bool collected) {
+void Treasurer::collectAfterV8() {
+  const bool wasRefused = refusedBytes_ > 0;
+  // Survivors fill the old generation without any request that could be refused.
+  if (!wasRefused && (!engine_.meter.isOverdrawn() || askAhead(0) != wire::Verdict::COLLECT)) return;
+  // V8 lets this callback start a collection, and calls none for that.
+  collectHeap(refusedBytes_);
+  mayBeMarking_ = true;
+  collectedSinceRefusal_ = true;
+  if (!wasRefused && ask(0, false) == wire::Verdict::COLLECT) ask(0, true);
+}
+
+wire::Verdict Treasurer::ask(size_t bytes, bool collected, size_t spareBytes) {
   auto request = link_.supervisor().reserveRequest(ipc::sizeHint());
-  request.setBytes(bytes);
+  request.setBytes(bytes + spareBytes);
   request.setCollected(collected);
   const auto answer = link_.call(kj::mv(request));
   const bool given = answer.getVerdict() == wire::Verdict::GRANTED || answer.getVerdict() == wire::Verdict::OVERDRAFT;
   if (given) engine_.meter.allow(answer.getAllowance(), bytes);
+  if (answer.getVerdict() == wire::Verdict::GRANTED && bytes >= refusedBytes_) refusedBytes_ = 0;
   return answer.getVerdict();
+}
+
+wire::Verdict Treasurer::askAhead(size_t bytes) {
+  // Half of the young generation can hold survivors.
+  return ask(bytes, false, std::max(youngBytes_ / 2, kHarmlessPromotion) - kHarmlessPromotion);
+}
+
+void Treasurer::requestOfSelf(ipc::Vitals::Request request) {
+  link_.vitals().requests |= request;
+  serveRequestsSoon_();
 }
 
 void Treasurer::makeRoom(size_t bytes) {
   if (exiting_) return;
-  wire::Verdict verdict = ask(bytes, false);
+  wire::Verdict verdict = askAhead(bytes);
   if (verdict == wire::Verdict::OVERDRAFT || verdict == wire::Verdict::COLLECT) {
-    collect();
+    collect(bytes);
     verdict = ask(bytes, true);
   }
   if (verdict == wire::Verdict::STOPPED) exitWithStack();
@@ -128,36 +187,50 @@ bool Treasurer::tryMakeRoom(size_t bytes) {
   // The collector cannot be refused, and gives back more than it takes.
   if (inCollection_ || exiting_) return true;
   const bool collected = std::exchange(refusedBytes_, 0) > 0 && collectedSinceRefusal_;
-  const wire::Verdict verdict = ask(bytes, collected);
+  const wire::Verdict verdict = collected ? ask(bytes, true) : askAhead(bytes);
   if (verdict == wire::Verdict::GRANTED) return true;
-
-  link_.vitals().requests |= verdict == wire::Verdict::STOPPED ? ipc::Vitals::kLeaveStack : ipc::Vitals::kCollect;
-  serveRequestsSoon_();
-  if (verdict == wire::Verdict::COLLECT) {
-    refusedBytes_ = bytes;
-    collectedSinceRefusal_ = false;
-    return false;
+  if (verdict == wire::Verdict::STOPPED) {
+    requestOfSelf(ipc::Vitals::kLeaveStack);
+    return bytes <= kLastAllocation;
   }
-  return verdict == wire::Verdict::OVERDRAFT || bytes <= kLastAllocation;
+  requestOfSelf(ipc::Vitals::kCollect);
+  if (verdict == wire::Verdict::OVERDRAFT) return true;
+  refusedBytes_ = bytes;
+  collectedSinceRefusal_ = false;
+  return false;
 }
 
-void Treasurer::collect() {
-  startClock();
-  engine_.isolate()->MemoryPressureNotification(v8::MemoryPressureLevel::kCritical);
-  // Those are mostly the peers of the ports that have just been collected.
-  if (js::releaseForsakenPorts(engine_.realm()))
+void Treasurer::collectHeap(size_t wantedBytes) {
+  // The cache of compiled scripts would keep each source for several collections.
+  engine_.isolate()->ClearCachesForTesting();
+  for (bool isComplete = !mayBeMarking_;; isComplete = true) {
+    const int64_t before = link_.vitals().allocatedBytes;
     engine_.isolate()->MemoryPressureNotification(v8::MemoryPressureLevel::kCritical);
+    malloc_trim(0);
+    noteYoungBytes();
+    hiddenBytes_ = engine_.meter.hiddenBytes();
+    if (isComplete && before - link_.vitals().allocatedBytes < kWorthAnotherPass) return;
+    const wire::Verdict verdict = ask(wantedBytes, false);
+    if (verdict == wire::Verdict::GRANTED || verdict == wire::Verdict::STOPPED) return;
+  }
+}
+
+void Treasurer::collect(size_t wantedBytes) {
+  startClock();
+  collectHeap(wantedBytes);
+  // Those are mostly the peers of the ports that have just been collected.
+  if (js::releaseForsakenPorts(engine_.realm())) collectHeap(wantedBytes);
   trim();
   malloc_trim(0);
   stopClock();
 }
 
 void Treasurer::collectAndTell() {
-  collect();
+  collect(refusedBytes_);
   // V8 may have made a catchable error of the refusal, but a script cannot catch its limit.
   if (refusedBytes_ > 0 && ask(std::exchange(refusedBytes_, 0), true) == wire::Verdict::STOPPED) exitWithStack();
-  link_.tell(link_.supervisor().collectedRequest(ipc::sizeHint()));
-  link_.flush();
+  // It waits to be measured, or a busy supervisor would find new garbage.
+  link_.call(link_.supervisor().collectedRequest(ipc::sizeHint()));
 }
 
 void Treasurer::trim() {

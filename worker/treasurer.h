@@ -12,9 +12,10 @@ class Treasurer final : public MemoryMeter::Treasurer {
 
   void makeRoom(size_t bytes) override;
   bool tryMakeRoom(size_t bytes) override;
+  void makeRoomSoon() override;
 
   /** Frees all that can be: garbage, grown lanes, cached mappings and malloc's spare pages. */
-  void collect();
+  void collect(size_t wantedBytes = 0);
 
   /** Answers `Vitals::kCollect`. */
   void collectAndTell();
@@ -30,20 +31,38 @@ class Treasurer final : public MemoryMeter::Treasurer {
   [[noreturn]] void exitWithStack();
 
  private:
+  static void onFeatureUse(v8::Isolate* isolate, v8::Isolate::UseCounterFeature feature);
+  void makeRoomIfDue();
+
   /** These two nest, and keep `Vitals::collectingNs`. */
   void startClock();
   void stopClock();
   void beforeCollection();
   void afterCollection(v8::GCType kind);
-  wire::Verdict ask(size_t bytes, bool collected);
+  /** Goes on until `wantedBytes` fit, or no garbage is left. */
+  void collectHeap(size_t wantedBytes);
+  /** For inside a built-in, which no interrupt reaches. */
+  void collectAfterV8();
+  void noteYoungBytes();
+
+  wire::Verdict ask(size_t bytes, bool collected, size_t spareBytes = 0);
+  /** Also for the pages that the next collection may take, as that cannot be refused. */
+  wire::Verdict askAhead(size_t bytes);
+  void requestOfSelf(ipc::Vitals::Request request);
 
   Engine& engine_;
   ipc::Link& link_;
   ipc::Ports& ports_;
   std::function<void()> serveRequestsSoon_;
+  /** As the last collection left them. V8 cannot be asked in the middle of an allocation. */
+  size_t youngBytes_ = 0;
+  int64_t hiddenBytes_ = 0;
   int clockDepth_ = 0;
   bool inCollection_ = false;
+  /** A collection that only ends V8's marking in steps keeps all that has died since that began. */
+  bool mayBeMarking_ = false;
   bool holdsYoungBack_ = false;
+  bool isRoomDue_ = false;
   bool exiting_ = false;
   /** What V8 was last refused, until it asks again. */
   size_t refusedBytes_ = 0;

@@ -30,6 +30,7 @@ import { URL } from "../url/url.ts";
 import { defineHidden, defineInterface, requireInternal } from "../webidl.ts";
 import { location, navigator, WorkerLocation, WorkerNavigator } from "./environment.ts";
 import { job } from "./job.ts";
+import "./segmenter.ts";
 
 class WorkerGlobalScope extends EventTarget {
   constructor() {

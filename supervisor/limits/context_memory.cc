@@ -66,10 +66,13 @@ void ContextMemory::retire(std::shared_ptr<Account> leftovers) {
 
 std::optional<ProcessStatus> ContextMemory::sample() {
   const auto status = footprint_->sample();
-  // V8 does not know what its garbage holds outside its heap, such as ICU's objects, and so is in no hurry.
-  const int64_t grown = footprint_->unclaimedBytes() - unclaimedAtCollection_;
-  if (grown > kSmallestWorthCollecting && limitWithoutRoomFor(grown) != nullptr) {
-    unclaimedAtCollection_ += grown;
+  // Such as compiled WebAssembly, or the buffer of JSON.stringify. Nobody asks before these grow, and nothing
+  // can be collected meanwhile, so garbage must leave room for as much as they have taken before.
+  largestBurst_ = std::max(largestBurst_, footprint_->unclaimedBytes() - unclaimedAtCollection_);
+  bytesAtCollection_ = std::min(bytesAtCollection_, bytes());
+  const bool mayHaveGarbage = bytes() - bytesAtCollection_ > std::max(kSmallestWorthCollecting, largestBurst_ / 4);
+  if (mayHaveGarbage && largestBurst_ > kSmallestWorthCollecting && limitWithoutRoomFor(largestBurst_) != nullptr) {
+    bytesAtCollection_ = bytes();
     askToCollect();
   }
   return status;
@@ -97,15 +100,18 @@ ContextMemory::Grant ContextMemory::grant(int64_t bytes) const {
 kj::Promise<ContextMemory::Grant> ContextMemory::reserve(int64_t bytes, bool collected) {
   if (context_.isStopping()) return grant(bytes);
   if (collected) {
-    measureAfterCollection();
+    // Its answer to a request would have freed this too.
+    context_.tab().compiled.clear();
+    onCollected();
   } else {
-    footprint_->sample();
+    sample();
   }
   MemoryLimit* full = limitWithoutRoomFor(bytes);
   if (full == nullptr) return grant(bytes);
   if (!collected) {
     const bool nearly = std::ranges::all_of(
         limits_, [&](const MemoryLimit* limit) { return limit->headroom() + limit->overdraft() >= bytes; });
+    if (nearly) full->expectOverdraft();
     return Grant{.verdict = nearly ? Grant::kOverdraft : Grant::kCollect, .allowance = kSmallestAllowance};
   }
   kj::Promise<void> room = kj::READY_NOW;
@@ -126,13 +132,10 @@ bool ContextMemory::askToCollect() {
 
 void ContextMemory::onCollected() {
   if (context_.isStopping()) return;
-  measureAfterCollection();
-  for (MemoryLimit* limit : limits_) limit->onCollected(context_);
-}
-
-void ContextMemory::measureAfterCollection() {
   footprint_->measure();
   unclaimedAtCollection_ = footprint_->unclaimedBytes();
+  bytesAtCollection_ = bytes();
+  for (MemoryLimit* limit : limits_) limit->onCollected(context_);
 }
 
 }  // namespace bulkhead

@@ -45,7 +45,6 @@ class ContextMemory {
   void onCollected();
 
  private:
-  void measureAfterCollection();
   MemoryLimit* limitWithoutRoomFor(int64_t bytes) const;
   Grant grant(int64_t bytes) const;
 
@@ -57,7 +56,10 @@ class ContextMemory {
   std::vector<MemoryLimit*> limits_;
   Charge pending_;
   std::optional<Footprint> footprint_;
+  int64_t bytesAtCollection_ = 0;
   int64_t unclaimedAtCollection_ = 0;
+  /** The most that its unclaimed memory has grown by since a collection. */
+  int64_t largestBurst_ = 0;
 };
 
 }  // namespace bulkhead

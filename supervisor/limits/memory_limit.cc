@@ -13,6 +13,9 @@ using namespace std::chrono_literals;
 constexpr int64_t kWorthCollecting = 2 * kMiB;
 /** The loop rounds this up to a millisecond. */
 constexpr auto kWatchInterval = 500us;
+constexpr auto kExtension = 500ms;
+/** Bounds the wait for a context that only pretends to be short of a core. */
+constexpr int kMostExtensions = 40;
 
 }  // namespace
 
@@ -23,7 +26,7 @@ MemoryLimit::MemoryLimit(kj::Timer& timer, std::shared_ptr<Account> account, int
       complaint_(std::move(complaint)),
       members_(std::move(members)),
       review_(timer, [this] { review(); }),
-      deadline_(timer, [this] { finishRound(); }),
+      deadline_(timer, [this] { onDeadline(); }),
       watch_(timer, [this] { watchLargest(); }) {
   account_->onGrowth = [this](int64_t movedBytes) {
     if (headroom() >= 0) return;
@@ -35,7 +38,7 @@ MemoryLimit::MemoryLimit(kj::Timer& timer, std::shared_ptr<Account> account, int
 kj::Promise<void> MemoryLimit::makeRoom(Context& context, int64_t bytes) {
   auto [promise, fulfiller] = kj::newPromiseAndFulfiller<void>();
   wishes_.insert_or_assign(&context, Wish{.bytes = bytes, .granted = kj::mv(fulfiller)});
-  asked_[&context] = context.memory().bytes();
+  asked_[&context].settledBytes = context.memory().bytes();
   review_.setNow();
   return kj::mv(promise);
 }
@@ -43,7 +46,7 @@ kj::Promise<void> MemoryLimit::makeRoom(Context& context, int64_t bytes) {
 void MemoryLimit::onCollected(const Context& context) {
   const auto found = asked_.find(&context);
   if (found == asked_.end()) return;
-  found->second = context.memory().bytes();
+  found->second.settledBytes = context.memory().bytes();
   review_.setNow();
 }
 
@@ -53,26 +56,43 @@ void MemoryLimit::onStopped(const Context& context) {
 }
 
 void MemoryLimit::review() {
-  // A collection grows its context before it shrinks it, so more is let pass during a round.
-  const int64_t tolerated = deadline_.isSet() ? slackFor(bytes_) * 3 / 4 : slackFor(bytes_) / 2;
+  // A collection grows its context before it shrinks it, so more is let pass once one is due.
+  const int64_t tolerated = deadline_.isSet() || isOverdrawn_ ? slackFor(bytes_) * 3 / 4 : slackFor(bytes_) / 2;
   while (-headroom() - movedInBytes_ > tolerated && stopLargest()) {
   }
   if (!deadline_.isSet()) {
     if (headroom() >= 0 && wishes_.empty()) return finishRound();
     startRound();
   }
-  const bool allAnswered = std::ranges::all_of(asked_, [](const auto& item) { return item.second.has_value(); });
+  const bool allAnswered =
+      std::ranges::all_of(asked_, [](const auto& item) { return item.second.settledBytes.has_value(); });
   if (allAnswered || (headroom() >= 0 && wishes_.empty())) finishRound();
 }
 
 void MemoryLimit::startRound() {
+  // For one that is stuck inside the engine. A full collection gets through some 500 MB a second, and may be repeated.
+  const Duration patience = 250ms + account_->used() / static_cast<int64_t>(kMiB) * 10ms;
   for (Context* context : members_()) {
     if (context->memory().bytes() < kWorthCollecting || asked_.contains(context)) continue;
-    if (context->memory().askToCollect()) asked_[context] = std::nullopt;
+    if (!context->memory().askToCollect()) continue;
+    const Duration cpu = context->cpuTime();
+    asked_[context] = {.dueAt = cpu + patience, .cpuAtLastLook = cpu};
   }
-  // For one that is stuck inside the engine. A full collection gets through some 500 MB a second.
-  deadline_.setIn(250ms + account_->used() / static_cast<int64_t>(kMiB) * 5ms);
+  deadline_.setIn(patience);
   watch_.setIn(kWatchInterval);
+}
+
+/** On a busy machine, the time has passed long before a context has had that much of a core. */
+void MemoryLimit::onDeadline() {
+  bool isAnyAtWork = false;
+  for (auto& [context, asked] : asked_) {
+    if (asked.settledBytes) continue;
+    const Duration cpu = context->cpuTime();
+    const bool hasRun = std::exchange(asked.cpuAtLastLook, cpu) < cpu;
+    if (hasRun && cpu < asked.dueAt && ++asked.extensions <= kMostExtensions) isAnyAtWork = true;
+  }
+  if (!isAnyAtWork) return finishRound();
+  deadline_.setIn(kExtension);
 }
 
 /** A built-in that cannot be interrupted, such as JSON.stringify, can take more than the slack between two ticks. */
@@ -89,7 +109,7 @@ void MemoryLimit::finishRound() {
   watch_.cancel();
   const auto fits = [this] {
     int64_t needed = account_->used();
-    for (const auto& [context, settled] : asked_) needed += needOf(*context) - context->memory().bytes();
+    for (const auto& [context, asked] : asked_) needed += needOf(*context) - context->memory().bytes();
     return needed <= bytes_;
   };
   while (!fits() && stopLargest()) {
@@ -98,12 +118,13 @@ void MemoryLimit::finishRound() {
   wishes_.clear();
   asked_.clear();
   movedInBytes_ = 0;
+  isOverdrawn_ = false;
 }
 
 int64_t MemoryLimit::needOf(const Context& context) const {
   int64_t bytes = context.memory().bytes();
   if (const auto asked = asked_.find(&context); asked != asked_.end()) {
-    bytes = std::min(bytes, asked->second.value_or(bytes));
+    bytes = std::min(bytes, asked->second.settledBytes.value_or(bytes));
   }
   if (const auto wish = wishes_.find(&context); wish != wishes_.end()) bytes += wish->second.bytes;
   return bytes;

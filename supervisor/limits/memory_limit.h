@@ -32,6 +32,9 @@ class MemoryLimit {
   /** How far the group may be over while garbage is being collected. */
   int64_t overdraft() const { return slackFor(bytes_) / 3; }
 
+  /** A context is about to use that, and to collect. */
+  void expectOverdraft() { isOverdrawn_ = true; }
+
   /** No bomb gets further past a limit than this. */
   static int64_t slackFor(int64_t bytes) { return std::max<int64_t>(bytes / 4, 16 * kMiB); }
 
@@ -48,8 +51,18 @@ class MemoryLimit {
     kj::Own<kj::PromiseFulfiller<void>> granted;
   };
 
+  struct Asked {
+    /** What it held once it had collected. */
+    std::optional<int64_t> settledBytes{};
+    /** The reading of its CPU clock by which it should have. */
+    Duration dueAt{};
+    Duration cpuAtLastLook{};
+    int extensions = 0;
+  };
+
   void review();
   void startRound();
+  void onDeadline();
   void watchLargest();
   void finishRound();
   /** What the context held when it had no garbage, with what it still needs. */
@@ -60,11 +73,12 @@ class MemoryLimit {
   int64_t bytes_;
   std::string complaint_;
   Members members_;
-  /** Those who were asked to collect in this round, and what they held afterwards. */
-  std::unordered_map<const Context*, std::optional<int64_t>> asked_;
+  /** Those who were asked to collect in this round. */
+  std::unordered_map<const Context*, Asked> asked_;
   std::unordered_map<const Context*, Wish> wishes_;
   /** Buffers that were sent here in this round. They take no more of the machine, so they can wait for it. */
   int64_t movedInBytes_ = 0;
+  bool isOverdrawn_ = false;
   Alarm review_;
   /** Set for as long as a round of collecting lasts. */
   Alarm deadline_;

@@ -1,7 +1,9 @@
 #include "worker/engine/allocators.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <unicode/uclean.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -58,7 +60,32 @@ uint8_t* mapAligned(void* hint, size_t length, size_t alignment, int protection)
   return start;
 }
 
+/** ICU's hooks get the meter as a constant. */
+void noteIcuChange(const void* meter, size_t before, size_t after) {
+  static_cast<MemoryMeter*>(const_cast<void*>(meter))
+      ->changeHidden(static_cast<int64_t>(after) - static_cast<int64_t>(before));
+}
+
+void* reallocateForIcu(const void* meter, void* old, size_t length) {
+  const size_t before = malloc_usable_size(old);
+  void* data = std::realloc(old, length);
+  if (data != nullptr) noteIcuChange(meter, before, malloc_usable_size(data));
+  return data;
+}
+
+void* allocateForIcu(const void* meter, size_t length) { return reallocateForIcu(meter, nullptr, length); }
+
+void freeForIcu(const void* meter, void* data) {
+  noteIcuChange(meter, malloc_usable_size(data), 0);
+  std::free(data);
+}
+
 }  // namespace
+
+void meterIcu(MemoryMeter& meter) {
+  UErrorCode status = U_ZERO_ERROR;
+  u_setMemoryFunctions(&meter, allocateForIcu, reallocateForIcu, freeForIcu, &status);
+}
 
 void* PageAllocator::AllocatePages(void* hint, size_t length, size_t alignment, Permission permission) {
   const bool holdsData = permission == kReadWrite;

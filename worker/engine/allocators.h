@@ -61,4 +61,7 @@ class BufferAllocator final : public v8::ArrayBuffer::Allocator {
   MemoryMeter& meter_;
 };
 
+/** Counts what ICU allocates. To V8 an `Intl` object is a few words, whatever it holds there. */
+void meterIcu(MemoryMeter& meter);
+
 }  // namespace bulkhead

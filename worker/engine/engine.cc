@@ -42,6 +42,7 @@ void loadTimeZone() {
 }  // namespace
 
 Engine::Engine() {
+  meterIcu(meter);
   loadTimeZone();
   v8::V8::EnableWebAssemblyTrapHandler(/*use_v8_signal_handler=*/true);
   initializeV8(platform);

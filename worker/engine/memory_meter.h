@@ -22,6 +22,8 @@ class MemoryMeter {
     virtual void makeRoom(size_t bytes) = 0;
     /** For where V8 is in the middle of an allocation. If this says no, V8 collects and tries again. */
     virtual bool tryMakeRoom(size_t bytes) = 0;
+    /** For where nothing can be refused or collected. */
+    virtual void makeRoomSoon() = 0;
   };
 
   /** Starts counting from zero. Until then everything is allowed. */
@@ -64,6 +66,15 @@ class MemoryMeter {
   void add(size_t bytes) { change(static_cast<int64_t>(bytes)); }
   void remove(size_t bytes) { change(-static_cast<int64_t>(bytes)); }
 
+  /** For what objects of the heap own outside it, unknown to V8. */
+  void changeHidden(int64_t bytes) {
+    hiddenBytes_ += bytes;
+    change(bytes);
+    if (bytes > 0 && allowance_ < 0) treasurer_->makeRoomSoon();
+  }
+
+  int64_t hiddenBytes() const { return hiddenBytes_; }
+
  private:
   bool isAllowed(size_t bytes) const { return treasurer_ == nullptr || std::cmp_less_equal(bytes, allowance_); }
 
@@ -76,6 +87,7 @@ class MemoryMeter {
 
   Treasurer* treasurer_ = nullptr;
   ipc::Vitals* vitals_ = nullptr;
+  int64_t hiddenBytes_ = 0;
   bool wasAllowed_ = false;
   int64_t fullAllowance_ = 512 * kKiB;
   int64_t allowance_ = fullAllowance_;

@@ -17,6 +17,8 @@ constexpr std::array kFlags{
     "--no-regexp-tier-up",
     // Where the first full collection comes. Given as a resource constraint, V8 collected well before it.
     "--initial-old-space-size=128",
+    // Compacting takes new pages before it frees old ones, when memory is shortest. It is repeated if need be.
+    "--compaction-max-evacuated-bytes-mb-for-reduce-memory=4",
     // Heap sizes are fixed before the fork. A flag is the only way to hold the young generation back later.
     "--no-freeze-flags-after-init",
 };
