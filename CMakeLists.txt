@@ -25,6 +25,10 @@ endif()
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-pie> LINKER:--as-needed,--gc-sections,-z,relro,-z,now)
 
+add_library(compiled_fmt STATIC cmake/fmt.cc)
+target_include_directories(compiled_fmt SYSTEM PUBLIC ${PREFIX_INCLUDE})
+add_library(deps::fmt ALIAS compiled_fmt)
+
 # Each folder links only the ones that it may use.
 add_subdirectory(ipc)
 add_subdirectory(supervisor)
@@ -39,3 +43,4 @@ add_subdirectory(tests)
 if(NOT BULKHEAD_SANITIZE)
   add_subdirectory(packaging)
 endif()
+include(cmake/precompile.cmake)

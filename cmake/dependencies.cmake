@@ -1,5 +1,4 @@
 # Everything comes from the environment that ./dev makes, which is CMAKE_PREFIX_PATH.
-find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(GTest REQUIRED)

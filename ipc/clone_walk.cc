@@ -186,7 +186,7 @@ class Walker {
   uint32_t sparseArrays_ = 0;
 };
 
-std::string quoted(std::string_view text) {
+std::string inQuotes(std::string_view text) {
   std::string out = "\"";
   for (size_t i = 0; i < text.size(); i++) {
     const auto byte = static_cast<uint8_t>(text[i]);
@@ -211,9 +211,9 @@ std::string spell(Bytes key) {
   }
   if (tag != kOneByteString && tag != kTwoByteString) return "";
   Text text{in.bytes(in.varint()), tag == kTwoByteString};
-  if (text.length() <= kLongestKey) return quoted(text.toUtf8());
+  if (text.length() <= kLongestKey) return inQuotes(text.toUtf8());
   text.bytes = text.bytes.first(text.isTwoByte ? 2 * kLongestKey : kLongestKey);
-  return quoted(text.toUtf8() + "…");
+  return inQuotes(text.toUtf8() + "…");
 }
 
 std::string stepToProperty(Bytes key) {

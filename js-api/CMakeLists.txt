@@ -1,9 +1,9 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(js_api_objects OBJECT ${sources})
-target_link_libraries(js_api_objects PUBLIC ipc deps::v8 deps::uv deps::codecs fmt::fmt-header-only)
+target_link_libraries(js_api_objects PUBLIC ipc deps::v8 deps::uv deps::codecs deps::fmt)
 # As objects, not an archive: natives register themselves, so nothing else refers to their files.
 add_library(js_api INTERFACE)
-target_link_libraries(js_api INTERFACE js_api_objects $<TARGET_OBJECTS:js_api_objects>)
+target_link_libraries(js_api INTERFACE js_api_objects $<FILTER:$<TARGET_OBJECTS:js_api_objects>,INCLUDE,[.]o$>)
 
 file(GLOB_RECURSE typescript CONFIGURE_DEPENDS *.ts)
 set(scripts ${CMAKE_CURRENT_BINARY_DIR}/inspect.js ${CMAKE_CURRENT_BINARY_DIR}/runtime.js)

@@ -49,7 +49,7 @@ install(DIRECTORY ${share} DESTINATION . COMPONENT runtime)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/bulkhead COMPONENT runtime)
 
 # The component `development` is the C++ client. It is shared, so that its users need none of the libraries inside it.
-add_library(shared_client SHARED older_runtime.cc $<TARGET_OBJECTS:bulkhead_client>)
+add_library(shared_client SHARED older_runtime.cc $<FILTER:$<TARGET_OBJECTS:bulkhead_client>,INCLUDE,[.]o$>)
 target_link_libraries(shared_client PRIVATE ipc)
 target_link_options(shared_client PRIVATE LINKER:--exclude-libs,ALL,--no-undefined)
 target_compile_features(shared_client INTERFACE cxx_std_20)

@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main.cc$")
 add_library(supervisor STATIC ${sources})
-target_link_libraries(supervisor PUBLIC ipc fmt::fmt-header-only PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(supervisor PUBLIC ipc deps::fmt PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 add_custom_command(
   OUTPUT protocol.inc
   COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/inspector/describe_protocol.ts protocol.inc

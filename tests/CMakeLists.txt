@@ -12,7 +12,7 @@ set_source_files_properties(support/shell.cc PROPERTIES COMPILE_DEFINITIONS SOUR
 function(add_test_tool name)
   cmake_parse_arguments(PARSE_ARGV 1 tool "" "" "SOURCES;LIBRARIES")
   add_executable(${name} ${tool_SOURCES})
-  target_link_libraries(${name} PRIVATE ${tool_LIBRARIES} ipc fmt::fmt-header-only)
+  target_link_libraries(${name} PRIVATE ${tool_LIBRARIES} ipc deps::fmt)
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()

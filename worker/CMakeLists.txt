@@ -22,7 +22,7 @@ add_custom_command(OUTPUT ${first_filter} ${last_filter} COMMAND make_filters ${
                    DEPENDS make_filters)
 
 add_library(sandbox STATIC sandbox/doctor.cc sandbox/layers.cc sandbox/seal.cc zygote.cc)
-target_link_libraries(sandbox PUBLIC ipc fmt::fmt-header-only)
+target_link_libraries(sandbox PUBLIC ipc deps::fmt)
 embed(sandbox bulkheadFirstFilter ${first_filter})
 embed(sandbox bulkheadLastFilter ${last_filter})
 
