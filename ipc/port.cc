@@ -215,7 +215,8 @@ void Port::accept(capnp::List<wire::Entry>::Reader entries) {
                     .complaint = toString(outcome.getComplaint()),
                     .cpuMs = outcome.getCpuMs(),
                     .wallMs = outcome.getWallMs(),
-                    .peakBytes = outcome.getPeakBytes()});
+                    .peakBytes = outcome.getPeakBytes(),
+                    .isAccident = outcome.getIsAccident()});
     }
   }
 }

@@ -36,6 +36,7 @@ struct Closed {
   double cpuMs = 0;
   double wallMs = 0;
   uint64_t peakBytes = 0;
+  bool isAccident = false;
 };
 
 using Delivery = std::variant<Message, Closed>;

@@ -12,7 +12,7 @@ constexpr size_t kMaxLanes = 256;
 
 /** Takes at most one call's worth from the end of `ids`. */
 std::vector<uint64_t> takeBatch(std::vector<uint64_t>& ids) {
-  const auto first = ids.end() - static_cast<ptrdiff_t>(std::min(ids.size(), kMaxAttachments));
+  const auto first = ids.end() - static_cast<ptrdiff_t>(std::min(ids.size(), kMaxReleases));
   std::vector<uint64_t> batch(first, ids.end());
   ids.erase(first, ids.end());
   return batch;

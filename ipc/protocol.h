@@ -16,6 +16,8 @@ using MemoryId = uint64_t;
 constexpr size_t kMaxInlineClone = 1 * kMiB;
 /** Ports, and also buffers, in one message. */
 constexpr size_t kMaxAttachments = 16384;
+/** Ports, and also pieces of memory, in one `release`. */
+constexpr size_t kMaxReleases = 256;
 constexpr size_t kMaxCallBytes = kMaxInlineClone + (32 * kMaxAttachments);
 constexpr size_t kMaxReplyBytes = 1024 * kMiB;
 /** Calls without an answer, apart from one `read` for each port and one `park` for each waiter. */

@@ -84,6 +84,12 @@ interface Supervisor {
 
   haltWorkers @26 ();
   # For a sandbox whose call is over. Its host lets them go on.
+
+  listenForBroadcasts @27 (listens :Bool);
+  # Whether any of the context's `BroadcastChannel`s has a listener, for which its tab waits.
+
+  noteUnheard @28 (accident :Outcome);
+  # The first accident of a worker that the script has taken no notice of. Absent once it has, of all.
 }
 
 struct Job {
@@ -215,4 +221,5 @@ struct Outcome {
   cpuMs @2 :Float64;
   wallMs @3 :Float64;
   peakBytes @4 :UInt64;
+  isAccident @5 :Bool;      # it crashed, or its tab's limit stopped it
 }

@@ -41,8 +41,7 @@ Condition conditionOf(Context& context) {
           .unreadMessages = unread};
 }
 
-StackProbe::StackProbe(kj::Timer& timer, const Process& process)
-    : process_(process), check_(timer, [this] { check(); }) {}
+StackProbe::StackProbe(kj::Timer& timer, Process& process) : process_(process), check_(timer, [this] { check(); }) {}
 
 StackProbe::~StackProbe() { answer(std::nullopt); }
 

@@ -46,7 +46,7 @@ class StackProbe {
   /** Empty if no script is running. Absent if the process ended, or is where V8 cannot be interrupted. */
   using Stack = std::optional<std::string>;
 
-  StackProbe(kj::Timer& timer, const Process& process);
+  StackProbe(kj::Timer& timer, Process& process);
   ~StackProbe();
   KJ_DISALLOW_COPY_AND_MOVE(StackProbe);
 
@@ -57,7 +57,7 @@ class StackProbe {
   void check();
   void answer(const Stack& stack);
 
-  const Process& process_;
+  Process& process_;
   uint32_t shownBefore_ = 0;
   Clock::time_point giveUpAt_;
   std::vector<kj::Own<kj::PromiseFulfiller<Stack>>> askers_;

@@ -41,6 +41,8 @@ Context::Context(Tab& tab, Context* owner, Script script, Limits limits, std::sh
       onEnd_(std::move(onEnd)),
       memory_(*this, owner != nullptr ? &owner->memory_ : nullptr, limits.memory),
       party_(std::in_place, tab.switchboard, memory_.account()),
+      workload_(tab.supervisor.timeshare, [this] { onSupervisorWorked(); }),
+      timeMeter_(tab.supervisor, *this, [this] { return presentStint(); }),
       killSoon_(tab.supervisor.timer(), [this] { killUnlessStarved(); }),
       finishSoon_(tab.supervisor.timer(), [this] { finishIfDone(); }) {
   tab_.supervisor.contexts[id_] = this;
@@ -109,7 +111,7 @@ void Context::run(std::unique_ptr<Process> process) {
   memory_.attach(*process_);
   output_ = tab_.output.add(process_->vitals(), memory_.account(),
                             [this](const char* fault) { stop(Reason::kViolation, fault); });
-  timeLimits_.emplace(tab_.supervisor, *this, limits_);
+  if (embedding() == nullptr) timeMeter_.look();
   tab_.supervisor.signals.onCpuTick[process_->pid()] = [this] { onCpuTick(); };
   tab_.auditSoon();
   if (tab_.spec.embedding != nullptr) tab_.spec.embedding->onRunning(*this);
@@ -135,8 +137,11 @@ void Context::spawn(ipc::PortId port, Script script, const Limits& limits,
   }
   auto onEnd = [this, port, report](const Outcome& outcome) {
     report(outcome);
+    auto ended = std::move(workers_.extract(port).mapped());
     endedWorkersCpu_ += outcome.cpu;
-    tab_.supervisor.destroyLater(std::move(workers_.extract(port).mapped()));
+    endedWorkersWait_ += ended->waitTime();
+    if (!unheardBelow_) unheardBelow_ = ended->unheardAccident_ ? ended->unheardAccident_ : ended->unheardBelow_;
+    tab_.supervisor.destroyLater(std::move(ended));
     tab_.idleness.reconsider();
     if (gone_) finishSoon_.setNow();
   };
@@ -160,8 +165,35 @@ void Context::onCpuTick() {
   const auto status = memory_.sample();
   if (status) tab_.fairness.onCpuTick(*process_, *status, isTab());
   tab_.auditSoon();
-  if (tab_.spec.embedding != nullptr) tab_.spec.embedding->onCpuTick();
-  timeLimits_->onCpuTick();
+  // Owners share their time with their workers.
+  for (Context* payer = this; payer != nullptr; payer = payer->owner_) payer->timeMeter_.onCpuTick();
+}
+
+void Context::onSupervisorWorked() {
+  // A sandbox's call would go unnoticed if it did all its work here.
+  if (tab_.spec.embedding == nullptr || supervisorTime() - supervisorTimeAtTick_ < kCpuTick) return;
+  supervisorTimeAtTick_ = supervisorTime();
+  tab_.root().timeMeter_.look();
+}
+
+std::optional<Stint> Context::presentStint() const {
+  return embedding() != nullptr ? embedding()->presentCall() : Stint{.startedAt = startedAt_, .limits = limits_};
+}
+
+Duration Context::supervisorTime() const {
+  return workload_.spent() + (isTab() ? tab_.disk.spent() + tab_.lookups.spent() : 0ms);
+}
+
+bool Context::isUnderWallLimit() const {
+  for (const Context* payer = this; payer != nullptr; payer = payer->owner_) {
+    if (payer->hasWallLimit()) return true;
+  }
+  return tab_.spec.embedding != nullptr;
+}
+
+Duration Context::waitTime() const {
+  if (!process_) return isStopping() ? 0ms : Clock::now() - madeAt_;
+  return (startedAt_ - madeAt_) + process_->waitTime() + endedWorkersWait_;
 }
 
 std::vector<Context*> Context::family() {
@@ -182,7 +214,7 @@ Duration Context::cpuTime() const {
 Duration Context::familyCpuTime() {
   Duration total{};
   for (const Context* member : family()) {
-    total += member->endedWorkersCpu_ + member->cpuTime();
+    total += member->endedWorkersCpu_ + member->cpuTime() + member->supervisorTime();
   }
   return total;
 }
@@ -194,7 +226,8 @@ kj::Promise<StackProbe::Stack> Context::askForStack() {
 }
 
 bool Context::hasMailInFlight() const {
-  return !connection_->agreesWith(process_->vitals()) || party_->hasUnreadFrames();
+  return !connection_->agreesWith(process_->vitals()) || party_->hasUnreadFrames() || workload_.hasChores() ||
+         tab_.switchboard.isDropping();
 }
 
 // Ending
@@ -216,7 +249,15 @@ void Context::stop(Reason reason, std::string error, bool wantStack) {
   for (Context* worker : members) {
     if (worker->isStopping()) continue;
     worker->decide({.reason = Reason::kTerminated, .exitCode = 3});
-    worker->kill(worker == witness);
+    if (worker == witness) {
+      worker->kill(true);
+    } else {
+      // A thousand deaths at once would keep the supervisor from all else.
+      tab_.supervisor.timeshare.chores().add([&contexts = tab_.supervisor.contexts, id = worker->id_] {
+        if (const auto found = contexts.find(id); found != contexts.end()) found->second->kill(false);
+        return false;
+      });
+    }
   }
 }
 
@@ -253,21 +294,31 @@ void Context::killUnlessStarved() {
 void Context::onDisconnect(std::string_view fault) {
   if (!fault.empty()) stop(Reason::kViolation, std::string(fault));
   // Called from inside the connection.
-  ending_ = kj::evalLater([this]() -> kj::Promise<void> {
-              party_.reset();
-              connection_.reset();
-              tab_.supervisor.signals.onCpuTick.erase(process_->pid());
-              if (embedding() != nullptr && embedding()->isFreezing() && !isStopping()) {
-                handOverProcess();
-                return kj::READY_NOW;
-              }
-              return process_->reap(tab_.supervisor.events)
-                  .then([this](int waitStatus) {
-                    onReaped(waitStatus);
-                    return tab_.output.drain(*output_);
-                  })
-                  .then([this] { onGone(); });
-            }).eagerlyEvaluate(kAbort);
+  ending_ =
+      kj::evalLater([this] {
+        if (embedding() == nullptr || !embedding()->isFreezing()) process_->kill();
+        // The connection would take long to cancel all the calls that wait, so they are answered first.
+        workload_.serve([this] { tab_.supervisor.timeshare.chores().add([this] { return party_->releaseOne(); }); });
+        return workload_.whenChoresDone().then([this] { return onDrained(); });
+      }).eagerlyEvaluate(kAbort);
+}
+
+kj::Promise<void> Context::onDrained() {
+  connection_.reset();
+  party_.reset();
+  tab_.supervisor.signals.onCpuTick.erase(process_->pid());
+  if (embedding() != nullptr && embedding()->isFreezing() && !isStopping()) {
+    handOverProcess();
+    return kj::READY_NOW;
+  }
+  // The kernel forgets this with the process.
+  if (!isTab() && isUnderWallLimit()) endedWorkersWait_ += readWaitForCores(process_->pid());
+  return process_->reap(tab_.supervisor.events)
+      .then([this](int waitStatus) {
+        onReaped(waitStatus);
+        return tab_.output.drain(*output_);
+      })
+      .then([this] { onGone(); });
 }
 
 void Context::handOverProcess() {
@@ -318,6 +369,25 @@ void Context::finishIfDone() {
   if (!gone_ || !workers_.empty()) return;
   starting_ = nullptr;
   party_.reset();
+  if (!isTab()) return finish();
+  workload_.serve([this] { tab_.supervisor.timeshare.chores().add([this] { return tab_.switchboard.freeOne(); }); });
+  if (!workload_.hasChores()) return finish();
+  starting_ = workload_.whenChoresDone().then([this] { finish(); }).eagerlyEvaluate(kAbort);
+}
+
+bool Context::wasAccident() const {
+  if (outcome_->reason == Reason::kCrashed || outcome_->reason == Reason::kViolation) return true;
+  if (outcome_->reason != Reason::kMemory) return false;
+  for (const Context* worker = this; !worker->isTab(); worker = worker->owner_) {
+    if (worker->limits_.memory && outcome_->error == worker->memory_.tightestLimit().complaint() &&
+        &worker->memory_.tightestLimit() != &tab_.root().memory_.tightestLimit()) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void Context::finish() {
   tab_.supervisor.contexts.erase(id_);
   tab_.contexts--;
   // The last of the output may be read after the script has ended.
@@ -326,6 +396,13 @@ void Context::finishIfDone() {
     outcome_->exitCode = 3;
     outcome_->error = tab_.outputComplaint();
   }
+  const auto& unheard = unheardAccident_ ? unheardAccident_ : unheardBelow_;
+  if (isTab() && embedding() == nullptr && unheard && outcome_->reason <= Reason::kError) {
+    outcome_->reason = unheard->reason;
+    outcome_->exitCode = 3;
+    outcome_->error = unheard->error;
+  }
+  outcome_->isAccident = !isTab() && wasAccident();
   outcome_->cpu = familyCpuTime();
   outcome_->peakBytes = memory_.peakBytes();
   if (track_) std::exchange(track_, nullptr)->end(*outcome_);

@@ -3,9 +3,10 @@
 #include "supervisor/condition.h"
 #include "supervisor/imports/code.h"
 #include "supervisor/limits/context_memory.h"
-#include "supervisor/limits/time_limits.h"
+#include "supervisor/limits/time_meter.h"
 #include "supervisor/output.h"
 #include "supervisor/ports/party.h"
+#include "supervisor/timeshare.h"
 
 namespace bulkhead {
 
@@ -48,6 +49,10 @@ class Context {
   void spawn(ipc::PortId port, Script script, const Limits& limits, std::shared_ptr<const Permissions> permissions);
   void terminate(ipc::PortId port);
   kj::Promise<void> flushOutput(bool wait);
+  /** The first accident of a worker that its script has taken no notice of, if there is one. */
+  void setUnheardAccident(std::optional<Outcome> outcome) { unheardAccident_ = std::move(outcome); }
+  void setListensForBroadcasts(bool listens) { listensForBroadcasts_ = listens; }
+  Workload& workload() { return workload_; }
   Party& party() { return *party_; }
   ContextMemory& memory() { return memory_; }
   const ContextMemory& memory() const { return memory_; }
@@ -77,16 +82,18 @@ class Context {
   bool isStopping() const { return outcome_.has_value(); }
   /** The option if the command line has set its limits, and otherwise the key. */
   const char* nameOfLimit(const char* option, const char* key) const;
-  /** For a running context. */
-  TimeLimits& timeLimits() { return *timeLimits_; }
+  TimeMeter& timeMeter() { return timeMeter_; }
   bool hasWallLimit() const { return limits_.wall.has_value(); }
+  bool listensForBroadcasts() const { return listensForBroadcasts_; }
 
   /** It and all the workers below it. */
   std::vector<Context*> family();
   /** Without what it used while it was paused. */
   Duration cpuTime() const;
-  /** Includes the workers that have ended. */
+  /** Includes the workers that have ended, and the supervisor's work for them all. */
   Duration familyCpuTime();
+  /** How long it has waited for a process or a core. Includes the workers that have ended. */
+  Duration waitTime() const;
 
   /** Where its script is now. The promise may outlive the context. */
   kj::Promise<StackProbe::Stack> askForStack();
@@ -99,15 +106,22 @@ class Context {
   void run(std::unique_ptr<Process> process);
   void failToStart(std::string why);
   void onCpuTick();
+  void onSupervisorWorked();
+  std::optional<Stint> presentStint() const;
+  Duration supervisorTime() const;
+  bool isUnderWallLimit() const;
   void decide(Outcome outcome);
   void kill(bool wantStack);
   void killUnlessStarved();
+  kj::Promise<void> onDrained();
   /** For a template that has hung up: its process goes on, but no longer as a context. */
   void handOverProcess();
   void onGone();
   void onReaped(int waitStatus);
   Outcome outcomeOfExit(int waitStatus) const;
   void finishIfDone();
+  void finish();
+  bool wasAccident() const;
 
   uint64_t id_;
   Tab& tab_;
@@ -123,18 +137,26 @@ class Context {
   Charge permissionsCharge_;
   std::optional<Party> party_;
   std::optional<Output::Handle> output_;
-  std::optional<TimeLimits> timeLimits_;
+  Workload workload_;
+  TimeMeter timeMeter_;
   std::unordered_map<ipc::PortId, std::unique_ptr<Context>> workers_;
   std::unique_ptr<Track> track_;
   std::unique_ptr<Target> target_;
   std::unique_ptr<Connection> connection_;
   std::unique_ptr<StackProbe> stackProbe_;
 
+  Clock::time_point madeAt_ = Clock::now();
   Clock::time_point startedAt_;
   Clock::time_point lastTickAt_;
   Clock::time_point pokedAt_;
   Duration cpuAtPoke_{};
   Duration endedWorkersCpu_{};
+  Duration endedWorkersWait_{};
+  Duration supervisorTimeAtTick_{};
+  bool listensForBroadcasts_ = false;
+  std::optional<Outcome> unheardAccident_;
+  /** The same, of any of its workers that have ended. */
+  std::optional<Outcome> unheardBelow_;
   std::optional<Outcome> outcome_;
   /** Where to put the stack that this context was asked to leave: a stop may be its owner's. */
   Context* stackFor_ = nullptr;

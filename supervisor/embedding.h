@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "supervisor/limits/time_meter.h"
 #include "supervisor/process/zygote.h"
 
 namespace bulkhead {
@@ -22,9 +23,9 @@ class Embedding {
   /** Once: that process's end of the channel to the host, as the memory and the doorbell. */
   virtual std::array<kj::AutoCloseFd, 2> takeChannel() = 0;
 
-  /** Both are for each context of the tab. */
+  /** For each context of the tab. */
   virtual void onRunning(Context& context) = 0;
-  virtual void onCpuTick() = 0;
+  virtual std::optional<Stint> presentCall() const = 0;
 
   /** Halts the workers, or lets them go on. */
   virtual void setResting(bool resting) = 0;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ipc/patience.h"
+#include "supervisor/process/suspension.h"
 
 namespace bulkhead {
 
@@ -17,6 +18,7 @@ class EventLoop final : public kj::UnixEventPort {
   void expectCall() { expectsCall_ = true; }
 
   bool wait() override {
+    suspension::noteRunning();
     if (!std::exchange(expectsCall_, false)) return UnixEventPort::wait();
     bool woken = false;
     const auto hasEvents = [&] {

@@ -31,6 +31,8 @@ struct Outcome {
   std::string error{};
   std::string stack{};
   bool started = true;
+  /** For a worker: it crashed, or its tab's limit stopped it. Its owner cannot have meant that. */
+  bool isAccident = false;
   Duration cpu{};
   Duration wall{};
   int64_t peakBytes = 0;

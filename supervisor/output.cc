@@ -9,6 +9,7 @@ using namespace std::chrono_literals;
 
 /** While a script keeps printing, the rings are polled, which spares it a system call a line. */
 constexpr auto kPollInterval = 1ms;
+constexpr auto kLongestOrdinaryStall = 10ms;
 /** After this much, other work gets its turn. */
 constexpr size_t kBytesInOneTurn = 256 * kKiB;
 constexpr size_t kLargestWholeWrite = 128 * kKiB;
@@ -44,7 +45,7 @@ void Output::remove(Handle source) {
 
 void Output::wake(Handle source) {
   source->asleep = false;
-  if (stalled_) return;
+  if (stalledAt_) return;
   read_.cancel();
   read_.setNow();
 }
@@ -61,6 +62,11 @@ kj::Promise<void> Output::drainAll() {
   // A pass over the rings reads them all.
   const auto unread = std::ranges::find_if(sources_, [](const Source& it) { return !it.broken && !it.ring.empty(); });
   return unread == sources_.end() ? kj::READY_NOW : drain(unread);
+}
+
+Duration Output::timeBlocked() const {
+  const Duration stall = stalledAt_ ? Clock::now() - *stalledAt_ : 0ms;
+  return blockedBefore_ + (stall > kLongestOrdinaryStall ? stall : 0ms);
 }
 
 void Output::readRings() {
@@ -82,10 +88,11 @@ void Output::readRings() {
   for (size_t bytes = 0; !queue.empty();) {
     if (bytes > kBytesInOneTurn) return read_.setIn(0ms);
     if (sink_.isFull()) {
-      stalled_ = true;
+      if (!stalledAt_) stalledAt_ = Clock::now();
       room_ = sink_.whenRoom()
                   .then([this] {
-                    stalled_ = false;
+                    blockedBefore_ = timeBlocked();
+                    stalledAt_.reset();
                     read_.setIn(0ms);
                   })
                   .eagerlyEvaluate(nullptr);

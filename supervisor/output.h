@@ -59,6 +59,8 @@ class Output {
   kj::Promise<void> drainAll();
 
   bool wasCutShort() const { return cutShort_; }
+  /** How long the sink has taken nothing, without the short waits of one that is merely slower than the script. */
+  Duration timeBlocked() const;
 
  private:
   void readRings();
@@ -76,7 +78,8 @@ class Output {
   std::string frame_;
   int64_t bytes_ = 0;
   bool cutShort_ = false;
-  bool stalled_ = false;
+  std::optional<Clock::time_point> stalledAt_;
+  Duration blockedBefore_{};
   kj::Maybe<kj::Promise<void>> room_;
   Alarm read_;
 };

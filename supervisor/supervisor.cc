@@ -30,7 +30,13 @@ Supervisor::Supervisor(EventLoop& events, const std::filesystem::path& workerPro
                 std::vector<Context*> contexts;
                 for (Tab* tab : tabs) contexts.append_range(tab->root().family());
                 return contexts;
-              }) {}
+              }) {
+  signals.onSuspend = [this](bool suspended) {
+    for (const auto& [id, context] : contexts) {
+      if (Process* process = context->process()) process->setHalted(Halt::kSuspended, suspended);
+    }
+  };
+}
 
 void Supervisor::onManyForks(pid_t zygote) {
   if (std::exchange(hasCachedEngine_, true)) return;

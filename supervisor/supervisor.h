@@ -4,11 +4,13 @@
 #include <unordered_set>
 
 #include "supervisor/event_loop.h"
+#include "supervisor/limits/fairness.h"
 #include "supervisor/limits/memory_limit.h"
 #include "supervisor/monitor/monitor.h"
 #include "supervisor/process/signals.h"
 #include "supervisor/process/spares.h"
 #include "supervisor/thread_pool.h"
+#include "supervisor/timeshare.h"
 
 namespace bulkhead {
 
@@ -35,6 +37,8 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
 
   EventLoop& events;
   Signals signals;
+  Timeshare timeshare{timer()};
+  RecentRunners runners;
   /** How many descriptors shared memory may still take, over all tabs. */
   std::shared_ptr<size_t> descriptorsLeft;
   Spares spares;

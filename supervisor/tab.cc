@@ -20,10 +20,10 @@ constexpr auto kAuditSlice = 1ms;
 Tab::Tab(Supervisor& supervisor, Spec tabSpec, OutputSink& sink, std::function<void(const Outcome&)> onEnd)
     : supervisor(supervisor),
       spec(std::move(tabSpec)),
-      switchboard(spec.topics),
+      switchboard(spec.origin->topics, supervisor.timeshare.chores()),
       output(supervisor.timer(), sink, spec.output, [this] { root_->stop(Reason::kOutput, outputComplaint()); }),
-      idleness(supervisor.timer(), [this]() -> Context& { return *root_; }),
-      fairness(supervisor.cores),
+      idleness(supervisor.timer(), spec.origin, [this]() -> Context& { return *root_; }),
+      fairness(supervisor.timer(), supervisor.cores, supervisor.runners),
       descriptors(std::make_shared<DescriptorQuota>(supervisor.descriptorsLeft)),
       leftovers(std::make_shared<Account>(supervisor.leftovers)),
       disk(supervisor.pool),

@@ -26,8 +26,7 @@ class Tab {
     std::shared_ptr<const Permissions> permissions{};
     std::optional<int64_t> maxWrite{};
     files::Stdin input{};
-    /** Shared by tabs that hear each other's broadcasts. */
-    std::shared_ptr<Topics> topics{};
+    std::shared_ptr<Origin> origin = std::make_shared<Origin>();
     std::string cwd{};
     std::vector<std::string> args{};
     bool colorOut = false;

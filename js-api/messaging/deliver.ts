@@ -21,7 +21,8 @@ export function deliverClose(
   cpuMs: number,
   wallMs: number,
   peakBytes: number,
+  isAccident: boolean,
 ): void {
-  if (isEndpoint(port)) port.onClose?.({ reason, complaint, cpuMs, wallMs, peakBytes });
+  if (isEndpoint(port)) port.onClose?.({ reason, complaint, cpuMs, wallMs, peakBytes, isAccident });
   else firePortClose(port);
 }

@@ -9,6 +9,8 @@ export interface Ending {
   cpuMs: number;
   wallMs: number;
   peakBytes: number;
+  /** It crashed, or its tab's limit stopped it. */
+  isAccident: boolean;
 }
 
 const MARK = Symbol("endpoint");

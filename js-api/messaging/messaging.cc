@@ -93,6 +93,25 @@ void terminateWorker(Call call) {
   portsOf(call).flush();
 }
 
+void noteUnheard(Call call) {
+  ipc::Link& link = Realm::of(call).host().link();
+  auto request = link.supervisor().noteUnheardRequest(ipc::sizeHint());
+  if (!call[0]->IsUndefined()) {
+    auto accident = request.initAccident();
+    accident.setReason(ipc::toWire(toUtf8(call.GetIsolate(), call[0])));
+    accident.setComplaint(ipc::toWire(toUtf8(call.GetIsolate(), call[1])));
+  }
+  link.tell(kj::mv(request));
+  link.flush();
+}
+
+void listenForBroadcasts(Call call) {
+  ipc::Link& link = Realm::of(call).host().link();
+  auto request = link.supervisor().listenForBroadcastsRequest(ipc::sizeHint());
+  request.setListens(call[0]->IsTrue());
+  link.tell(kj::mv(request));
+}
+
 /** https://html.spec.whatwg.org/multipage/web-messaging.html#message-port-post-message-steps */
 void post(Call call) {
   Realm& realm = Realm::of(call);
@@ -151,6 +170,8 @@ constexpr auto kNatives = std::to_array<Native>({
     {"openOwnerPort", openOwnerPort},
     {"spawnWorker", spawnWorker},
     {"terminateWorker", terminateWorker},
+    {"noteUnheard", noteUnheard},
+    {"listenForBroadcasts", listenForBroadcasts},
     {"post", post},
     {"startPort", startPort},
     {"watchPort", watchPort},
@@ -197,7 +218,8 @@ bool deliverNext(Realm& realm, ipc::Port& port) {
   binding->setListening(false);
   realm.runTask(Hook::kDeliverClose, {target, toJs(isolate, closed.reason), toJs(isolate, closed.complaint),
                                       v8::Number::New(isolate, closed.cpuMs), v8::Number::New(isolate, closed.wallMs),
-                                      v8::Number::New(isolate, static_cast<double>(closed.peakBytes))});
+                                      v8::Number::New(isolate, static_cast<double>(closed.peakBytes)),
+                                      v8::Boolean::New(isolate, closed.isAccident)});
   return true;
 }
 

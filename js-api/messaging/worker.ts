@@ -2,7 +2,7 @@
 import { readBlobUrl } from "../blob/object_urls.ts";
 import { DOMException } from "../errors/dom_exception.ts";
 import { type ErrorReport, escalate, fireError } from "../errors/uncaught.ts";
-import { defineEventHandlers, EventTarget } from "../events/event_target.ts";
+import { defineEventHandlers, EventTarget, hasListeners } from "../events/event_target.ts";
 import { job } from "../global/job.ts";
 import { Format, Kind, native, Stream } from "../native.ts";
 import { toNarrowing } from "../permissions/permissions.ts";
@@ -16,7 +16,22 @@ import { fireMessage } from "./message_event.ts";
 import { postMessageOn } from "./message_port.ts";
 import type { InlineScript } from "./owner.ts";
 
-type Outcome = Omit<Ending, "complaint">;
+declare module "../native.ts" {
+  interface Native {
+    /** Without arguments, there is none any more. */
+    noteUnheard(reason?: string, line?: string): void;
+  }
+}
+
+type Outcome = Omit<Ending, "complaint" | "isAccident">;
+
+/** The accidents that the script has taken no notice of. The first of them becomes the tab's reason. */
+let unheard: Set<[reason: string, line: string]> | undefined;
+
+function reportUnheard(): void {
+  const [first = []] = unheard ?? [];
+  native.noteUnheard(...first);
+}
 
 const LIMIT_NAMES = ["cpuMs", "wallMs", "blockMs", "memoryMb"];
 
@@ -55,6 +70,8 @@ export class Worker extends EventTarget {
   );
   readonly #closed = Promise.withResolvers<Outcome>();
   #terminated = false;
+  #isClosedRead = false;
+  #accident: [reason: string, line: string] | undefined;
 
   constructor(scriptUrl: unknown, options: unknown = undefined) {
     requireArguments(arguments.length, 1, "Worker");
@@ -71,7 +88,9 @@ export class Worker extends EventTarget {
     const source = (url.startsWith("data:") ? readDataUrl(url) : readBlobUrl(url))?.text;
     if (source === undefined) {
       const complaint = `bulkhead: Cannot load ${url}: it was revoked, or made by another context`;
-      setImmediate(() => this.#onEnd({ reason: "error", complaint, cpuMs: 0, wallMs: 0, peakBytes: 0 }));
+      setImmediate(() =>
+        this.#onEnd({ reason: "error", complaint, cpuMs: 0, wallMs: 0, peakBytes: 0, isAccident: false }),
+      );
       return;
     }
     native.spawnWorker(this.#port, "", "", ...settings);
@@ -82,12 +101,17 @@ export class Worker extends EventTarget {
     if (fireError(this, report)) escalate(report);
   }
 
-  #onEnd({ complaint, ...outcome }: Ending): void {
+  #onEnd({ complaint, isAccident, ...outcome }: Ending): void {
     native.closePort(this.#port);
     this.#closed.resolve(outcome);
     if (complaint === "" || this.#terminated) return;
     const message = (complaint.split("\n", 1)[0] as string).replace("bulkhead: ", "");
     const report = { message, filename: "", lineno: 0, colno: 0, error: new Error(message), text: complaint };
+    if (isAccident && !this.#isClosedRead && !hasListeners(this, "error")) {
+      this.#accident = [outcome.reason, message];
+      unheard ??= new Set();
+      if (unheard.add(this.#accident).size === 1) reportUnheard();
+    }
     // A worker that could not start is the tab's error. One that met its limit is not.
     if (outcome.reason === "error") this.#onError(report);
     else if (fireError(this, report)) native.print(Stream.Err, `${complaint}\n`);
@@ -95,6 +119,8 @@ export class Worker extends EventTarget {
 
   /** Resolves after the worker's last message has been delivered. */
   get closed(): Promise<Outcome> {
+    this.#isClosedRead = true;
+    if (this.#accident && unheard?.delete(this.#accident)) reportUnheard();
     return this.#closed.promise;
   }
 

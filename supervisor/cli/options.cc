@@ -149,7 +149,7 @@ void describeRun(CLI::App& run, RunCommand& command) {
       ->trigger_on_parse();
   addImportsOption(run, command, "Folders that code may be imported from, or none (default: the script's folder)");
   run.add_flag("--same-origin", command.sameOrigin, "Let the tabs hear each other's BroadcastChannel");
-  run.add_option("--stdin", command.input, "Give each tab its own copy of FILE as stdin (default: a lone tab has ours)")
+  run.add_option("--stdin", command.input, "Give each tab its own copy of FILE as stdin (default: ours)")
       ->type_name("FILE");
   run.add_option("--report", command.report, "Write one JSON line for each tab, as it ends")->type_name("FILE");
 
@@ -160,10 +160,7 @@ void describeRun(CLI::App& run, RunCommand& command) {
   addInspect(run, "--inspect-brk", true, command, "The same, and wait for them before the first line");
 
   describeGrantsAndLimits(run, command);
-  addLimit<size_t>(run, "--jobs", "N", command.jobs, parseCount,
-                   "Tabs that run at once (default: 256, or one for each core if there are over 16 scripts and a "
-                   "--timeout)",
-                   SIZE_MAX);
+  addLimit<size_t>(run, "--jobs", "N", command.jobs, parseCount, "Tabs that run at once (default: 256)", SIZE_MAX);
 }
 
 void describeTop(CLI::App& top, TopCommand& command) {
@@ -189,19 +186,36 @@ void takeGrants(std::vector<std::string>& arguments, Permissions& grants) try {
 }
 
 /** A `#!/usr/bin/env bulkhead` line starts us with the script's path, and then its arguments. */
-void expandShebang(std::vector<std::string>& arguments) {
+bool isShebang(const std::vector<std::string>& arguments) {
   std::error_code ignored;
-  if (arguments.empty() || !arguments[0].contains('/') || !fs::is_regular_file(arguments[0], ignored)) return;
-  arguments.insert(arguments.begin() + 1, "--");
-  arguments.insert(arguments.begin(), "run");
+  return !arguments.empty() && arguments[0].contains('/') && fs::is_regular_file(arguments[0], ignored);
+}
+
+/** A limit or a grant among the script's arguments would have no effect, and nothing would say so. */
+void refuseOwnOptions(const CLI::App& run, const std::string& script, const std::vector<std::string>& arguments) {
+  for (const std::string& argument : arguments) {
+    if (argument == "--") return;
+    const std::string name = argument.substr(0, argument.find('='));
+    const CLI::Option* option = name.starts_with("--") ? run.get_option_no_throw(name) : nullptr;
+    if (option == nullptr) continue;
+    if (option->get_group() != "Limits" && option->get_group() != "Grants" && name != "--imports") continue;
+    throw CLI::ValidationError(
+        fmt::format("{0} after the script's name would go to the script. Write `bulkhead run {0} ... {1}` to use it, "
+                    "or put `--` before it to pass it on",
+                    name, script));
+  }
 }
 
 }  // namespace
 
 Command parseCommandLine(std::vector<std::string> arguments) {
-  expandShebang(arguments);
   RunCommand command;
-  if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
+  std::vector<std::string> afterShebang;
+  if (isShebang(arguments)) {
+    command.args = afterShebang = {arguments.begin() + 1, arguments.end()};
+    if (!command.args.empty() && command.args[0] == "--") command.args.erase(command.args.begin());
+    arguments = {"run", arguments[0]};
+  } else if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
     command.args.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
@@ -227,6 +241,7 @@ Command parseCommandLine(std::vector<std::string> arguments) {
 
   const bool isRun = !arguments.empty() && arguments[0] == "run";
   try {
+    if (!afterShebang.empty()) refuseOwnOptions(run, arguments[1], afterShebang);
     if (isRun) takeGrants(arguments, command.grants);
     if (!arguments.empty() && arguments[0] == "serve") takeGrants(arguments, serve.caps.grants);
     std::ranges::reverse(arguments);

@@ -30,7 +30,7 @@ struct RunCommand {
   std::optional<int64_t> maxOutput;
   std::optional<int64_t> maxWrite;
   std::optional<size_t> maxContexts;
-  /** Unset for the default, which depends on the batch. */
+  /** Unset for the default. */
   std::optional<size_t> jobs;
   /** Unset for the default, which depends on the script. */
   std::optional<std::vector<std::filesystem::path>> imports;

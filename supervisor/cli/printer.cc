@@ -11,10 +11,13 @@ namespace bulkhead {
 namespace {
 
 constexpr size_t kFullBytes = 512 * kKiB;
+/** A write to a pipe returns only when all of it is taken, and progress has to show before that. */
+constexpr size_t kLargestWrite = 64 * kKiB;
 
 }  // namespace
 
-Printer::Printer() : failure_(kj::newPromiseAndCrossThreadFulfiller<Failure>()), thread_([this] { work(); }) {}
+Printer::Printer()
+    : fullBytes_(kFullBytes), failure_(kj::newPromiseAndCrossThreadFulfiller<Failure>()), thread_([this] { work(); }) {}
 
 Printer::~Printer() {
   {
@@ -39,20 +42,26 @@ void Printer::setFooter(std::string text) {
   footer_ = std::move(text);
 }
 
-bool Printer::isFull() const {
+void Printer::neverFill() {
   const std::scoped_lock lock(mutex_);
-  return bytes_ > kFullBytes;
+  fullBytes_ = SIZE_MAX;
+  wakeWaiters();
 }
 
-kj::Promise<void> Printer::whenRoom() { return whenAtMost(kFullBytes); }
-
-kj::Promise<void> Printer::whenEmpty() { return whenAtMost(0); }
-
-kj::Promise<void> Printer::whenAtMost(size_t bytes) {
+bool Printer::isFull() const {
   const std::scoped_lock lock(mutex_);
-  if (bytes_ <= bytes) return kj::READY_NOW;
+  return !isMet(false);
+}
+
+kj::Promise<void> Printer::whenRoom() { return wait(false); }
+
+kj::Promise<void> Printer::whenEmpty() { return wait(true); }
+
+kj::Promise<void> Printer::wait(bool forEmpty) {
+  const std::scoped_lock lock(mutex_);
+  if (isMet(forEmpty)) return kj::READY_NOW;
   auto [promise, fulfiller] = kj::newPromiseAndCrossThreadFulfiller<void>();
-  waiters_.push_back({.atMostBytes = bytes, .fulfiller = kj::mv(fulfiller)});
+  waiters_.push_back({.wantsEmpty = forEmpty, .fulfiller = kj::mv(fulfiller)});
   return kj::mv(promise);
 }
 
@@ -71,11 +80,15 @@ void Printer::work() {
     showFooter(footer);
     lock.lock();
     for (const Chunk& chunk : batch) bytes_ -= chunk.text.size();
-    std::erase_if(waiters_, [this](const Waiter& waiter) {
-      if (bytes_ <= waiter.atMostBytes) waiter.fulfiller->fulfill();
-      return bytes_ <= waiter.atMostBytes;
-    });
+    wakeWaiters();
   }
+}
+
+void Printer::wakeWaiters() {
+  std::erase_if(waiters_, [this](const Waiter& waiter) {
+    if (isMet(waiter.wantsEmpty)) waiter.fulfiller->fulfill();
+    return isMet(waiter.wantsEmpty);
+  });
 }
 
 void Printer::showFooter(const std::string& text) {
@@ -84,9 +97,11 @@ void Printer::showFooter(const std::string& text) {
 
 void Printer::writeAll(const Chunk& chunk) {
   for (size_t done = 0; done < chunk.text.size();) {
-    const ssize_t count = ::write(chunk.fd, chunk.text.data() + done, chunk.text.size() - done);
+    const ssize_t count =
+        ::write(chunk.fd, chunk.text.data() + done, std::min(chunk.text.size() - done, kLargestWrite));
     if (count >= 0) {
       done += count;
+      written_ += count;
     } else if (errno == EAGAIN) {
       // Another program has made the descriptor non-blocking.
       pollfd watch{.fd = chunk.fd, .events = POLLOUT, .revents = 0};

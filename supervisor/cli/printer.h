@@ -2,6 +2,7 @@
 
 #include <kj/async.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <functional>
 #include <mutex>
@@ -12,7 +13,7 @@
 namespace bulkhead {
 
 /**
- * Writes to the supervisor's own stdout, stderr and report, in order, from a thread. They are shared
+ * Writes to the supervisor's own stdout and stderr, or to its report, in order, from a thread. They are shared
  * with other programs and so cannot be made non-blocking, and limits must hold while nobody reads.
  */
 class Printer {
@@ -35,6 +36,11 @@ class Printer {
    */
   void setFooter(std::string text);
 
+  /** From now on it takes all that it is given, so that tabs can end while nobody reads. */
+  void neverFill();
+  /** Grows as long as the reader takes anything. */
+  size_t bytesWritten() const { return written_; }
+
   bool isFull() const;
   kj::Promise<void> whenRoom();
   /** Resolves when all that was given so far is written or has failed. */
@@ -49,11 +55,13 @@ class Printer {
     std::string text;
   };
   struct Waiter {
-    size_t atMostBytes;
+    bool wantsEmpty;
     kj::Own<kj::CrossThreadPromiseFulfiller<void>> fulfiller;
   };
 
-  kj::Promise<void> whenAtMost(size_t bytes);
+  kj::Promise<void> wait(bool forEmpty);
+  bool isMet(bool wantsEmpty) const { return bytes_ <= (wantsEmpty ? 0 : fullBytes_); }
+  void wakeWaiters();
   void work();
   void showFooter(const std::string& text);
   void writeAll(const Chunk& chunk);
@@ -63,6 +71,8 @@ class Printer {
   std::vector<Chunk> queue_;
   /** Queued, or being written. */
   size_t bytes_ = 0;
+  size_t fullBytes_;
+  std::atomic<size_t> written_;
   std::string footer_;
   /** The thread's alone. */
   std::string shownFooter_;

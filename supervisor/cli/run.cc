@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "supervisor/cli/input.h"
 #include "supervisor/cli/printer.h"
 #include "supervisor/cli/progress.h"
 #include "supervisor/cli/report.h"
@@ -21,10 +22,15 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t kDefaultJobs = 256;
-/** In a larger batch with a timeout, crowding would time scripts out. */
-constexpr size_t kSmallBatch = 16;
-/** After Ctrl-C, how long the last output may wait for a reader. */
-constexpr auto kLastOutputGrace = 500ms;
+/** After Ctrl-C, the last output waits this long for a reader that takes nothing. Docker waits twice as long. */
+constexpr auto kLastOutputGrace = 5s;
+
+bool areOneFile(int first, int second) {
+  struct stat one{};
+  struct stat other{};
+  return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
+         one.st_ino == other.st_ino;
+}
 
 /** The supervisor's stdout and stderr, as one tab writes to them. */
 class Console final : public OutputSink {
@@ -56,12 +62,7 @@ class Console final : public OutputSink {
 
  private:
   static bool reachesErr(ipc::Stream stream) {
-    static const bool kAreOneFile = [] {
-      struct stat out{};
-      struct stat err{};
-      return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 && out.st_dev == err.st_dev &&
-             out.st_ino == err.st_ino;
-    }();
+    static const bool kAreOneFile = areOneFile(STDOUT_FILENO, STDERR_FILENO);
     return stream == ipc::Stream::kErr || kAreOneFile;
   }
 
@@ -80,18 +81,19 @@ class Console final : public OutputSink {
 /** Runs the scripts of one command, `--jobs` at a time. */
 class Batch {
  public:
-  Batch(Supervisor& supervisor, const RunCommand& command, std::vector<Entrant> entrants, files::Stdin input,
-        int report, int trace)
+  Batch(Supervisor& supervisor, const RunCommand& command, std::vector<Entrant> entrants, Input input, int report,
+        int trace)
       : supervisor_(supervisor),
         command_(command),
         entrants_(std::move(entrants)),
         input_(std::move(input)),
         report_(report),
-        jobs_(command.jobs.value_or(entrants_.size() > kSmallBatch && command.limits.wall ? supervisor.cores
-                                                                                          : kDefaultJobs)),
+        jobs_(command.jobs.value_or(kDefaultJobs)),
         progress_(supervisor.timer(), printer_, entrants_.size()),
         startMore_(supervisor.timer(), [this] { startMore(); }),
-        giveUp_(supervisor.timer(), [this] { dieBy(signal_); }) {
+        giveUp_(supervisor.timer(), [this] { giveUpUnlessRead(); }) {
+    if (report >= 0 && !areOneFile(report, STDOUT_FILENO) && !areOneFile(report, STDERR_FILENO))
+      reportPrinter_.emplace();
     if (const auto& inspect = command.inspect) {
       inspector_ = std::make_unique<Inspector>(supervisor.events, inspect->port, inspect->breaks,
                                                [this](const std::string& line) {
@@ -105,15 +107,18 @@ class Batch {
   ~Batch() { supervisor_.signals.onInterrupt = nullptr; }
   KJ_DISALLOW_COPY_AND_MOVE(Batch);
 
-  void run(kj::WaitScope& waitScope) {
-    const auto failures = printer_.whenFailed()
-                              .then([this](Printer::Failure failure) { onWriteFailed(failure); })
-                              .eagerlyEvaluate(nullptr);
+  void run(kj::WaitScope& waitScope, kj::Promise<std::string> inputFailed) {
+    const auto lostInput = inputFailed.then([this](const std::string& why) { stopAll(why); }).eagerlyEvaluate(nullptr);
+    auto failed = printer_.whenFailed();
+    if (reportPrinter_) failed = failed.exclusiveJoin(reportPrinter_->whenFailed());
+    const auto failures =
+        failed.then([this](Printer::Failure failure) { onWriteFailed(failure); }).eagerlyEvaluate(nullptr);
     startMore();
     done_.promise.wait(waitScope);
     supervisor_.spares.killAll();
     if (const int error = tracer_ ? tracer_->close().wait(waitScope) : 0) complainOfWrite("the trace", error);
     if (signal_ != SIGPIPE) progress_.summarize(report_ >= 0);
+    if (reportPrinter_) reportPrinter_->whenEmpty().wait(waitScope);
     printer_.whenEmpty().wait(waitScope);
     waitScope.poll();
   }
@@ -145,8 +150,8 @@ class Batch {
                    .output = {.wholeLines = several, .maxBytes = command_.maxOutput},
                    .permissions = std::move(entrant.permissions),
                    .maxWrite = command_.maxWrite,
-                   .input = input_,
-                   .topics = command_.sameOrigin ? sharedTopics_ : std::make_shared<Topics>(),
+                   .input = input_(),
+                   .origin = command_.sameOrigin ? sharedOrigin_ : std::make_shared<Origin>(),
                    .cwd = cwd_,
                    .args = command_.args,
                    .colorOut = Console::wantsColor(ipc::Stream::kOut),
@@ -163,7 +168,7 @@ class Batch {
     if (const std::string complaint = complaintAbout(label, outcome); !complaint.empty()) {
       ended->console->complain(complaint);
     }
-    if (report_ >= 0) printer_.write(report_, reportLine(label, outcome));
+    if (report_ >= 0) (reportPrinter_ ? *reportPrinter_ : printer_).write(report_, reportLine(label, outcome));
     progress_.onEnd(outcome.reason);
     // An exit code is cut to its last byte, which must not make a failure look like success.
     const bool passesThrough = entrants_.size() == 1 && outcome.exitCode % 256 != 0;
@@ -182,6 +187,13 @@ class Batch {
   void interrupt(int signal) {
     if (std::exchange(signal_, signal) != 0) dieBy(signal);
     stopAll(signal == SIGINT ? "the run was interrupted" : "the run was told to end");
+    printer_.neverFill();
+    giveUpUnlessRead();
+  }
+
+  void giveUpUnlessRead() {
+    const size_t written = printer_.bytesWritten();
+    if (std::exchange(writtenAtLastLook_, written) == written) dieBy(signal_);
     giveUp_.setIn(kLastOutputGrace + running_.size() * 10ms);
   }
 
@@ -203,12 +215,15 @@ class Batch {
   Supervisor& supervisor_;
   const RunCommand& command_;
   std::vector<Entrant> entrants_;
-  files::Stdin input_;
+  Input input_;
   int report_;
   size_t jobs_;
   std::string cwd_ = std::filesystem::current_path();
-  std::shared_ptr<Topics> sharedTopics_ = std::make_shared<Topics>();
+  std::shared_ptr<Origin> sharedOrigin_ = std::make_shared<Origin>();
   Printer printer_;
+  /** So that the report does not wait for the reader of stdout. */
+  std::optional<Printer> reportPrinter_;
+  std::optional<size_t> writtenAtLastLook_;
   std::unique_ptr<Tracer> tracer_;
   std::unique_ptr<Inspector> inspector_;
   Progress progress_;
@@ -244,7 +259,11 @@ kj::AutoCloseFd openResult(std::string_view option, const std::string& path, int
 
 int run(const RunCommand& command) {
   auto entrants = findScripts(command);
-  const files::Stdin input = findStdin(command);
+  EventLoop events;
+  auto [inputFailed, failInput] = kj::newPromiseAndCrossThreadFulfiller<std::string>();
+  Input input = findInput(command, [fail = std::make_shared<decltype(failInput)>(kj::mv(failInput))](std::string why) {
+    (*fail)->fulfill(std::move(why));
+  });
   const kj::AutoCloseFd report = openResult("report", command.report, O_APPEND, entrants);
   const kj::AutoCloseFd trace = openResult("trace", command.trace, 0, entrants);
   preferLowLatency();
@@ -254,10 +273,9 @@ int run(const RunCommand& command) {
   int signal = 0;
   int status = 0;
   {
-    EventLoop events;
     Supervisor supervisor(events, workerProgram());
-    Batch batch(supervisor, command, std::move(entrants), input, report, trace);
-    batch.run(events.waitScope());
+    Batch batch(supervisor, command, std::move(entrants), std::move(input), report, trace);
+    batch.run(events.waitScope(), kj::mv(inputFailed));
     signal = batch.signal();
     status = batch.status();
   }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 namespace bulkhead {
@@ -63,21 +62,6 @@ std::vector<Entrant> findScripts(const RunCommand& command) {
     entrants.push_back({.script = std::move(script), .permissions = std::move(permissions)});
   }
   return entrants;
-}
-
-files::Stdin findStdin(const RunCommand& command) {
-  if (command.input.empty()) {
-    return command.files.size() + command.snippets.size() == 1 ? files::Stdin{.fd = STDIN_FILENO} : files::Stdin{};
-  }
-  const std::string name = command.input == "-" ? "/dev/stdin" : command.input;
-  const std::string failure = fmt::format("cannot read {} for --stdin", command.input);
-  kj::AutoCloseFd file(checked(open(name.c_str(), O_RDONLY | O_CLOEXEC), failure.c_str()));
-  if (fs::is_regular_file(name)) return {.fd = file.release(), .shared = true};
-  // A pipe can be read only once.
-  const std::string contents = readToEnd(file, failure);
-  const int copy = checked(memfd_create("bulkhead-stdin", MFD_CLOEXEC), failure.c_str());
-  checked(write(copy, contents.data(), contents.size()), failure.c_str());
-  return {.fd = copy, .shared = true};
 }
 
 }  // namespace bulkhead

@@ -2,7 +2,6 @@
 
 #include "supervisor/cli/options.h"
 #include "supervisor/context.h"
-#include "supervisor/files/scope.h"
 
 namespace bulkhead {
 
@@ -14,8 +13,5 @@ struct Entrant {
 
 /** Checks every script before any runs. Throws std::runtime_error, naming the script and the cause. */
 std::vector<Entrant> findScripts(const RunCommand& command);
-
-/** What the run's tabs read as stdin. Throws std::runtime_error. */
-files::Stdin findStdin(const RunCommand& command);
 
 }  // namespace bulkhead

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "ipc/protocol.h"
+#include "ipc/system.h"
 #include "supervisor/files/resolve.h"
 #include "supervisor/files/system.h"
 
@@ -93,12 +94,16 @@ Reply openFile(Scope& scope, const std::string& path, int flags, mode_t mode) {
   return adopt(scope, kj::mv(fd), scope.permissions->write.covers(real));
 }
 
-Reply openStdin(Scope& scope) {
-  const auto& [fd, shared, owner] = scope.input;
-  // A copy of the descriptor would share its position with the other tabs.
-  const int own = fd && !shared ? fcntl(*fd, F_DUPFD_CLOEXEC, 0)
-                                : open(fd ? pathOf(*fd).c_str() : "/dev/null", O_RDONLY | O_CLOEXEC);
-  return adopt(scope, kj::AutoCloseFd(must(own)), false);
+kj::AutoCloseFd reopen(int fd, off_t position) {
+  kj::AutoCloseFd own(checked(open(pathOf(fd).c_str(), O_RDONLY | O_CLOEXEC), "stdin"));
+  lseek(own, position, SEEK_SET);
+  return own;
+}
+
+Reply openStdin(Scope& scope) try {
+  return adopt(scope, scope.input ? scope.input() : mustOpen("/dev/null", O_RDONLY), false);
+} catch (const std::system_error& error) {
+  throw Error(error.code().value());
 }
 
 Reply readFile(Scope& scope, const Request& request) {

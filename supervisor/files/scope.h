@@ -1,8 +1,10 @@
 #pragma once
 
+#include <kj/io.h>
 #include <sys/types.h>
 
 #include <atomic>
+#include <functional>
 #include <memory>
 
 #include "supervisor/files/write_quota.h"
@@ -10,14 +12,11 @@
 
 namespace bulkhead::files {
 
-/** A tab's standard input. */
-struct Stdin {
-  /** None for an empty one. It stays open for as long as `owner` lives, or else the program. */
-  std::optional<int> fd{};
-  /** It is a regular file that each tab reads from the start. */
-  bool shared = false;
-  std::shared_ptr<const void> owner{};
-};
+/** Opens a tab's standard input, on any thread. Throws std::system_error. Without it, the input is empty. */
+using Stdin = std::function<kj::AutoCloseFd()>;
+
+/** A regular file again, with a position of its own. Throws std::system_error. */
+kj::AutoCloseFd reopen(int fd, off_t position);
 
 /** What one context's file operations go by. The pool's threads share it. */
 struct Scope {

@@ -1,6 +1,5 @@
 #include "supervisor/hosting/call_limits.h"
 
-#include "supervisor/context.h"
 #include "supervisor/hosting/terms.h"
 
 namespace bulkhead {
@@ -12,34 +11,24 @@ using namespace std::chrono_literals;
 constexpr auto kMostCpuBetweenCalls = 5s;
 
 std::optional<Duration> toLimit(int64_t nanoseconds) {
-  return nanoseconds > 0 ? std::optional(Duration(nanoseconds)) : std::nullopt;
+  return nanoseconds > 0 ? std::optional(Duration(std::min(nanoseconds, INT64_MAX / 4))) : std::nullopt;
 }
 
 }  // namespace
 
-void CallLimits::onCpuTick(Context& sandbox) {
-  if (!sandbox.isRunning()) return;
-  const uint64_t serial = slot_->serial;
+std::optional<Stint> readCall(const ipc::CallSlot& slot, const Limits& caps) {
+  const uint64_t serial = slot.serial;
   const auto now = Clock::now();
-  const Duration cpuSoFar = sandbox.familyCpuTime();
-  const Clock::time_point startedAt(Duration(std::clamp<int64_t>(slot_->startedAt, 0, ipc::toTicks(now))));
-  const auto cpu = lowerOf(toLimit(slot_->cpuLimit), caps_.cpu);
-  const auto wall = lowerOf(toLimit(slot_->wallLimit), caps_.wall);
-  const auto block = lowerOf(toLimit(slot_->blockLimit), caps_.block);
-  // The call has ended meanwhile, so these figures are not all of one call.
-  if (slot_->serial != serial) return;
-
-  if (std::exchange(serial_, serial) != serial) cpuAtFirstTick_ = cpuSoFar;
-  const Duration used = cpuSoFar - cpuAtFirstTick_;
-  const bool isInCall = serial % 2 == 1;
-  sandbox.timeLimits().setBlock(isInCall ? block : std::nullopt);
-  if (!isInCall) {
-    if (used > kMostCpuBetweenCalls) sandbox.stop(Reason::kViolation, "it went on running between calls");
-  } else if (cpu && used >= *cpu) {
-    sandbox.timeLimits().stopForCpu(*cpu);
-  } else if (wall && now - startedAt >= *wall) {
-    sandbox.timeLimits().stopForWall(*wall);
+  if (serial % 2 == 0) {
+    return Stint{.number = serial, .startedAt = now, .limits = {.cpu = kMostCpuBetweenCalls}, .isRest = true};
   }
+  const Stint call{.number = serial,
+                   .startedAt = Clock::time_point(Duration(std::clamp<int64_t>(slot.startedAt, 0, ipc::toTicks(now)))),
+                   .limits = {.cpu = lowerOf(toLimit(slot.cpuLimit), caps.cpu),
+                              .wall = lowerOf(toLimit(slot.wallLimit), caps.wall),
+                              .block = lowerOf(toLimit(slot.blockLimit), caps.block)}};
+  // If the call has ended meanwhile, these figures are not all of one call.
+  return slot.serial == serial ? std::optional(call) : std::nullopt;
 }
 
 }  // namespace bulkhead

@@ -59,7 +59,7 @@ std::expected<Tab::Spec, Refusal> withProgram(Tab::Spec spec, wire::Request::Exe
   for (const auto argument : exec.getArgs()) spec.args.push_back(ipc::toString(argument));
   if (sizeOfMemory(files[1]) > 0) {
     const auto input = std::make_shared<kj::AutoCloseFd>(kj::mv(files[1]));
-    spec.input = {.fd = input->get(), .shared = true, .owner = input};
+    spec.input = [input] { return files::reopen(*input, 0); };
   }
   return spec;
 }

@@ -23,7 +23,8 @@ Limits capsOnCalls(Limits caps, bool isTemplate) {
 Sandbox::Sandbox(Client& client, uint32_t id, Tab::Spec spec, std::shared_ptr<Template> origin)
     : Hosted(client, id, asSandbox(std::move(spec), *this, origin == nullptr)),
       origin_(std::move(origin)),
-      limits_(client.callSlot(id), capsOnCalls(client.hosting().terms().limits, isTemplate())) {}
+      slot_(client.callSlot(id)),
+      caps_(capsOnCalls(client.hosting().terms().limits, isTemplate())) {}
 
 Sandbox::~Sandbox() noexcept {
   if (frozen_) frozen_->spares().onZygoteDied = nullptr;
@@ -64,7 +65,7 @@ void Sandbox::onRunning(Context& context) {
   if (context.isTab()) {
     send([](wire::Event::Builder event) { event.setOpened(); }, std::move(hostChannel_));
   } else if (isResting_) {
-    context.process()->setHalted(true);
+    context.process()->setHalted(Halt::kResting, true);
   }
 }
 
@@ -73,7 +74,7 @@ void Sandbox::onRunning(Context& context) {
 void Sandbox::setResting(bool resting) {
   if (tab() == nullptr || std::exchange(isResting_, resting) == resting) return;
   for (const Context* member : tab()->root().family()) {
-    if (!member->isTab() && member->isRunning()) member->process()->setHalted(resting);
+    if (!member->isTab() && member->isRunning()) member->process()->setHalted(Halt::kResting, resting);
   }
 }
 

@@ -29,7 +29,7 @@ class Sandbox final : public Hosted, Embedding {
   std::array<kj::AutoCloseFd, 2> takeChannel() override { return std::move(channel_); }
   void onRunning(Context& context) override;
   bool isResting() const override { return isResting_; }
-  void onCpuTick() override { limits_.onCpuTick(tab()->root()); }
+  std::optional<Stint> presentCall() const override { return readCall(*slot_, caps_); }
   kj::AutoCloseFd beginFreezing() override;
   bool isFreezing() const override { return forkSocket_.get() >= 0; }
   void onFrozen(std::unique_ptr<Process> process) override;
@@ -38,7 +38,8 @@ class Sandbox final : public Hosted, Embedding {
   void openChannel();
 
   std::shared_ptr<Template> origin_;
-  CallLimits limits_;
+  std::shared_ptr<const ipc::CallSlot> slot_;
+  Limits caps_;
   /** The sandbox's end and the host's, until each is handed over. */
   std::array<kj::AutoCloseFd, 2> channel_;
   PacketSocket::Descriptors hostChannel_;

@@ -60,7 +60,6 @@ std::expected<Tab::Spec, Refusal> applyTerms(const Terms& terms, wire::Spec::Rea
                    .output = {.maxBytes = lowerOf(unlessZero<int64_t>(asked.getOutputBytes()), terms.maxOutput)},
                    .permissions = std::make_shared<Permissions>(std::move(*permissions)),
                    .maxWrite = terms.maxWrite,
-                   .topics = std::make_shared<Topics>(),
                    .cwd = cwd,
                    .isHosted = true};
 } catch (const Violation&) {

@@ -1,53 +1,102 @@
 #include "supervisor/limits/fairness.h"
 
 #include <algorithm>
-#include <cmath>
-#include <utility>
 
 namespace bulkhead {
 namespace {
 
 using namespace std::chrono_literals;
 
-/** Each step of niceness divides a process's weight by this. */
-constexpr double kWeightStep = 1.25;
-/** Past the highest niceness there is SCHED_IDLE, which weighs a fifth as much again. */
-constexpr int kIdleLevel = 20;
-/** A waking process has to wait for any other that is near the end of its slice. With this, few are. */
-constexpr auto kCrowdSlice = 16ms;
+/** A process that has a core to itself ticks more often than this, */
+constexpr auto kLongestTick = 5ms;
+/** and one that shares it with a few others more often than this. */
+constexpr auto kRecently = 20ms;
+/** A single busy tick may be no more than a worker's start. */
+constexpr unsigned kBusyTicksBeforeTurns = 2;
+constexpr auto kReviewInterval = 1ms;
 
 }  // namespace
 
-void Fairness::onCpuTick(const Process& process, const ProcessStatus& status, bool isTab) {
-  Member& member = members_[&process];
+void RecentRunners::note(pid_t pid, const Fairness* group) {
+  const auto now = Clock::now();
+  std::erase_if(runs_, [&](const auto& item) { return item.second.at < now - kRecently; });
+  runs_[pid] = {.group = group, .at = now};
+}
+
+size_t RecentRunners::countOutside(const Fairness& group) const {
+  const auto since = Clock::now() - kRecently;
+  return std::ranges::count_if(runs_,
+                               [&](const auto& item) { return item.second.group != &group && item.second.at > since; });
+}
+
+void Fairness::onCpuTick(Process& process, const ProcessStatus& status, bool isTab) {
+  Member& member = members_.try_emplace(&process, Member{.process = &process}).first->second;
+  const int64_t sleeps = status.sleeps - process.halts();
   // A context that answers messages sleeps more often than it is preempted.
-  const bool busy = status.sleeps - member.last.sleeps <= status.preemptions - member.last.preemptions;
-  member.isTab = isTab;
-  member.last = status;
-  member.busyAt = busy ? std::optional(Clock::now()) : std::nullopt;
-  if (busy && members_.size() > cores_) shareOut();
-  reschedule(process, member);
-}
-
-void Fairness::shareOut() {
-  // The more there are, the longer each waits for its next tick.
-  const auto since = Clock::now() - (50ms + busy_ * 2 * kCrowdSlice);
-  const auto isBusy = [&](const auto& item) { return item.second.busyAt > since; };
-  busy_ = std::ranges::count_if(members_, isBusy);
-  if (busy_ <= cores_) return;
-
-  const int level = std::min(kIdleLevel, static_cast<int>(std::log(busy_) / std::log(kWeightStep)));
-  for (auto& item : members_) {
-    if (!isBusy(item) || item.second.isTab) continue;
-    item.second.level = std::max(item.second.level, level);
-    reschedule(*item.first, item.second);
+  const bool busy = sleeps - std::exchange(member.sleeps, sleeps) <=
+                    status.preemptions - std::exchange(member.preemptions, status.preemptions);
+  member.busyTicks = busy ? member.busyTicks + 1 : 0;
+  member.ranAt = Clock::now();
+  process.setBusy(busy);
+  runners_.note(process.pid(), isTab ? nullptr : this);
+  if (isTab) {
+    if (busy) tabBusyAt_ = member.ranAt;
+    return;
   }
+  // It was let run to answer a request, or this tick was on its way when it was halted.
+  if (member.line == &waiting_) return process.setHalted(Halt::kAwaitsTurn, true);
+
+  leaveLine(member);
+  if (member.busyTicks >= kBusyTicksBeforeTurns) {
+    if (waiting_.empty()) review();
+    moveTo(waiting_.empty() && running_.size() < places() ? running_ : waiting_, member);
+  }
+  fillPlaces();
 }
 
-void Fairness::reschedule(const Process& process, Member& member) {
-  Scheduling wanted{.niceness = member.level, .idleClass = member.level == kIdleLevel};
-  if (member.busyAt) wanted.slice = member.level > 0 ? kCrowdSlice : 0ms;
-  if (std::exchange(member.applied, wanted) != wanted) process.schedule(wanted);
+void Fairness::forget(Process& process) {
+  auto forgotten = members_.extract(&process);
+  if (forgotten) leaveLine(forgotten.mapped());
+}
+
+void Fairness::leaveLine(Member& member) {
+  if (member.line != nullptr) std::exchange(member.line, nullptr)->erase(member.place);
+}
+
+void Fairness::moveTo(std::list<Member*>& line, Member& member) {
+  leaveLine(member);
+  member.line = &line;
+  member.place = line.insert(line.end(), &member);
+  member.ranAt = Clock::now();
+  member.process->setHalted(Halt::kAwaitsTurn, &line == &waiting_);
+}
+
+size_t Fairness::places() const {
+  const bool isTabBusy = tabBusyAt_ > Clock::now() - kRecently;
+  const size_t others = runners_.countOutside(*this);
+  // With one to spare, no core stands idle when a worker goes to sleep.
+  if (others == 0) return cores_ + 1;
+  if (running_.size() + waiting_.size() + (isTabBusy ? 1 : 0) < cores_) return cores_;
+  return others < cores_ ? cores_ - others : 1;
+}
+
+void Fairness::fillPlaces() {
+  if (waiting_.empty()) return;
+  for (const size_t most = places(); !waiting_.empty() && running_.size() < most;) moveTo(running_, *waiting_.front());
+  if (!waiting_.empty()) review_.setIn(kReviewInterval);
+}
+
+void Fairness::review() {
+  const auto now = Clock::now();
+  for (auto next = running_.begin(); next != running_.end();) {
+    Member& member = **next++;
+    const bool sleeps = member.process->vitals().pulse.isAsleep() ||
+                        (now - member.ranAt > kLongestTick && !isRunnable(member.process->pid()));
+    if (!sleeps) continue;
+    leaveLine(member);
+    member.busyTicks = 0;
+  }
+  fillPlaces();
 }
 
 }  // namespace bulkhead

@@ -1,42 +1,73 @@
 #pragma once
 
+#include <list>
 #include <unordered_map>
 
+#include "supervisor/alarm.h"
 #include "supervisor/process/process.h"
 #include "supervisor/process/procfs.h"
 
 namespace bulkhead {
 
+class Fairness;
+
+/** The contexts of all tabs that have had a core in the last few milliseconds. */
+class RecentRunners {
+ public:
+  /** `group` is that of a worker, and null for a tab's own context. */
+  void note(pid_t pid, const Fairness* group);
+  size_t countOutside(const Fairness& group) const;
+
+ private:
+  struct Run {
+    const Fairness* group;
+    Clock::time_point at;
+  };
+  std::unordered_map<pid_t, Run> runs_;
+};
+
 /**
  * The kernel shares the cores between processes, so a tab with a hundred busy workers would get a
- * hundred shares. When a tab has more busy contexts than there are cores, this lowers its workers'
- * priority until together they weigh as much as one. Busy contexts also get longer time slices than
- * those that mostly sleep, which lets the latter preempt them.
+ * hundred shares. When a tab has more busy contexts than there are cores, its busy workers take turns
+ * on the cores that the others leave, or on one. Those that wait are halted: a lowered priority would
+ * do too, but Linux does not let a user raise it again.
  */
 class Fairness {
  public:
-  explicit Fairness(unsigned cores) : cores_(cores) {}
+  Fairness(kj::Timer& timer, unsigned cores, RecentRunners& runners)
+      : cores_(cores), runners_(runners), review_(timer, [this] { review(); }) {}
 
-  /** A context has used another tick of CPU time. */
-  void onCpuTick(const Process& process, const ProcessStatus& status, bool isTab);
-  void forget(const Process& process) { members_.erase(&process); }
+  /** A context has used another tick of CPU time, which ends its turn. */
+  void onCpuTick(Process& process, const ProcessStatus& status, bool isTab);
+  void forget(Process& process);
 
  private:
   struct Member {
-    bool isTab = false;
-    ProcessStatus last{};
-    std::optional<Clock::time_point> busyAt;
-    /** Steps of niceness. It never falls. */
-    int level = 0;
-    Scheduling applied;
+    Process* process = nullptr;
+    /** As of its last tick, and without those that we caused. */
+    int64_t sleeps = 0;
+    int64_t preemptions = 0;
+    unsigned busyTicks = 0;
+    Clock::time_point ranAt{};
+    /** `running_` or `waiting_`, if it is in one. */
+    std::list<Member*>* line = nullptr;
+    std::list<Member*>::iterator place{};
   };
 
-  void shareOut();
-  static void reschedule(const Process& process, Member& member);
+  static void leaveLine(Member& member);
+  void moveTo(std::list<Member*>& line, Member& member);
+  size_t places() const;
+  void fillPlaces();
+  /** Gives away the places of those that have gone to sleep. */
+  void review();
 
   unsigned cores_;
+  RecentRunners& runners_;
   std::unordered_map<const Process*, Member> members_;
-  size_t busy_ = 0;
+  std::list<Member*> running_;
+  std::list<Member*> waiting_;
+  Clock::time_point tabBusyAt_;
+  Alarm review_;
 };
 
 }  // namespace bulkhead

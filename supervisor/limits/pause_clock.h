@@ -4,8 +4,7 @@
 
 namespace bulkhead {
 
-/** How long a debugger has held any context of a tab. The others may be waiting for that one, so all their clocks stop.
- */
+/** How long a debugger has held any context of a tab. The others may be waiting for it, so all their clocks stop. */
 class PauseClock {
  public:
   void pause() {
@@ -16,10 +15,7 @@ class PauseClock {
     if (--paused_ == 0) before_ += Clock::now() - since_;
   }
 
-  bool isPaused() const { return paused_ > 0; }
-
-  /** The time that limits go by. */
-  Clock::time_point now() const { return (isPaused() ? since_ : Clock::now()) - before_; }
+  Duration total() const { return before_ + (paused_ > 0 ? Clock::now() - since_ : Duration()); }
 
  private:
   size_t paused_ = 0;

@@ -27,7 +27,7 @@ Party::~Party() {
   for (auto& [id, handle] : handles_) {
     if (!handle.borrowed) switchboard_.close(*handle.end);
   }
-  for (auto& [ticket, parked] : parked_) parked.region->waiters.erase(parked.place);
+  for (auto& [ticket, parked] : parked_) parked.region->removeWaiter(parked.place);
   for (auto& [id, hold] : regions_) hold.region->removeHolder(account_);
 }
 
@@ -118,7 +118,9 @@ void Party::read(ipc::PortId port, Reader reader) {
   require(!reading.reader, "it read one port twice at once");
   reading.reader = std::move(reader);
   End& end = *reading.end;
-  const auto deliver = [this, &reading] { answerRead(reading, takeBatch(*reading.end)); };
+  const auto deliver = [this, &reading] {
+    if (!isGone_) answerRead(reading, takeBatch(*reading.end));
+  };
   if (end.queue.empty() && !std::holds_alternative<Closed>(end.peer)) {
     end.reader = deliver;
   } else {
@@ -233,7 +235,7 @@ const std::shared_ptr<Region>& Party::region(ipc::MemoryId memory) {
 void Party::park(ipc::MemoryId memory, uint64_t offset, uint64_t ticket, std::function<void(bool)> answer) {
   const auto& shared = region(memory);
   require(!parked_.contains(ticket), "it waited twice with one ticket");
-  const auto place = shared->waiters.emplace(offset, [this, ticket] { wakeParked(ticket, true); });
+  const auto place = shared->addWaiter(offset, [this, ticket] { wakeParked(ticket, true); });
   parked_.emplace(ticket, Parked{shared, place, std::move(answer), {account_, kParkedBytes}});
 }
 
@@ -242,28 +244,47 @@ void Party::unpark(uint64_t ticket) {
   if (parked_.contains(ticket)) wakeParked(ticket, false);
 }
 
-uint32_t Party::notify(ipc::MemoryId memory, uint64_t offset, uint32_t count) {
-  const auto& waiters = region(memory)->waiters;
-  uint32_t woken = 0;
-  for (; woken < count; woken++) {
-    const auto first = waiters.lower_bound(offset);
-    if (first == waiters.end() || first->first != offset) break;
-    // A copy, because waking erases the entry.
-    std::function(first->second)();
+void Party::notify(ipc::MemoryId memory, uint64_t offset, uint32_t count, std::function<void(uint32_t)> answer) {
+  const auto& shared = region(memory);
+  switchboard_.chores().add(
+      [shared, offset, count, last = shared->lastWaiter(), woken = uint32_t{0}, answer = std::move(answer)]() mutable {
+        const bool wokeOne = woken < count && shared->wakeOne(offset, last);
+        if (wokeOne) {
+          woken++;
+        } else {
+          answer(woken);
+        }
+        return wokeOne;
+      });
+}
+
+bool Party::releaseOne() {
+  isGone_ = true;
+  if (!parked_.empty()) {
+    wakeParked(parked_.begin()->first, false);
+  } else if (!handles_.empty()) {
+    close(handles_.begin()->first);
+  } else if (!regions_.empty()) {
+    regions_.begin()->second.count = 1;
+    release(regions_.begin()->first);
+  } else {
+    return false;
   }
-  return woken;
+  return true;
 }
 
 void Party::wakeParked(uint64_t ticket, bool notified) {
   const Parked parked = std::move(parked_.extract(ticket).mapped());
-  parked.region->waiters.erase(parked.place);
+  parked.region->removeWaiter(parked.place);
   parked.answer(notified);
 }
 
 bool Party::hasUnreadFrames() const {
   return std::ranges::any_of(handles_, [this](const auto& item) {
-    const auto lane = item.second.end->lane.lock();
-    return item.second.reader && lane && regions_.contains(lane->id()) && lane->hasUnreadFrames();
+    const Handle& held = item.second;
+    if (!held.reader) return false;
+    const auto lane = held.end->lane.lock();
+    return !held.end->queue.empty() || (lane && regions_.contains(lane->id()) && lane->hasUnreadFrames());
   });
 }
 

@@ -60,9 +60,13 @@ class Party {
   /** Calls `answer` once: with true on `notify`, or with false on `unpark`. */
   void park(ipc::MemoryId memory, uint64_t offset, uint64_t ticket, std::function<void(bool)> answer);
   void unpark(uint64_t ticket);
-  uint32_t notify(ipc::MemoryId memory, uint64_t offset, uint32_t count);
+  /** Wakes up to `count` of those who wait now, as a chore, and then calls `answer` with their number. */
+  void notify(ipc::MemoryId memory, uint64_t offset, uint32_t count, std::function<void(uint32_t)> answer);
 
-  /** Whether a lane that this context reads has frames for it. */
+  /** For a context that is gone: answers one waiting call or lets go of one thing, and says whether there was any. */
+  bool releaseOne();
+
+  /** Whether a port that this context waits on has something for it. */
   bool hasUnreadFrames() const;
   /** In the queues of its ports, in the lanes that lead to them, and in the context. `balance` is from its vitals. */
   uint64_t unreadMessages(uint32_t balance) const;
@@ -86,7 +90,7 @@ class Party {
   };
   struct Parked {
     std::shared_ptr<Region> region;
-    decltype(Region::waiters)::iterator place;
+    Region::Waiters::iterator place;
     std::function<void(bool)> answer;
     Charge charge;
   };
@@ -111,6 +115,7 @@ class Party {
   std::unordered_set<std::string> topics_;
   ipc::PortId lastId_ = 0;
   uint32_t messagesHandedOver_ = 0;
+  bool isGone_ = false;
 };
 
 }  // namespace bulkhead

@@ -29,8 +29,12 @@ void DescriptorQuota::giveBack(size_t count) {
 }
 
 Region::Region(ipc::MemoryId id, size_t size, Use use, const std::shared_ptr<Account>& payer,
-               std::shared_ptr<DescriptorQuota> quota)
-    : id_(id), size_(size), memory_(ipc::createMemory("bulkhead-shared", size)), quota_(std::move(quota)) {
+               std::shared_ptr<DescriptorQuota> quota, Chores& chores)
+    : id_(id),
+      size_(size),
+      memory_(ipc::createMemory("bulkhead-shared", size)),
+      quota_(std::move(quota)),
+      chores_(chores) {
   // No context may clear O_NONBLOCK, so ringing a doorbell cannot be made to block.
   if (use == Use::kLane) doorbell_ = kj::AutoCloseFd(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
   if ((isLane() && !quota_->hasPlenty()) || !quota_->tryTake(descriptors().size())) {
@@ -42,7 +46,12 @@ Region::Region(ipc::MemoryId id, size_t size, Use use, const std::shared_ptr<Acc
 Region::~Region() {
   quota_->giveBack(descriptors().size());
   // Nobody pays for it now. A context that kept a mapping or descriptor keeps nothing.
-  std::ignore = ftruncate(memory_, 0);
+  chores_.add([memory = kj::mv(memory_), left = size_]() mutable {
+    constexpr size_t kBytesInOneStep = 2 * kMiB;
+    left -= std::min(left, kBytesInOneStep);
+    std::ignore = ftruncate(memory, static_cast<off_t>(left));
+    return left > 0;
+  });
 }
 
 std::vector<int> Region::descriptors() const {
@@ -63,6 +72,18 @@ uint32_t Region::unreadFrames() const {
 
 void Region::billTo(const std::shared_ptr<Account>& account) {
   if (!isLane()) charge_.moveTo(account);
+}
+
+Region::Waiters::iterator Region::addWaiter(uint64_t offset, std::function<void()> wake) {
+  return waiters_.emplace(std::pair(offset, ++lastWaiter_), std::move(wake)).first;
+}
+
+bool Region::wakeOne(uint64_t offset, uint64_t last) {
+  const auto first = waiters_.lower_bound({offset, 0});
+  if (first == waiters_.end() || first->first > std::pair(offset, last)) return false;
+  // A copy, because waking erases the entry.
+  std::function(first->second)();
+  return true;
 }
 
 void Region::addHolder(const std::shared_ptr<Account>& account) { holders_.push_back(account); }

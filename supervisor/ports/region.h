@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ipc/protocol.h"
+#include "supervisor/chores.h"
 #include "supervisor/limits/account.h"
 
 namespace bulkhead {
@@ -51,7 +52,7 @@ class Region {
 
   /** Throws std::runtime_error if the machine or the quota has run out. */
   Region(ipc::MemoryId id, size_t size, Use use, const std::shared_ptr<Account>& payer,
-         std::shared_ptr<DescriptorQuota> quota);
+         std::shared_ptr<DescriptorQuota> quota, Chores& chores);
   ~Region();
   KJ_DISALLOW_COPY_AND_MOVE(Region);
 
@@ -70,8 +71,14 @@ class Region {
   void addHolder(const std::shared_ptr<Account>& account);
   void removeHolder(const std::shared_ptr<Account>& account);
 
-  /** Those who wait in `Atomics.waitAsync`, by offset and then in order. Each entry wakes one. */
-  std::multimap<uint64_t, std::function<void()>> waiters;
+  /** Those who wait in `Atomics.waitAsync`, by offset and then by their number in the order of coming. */
+  using Waiters = std::map<std::pair<uint64_t, uint64_t>, std::function<void()>>;
+  /** `wake` must remove the waiter. */
+  Waiters::iterator addWaiter(uint64_t offset, std::function<void()> wake);
+  void removeWaiter(Waiters::iterator waiter) { waiters_.erase(waiter); }
+  uint64_t lastWaiter() const { return lastWaiter_; }
+  /** Wakes the first who waits at `offset`, unless there is none with a number up to `last`. */
+  bool wakeOne(uint64_t offset, uint64_t last);
 
  private:
   ipc::MemoryId id_;
@@ -81,6 +88,9 @@ class Region {
   std::shared_ptr<DescriptorQuota> quota_;
   Charge charge_;
   std::vector<std::shared_ptr<Account>> holders_;
+  Chores& chores_;
+  Waiters waiters_;
+  uint64_t lastWaiter_ = 0;
 };
 
 }  // namespace bulkhead

@@ -54,6 +54,8 @@ struct End {
   struct Topic {
     std::string name;
     std::list<End*>::iterator place;
+    /** For a chore, which may outlive the end. */
+    std::shared_ptr<End*> self;
   };
 
   std::variant<End*, Topic, Closed> peer{};
@@ -69,7 +71,10 @@ struct End {
 /** Owns the ends of one tab, so that a cycle of ports in transit cannot outlive it. */
 class Switchboard {
  public:
-  explicit Switchboard(std::shared_ptr<Topics> topics) : topics_(std::move(topics)) {}
+  Switchboard(std::shared_ptr<Topics> topics, Chores& chores) : topics_(std::move(topics)), chores_(chores) {}
+  KJ_DISALLOW_COPY_AND_MOVE(Switchboard);
+
+  Chores& chores() const { return chores_; }
 
   std::array<End*, 2> openChannel(const std::shared_ptr<Account>& payer);
   End* openBroadcast(std::string name, const std::shared_ptr<Account>& payer);
@@ -80,16 +85,30 @@ class Switchboard {
   /** How many ends hear `from`. */
   size_t audienceOf(const End& from) const;
 
-  /** Drops the end with its queue, and tells its peer. */
+  /** Tells its peer, and drops the end. Its queue goes as a chore. */
   void close(End& end, const Closed& closed = {});
 
   size_t size() const { return ends_.size(); }
+  /** Whether dropped messages are left, whose ports have yet to be closed. */
+  bool isDropping() const { return isDropping_; }
+  /** For when no context is left: frees one thing, and says whether there was any. */
+  bool freeOne();
 
  private:
   End& create(const std::shared_ptr<Account>& payer, size_t extraBytes);
+  void broadcast(const End& from, const std::string& name, const std::shared_ptr<const Message>& message);
+  void dropSoon();
+  bool dropOne();
 
   std::list<End> ends_;
   std::shared_ptr<Topics> topics_;
+  Chores& chores_;
+  /** Queues hold ends that have queues, to any depth. These two take the place of a recursion. */
+  std::list<Entry> dropped_;
+  std::vector<End*> closing_;
+  bool isDropping_ = false;
+  /** For a chore, which may outlive this. */
+  std::shared_ptr<Switchboard*> self_ = std::make_shared<Switchboard*>(this);
 };
 
 }  // namespace bulkhead

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "supervisor/process/exit_watch.h"
+#include "supervisor/process/procfs.h"
 #include "supervisor/process/signals.h"
 
 namespace bulkhead {
@@ -23,12 +24,14 @@ struct SchedulerAttributes {
   uint64_t period = 0;
 };
 
-void apply(pid_t pid, const Scheduling& scheduling) {
+/** Heeded from Linux 6.12. Zero is the kernel's default. */
+constexpr std::chrono::microseconds kShortSlice{100};
+
+void setSlice(pid_t pid, Duration slice) {
   // The user has chosen a policy for the whole run.
   if (sched_getscheduler(0) != SCHED_OTHER) return;
-  const SchedulerAttributes attributes{.policy = scheduling.idleClass ? uint32_t{SCHED_IDLE} : SCHED_OTHER,
-                                       .niceness = std::min(getpriority(PRIO_PROCESS, 0) + scheduling.niceness, 19),
-                                       .sliceNanoseconds = static_cast<uint64_t>(scheduling.slice.count())};
+  const SchedulerAttributes attributes{.niceness = getpriority(PRIO_PROCESS, 0),
+                                       .sliceNanoseconds = static_cast<uint64_t>(slice.count())};
   syscall(SYS_sched_setattr, pid, &attributes, 0);
 }
 
@@ -50,7 +53,7 @@ Process::~Process() {
 
 pid_t Process::release(std::unique_ptr<Process> process) {
   // Its forks would inherit the long slice of a process that has been busy.
-  process->schedule({});
+  process->setBusy(false);
   if (process->cpuTimer_) timer_delete(*process->cpuTimer_);
   process->finalCpu_ = process->cpuTime();
   return process->pid_;
@@ -68,7 +71,14 @@ Duration Process::cpuTime() const {
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
-void Process::poke(ipc::Vitals::Request request) const {
+Duration Process::waitTime() const {
+  const bool awaitsTurn = haltedFor_[std::to_underlying(Halt::kAwaitsTurn)];
+  return (finalCpu_ ? Duration() : readWaitForCores(pid_)) + waitedForTurns_ +
+         (awaitsTurn ? Clock::now() - turnEndedAt_ : Duration());
+}
+
+void Process::poke(ipc::Vitals::Request request) {
+  setHalted(Halt::kAwaitsTurn, false);
   vitals().requests |= request;
   if (!finalCpu_) ::kill(pid_, ipc::kPokeSignal);
 }
@@ -77,8 +87,21 @@ void Process::kill() const {
   if (!finalCpu_) ::kill(pid_, SIGKILL);
 }
 
-void Process::setHalted(bool halted) const {
-  if (!finalCpu_) ::kill(pid_, halted ? SIGSTOP : SIGCONT);
+void Process::setHalted(Halt reason, bool halted) {
+  if (finalCpu_ || haltedFor_[std::to_underlying(reason)] == halted) return;
+  if (reason == Halt::kAwaitsTurn) {
+    if (!halted) waitedForTurns_ += Clock::now() - turnEndedAt_;
+    turnEndedAt_ = Clock::now();
+  }
+  const bool ran = haltedFor_.none();
+  haltedFor_[std::to_underlying(reason)] = halted;
+  halts_ += ran ? 1 : 0;
+  if (ran || haltedFor_.none()) ::kill(pid_, halted ? SIGSTOP : SIGCONT);
+}
+
+void Process::resumeIfStopped() const {
+  siginfo_t info{};
+  if (waitid(P_PID, pid_, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid != 0) ::kill(pid_, SIGCONT);
 }
 
 void Process::startCpuTicks(Duration interval) {
@@ -102,8 +125,8 @@ void Process::limitData(int64_t bytes, bool canBeRaised) const {
   prlimit(pid_, RLIMIT_DATA, &limit, nullptr);
 }
 
-void Process::schedule(const Scheduling& scheduling) const {
-  if (!finalCpu_) apply(pid_, scheduling);
+void Process::setBusy(bool busy) {
+  if (!finalCpu_ && std::exchange(isBusy_, busy) != busy) setSlice(pid_, busy ? Duration() : kShortSlice);
 }
 
 kj::Promise<int> Process::reap(kj::UnixEventPort& events) {
@@ -125,6 +148,6 @@ int Process::waitNow() {
   return status;
 }
 
-void preferLowLatency() { apply(0, {}); }
+void preferLowLatency() { setSlice(0, kShortSlice); }
 
 }  // namespace bulkhead

@@ -2,6 +2,7 @@
 
 #include <kj/async-unix.h>
 
+#include <bitset>
 #include <ctime>
 #include <memory>
 #include <optional>
@@ -12,14 +13,14 @@
 
 namespace bulkhead {
 
-struct Scheduling {
-  /** On top of the supervisor's own. */
-  int niceness = 0;
-  bool idleClass = false;
-  /** A process with a shorter one preempts others as it wakes. Zero is the kernel's default. Heeded from Linux 6.12. */
-  Duration slice = std::chrono::microseconds(100);
-
-  bool operator==(const Scheduling&) const = default;
+/** Why a process is held with SIGSTOP. It runs while there is no reason. */
+enum class Halt : uint8_t {
+  /** A sandbox's worker, between the host's calls. */
+  kResting,
+  /** A busy worker, while others of its tab have the cores. */
+  kAwaitsTurn,
+  /** Ctrl-Z. */
+  kSuspended,
 };
 
 /** A sealed child process. Destroying it kills and reaps it, if that has not been done. */
@@ -39,18 +40,25 @@ class Process {
   bool isAlive() const;
   Duration cpuTime() const;
 
-  void poke(ipc::Vitals::Request request) const;
-  void kill() const;
-  void setHalted(bool halted) const;
+  /** How long it has waited for a core or its turn. A wait for a core shows only once it is over. */
+  Duration waitTime() const;
 
+  /** One that awaits its turn is let run to answer. */
+  void poke(ipc::Vitals::Request request);
+  void kill() const;
+  void setHalted(Halt reason, bool halted);
+  /** How often it has been halted, each of which the kernel counts as a sleep. */
+  int64_t halts() const { return halts_; }
+  /** Lets it go on, if somebody else has stopped it. */
+  void resumeIfStopped() const;
   /** Sends `Signals::cpuTick()` whenever it has run for `interval`. Throws std::system_error. */
   void startCpuTicks(Duration interval);
 
   /** Forks inherit the limit, so a template's must be one that can be raised again. */
   void limitData(int64_t bytes, bool canBeRaised) const;
 
-  /** Without privileges, neither niceness nor the idle class can be taken back. */
-  void schedule(const Scheduling& scheduling) const;
+  /** A process that is not busy has a short time slice, with which it preempts the others as it wakes. */
+  void setBusy(bool busy);
 
   /** Kills it, closes the socket, and gives the wait status. */
   kj::Promise<int> reap(kj::UnixEventPort& events);
@@ -63,11 +71,16 @@ class Process {
   ipc::Mapping vitals_;
   clockid_t cpuClock_{};
   std::optional<timer_t> cpuTimer_;
+  bool isBusy_ = false;
+  std::bitset<3> haltedFor_;
+  int64_t halts_ = 0;
+  Clock::time_point turnEndedAt_;
+  Duration waitedForTurns_{};
   /** Set once it is reaped, from when on the pid may be anyone's. */
   std::optional<Duration> finalCpu_;
 };
 
-/** Gives this process the default `Scheduling`, which its children inherit. */
+/** Gives this process the short time slice, which its children inherit. */
 void preferLowLatency();
 
 }  // namespace bulkhead

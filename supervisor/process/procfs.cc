@@ -3,11 +3,15 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <kj/io.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <array>
 #include <charconv>
+#include <climits>
 #include <filesystem>
+#include <fstream>
 
 #include "ipc/bytes.h"
 
@@ -61,6 +65,35 @@ std::optional<ProcessStatus> readStatus(pid_t pid) {
                        .pageTableBytes = field(text, "\nVmPTE:").value_or(0) * 1024,
                        .sleeps = field(text, "\nvoluntary_ctxt_switches:").value_or(0),
                        .preemptions = field(text, "\nnonvoluntary_ctxt_switches:").value_or(0)};
+}
+
+bool isRunnable(pid_t pid) {
+  const std::string text = readSmallFile(fmt::format("/proc/{}/stat", pid));
+  // The state follows the program's name, which is in brackets.
+  const size_t nameEnd = text.rfind(')');
+  return nameEnd != std::string::npos && text.compare(nameEnd, 3, ") R") == 0;
+}
+
+Duration readWaitForCores(pid_t pid) {
+  return Duration(field(readSmallFile(fmt::format("/proc/{}/schedstat", pid)), " ").value_or(0));
+}
+
+Duration readBusyTime() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return {};
+  // Only the idle time is measured. The rest is sampled, and a process that sleeps at each sample is missed.
+  const Duration now = Clock::now().time_since_epoch();
+  const Duration unit = Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
+  Duration busy{};
+  std::ifstream file("/proc/stat");
+  for (std::string name; file >> name && name.starts_with("cpu"); file.ignore(INT_MAX, '\n')) {
+    std::array<int64_t, 5> times{};
+    for (int64_t& time : times) file >> time;
+    const auto [user, nice, system, idle, awaitingDisk] = times;
+    const auto core = field(name, "cpu");
+    if (core && CPU_ISSET(*core, &allowed)) busy += now - ((idle + awaitingDisk) * unit);
+  }
+  return busy;
 }
 
 std::optional<int64_t> readInheritedBytes(pid_t pid, Sharing sharing) {

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "ipc/system.h"
+
 // What the kernel says of a process. Nothing is returned for one that is gone.
 namespace bulkhead {
 
@@ -24,6 +26,13 @@ struct ProcessStatus {
 
 /** Takes constant time. */
 std::optional<ProcessStatus> readStatus(pid_t pid);
+
+/** Whether it runs, or waits for a core. */
+bool isRunnable(pid_t pid);
+/** The sum of its waits for a core, without one that it is in now. */
+Duration readWaitForCores(pid_t pid);
+/** A sum over the cores that this process may use, which grows while they are not idle. It is exact to 10 ms each. */
+Duration readBusyTime();
 
 /** What a process pays for a page that it shares with others. */
 enum class Sharing : uint8_t { kProportional, kFree };

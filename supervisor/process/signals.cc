@@ -8,20 +8,40 @@
 #include <span>
 
 #include "supervisor/alarm.h"
+#include "supervisor/process/suspension.h"
 
 namespace bulkhead {
 namespace {
+
+/** What nohup or a shell's `&` has set to be ignored stays so. */
+bool isIgnored(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler == SIG_IGN;
+}
+
+/** Lets a signal that is otherwise blocked have its usual effect. */
+void submitTo(int signal) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, signal);
+  raise(signal);
+  pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
+  pthread_sigmask(SIG_BLOCK, &set, nullptr);
+}
 
 int openSignals() {
   sigset_t set;
   sigemptyset(&set);
   sigaddset(&set, Signals::cpuTick());
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    // What nohup or a shell's `&` has set to be ignored stays so. A blocked signal would be queued.
-    struct sigaction action{};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) sigaddset(&set, signal);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGTSTP}) {
+    if (!isIgnored(signal)) sigaddset(&set, signal);
   }
+  // These suspend a background job that uses its terminal. Blocked, they would make that fail instead.
+  for (const int signal : {SIGTTIN, SIGTTOU}) {
+    if (!isIgnored(signal) && !isIgnored(SIGTSTP)) std::signal(signal, [](int) { kill(getpid(), SIGTSTP); });
+  }
+  suspension::watch();
   pthread_sigmask(SIG_BLOCK, &set, nullptr);
   // If the program that started us ignores it, our children would vanish with their statuses.
   std::signal(SIGCHLD, SIG_DFL);
@@ -42,7 +62,9 @@ kj::Promise<void> Signals::listen() {
     while (bytes == sizeof batch && (bytes = read(fd_, batch.data(), sizeof batch)) > 0) {
       for (const auto& info : std::span(batch).first(bytes / sizeof(signalfd_siginfo))) {
         const auto signal = static_cast<int>(info.ssi_signo);
-        if (signal != cpuTick()) {
+        if (signal == SIGTSTP) {
+          suspend();
+        } else if (signal != cpuTick()) {
           if (onInterrupt) onInterrupt(signal);
         } else if (const auto found = onCpuTick.find(info.ssi_int); found != onCpuTick.end()) {
           found->second();
@@ -53,13 +75,16 @@ kj::Promise<void> Signals::listen() {
   });
 }
 
+void Signals::suspend() const {
+  if (onSuspend) onSuspend(true);
+  suspension::noteRunning();
+  submitTo(SIGTSTP);
+  if (onSuspend) onSuspend(false);
+}
+
 void dieBy(int signal) {
   std::signal(signal, SIG_DFL);
-  sigset_t set;
-  sigemptyset(&set);
-  sigaddset(&set, signal);
-  pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
-  raise(signal);
+  submitTo(signal);
   _exit(128 + signal);
 }
 

@@ -18,10 +18,13 @@ class Signals {
 
   /** SIGINT, SIGTERM or SIGHUP. */
   std::function<void(int signal)> onInterrupt;
+  /** Ctrl-Z. Called with true before this process is suspended, and with false when it goes on. */
+  std::function<void(bool suspended)> onSuspend;
   std::unordered_map<pid_t, std::function<void()>> onCpuTick;
 
  private:
   kj::Promise<void> listen();
+  void suspend() const;
 
   kj::AutoCloseFd fd_;
   kj::UnixEventPort::FdObserver observer_;

@@ -43,6 +43,7 @@ kj::Promise<Forked> Spares::take(const void* customer) {
     auto process = std::move(ready_.front());
     ready_.pop_front();
     if (!process->isAlive()) continue;
+    process->resumeIfStopped();
     restock_.setIn(kRestockDelay);
     if (ready_.empty()) runOut();
     return Forked(std::move(process));

@@ -8,10 +8,11 @@
 
 #include "ipc/descriptors.h"
 #include "ipc/unix_socket.h"
-#include "supervisor/alarm.h"
 
 namespace bulkhead {
 namespace {
+
+constexpr std::chrono::milliseconds kNudgeAfter{50};
 
 /** All that a script may learn of the user's environment: what `Date` and `Intl` go by. */
 std::vector<std::string> zygoteEnvironment() {
@@ -66,11 +67,13 @@ Zygote::Zygote(kj::UnixEventPort& events, Started started, Listener listener)
     : listener_(std::move(listener)),
       pid_(started.pid),
       socket_(kj::mv(started.socket)),
+      nudge_(events.getTimer(), [this] { nudge(); }),
       observer_(events, socket_, kj::UnixEventPort::FdObserver::OBSERVE_READ),
       task_(listen().eagerlyEvaluate([](kj::Exception&& failure) { abortOnFailure(kj::mv(failure)); })) {}
 
 Zygote::~Zygote() {
   if (isDead()) return;
+  if (!pending_.empty()) kill(pid_, SIGCONT);
   // A fork in progress becomes our child, so let it finish and be named, or nobody would reap it.
   constexpr timeval kLongestFork{.tv_sec = 0, .tv_usec = 500'000};
   setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &kLongestFork, sizeof kLongestFork);
@@ -88,6 +91,13 @@ void Zygote::requestFork(ipc::ForkKind kind) {
   // A dead zygote is dealt with where its end is read.
   if (sent < 0 && errno != EPIPE && errno != ECONNRESET) checked(sent, "sendmsg");
   pending_.push_back({.socket = kj::mv(ours), .vitals = std::move(vitals), .kind = kind});
+  nudge_.setIn(kNudgeAfter);
+}
+
+void Zygote::nudge() {
+  if (isDead() || pending_.empty()) return;
+  kill(pid_, SIGCONT);
+  nudge_.setIn(kNudgeAfter);
 }
 
 kj::Promise<void> Zygote::listen() {

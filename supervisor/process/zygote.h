@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "ipc/fork_protocol.h"
+#include "supervisor/alarm.h"
 #include "supervisor/process/process.h"
 
 namespace bulkhead {
@@ -56,6 +57,8 @@ class Zygote {
   };
 
   kj::Promise<void> listen();
+  /** Somebody may have stopped it, and all who need a process would wait for ever. */
+  void nudge();
   /** False at the end of the stream. */
   bool readReplies(int flags, const decltype(Listener::forked)& forked);
   int reap();
@@ -65,6 +68,7 @@ class Zygote {
   kj::AutoCloseFd socket_;
   std::deque<Pending> pending_;
   bool hasAnswered_ = false;
+  Alarm nudge_;
   kj::UnixEventPort::FdObserver observer_;
   kj::Promise<void> task_;
 };

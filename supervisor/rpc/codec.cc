@@ -44,6 +44,7 @@ void encode(const Closed& closed, wire::Outcome::Builder out) {
   if (!closed.outcome) return;
   out.setReason(toWire(std::string(nameOf(closed.outcome->reason))));
   out.setComplaint(toWire(closed.complaint));
+  out.setIsAccident(closed.outcome->isAccident);
   out.setCpuMs(Milliseconds(closed.outcome->cpu).count());
   out.setWallMs(Milliseconds(closed.outcome->wall).count());
   out.setPeakBytes(closed.outcome->peakBytes);
@@ -118,6 +119,16 @@ Parcel decode(wire::Message::Reader message) {
   for (const ipc::PortId port : ports) parcel.ports.push_back(port);
   for (const auto held : memory) parcel.memory.push_back(held.getId());
   return parcel;
+}
+
+Outcome decodeAccident(wire::Outcome::Reader accident) {
+  constexpr std::array kReasons{Reason::kMemory, Reason::kViolation, Reason::kCrashed};
+  const auto* reason =
+      std::ranges::find_if(kReasons, [&](Reason it) { return nameOf(it) == accident.getReason().cStr(); });
+  require(reason != kReasons.end(), "it named a reason that is no accident");
+  std::string line = decodeName(accident.getComplaint());
+  std::ranges::replace(line, '\n', ' ');
+  return {.reason = *reason, .error = "nothing was listening when its worker " + line};
 }
 
 void encode(const Code& code, wire::Code::Builder out) {

@@ -15,6 +15,8 @@ Script decode(wire::Script::Reader script);
 Limits decode(wire::Limits::Reader limits);
 Narrowing decode(wire::Narrowing::Reader permissions);
 Parcel decode(wire::Message::Reader message);
+/** A worker's accident, as the outcome that it gives its tab. */
+Outcome decodeAccident(wire::Outcome::Reader accident);
 
 void encode(const Code& code, wire::Code::Builder out);
 void encode(const Region& region, wire::Memory::Builder out);

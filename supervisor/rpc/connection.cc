@@ -11,6 +11,9 @@
 
 namespace bulkhead {
 
+/** After this many, other contexts get their turn. */
+constexpr unsigned kCallsInOneTurn = 128;
+
 static_assert(Connection::kOwnerPort == wire::OWNER_PORT);
 
 class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
@@ -33,6 +36,13 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
   kj::Promise<ReadResult> tryReadMessage(kj::ArrayPtr<kj::AutoCloseFd> fdSpace, capnp::ReaderOptions /*options*/,
                                          kj::ArrayPtr<capnp::word> scratch) override {
     if (ended_) return kj::NEVER_DONE;
+    const auto readLater = [&](kj::Promise<void> turn) {
+      callsInTurn_ = 0;
+      return turn.then([=, this] { return tryReadMessage(fdSpace, {}, scratch); });
+    };
+    // Or it could make chores faster than they are done.
+    if (context_.workload().hasChores()) return readLater(context_.workload().whenChoresDone());
+    if (++callsInTurn_ > kCallsInOneTurn) return readLater(timer_.afterDelay(0 * kj::NANOSECONDS));
     // The network's own options must let large replies out. What comes in is held to far less.
     const capnp::ReaderOptions options{.traversalLimitInWords = 4 * ipc::kMaxCallBytes / sizeof(capnp::word)};
     return SocketStream::tryReadMessage(fdSpace, options, scratch);
@@ -53,6 +63,7 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
   }
 
   kj::Promise<void> whenReadable(bool drained) override {
+    callsInTurn_ = 0;
     chargeBuffers();
     return drained ? observer_.whenBecomesReadable() : timer_.afterDelay(0 * kj::NANOSECONDS);
   }
@@ -85,6 +96,7 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
   Context& context_;
   Guard guard_;
   size_t mostWaiting_ = 0;
+  unsigned callsInTurn_ = 0;
   bool ended_ = false;
   bool writing_ = false;
   kj::Maybe<kj::Promise<void>> writer_;

@@ -57,7 +57,7 @@ Service::~Service() = default;
 Service::DispatchCallResult Service::dispatchCall(uint64_t interfaceId, uint16_t methodId, AnyCall call) {
   traffic_.calls++;
   try {
-    if (!faulted_) return route(interfaceId, methodId, call);
+    if (!faulted_) return context_.workload().serve([&] { return route(interfaceId, methodId, call); });
   } catch (const Violation& fault) {
     onFault_(fault.what());
   } catch (const kj::Exception& fault) {
@@ -289,7 +289,7 @@ std::shared_ptr<Region> Service::createRegion(uint64_t bytes, Region::Use use, w
   }
   try {
     return std::make_shared<Region>(++tab.supervisor.lastMemoryId, bytes, use, context_.memory().account(),
-                                    tab.descriptors);
+                                    tab.descriptors, tab.switchboard.chores());
   } catch (const std::runtime_error& error) {
     answer.setError(error.what());
     return nullptr;
@@ -304,6 +304,8 @@ void Service::sendRegion(const std::shared_ptr<Region>& region, wire::Opened::Bu
 
 kj::Promise<void> Service::release(ReleaseContext call) {
   const auto params = call.getParams();
+  require(params.getPorts().size() <= ipc::kMaxReleases && params.getMemory().size() <= ipc::kMaxReleases,
+          "it released too much in one call");
   for (const ipc::PortId port : params.getPorts()) context_.party().close(port);
   for (const ipc::MemoryId memory : params.getMemory()) context_.party().release(memory);
   return kj::READY_NOW;
@@ -325,8 +327,22 @@ kj::Promise<void> Service::unpark(UnparkContext call) {
 
 kj::Promise<void> Service::notify(NotifyContext call) {
   const auto params = call.getParams();
-  const uint32_t woken = context_.party().notify(params.getMemory(), params.getOffset(), params.getCount());
-  call.initResults(sizeHint()).setWoken(woken);
+  auto [promise, fulfiller] = kj::newPromiseAndFulfiller<uint32_t>();
+  context_.party().notify(params.getMemory(), params.getOffset(), params.getCount(),
+                          [done = std::make_shared<decltype(fulfiller)>(kj::mv(fulfiller))](uint32_t woken) {
+                            (*done)->fulfill(kj::mv(woken));
+                          });
+  return promise.then([call](uint32_t woken) mutable { call.initResults(sizeHint()).setWoken(woken); });
+}
+
+kj::Promise<void> Service::listenForBroadcasts(ListenForBroadcastsContext call) {
+  context_.setListensForBroadcasts(call.getParams().getListens());
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> Service::noteUnheard(NoteUnheardContext call) {
+  context_.setUnheardAccident(
+      call.getParams().hasAccident() ? std::optional(decodeAccident(call.getParams().getAccident())) : std::nullopt);
   return kj::READY_NOW;
 }
 

@@ -53,6 +53,8 @@ class Service final : public wire::Supervisor::Server {
 
   kj::Promise<void> freeze(FreezeContext call) override;
   kj::Promise<void> haltWorkers(HaltWorkersContext call) override;
+  kj::Promise<void> listenForBroadcasts(ListenForBroadcastsContext call) override;
+  kj::Promise<void> noteUnheard(NoteUnheardContext call) override;
 
   /** What a template has that its forks could not share. Empty if there is nothing. */
   std::string_view heldByTemplate();

@@ -32,6 +32,7 @@ class Family {
     try {
       call(*member.party, member.account);
     } catch (const Violation&) {
+      for (int steps = input_.ConsumeIntegralInRange(0, 30); steps > 0; steps--) member.party->releaseOne();
       member.party.reset();
       if (member.ownerEnd != nullptr) switchboard_.close(*member.ownerEnd);
     }
@@ -63,7 +64,7 @@ class Family {
   void allocate(Party& party, const std::shared_ptr<Account>& payer, Region::Use use) {
     std::shared_ptr<Region> region;
     try {
-      region = std::make_shared<Region>(++lastMemory_, kPageBytes, use, payer, quota_);
+      region = std::make_shared<Region>(++lastMemory_, kPageBytes, use, payer, quota_, chores_);
     } catch (const std::runtime_error&) {
       return;
     }
@@ -87,7 +88,7 @@ class Family {
         [&] { party.release(id()); },
         [&] { party.park(id(), id(), id(), [](bool) {}); },
         [&] { party.unpark(id()); },
-        [&] { party.notify(id(), id(), id()); },
+        [&] { party.notify(id(), id(), id(), [](uint32_t) {}); },
         [&] { party.hasUnreadFrames(); },
     };
     calls[input_.ConsumeIntegralInRange<size_t>(0, calls.size() - 1)]();
@@ -95,7 +96,8 @@ class Family {
 
   Input& input_;
   std::shared_ptr<DescriptorQuota> quota_;
-  Switchboard switchboard_{std::make_shared<Topics>()};
+  Chores chores_;
+  Switchboard switchboard_{std::make_shared<Topics>(), chores_};
   std::array<Member, 3> members_;
   ipc::MemoryId lastMemory_ = 0;
 };

@@ -18,7 +18,13 @@ struct Parties : ::testing::Test {
   /** Memory that the owner holds, under the id 7. */
   void allocate(size_t bytes) {
     auto quota = std::make_shared<DescriptorQuota>(std::make_shared<size_t>(100));
-    owner->hold(std::make_shared<Region>(7, bytes, Region::Use::kData, ownerAccount, quota));
+    owner->hold(std::make_shared<Region>(7, bytes, Region::Use::kData, ownerAccount, quota, chores));
+  }
+
+  uint32_t notify(uint64_t offset, uint32_t count) const {
+    uint32_t woken = UINT32_MAX;
+    owner->notify(7, offset, count, [&](uint32_t answer) { woken = answer; });
+    return woken;
   }
 
   size_t readAsWorker() const {
@@ -28,7 +34,8 @@ struct Parties : ::testing::Test {
     return entries;
   }
 
-  Switchboard switchboard{std::make_shared<Topics>()};
+  Chores chores;
+  Switchboard switchboard{std::make_shared<Topics>(), chores};
   std::shared_ptr<Account> ownerAccount = std::make_shared<Account>();
   std::shared_ptr<Account> workerAccount = std::make_shared<Account>();
   std::unique_ptr<Party> owner = std::make_unique<Party>(switchboard, ownerAccount);
@@ -90,11 +97,11 @@ TEST_F(Parties, WaitersWakeInOrderAndOnlyAtTheirOffset) {
     owner->park(7, ticket == 2 ? 8 : 0, ticket, [&, ticket](bool notified) { answers.emplace_back(ticket, notified); });
   }
   owner->unpark(3);
-  EXPECT_EQ(owner->notify(7, 0, 2), 2);
-  EXPECT_EQ(owner->notify(7, 4, 9), 0);
+  EXPECT_EQ(notify(0, 2), 2);
+  EXPECT_EQ(notify(4, 9), 0);
   owner->unpark(1);
   EXPECT_THAT(answers, ElementsAre(Pair(3, false), Pair(1, true), Pair(4, true)));
-  EXPECT_EQ(owner->notify(7, 0, 9), 1);
+  EXPECT_EQ(notify(0, 9), 1);
 }
 
 }  // namespace

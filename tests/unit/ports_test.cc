@@ -183,7 +183,7 @@ class World {
 
   std::shared_ptr<Region> allocate(Actor& actor, Region::Use use) {
     actor.holds[++lastMemory_]++;
-    return std::make_shared<Region>(lastMemory_, (1 + below(32)) * kPageBytes, use, actor.account, quota_);
+    return std::make_shared<Region>(lastMemory_, (1 + below(32)) * kPageBytes, use, actor.account, quota_, chores_);
   }
 
   void release(Actor& actor) {
@@ -326,7 +326,8 @@ class World {
   std::shared_ptr<size_t> descriptorsLeft_ = std::make_shared<size_t>(kDescriptors);
   std::shared_ptr<DescriptorQuota> quota_ = std::make_shared<DescriptorQuota>(descriptorsLeft_);
   std::shared_ptr<Topics> topics_ = std::make_shared<Topics>();
-  std::unique_ptr<Switchboard> switchboard_ = std::make_unique<Switchboard>(topics_);
+  Chores chores_;
+  std::unique_ptr<Switchboard> switchboard_ = std::make_unique<Switchboard>(topics_, chores_);
   std::vector<Answer> answers_;
   std::array<Actor, 4> actors_;
   PortId lastPort_ = 1;
