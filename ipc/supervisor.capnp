@@ -104,6 +104,8 @@ struct Job {
   isTraced @8 :Bool;        # these three are for debugging.capnp
   isInspected @9 :Bool;
   waitsForDebugger @10 :Bool;
+  timeZone @11 :Text;       # these two are absent where the supervisor's own hold
+  locale @12 :Text;
 }
 
 enum Role {

@@ -4,6 +4,7 @@
 
 #include "js-api/errors/errors.h"
 #include "js-api/global/job.h"
+#include "js-api/global/locale.h"
 #include "js-api/hosted/guest.h"
 #include "js-api/trace/recorder.h"
 #include "worker/interrupts.h"
@@ -48,6 +49,10 @@ void Context::takeJob() {
   auto [answer, channel] = link_.callForDescriptors(link_.supervisor().readyRequest(ipc::sizeHint()));
   // A poke that came before there was anything to aim it at.
   if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);
+  const auto job = answer.getJob();
+  js::setTimeZone(engine_.isolate(),
+                  job.hasTimeZone() ? std::optional(ipc::toString(job.getTimeZone())) : std::nullopt);
+  js::setLocale(engine_.isolate(), job.hasLocale() ? std::optional(ipc::toString(job.getLocale())) : std::nullopt);
   if (answer.getJob().getRole() < wire::Role::SANDBOX) {
     vitals().pulse.wake();
     if (answer.getJob().getIsTraced()) js::Recorder::install(realm);

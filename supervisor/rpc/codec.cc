@@ -50,6 +50,18 @@ void encode(const Closed& closed, wire::Outcome::Builder out) {
   out.setPeakBytes(closed.outcome->peakBytes);
 }
 
+/** From the tab's variables, since a worker keeps these whatever its own permissions are. */
+void encodeLocale(const Permissions& tab, wire::Job::Builder out) {
+  const auto valueOf = [&](const char* name) {
+    const auto found = tab.env.find(name);
+    return found != tab.env.end() ? found->second : std::nullopt;
+  };
+  if (const auto zone = valueOf("TZ")) out.setTimeZone(toWire(*zone));
+  for (const char* name : {"LC_ALL", "LC_MESSAGES", "LANG"}) {
+    if (const std::string locale = valueOf(name).value_or(""); !locale.empty()) return out.setLocale(toWire(locale));
+  }
+}
+
 }  // namespace
 
 std::string toLabel(std::string name) {
@@ -179,6 +191,7 @@ void encodeJob(Context& context, const Code& code, wire::Job::Builder out) {
   out.setCwd(toWire(spec.cwd));
   auto args = out.initArgs(spec.args.size());
   for (unsigned i = 0; i < args.size(); i++) args.set(i, toWire(spec.args[i]));
+  if (spec.isHosted) encodeLocale(*spec.permissions, out);
   out.setCores(context.tab().supervisor.cores);
   out.setColorOut(spec.colorOut);
   out.setColorErr(spec.colorErr);
