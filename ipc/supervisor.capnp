@@ -21,7 +21,11 @@ interface Supervisor {
   # channel's memory and doorbell travel beside the reply, as for `Opened`.
 
   readCode @1 (paths :List(Text)) -> (files :List(Code));
-  # Answers the first paths only, if all of them would make too large a reply.
+  # Answers the first paths only, if all of them would make too large a reply. After a NUL, a path
+  # may have an ending to add if the name before it is no file that may be read.
+
+  readMoreCode @29 () -> (piece :Data);
+  # The next piece of the last file that had `bytesLeft`.
 
   flushOutput @2 (wait :Bool);
   # Has the output ring read. With `wait`, returns once it has been.
@@ -135,6 +139,7 @@ struct Code {
       path @0 :Text;        # with links resolved
       source @1 :Data;
       packageFormat @2 :Format;  # the `type` in the nearest package.json
+      bytesLeft @5 :UInt32;     # if `source` is only the start; the last file of a reply alone has any
     }
     failure :group {
       kind @3 :Fault;

@@ -18,7 +18,8 @@ void readCodeBytes(Call call) {
   const auto answer = link.call(kj::mv(request));
   const auto code = answer.getFiles()[0];
   if (code.isFailure()) return call.GetReturnValue().Set(toJs(isolate, code));
-  call.GetReturnValue().Set(copyToJs(isolate, code.getFile().getSource()));
+  std::string joined;
+  call.GetReturnValue().Set(copyToJs(isolate, sourceOf(isolate, code.getFile(), joined)));
 }
 
 void findBytes(Call call) {

@@ -21,6 +21,19 @@ Value decodeSource(v8::Isolate* isolate, std::string_view bytes) {
 
 }  // namespace
 
+Bytes sourceOf(v8::Isolate* isolate, wire::Code::File::Reader file, std::string& joined) {
+  if (file.getBytesLeft() == 0) return file.getSource();
+  ipc::Link& link = Realm::of(isolate).host().link();
+  const size_t size = file.getSource().size() + file.getBytesLeft();
+  joined.reserve(size);
+  joined = asText(file.getSource());
+  while (joined.size() < size) {
+    const auto answer = link.call(link.supervisor().readMoreCodeRequest(ipc::sizeHint()));
+    joined += asText(answer.getPiece());
+  }
+  return asBytes(joined);
+}
+
 Value toJs(v8::Isolate* isolate, wire::Code::Reader code) {
   if (code.isFailure()) {
     const auto failure = code.getFailure();
@@ -28,8 +41,9 @@ Value toJs(v8::Isolate* isolate, wire::Code::Reader code) {
                                toJs(isolate, ipc::toString(failure.getMessage()))});
   }
   const auto file = code.getFile();
+  std::string joined;
   return toJsArray(isolate, {v8::True(isolate), toJs(isolate, ipc::toString(file.getPath())),
-                             decodeSource(isolate, asText(file.getSource())),
+                             decodeSource(isolate, asText(sourceOf(isolate, file, joined))),
                              v8::Integer::New(isolate, std::to_underlying(file.getPackageFormat()))});
 }
 

@@ -3,6 +3,7 @@
 #include "ipc/ring.h"
 #include "supervisor/files/file_service.h"
 #include "supervisor/imports/batch.h"
+#include "supervisor/imports/long_source.h"
 #include "supervisor/net/network_service.h"
 #include "supervisor/rpc/codec.h"
 #include "supervisor/rpc/debugging_service.h"
@@ -83,9 +84,11 @@ Service::DispatchCallResult Service::route(uint64_t interfaceId, uint16_t method
 
 kj::Promise<void> Service::ready(ReadyContext call) {
   require(!std::exchange(hasJob_, true), "it asked for a second script");
-  const Code code = context_.takeCode();
+  Code code = context_.takeCode();
+  const size_t bytesLeft = holdBack(code);
   auto answer = call.initResults(sizeHint(wireBytesOf(code) + 512));
   encodeJob(context_, code, answer.initJob());
+  if (bytesLeft > 0) answer.getJob().getCode().getFile().setBytesLeft(bytesLeft);
   if (Embedding* embedding = context_.embedding()) {
     answer.setReceipt(session_.renewReceipt(call.getParams().getReceipt()));
     const auto channel = std::make_shared<std::array<kj::AutoCloseFd, 2>>(embedding->takeChannel());
@@ -139,10 +142,26 @@ kj::Promise<void> Service::readCode(ReadCodeContext call) {
           for (Code& file : files) {
             if (!file) file.error().message = session_.explain(std::move(file.error().message));
           }
+          const size_t bytesLeft = holdBack(files.back());
           auto out = call.initResults(sizeOfAll(files)).initFiles(files.size());
           for (unsigned i = 0; i < out.size(); i++) encode(files[i], out[i]);
+          if (bytesLeft > 0) out[out.size() - 1].getFile().setBytesLeft(bytesLeft);
         });
   });
+}
+
+size_t Service::holdBack(Code& code) {
+  if (!code || code->source.size() <= LongSource::kPieceBytes) return 0;
+  longSource_ = std::make_unique<LongSource>(*code, context_.memory().account(), context_.tab().disk);
+  return longSource_->bytesLeft();
+}
+
+kj::Promise<void> Service::readMoreCode(ReadMoreCodeContext call) {
+  require(longSource_ != nullptr, "it asked for more of a file that it has whole");
+  const std::string_view piece = longSource_->takePiece();
+  call.initResults(sizeHint(piece.size())).setPiece(ipc::toWire(asBytes(piece)));
+  if (longSource_->bytesLeft() == 0) longSource_.reset();
+  return kj::READY_NOW;
 }
 
 kj::Promise<void> Service::flushOutput(FlushOutputContext call) {

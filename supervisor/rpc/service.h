@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "ipc/supervisor.capnp.h"
+#include "supervisor/imports/code.h"
 #include "supervisor/ports/region.h"
 #include "supervisor/rpc/session.h"
 
@@ -10,6 +11,7 @@ namespace bulkhead {
 
 class DebuggingService;
 class FileService;
+class LongSource;
 class NetworkService;
 
 /** Checks and decodes the calls of one context. What they mean is up to Context and Party. */
@@ -27,6 +29,7 @@ class Service final : public wire::Supervisor::Server {
 
   kj::Promise<void> ready(ReadyContext call) override;
   kj::Promise<void> readCode(ReadCodeContext call) override;
+  kj::Promise<void> readMoreCode(ReadMoreCodeContext call) override;
   kj::Promise<void> flushOutput(FlushOutputContext call) override;
   kj::Promise<void> idle(IdleContext call) override;
   kj::Promise<void> collected(CollectedContext call) override;
@@ -56,6 +59,9 @@ class Service final : public wire::Supervisor::Server {
   kj::Promise<void> listenForBroadcasts(ListenForBroadcastsContext call) override;
   kj::Promise<void> noteUnheard(NoteUnheardContext call) override;
 
+  /** Cuts a long source short, and keeps the rest for `readMoreCode`. Returns how many bytes that is. */
+  size_t holdBack(Code& code);
+
   /** What a template has that its forks could not share. Empty if there is nothing. */
   std::string_view heldByTemplate();
 
@@ -71,6 +77,7 @@ class Service final : public wire::Supervisor::Server {
   std::unique_ptr<NetworkService> network_;
   std::unique_ptr<FileService> files_;
   std::unique_ptr<DebuggingService> debugging_;
+  std::unique_ptr<LongSource> longSource_;
   bool faulted_ = false;
   bool hasJob_ = false;
   bool readingCode_ = false;
