@@ -1,4 +1,5 @@
 // The decoders of https://encoding.spec.whatwg.org/, sections 10 to 13.
+import { BIG5_EXTRAS } from "./big5_extras.ts";
 import {
   END,
   ERROR,
@@ -48,7 +49,7 @@ function gb18030(decoder: SteppingDecoder): number {
 
 const BIG5_CORE = icuTable("windows-950", withoutPrivateUse);
 const BIG5_HKSCS = icuTable("big5-hkscs", withoutPrivateUse);
-const BIG5: Table = (pair) => (BIG5_CORE(pair) === ERROR ? BIG5_HKSCS(pair) : BIG5_CORE(pair));
+const BIG5: Table = (pair) => BIG5_EXTRAS.get(pair) ?? (BIG5_CORE(pair) === ERROR ? BIG5_HKSCS(pair) : BIG5_CORE(pair));
 
 /** https://encoding.spec.whatwg.org/#big5-decoder */
 function big5(decoder: SteppingDecoder): number {

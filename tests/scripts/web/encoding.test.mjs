@@ -55,6 +55,7 @@ await test("each decoder gives the same text whole and byte by byte", () => {
     ["iso-8859-3", "a5", "\ufffd"],
     ["x-user-defined", "41 80", "A\uf780"],
     ["gbk", "d6d0 80 90308130 8128 8130", "中€𐀀\ufffd(\ufffd"],
+    ["big5", "8e69 a3c0 f9fe", "\u7bb8\u2400\uffed"],
     ["big5", "a4a4 8862 8130", "中Ê\u0304\ufffd0"],
     ["euc-kr", "c7d1 8141", "한갂"],
     ["sjis", "93fa b1 8740 a0", "日ｱ①\ufffd"],
