@@ -63,12 +63,12 @@ void setLimit(Limits& limits, std::string_view name, double value);
 /** A list by its name, such as "read". Throws std::invalid_argument if there is no such list. */
 std::vector<std::string>& permissionList(Permissions& permissions, std::string_view name);
 
-class Session;
+class HostedSandbox;
 
 /** Answers one host call, now or later, from any thread. Only the first answer counts, and a late one is dropped. */
 class Reply {
  public:
-  Reply(std::weak_ptr<Session> session, uint64_t ticket, size_t maxValueBytes, bool isBlocking)
+  Reply(std::weak_ptr<HostedSandbox> session, uint64_t ticket, size_t maxValueBytes, bool isBlocking)
       : session_(std::move(session)), ticket_(ticket), maxValueBytes_(maxValueBytes), isBlocking_(isBlocking) {}
 
   /** Makes it a promise now, as returning without an answer would. For one that another thread is to answer. */
@@ -95,10 +95,10 @@ class Reply {
 
  private:
   /** Null if an answer would have nowhere to go. */
-  std::shared_ptr<Session> session() const;
+  std::shared_ptr<HostedSandbox> session() const;
 
   /** Weak, since the sandbox's own Host may keep this. */
-  std::weak_ptr<Session> session_;
+  std::weak_ptr<HostedSandbox> session_;
   uint64_t ticket_;
   size_t maxValueBytes_;
   bool isBlocking_;

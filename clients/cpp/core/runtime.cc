@@ -1,5 +1,5 @@
+#include "clients/cpp/core/hosted_template.h"
 #include "clients/cpp/core/program.h"
-#include "clients/cpp/core/template_session.h"
 
 namespace bulkhead::core {
 namespace {
@@ -21,7 +21,7 @@ class HubRuntime final : public Runtime {
 
   void makeTemplate(TemplateOptions options, Done<std::shared_ptr<Template>> done, const Blocking* blocking) override {
     hub_->checkProcess();
-    const auto made = std::make_shared<TemplateSession>(hub_, std::move(options));
+    const auto made = std::make_shared<HostedTemplate>(hub_, std::move(options));
     made->make(handOver(made, std::move(done)), blocking);
   }
 
@@ -39,12 +39,12 @@ class HubRuntime final : public Runtime {
   int pid() const override { return hub_->pid(); }
 
  private:
-  std::shared_ptr<TemplateSession> bareTemplate() {
+  std::shared_ptr<HostedTemplate> bareTemplate() {
     // In a host that has not polled for a while, news of its end may be waiting.
     hub_->exchange();
     const std::scoped_lock lock(mutex_);
     if (!bare_ || bare_->isClosed()) {
-      bare_ = std::make_shared<TemplateSession>(hub_, TemplateOptions{});
+      bare_ = std::make_shared<HostedTemplate>(hub_, TemplateOptions{});
       bare_->make([](Result<void>&&) {}, nullptr);
     }
     return bare_;
@@ -52,7 +52,7 @@ class HubRuntime final : public Runtime {
 
   const std::shared_ptr<Hub> hub_;
   std::mutex mutex_;
-  std::shared_ptr<TemplateSession> bare_;
+  std::shared_ptr<HostedTemplate> bare_;
 };
 
 }  // namespace

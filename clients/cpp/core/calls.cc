@@ -1,4 +1,4 @@
-#include "clients/cpp/core/session.h"
+#include "clients/cpp/core/hosted_sandbox.h"
 
 namespace bulkhead::core {
 namespace {
@@ -31,11 +31,11 @@ Frame::Kind frameKindOf(Call::Kind kind) {
 
 // The queue
 
-size_t Session::maxValueBytes(const Limits& limits) const {
+size_t HostedSandbox::maxValueBytes(const Limits& limits) const {
   return (limits.valueBytes ? boundsOfCall(limits, spec_.bounds, hub_->caps()) : spec_.bounds).maxValueBytes();
 }
 
-void Session::call(const Call& call, Done<Bytes> done, const Blocking* blocking) {
+void HostedSandbox::call(const Call& call, Done<Bytes> done, const Blocking* blocking) {
   hub_->checkProcess();
   if (call.name.size() + call.source.size() > kLongestText) throw std::invalid_argument("the source is over 512 MB");
   Job job{
@@ -71,7 +71,7 @@ void Session::call(const Call& call, Done<Bytes> done, const Blocking* blocking)
   tidy(lock);
 }
 
-void Session::submit(Job job) {
+void HostedSandbox::submit(Job job) {
   const bool isNext = !running_ && queue_.empty() && !stop_ && !ending_;
   if (std::optional<Failure> refusal = refusalOf(job)) {
     refusal->usage = usage_;
@@ -87,7 +87,7 @@ void Session::submit(Job job) {
   }
 }
 
-std::optional<Failure> Session::refusalOf(const Job& job) const {
+std::optional<Failure> HostedSandbox::refusalOf(const Job& job) const {
   if (job.stop.stop_requested()) return Failure{.reason = Reason::kTerminated, .message = "the call was cancelled"};
   if (const size_t size = job.frame.get().value.size(); size > job.bounds.maxValueBytes()) {
     return Failure{.name = "RangeError",
@@ -102,7 +102,7 @@ std::optional<Failure> Session::refusalOf(const Job& job) const {
                             std::to_string(queuedBytes_) + " bytes are waiting"};
 }
 
-void Session::withdraw(const std::function<bool(const Job&)>& matches, const Failure& why) {
+void HostedSandbox::withdraw(const std::function<bool(const Job&)>& matches, const Failure& why) {
   for (auto job = queue_.begin(); job != queue_.end();) {
     if (!matches(*job)) {
       ++job;
@@ -114,7 +114,7 @@ void Session::withdraw(const std::function<bool(const Job&)>& matches, const Fai
   }
 }
 
-Session::Job Session::takeQueued() {
+HostedSandbox::Job HostedSandbox::takeQueued() {
   Job job = std::move(queue_.front());
   queue_.pop_front();
   queuedBytes_ -= job.frame.bytes();
@@ -123,7 +123,7 @@ Session::Job Session::takeQueued() {
 
 // The running call
 
-void Session::start(Job job) {
+void HostedSandbox::start(Job job) {
   const Bounds& bounds = running_.emplace(std::move(job)).bounds;
   transcript_.begin(bounds.outputBytes);
   if (outbox_.size() == 0 && channel_->hasWork()) return violate("a frame between calls");
@@ -142,7 +142,7 @@ void Session::start(Job job) {
   listenFrom(now);
 }
 
-void Session::startClock(Clock::time_point now) {
+void HostedSandbox::startClock(Clock::time_point now) {
   const int64_t wall = toBoard(running_->bounds.wallMs);
   deadline_ = wall == 0 ? kNever : now + Duration(wall);
   ipc::CallSlot& slot = hub_->slot(*id_);
@@ -150,13 +150,13 @@ void Session::startClock(Clock::time_point now) {
   slot.wallLimit.store(wall, std::memory_order_release);
 }
 
-void Session::leaveBoard() {
+void HostedSandbox::leaveBoard() {
   if (!id_) return;
   std::atomic<uint64_t>& serial = hub_->slot(*id_).serial;
   serial.store(roundUp(serial.load(std::memory_order_relaxed), 2), std::memory_order_release);
 }
 
-void Session::send(HeldFrame frame) {
+void HostedSandbox::send(HeldFrame frame) {
   outbox_.send(*channel_, std::move(frame));
   if (outbox_.size() == 0) return;
   // Each host call has two answers at most, and is in flight until they are read.
@@ -169,13 +169,13 @@ void Session::send(HeldFrame frame) {
   if (!isDriver()) notify();
 }
 
-void Session::onDeadline() {
+void HostedSandbox::onDeadline() {
   if (!running_)
     return giveUpOpening("no place came free for a synchronous spawn (maxSandboxes, or the server's --jobs)");
   stop(Reason::kTimeout, "the call took longer than " + numberText(running_->bounds.wallMs) + " ms (limits.wallMs)");
 }
 
-bool Session::stepCall(Lock& lock) {
+bool HostedSandbox::stepCall(Lock& lock) {
   if (isListening() && channel_->hasWork()) {
     // The sandbox may have spent its time waiting for us: for room in a ring, or for a host function.
     if (const auto now = Clock::now(); now - kLate > deadline_ && !std::exchange(hasRestartedClock_, true)) {
@@ -200,7 +200,7 @@ bool Session::stepCall(Lock& lock) {
 }
 
 /** False if no frame has come whole. */
-bool Session::readFrame(Lock& lock) {
+bool HostedSandbox::readFrame(Lock& lock) {
   if (isAtFault_) return false;
   const Bounds& bounds = running_->bounds;
   const auto longestLog = static_cast<size_t>(std::min<double>(bounds.outputBytes, kLongestText));
@@ -219,7 +219,7 @@ bool Session::readFrame(Lock& lock) {
   return frame.has_value();
 }
 
-void Session::onFrame(Lock& lock, const Frame& frame) {
+void HostedSandbox::onFrame(Lock& lock, const Frame& frame) {
   if (frame.kind == Frame::kLog) {
     if (!Transcript::isLevel(frame.name)) return violate("a log line of an unknown level");
     if (!transcript_.add(frame.name, frame.text)) return stopForOutput();
@@ -242,7 +242,7 @@ void Session::onFrame(Lock& lock, const Frame& frame) {
   }
 }
 
-void Session::onAnswer(const Frame& frame) {
+void HostedSandbox::onAnswer(const Frame& frame) {
   // Whoever stopped it has been told that the call will fail.
   if (stop_) return;
   leaveBoard();
@@ -260,11 +260,11 @@ void Session::onAnswer(const Frame& frame) {
   answerNeedsUsage_ = areWorkersResting_ || frame.kind == Frame::kFailure ? askForUsage(areWorkersResting_) : 0;
 }
 
-void Session::log(Lock& lock, std::string_view level, std::string_view text) {
+void HostedSandbox::log(Lock& lock, std::string_view level, std::string_view text) {
   if (hasLog_ && host_) outside(lock, [host = host_, level, text] { host->log(level, text); });
 }
 
-void Session::finishCall(Lock& lock, Result<Bytes> result) {
+void HostedSandbox::finishCall(Lock& lock, Result<Bytes> result) {
   Job job = std::move(*running_);
   running_.reset();
   answer_.reset();
@@ -288,7 +288,7 @@ void Session::finishCall(Lock& lock, Result<Bytes> result) {
   if (channel_) channel_->trim();
 }
 
-void Session::settle(Lock& lock, Job job, Result<Bytes> result) {
+void HostedSandbox::settle(Lock& lock, Job job, Result<Bytes> result) {
   if (job.isBlocking) hasBlockingJob_ = false;
   outside(lock, [&] {
     Job own = std::move(job);

@@ -1,28 +1,28 @@
-#include "clients/cpp/core/template_session.h"
+#include "clients/cpp/core/hosted_template.h"
 
 namespace bulkhead::core {
 
-TemplateSession::TemplateSession(std::shared_ptr<Hub> hub, TemplateOptions options)
-    : Session(std::move(hub), std::move(static_cast<SandboxOptions&>(options))) {
+HostedTemplate::HostedTemplate(std::shared_ptr<Hub> hub, TemplateOptions options)
+    : HostedSandbox(std::move(hub), std::move(static_cast<SandboxOptions&>(options))) {
   const std::string_view filename = options.filename.empty() ? std::string_view("setup.js") : options.filename;
   if (!options.setup.empty()) prepare({.kind = ipc::Frame::kLoad, .name = filename, .text = options.setup});
   prepare({.kind = ipc::Frame::kFreeze});
 }
 
-void TemplateSession::make(Done<void> done, const Blocking* blocking) {
+void HostedTemplate::make(Done<void> done, const Blocking* blocking) {
   open(std::move(done), blocking, [this] {
     const Lock lock(mutex_);
     if (admit()) hub_->send(request::makeTemplate(*id_, spec_));
   });
 }
 
-void TemplateSession::spawn(SandboxOptions options, Done<std::shared_ptr<Sandbox>> done, const Blocking* blocking) {
+void HostedTemplate::spawn(SandboxOptions options, Done<std::shared_ptr<Sandbox>> done, const Blocking* blocking) {
   hub_->checkProcess();
-  const auto child = std::make_shared<Session>(hub_, std::move(options));
+  const auto child = std::make_shared<HostedSandbox>(hub_, std::move(options));
   child->open(handOver(child, std::move(done)), blocking, [&] { adopt(child, blocking); });
 }
 
-void TemplateSession::adopt(const std::shared_ptr<Session>& child, const Blocking* blocking) {
+void HostedTemplate::adopt(const std::shared_ptr<HostedSandbox>& child, const Blocking* blocking) {
   Lock lock(mutex_);
   if (!isOpening()) return launch(*child);
   waiting_.push_back(child);
@@ -39,12 +39,12 @@ void TemplateSession::adopt(const std::shared_ptr<Session>& child, const Blockin
   }
 }
 
-void TemplateSession::onOpeningOver() {
+void HostedTemplate::onOpeningOver() {
   for (const auto& child : std::exchange(waiting_, {})) launch(*child);
 }
 
 /** Under this template's lock, so that its id cannot have become another's. */
-void TemplateSession::launch(Session& child) {
+void HostedTemplate::launch(HostedSandbox& child) {
   if (std::optional<Failure> why = whyClosed()) return child.refuse(std::move(*why));
   child.spawnFrom(*id_);
 }

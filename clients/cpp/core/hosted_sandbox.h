@@ -10,13 +10,13 @@
 namespace bulkhead::core {
 
 /**
- * A sandbox, and a template until it is frozen. session.cc has its life, session_calls.cc the calls into it, and
- * session_host_calls.cc those out of it. Nothing that it reads from the channel is trusted.
+ * A sandbox, and a template until it is frozen. hosted_sandbox.cc has its life, calls.cc the calls into it, and
+ * host_calls.cc those out of it. Nothing that it reads from the channel is trusted.
  */
-class Session : public Hosted, public Sandbox {
+class HostedSandbox : public Hosted, public Sandbox {
  public:
   /** Throws std::invalid_argument. */
-  Session(std::shared_ptr<Hub> hub, SandboxOptions options);
+  HostedSandbox(std::shared_ptr<Hub> hub, SandboxOptions options);
 
   /** `launch` is run with no lock held, and must lead to `spawnFrom`, `refuse` or the like. */
   void open(Done<void> done, const Blocking* blocking, const std::function<void()>& launch);
@@ -78,7 +78,7 @@ class Session : public Hosted, public Sandbox {
   /** The host's exceptions that the script may yet fail with, by the ids of their host calls. */
   using Causes = std::list<std::pair<uint32_t, Cause>>;
 
-  // session.cc
+  // hosted_sandbox.cc
   void onEvent(Event& event) override;
   bool step(Lock& lock) override;
   bool isQuiet() const override;
@@ -100,7 +100,7 @@ class Session : public Hosted, public Sandbox {
   bool hasUsage(uint64_t number) const { return ending_ || usagesAnswered_ >= number; }
   Outcome outcome() const;
 
-  // session_calls.cc
+  // calls.cc
   bool isListening() const override { return running_ && channel_ && !answer_ && !stop_ && !ending_; }
   Clock::time_point deadline() const override { return isListening() || isAwaitingPlace() ? deadline_ : kNever; }
   void onDeadline() override;
@@ -120,7 +120,7 @@ class Session : public Hosted, public Sandbox {
   void finishCall(Lock& lock, Result<Bytes> result);
   void settle(Lock& lock, Job job, Result<Bytes> result);
 
-  // session_host_calls.cc
+  // host_calls.cc
   double mostHostCalls() const;
   void onHostCall(Lock& lock, const ipc::Frame& frame);
   void dispatch(Lock& lock, const ipc::Frame& frame, uint64_t ticket);

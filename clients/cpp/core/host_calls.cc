@@ -1,5 +1,5 @@
 #include "clients/cpp/core/host_values.h"
-#include "clients/cpp/core/session.h"
+#include "clients/cpp/core/hosted_sandbox.h"
 
 namespace bulkhead::core {
 namespace {
@@ -17,9 +17,9 @@ uint32_t idOf(uint64_t ticket) { return static_cast<uint32_t>(ticket); }
 }  // namespace
 
 /** An import does not wait for room, nor does a call that a getter makes while another's arguments are written. */
-double Session::mostHostCalls() const { return spec_.bounds.hostCalls + 2; }
+double HostedSandbox::mostHostCalls() const { return spec_.bounds.hostCalls + 2; }
 
-void Session::onHostCall(Lock& lock, const Frame& frame) {
+void HostedSandbox::onHostCall(Lock& lock, const Frame& frame) {
   const std::string* label = nullptr;
   if (frame.kind == Frame::kModuleCall) {
     if (hasLoadModule_ || !modules_.empty()) label = &kModulesLabel;
@@ -46,14 +46,14 @@ void Session::onHostCall(Lock& lock, const Frame& frame) {
   defer(ticket);
 }
 
-void Session::defer(uint64_t ticket) {
+void HostedSandbox::defer(uint64_t ticket) {
   HostCall* call = findHostCall(ticket);
   if (call == nullptr || std::exchange(call->isPromised, true)) return;
   send(HeldFrame({.kind = Frame::kHostPending, .id = idOf(ticket)}));
 }
 
-void Session::dispatch(Lock& lock, const Frame& frame, uint64_t ticket) {
-  const auto self = std::static_pointer_cast<Session>(shared_from_this());
+void HostedSandbox::dispatch(Lock& lock, const Frame& frame, uint64_t ticket) {
+  const auto self = std::static_pointer_cast<HostedSandbox>(shared_from_this());
   Reply reply(self, ticket, running_->bounds.maxValueBytes(), running_->isBlocking);
   if (frame.kind == Frame::kHostCall) {
     const size_t index = functions_.find(frame.name)->second.index;
@@ -74,12 +74,12 @@ void Session::dispatch(Lock& lock, const Frame& frame, uint64_t ticket) {
 }
 
 /** Null if it has been answered, or nothing waits for it any more. */
-Session::HostCall* Session::findHostCall(uint64_t ticket) {
+HostedSandbox::HostCall* HostedSandbox::findHostCall(uint64_t ticket) {
   const auto found = hostCalls_.find(idOf(ticket));
   return found != hostCalls_.end() && found->second.ticket == ticket && isListening() ? &found->second : nullptr;
 }
 
-void Session::answer(uint64_t ticket, Frame frame) {
+void HostedSandbox::answer(uint64_t ticket, Frame frame) {
   if (findHostCall(ticket) == nullptr) return;
   // A script that does little but wait for its host neither sleeps for long, nor uses the CPU time that gets it looked
   // at.
@@ -92,7 +92,7 @@ void Session::answer(uint64_t ticket, Frame frame) {
   if (!hasDriver()) listenFrom(now);
 }
 
-void Session::answerWithValue(uint64_t ticket, Bytes clone) {
+void HostedSandbox::answerWithValue(uint64_t ticket, Bytes clone) {
   const Lock lock(mutex_);
   const HostCall* call = findHostCall(ticket);
   if (call == nullptr) return;
@@ -105,8 +105,8 @@ void Session::answerWithValue(uint64_t ticket, Bytes clone) {
   answer(ticket, {.kind = Frame::kHostThrow, .name = "RangeError", .text = message});
 }
 
-void Session::answerWithError(uint64_t ticket, std::string_view name, std::optional<std::string_view> message,
-                              Cause cause) {
+void HostedSandbox::answerWithError(uint64_t ticket, std::string_view name, std::optional<std::string_view> message,
+                                    Cause cause) {
   // Declared first, and so destroyed with the lock free.
   Causes forgotten;
   const Lock lock(mutex_);
@@ -123,7 +123,7 @@ void Session::answerWithError(uint64_t ticket, std::string_view name, std::optio
   answer(ticket, {.kind = Frame::kHostThrow, .name = name, .text = text});
 }
 
-std::shared_ptr<Session> Reply::session() const {
+std::shared_ptr<HostedSandbox> Reply::session() const {
   auto session = session_.lock();
   return session && !session->hub_->isInForkedChild() ? session : nullptr;
 }

@@ -1,4 +1,4 @@
-#include "clients/cpp/core/session.h"
+#include "clients/cpp/core/hosted_sandbox.h"
 
 #include "clients/cpp/core/host_values.h"
 
@@ -10,7 +10,7 @@ constexpr std::chrono::seconds kLongestFreeze{30};
 
 }  // namespace
 
-Session::Session(std::shared_ptr<Hub> hub, SandboxOptions options)
+HostedSandbox::HostedSandbox(std::shared_ptr<Hub> hub, SandboxOptions options)
     : Hosted(std::move(hub)),
       spec_(specOf(options, hub_->caps())),
       host_(std::move(options.host)),
@@ -29,7 +29,7 @@ Session::Session(std::shared_ptr<Hub> hub, SandboxOptions options)
 
 // Opening
 
-void Session::prepare(const ipc::Frame& frame) {
+void HostedSandbox::prepare(const ipc::Frame& frame) {
   Job& job = queue_.emplace_back(HeldFrame(frame), spec_.bounds);
   if (frame.kind == ipc::Frame::kFreeze) {
     // It collects the garbage, which is our work and not the script's.
@@ -40,7 +40,7 @@ void Session::prepare(const ipc::Frame& frame) {
   queuedBytes_ += job.frame.bytes();
 }
 
-void Session::open(Done<void> done, const Blocking* blocking, const std::function<void()>& launch) {
+void HostedSandbox::open(Done<void> done, const Blocking* blocking, const std::function<void()>& launch) {
   Lock lock(mutex_);
   const Driving driving(*this);
   opened_ = completion(std::move(done), blocking);
@@ -56,17 +56,17 @@ void Session::open(Done<void> done, const Blocking* blocking, const std::functio
   tidy(lock);
 }
 
-void Session::spawnFrom(uint32_t templateId) {
+void HostedSandbox::spawnFrom(uint32_t templateId) {
   const Lock lock(mutex_);
   if (admit()) hub_->send(request::spawn(*id_, spec_, templateId));
 }
 
-void Session::refuse(Failure why) {
+void HostedSandbox::refuse(Failure why) {
   const Lock lock(mutex_);
   endHere(std::move(why));
 }
 
-void Session::onOpened(std::span<kj::AutoCloseFd> descriptors) {
+void HostedSandbox::onOpened(std::span<kj::AutoCloseFd> descriptors) {
   if (stop_) return;
   try {
     // The kernel drops those that the process has no room for.
@@ -78,12 +78,12 @@ void Session::onOpened(std::span<kj::AutoCloseFd> descriptors) {
   }
 }
 
-void Session::giveUpOpening(std::string message) {
+void HostedSandbox::giveUpOpening(std::string message) {
   openingFailure_ = {.reason = Reason::kOverloaded, .message = message};
   stop(Reason::kTerminated, std::move(message));
 }
 
-void Session::finishOpening(Lock& lock) {
+void HostedSandbox::finishOpening(Lock& lock) {
   if (ending_ && !openingFailure_) openingFailure_ = ending_->failure;
   Result<void> result = openingFailure_ ? Result<void>(std::unexpect, *openingFailure_) : Result<void>();
   Completion<void> done = std::exchange(opened_, {});
@@ -94,7 +94,7 @@ void Session::finishOpening(Lock& lock) {
 
 // Events and steps
 
-void Session::onEvent(Event& event) {
+void HostedSandbox::onEvent(Event& event) {
   if (std::holds_alternative<Event::Opened>(event.what)) {
     onOpened(event.descriptors);
   } else if (std::holds_alternative<Event::Frozen>(event.what)) {
@@ -109,7 +109,7 @@ void Session::onEvent(Event& event) {
   }
 }
 
-void Session::onEnded() {
+void HostedSandbox::onEnded() {
   Failure& failure = ending_->failure;
   if (ending_->hasRun) usage_ = failure.usage;
   failure.usage = usage_;
@@ -124,7 +124,7 @@ void Session::onEnded() {
   if (!running_ && !hasDriver()) dropChannel();
 }
 
-bool Session::step(Lock& lock) {
+bool HostedSandbox::step(Lock& lock) {
   if (std::exchange(hasCancellations_, false)) {
     withdraw([](const Job& job) { return job.stop.stop_requested(); },
              {.reason = Reason::kTerminated, .message = "the call was cancelled"});
@@ -146,7 +146,7 @@ bool Session::step(Lock& lock) {
   return true;
 }
 
-bool Session::stepWithNoCall(Lock& lock) {
+bool HostedSandbox::stepWithNoCall(Lock& lock) {
   if (stop_ && !ending_) return false;
   if (!queue_.empty()) {
     if (ending_) {
@@ -171,25 +171,25 @@ bool Session::stepWithNoCall(Lock& lock) {
   return true;
 }
 
-bool Session::isQuiet() const {
+bool HostedSandbox::isQuiet() const {
   return !running_ && queue_.empty() && rejected_.empty() && !isOpening() && usageWaiters_.empty() &&
          closers_.empty() && !transcript_.hasWorkerLine() && !(ending_ && (host_ || channel_));
 }
 
-void Session::release(Lock& lock) {
+void HostedSandbox::release(Lock& lock) {
   modules_.clear();
   if (host_) outside(lock, [host = std::move(host_)] {});
 }
 
 /** A host that only ever blocks has no `poll` to do this. */
-void Session::tidy(Lock& lock) {
+void HostedSandbox::tidy(Lock& lock) {
   while (ending_ && step(lock)) {
   }
 }
 
 // Stopping
 
-void Session::onStopRequested() {
+void HostedSandbox::onStopRequested() {
   if (isOpening() && openingStop_.stop_requested()) {
     stop(Reason::kTerminated, "the making of the " + noun() + " was cancelled");
   } else if (running_ && running_->stop.stop_requested()) {
@@ -198,13 +198,13 @@ void Session::onStopRequested() {
   hasCancellations_ = true;
 }
 
-void Session::onInterrupted() {
+void HostedSandbox::onInterrupted() {
   const Failure why{.reason = Reason::kTerminated, .message = "the wait was interrupted"};
   if (isOpening() || (running_ && running_->isBlocking)) return stop(why.reason, why.message);
   withdraw(&Job::isBlocking, why);
 }
 
-void Session::stop(Reason reason, std::string message) {
+void HostedSandbox::stop(Reason reason, std::string message) {
   const bool isFault = reason == Reason::kViolation || reason == Reason::kOutput;
   isAtFault_ = isAtFault_ || isFault;
   if (stop_ || (ending_ && !isFault)) return;
@@ -221,14 +221,16 @@ void Session::stop(Reason reason, std::string message) {
   notify();
 }
 
-void Session::stopForOutput() {
+void HostedSandbox::stopForOutput() {
   const double limit = (running_ ? running_->bounds : spec_.bounds).outputBytes;
   stop(Reason::kOutput, "it logged more than " + numberText(limit) + " bytes in one call (limits.outputBytes)");
 }
 
-void Session::violate(std::string_view what) { stop(Reason::kViolation, "it sent its host " + std::string(what)); }
+void HostedSandbox::violate(std::string_view what) {
+  stop(Reason::kViolation, "it sent its host " + std::string(what));
+}
 
-Failure Session::unreadable(std::string_view why) {
+Failure HostedSandbox::unreadable(std::string_view why) {
   hub_->checkProcess();
   const Lock lock(mutex_);
   const std::string message = "it sent its host a value that cannot be read: " + std::string(why);
@@ -236,7 +238,7 @@ Failure Session::unreadable(std::string_view why) {
   return {.reason = Reason::kViolation, .message = message, .usage = usage_};
 }
 
-void Session::close(Done<Outcome> done, const Blocking* blocking) {
+void HostedSandbox::close(Done<Outcome> done, const Blocking* blocking) {
   if (hub_->isInForkedChild()) {
     if (done && blocking != nullptr) done(Outcome{{}, Reason::kTerminated});
     return;
@@ -261,13 +263,13 @@ void Session::close(Done<Outcome> done, const Blocking* blocking) {
   if (done) done(result);
 }
 
-bool Session::isClosed() const {
+bool HostedSandbox::isClosed() const {
   if (hub_->isInForkedChild()) return true;
   const Lock lock(mutex_);
   return stop_ || ending_;
 }
 
-std::optional<Failure> Session::whyClosed() const {
+std::optional<Failure> HostedSandbox::whyClosed() const {
   if (openingFailure_) return openingFailure_;
   if (!ending_ && !stop_) return std::nullopt;
   Failure why = ending_ ? ending_->failure : *stop_;
@@ -276,16 +278,16 @@ std::optional<Failure> Session::whyClosed() const {
   return Failure{.reason = why.reason, .message = "the " + noun() + " is closed" + cause, .usage = usage_};
 }
 
-Outcome Session::outcome() const { return {usage_, ending_ ? ending_->failure.reason : stop_->reason}; }
+Outcome HostedSandbox::outcome() const { return {usage_, ending_ ? ending_->failure.reason : stop_->reason}; }
 
 // Usage
 
-uint64_t Session::askForUsage(bool rest) {
+uint64_t HostedSandbox::askForUsage(bool rest) {
   if (id_) hub_->send(request::usage(*id_, rest));
   return ++usagesAsked_;
 }
 
-void Session::usage(Done<Usage> done, const Blocking* blocking) {
+void HostedSandbox::usage(Done<Usage> done, const Blocking* blocking) {
   hub_->checkProcess();
   const auto self = shared_from_this();
   Lock lock(mutex_);

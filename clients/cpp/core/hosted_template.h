@@ -1,27 +1,27 @@
 #pragma once
 
-#include "clients/cpp/core/session.h"
+#include "clients/cpp/core/hosted_sandbox.h"
 
 namespace bulkhead::core {
 
 /** It has opened when it is frozen. Sandboxes that are asked for before that wait for it. */
-class TemplateSession final : public Session, public Template {
+class HostedTemplate final : public HostedSandbox, public Template {
  public:
-  TemplateSession(std::shared_ptr<Hub> hub, TemplateOptions options);
+  HostedTemplate(std::shared_ptr<Hub> hub, TemplateOptions options);
 
   void make(Done<void> done, const Blocking* blocking);
 
   void spawn(SandboxOptions options, Done<std::shared_ptr<Sandbox>> done, const Blocking* blocking) override;
-  void close(Done<Outcome> done, const Blocking* blocking) override { Session::close(std::move(done), blocking); }
+  void close(Done<Outcome> done, const Blocking* blocking) override { HostedSandbox::close(std::move(done), blocking); }
 
  private:
   void onOpeningOver() override;
   std::string noun() const override { return "template"; }
 
-  void adopt(const std::shared_ptr<Session>& child, const Blocking* blocking);
-  void launch(Session& child);
+  void adopt(const std::shared_ptr<HostedSandbox>& child, const Blocking* blocking);
+  void launch(HostedSandbox& child);
 
-  std::vector<std::shared_ptr<Session>> waiting_;
+  std::vector<std::shared_ptr<HostedSandbox>> waiting_;
 };
 
 /** Turns a `done` that wants the thing itself into one for its `open`. The thing keeps it, so it must not be held. */
