@@ -47,8 +47,10 @@ Channel::Channel(Side side, int memory, kj::AutoCloseFd doorbell)
 bool Channel::write(const Frame& frame, size_t& sent) {
   const Header header{.kind = frame.kind,
                       .flags = frame.flags,
-                      .unused = 0,
+                      .spunMicroseconds = frame.spunMicroseconds,
+                      .call = frame.call,
                       .id = frame.id,
+                      .size = frame.size,
                       .nameBytes = static_cast<uint32_t>(frame.name.size()),
                       .textBytes = static_cast<uint32_t>(frame.text.size()),
                       .valueBytes = frame.value.size()};
@@ -91,7 +93,10 @@ std::optional<Frame> Channel::read(size_t maxBytes) {
   const Bytes all(inbox_.begin(), expected_);
   return Frame{.kind = header.kind,
                .flags = header.flags,
+               .spunMicroseconds = header.spunMicroseconds,
+               .call = header.call,
                .id = header.id,
+               .size = header.size,
                .name = asText(all.first(header.nameBytes)),
                .text = asText(all.subspan(header.nameBytes, header.textBytes)),
                .value = all.last(header.valueBytes)};

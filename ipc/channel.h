@@ -56,8 +56,10 @@ class Channel {
   struct Header {
     Frame::Kind kind;
     uint8_t flags;
-    uint16_t unused;
+    uint16_t spunMicroseconds;
+    uint32_t call;
     uint32_t id;
+    uint32_t size;
     uint32_t nameBytes;
     uint32_t textBytes;
     uint64_t valueBytes;

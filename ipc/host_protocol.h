@@ -8,7 +8,7 @@
 namespace bulkhead::ipc {
 
 /** A client and a server of different versions refuse each other. */
-constexpr uint32_t kHostProtocolVersion = 1;
+constexpr uint32_t kHostProtocolVersion = 2;
 
 /** Where `bulkhead host`, the private supervisor, inherits its end of the socket. It exits when that ends. */
 constexpr int kHostSocket = 3;

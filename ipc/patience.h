@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "ipc/system.h"
 
@@ -26,20 +27,27 @@ class Patience {
   template <typename Look>
   bool spinUntil(Duration window, Look found) {
     if (!isWorthSpinning()) return false;
-    for (const auto end = Clock::now() + window; Clock::now() < end;) {
+    const auto start = Clock::now();
+    for (Duration spent{}; spent < window; spent = Clock::now() - start) {
       if (!found()) continue;
+      spun_ += spent;
       onFound();
       return true;
     }
+    spun_ += window;
     onMissed();
     return false;
   }
+
+  /** How long `spinUntil` has spun since this was last asked. */
+  Duration takeSpun() { return std::exchange(spun_, {}); }
 
  private:
   static constexpr unsigned kMostSkips = 255;
 
   unsigned skipsLeft_ = 0;
   unsigned skipsAfterMiss_ = 0;
+  Duration spun_{};
 };
 
 }  // namespace bulkhead::ipc

@@ -69,8 +69,9 @@ void Context::takeJob() {
 }
 
 kj::AutoCloseFd Context::serveHost() {
+  const std::function<void()> catchUp = [this] { loop_->catchUp(); };
   while (true) {
-    if (!guest_->beginCall()) {
+    if (!guest_->beginCall(catchUp)) {
       if (auto socket = askToFreeze(); socket != nullptr) return socket;
     }
     while (!guest_->tryAnswer()) {

@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 
 /** However many messages wait, timers and I/O get their turn this often. */
 constexpr auto kMessageSlice = 500us;
+/** A socket's last data, its end and its closing take a turn each. */
+constexpr int kMostCatchUpTurns = 4;
 constexpr uint64_t kSettleAfterMs = 200;
 constexpr uint64_t kTrimAfterMs = 2000;
 
@@ -92,6 +94,25 @@ bool EventLoop::turn() {
   vitals_.pulse.endTurn(sleeps);
   uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
   return true;
+}
+
+void EventLoop::catchUp() {
+  if (realm_.guest->hasAnswers()) realm_.guest->deliver();
+  js::runImmediates(realm_);
+  if (realm_.timers.size() > 0) js::runTimers(realm_);
+  if (!mayHaveEvents()) return;
+  for (int turns = 0; turns < kMostCatchUpTurns && (turns == 0 || realm_.io.hasTasks()); turns++) {
+    ports_.flush();
+    uv_run(&loop_, UV_RUN_NOWAIT);
+  }
+}
+
+bool EventLoop::mayHaveEvents() {
+  // These are always active: `link_`, `doorbells_`, `wake_` and `check_`.
+  unsigned ownHandles = hostDoorbell_ ? 5 : 4;
+  for (uv_timer_t* timer : {&timer_, &trim_}) ownHandles += uv_is_active(reinterpret_cast<uv_handle_t*>(timer));
+  return loop_.active_handles > ownHandles || realm_.io.anyHold() || realm_.io.hasTasks() || ports_.anyHold() ||
+         realm_.waiters.anyParked() || realm_.waiters.anyNotified();
 }
 
 /**

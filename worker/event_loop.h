@@ -25,6 +25,9 @@ class EventLoop {
   /** One turn, which may sleep. False, with none made, where `run` would return. */
   bool turn();
 
+  /** Runs what has become due while a sandbox was between calls. Never sleeps, and is cheap if nothing is pending. */
+  void catchUp();
+
   /** Whether a socket or the like has a handle on it. */
   bool hasOtherHandles();
 
@@ -42,6 +45,7 @@ class EventLoop {
   bool isAlive();
   bool awaitsMoreThanMessages() const;
   bool hasWorkNow();
+  bool mayHaveEvents();
   /** False if there turns out to be work. */
   bool prepareToSleep();
   bool prepareGuestToSleep();

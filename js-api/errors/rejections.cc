@@ -1,6 +1,7 @@
 #include "js-api/errors/rejections.h"
 
 #include "js-api/errors/errors.h"
+#include "js-api/hosted/call_scope.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js {
@@ -24,7 +25,10 @@ void Rejections::track(Realm& realm, const v8::PromiseRejectMessage& event) {
     }
     const auto place = event.GetValue()->IsNativeError() ? v8::Local<v8::Message>()
                                                          : v8::Exception::CreateMessage(isolate, event.GetValue());
-    pending_.push_back({.promise = {isolate, promise}, .place = {isolate, place}, .handledLate = false});
+    pending_.push_back({.promise = {isolate, promise},
+                        .place = {isolate, place},
+                        .handledLate = false,
+                        .call = CallScope::current(isolate)});
   } else if (event.GetEvent() == v8::kPromiseHandlerAddedAfterReject &&
              promise->HasPrivate(realm.context(), reportedMark(isolate)).FromMaybe(false)) {
     pending_.push_back({.promise = {isolate, promise}, .place = {}, .handledLate = true});
@@ -37,6 +41,7 @@ bool Rejections::reportFirst(Realm& realm) {
   const Pending first = std::move(pending_.front());
   pending_.pop_front();
   const auto promise = first.promise.Get(isolate);
+  const CallScope callScope(isolate, first.call);
   const Value reason = promise->Result();
   if (first.handledLate) {
     realm.call(Hook::kReportHandledRejection, {promise, reason});

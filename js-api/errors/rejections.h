@@ -22,6 +22,8 @@ class Rejections {
     /** Where it was rejected, if the reason is not an Error, which knows its own place. */
     v8::Global<v8::Message> place;
     bool handledLate;
+    /** See `CallScope`. */
+    uint32_t call = 0;
   };
 
   bool reportFirst(Realm& realm);

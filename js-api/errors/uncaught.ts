@@ -1,7 +1,7 @@
 // What becomes of an error that no script catches:
 // https://html.spec.whatwg.org/multipage/webappapis.html#report-an-exception
 import { inspect } from "../console/inspect.ts";
-import { dispatchTrusted } from "../events/event_target.ts";
+import { creatingCallOf, dispatchTrusted } from "../events/event_target.ts";
 import { ErrorEvent, PromiseRejectionEvent } from "../events/events.ts";
 import { job } from "../global/job.ts";
 import { seams } from "../hosted/seams.ts";
@@ -30,6 +30,9 @@ const LONGEST_QUOTED_LINE = 200;
 
 /** A handler's own exception does not go to the handlers again. */
 let inErrorHandler = false;
+
+/** In a sandbox, a worker's error belongs to the call that made the worker. */
+const callsOfReports = new WeakMap<object, number | undefined>();
 
 function quote([file, line, column, sourceLine]: Place): string {
   if (file === "") return "";
@@ -62,6 +65,7 @@ function describe(error: unknown, thrownAt: Place, heading: string): ErrorReport
 
 /** Fires `error` at a Worker or the global object. True unless a handler called `preventDefault()`. */
 export function fireError(target: object, report: Partial<ErrorReport>): boolean {
+  if (seams.calls) callsOfReports.set(report, creatingCallOf(target));
   return dispatchTrusted(target, new ErrorEvent("error", { ...report, cancelable: true }));
 }
 
@@ -69,7 +73,7 @@ function fireErrorAtGlobal(report: ErrorReport): boolean {
   if (inErrorHandler) return true;
   inErrorHandler = true;
   try {
-    return fireError(globalThis, report);
+    return fireError(globalThis, { ...report });
   } finally {
     inErrorHandler = false;
   }
@@ -83,10 +87,10 @@ function passToOwner(report: ErrorReport): void {
   }
 }
 
-/** The tab goes on, but its reason will be `error`. In a sandbox, that of the running call will. */
+/** The tab goes on, but its reason will be `error`. In a sandbox, that of the error's call will. */
 function failTab(report: ErrorReport): void {
-  if (seams.fail) {
-    seams.fail(report.error === null ? report.message : report.error);
+  if (seams.calls) {
+    seams.calls.fail(report.error === null ? report.message : report.error, report.text, callsOfReports.get(report));
     return;
   }
   native.print(Stream.Err, `${report.text}\n`);
@@ -99,7 +103,7 @@ function giveUp(report: ErrorReport): void {
     passToOwner(report);
   } else {
     failTab(report);
-    if (!seams.fail) exit(1);
+    if (!seams.calls) exit(1);
   }
 }
 

@@ -1,5 +1,6 @@
 // https://dom.spec.whatwg.org/#interface-eventtarget, for targets that have no parent.
 import { DOMException } from "../errors/dom_exception.ts";
+import { seams } from "../hosted/seams.ts";
 import { native } from "../native.ts";
 import { tracing } from "../trace/trace.ts";
 import {
@@ -22,6 +23,8 @@ const { apply } = Reflect;
 
 const globalListeners = new Listeners(globalThis);
 let listenersOf: (target: unknown) => Listeners;
+/** In a sandbox, the call of its host's that made the target. */
+export let creatingCallOf: (target: object) => number | undefined;
 let followSignal: FollowSignal;
 
 export function setFollowSignal(follow: FollowSignal): void {
@@ -30,6 +33,7 @@ export function setFollowSignal(follow: FollowSignal): void {
 
 export class EventTarget extends PlatformObject {
   #listeners: Listeners | undefined;
+  readonly #call = seams.calls?.current();
 
   // Without this, the class would pass its arguments on through a spread.
   // biome-ignore lint/complexity/noUselessConstructor: see above
@@ -47,6 +51,7 @@ export class EventTarget extends PlatformObject {
       : ({ capture: options } as Dictionary);
     const listener: Listener = {
       callback: callback as object,
+      call: seams.calls?.current(),
       capture: !!capture,
       once: !!once,
       passive: !!passive,
@@ -81,6 +86,7 @@ export class EventTarget extends PlatformObject {
   }
 
   static {
+    creatingCallOf = (target) => (#call in target ? target.#call : undefined);
     listenersOf = (target) => {
       if (target === undefined || target === null || target === globalThis) return globalListeners;
       const owner = target as EventTarget;
@@ -111,7 +117,9 @@ function callListener({ callback, isHandler }: Listener, target: object, event: 
 }
 
 function callAndReport(listener: Listener, target: object, event: Event): void {
-  native.callAndReport(() => callListener(listener, target, event), undefined, undefined);
+  const body = () => callListener(listener, target, event);
+  if (listener.call) seams.calls?.runFor(listener.call, body);
+  else native.callAndReport(body, undefined, undefined);
 }
 
 /** https://dom.spec.whatwg.org/#concept-event-listener-invoke */
@@ -125,7 +133,7 @@ function invoke(listeners: Listeners, event: Event, capture: boolean, endsTask: 
     if (listener.once) listeners.remove(type, listener);
     change(event, listener.passive ? Flag.InPassiveListener : 0, Flag.InPassiveListener);
     // With nothing left to do, an exception can simply end the task, which reports it just the same.
-    if (endsTask && i === length - 1) callListener(listener, listeners.target, event);
+    if (endsTask && i === length - 1 && !listener.call) callListener(listener, listeners.target, event);
     else callAndReport(listener, listeners.target, event);
   }
 }
@@ -175,9 +183,11 @@ export function defineEventHandlers(object: object, ...types: string[]): void {
           if (handler) listeners.remove(type, handler);
         } else if (handler) {
           handler.callback = callback;
+          handler.call = seams.calls?.current();
         } else {
           listeners.add(type, {
             callback,
+            call: seams.calls?.current(),
             capture: false,
             once: false,
             passive: false,

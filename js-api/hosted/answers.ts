@@ -1,18 +1,17 @@
 // How a call of the host's ends.
 import { inspect } from "../console/inspect.ts";
-import { DOMException } from "../errors/dom_exception.ts";
-import { native } from "../native.ts";
+import { native, Stream } from "../native.ts";
 import { isObject } from "../webidl.ts";
-import { hostErrors } from "./host_calls.ts";
+import { cancelWaiting, hostErrors } from "./host_calls.ts";
+import { isError, packThrown } from "./thrown.ts";
 
 const LONGEST_NAME = 200;
 const LONGEST_TEXT = 8000;
 
-/** A promise of a call that has failed in another way must not settle a later call. */
-let currentCall = 0;
+let hasFailed = false;
 
 export function beginCall(): void {
-  currentCall++;
+  hasFailed = false;
 }
 
 function describe(error: unknown): [name: string, message: string, stack: string] {
@@ -20,8 +19,9 @@ function describe(error: unknown): [name: string, message: string, stack: string
   // All of this may run the script's getters.
   try {
     const { name = "Error", message, stack = "" } = (isObject(error) ? error : {}) as Partial<Error>;
-    const isError = native.isNativeError(error) || error instanceof DOMException || typeof message === "string";
-    return isError ? [`${name}`, `${message}`, `${stack}`] : ["Error", inspect(error), ""];
+    return isError(error) || typeof message === "string"
+      ? [`${name}`, `${message}`, `${stack}`]
+      : ["Error", inspect(error), ""];
   } catch {
     return ["Error", "The script threw something that cannot be described", ""];
   }
@@ -33,13 +33,22 @@ function shorten(text: string): string {
 }
 
 export function reject(error: unknown): void {
+  if (hasFailed) return;
+  hasFailed = true;
   const [name, message, stack] = describe(error);
   native.rejectCall(
     name.slice(0, LONGEST_NAME),
     shorten(message),
     shorten(stack),
     hostErrors.get(error as object) ?? 0,
+    packThrown(error),
   );
+  cancelWaiting();
+}
+
+/** `call` is the one that the error belongs to, if that is not the one whose code is running. */
+export function onUncaught(error: unknown, text: string, call?: number): void {
+  native.runForCall(call ?? 0, () => (native.openCall() === 0 ? native.print(Stream.Err, `${text}\n`) : reject(error)));
 }
 
 function resolveNow(value: unknown): void {
@@ -50,16 +59,17 @@ function resolveNow(value: unknown): void {
   }
 }
 
-async function resolveLater(promise: unknown, call: number): Promise<void> {
+/** A promise of a call that has failed in another way must not settle a later call. */
+async function resolveLater(promise: unknown): Promise<void> {
   try {
     const value = await promise;
-    if (call === currentCall) resolveNow(value);
+    if (native.openCall() !== 0) resolveNow(value);
   } catch (error) {
-    if (call === currentCall) reject(error);
+    if (native.openCall() !== 0) reject(error);
   }
 }
 
 export function resolve(value: unknown): void {
-  if (typeof (value as PromiseLike<unknown> | undefined)?.then === "function") void resolveLater(value, currentCall);
+  if (typeof (value as PromiseLike<unknown> | undefined)?.then === "function") void resolveLater(value);
   else resolveNow(value);
 }

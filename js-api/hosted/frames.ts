@@ -35,12 +35,22 @@ export function unreadable(): DOMException {
 declare module "../native.ts" {
   interface Native {
     resolveCall(value: unknown): void;
-    rejectCall(name: string, message: string, stack: string, hostCall: number): void;
+    rejectCall(name: string, message: string, stack: string, hostCall: number, thrown: unknown): void;
+    /** The size of the value's clone. Throws if it cannot cross. */
+    sizeForHost(value: unknown): number;
+    /** That of the running call. */
+    maxValueBytes(): number;
+    /** See call_scope.h. */
+    currentCall(): number;
+    runForCall(call: number, body: () => void): void;
+    /** The call that the running code works for, unless that is over, and then zero. */
+    openCall(): number;
     /** Returns the size of the value's clone. */
     askHost(kind: Frame, id: number, name: string, value: unknown, isAsync: boolean): number;
     /** Blocks. An id of zero takes the next answer to any call. */
     awaitHost(id: number): Received;
-    setAwaitsHost(awaits: boolean): void;
+    /** Whether any answer is wanted, and which call has to wait for one, or zero. */
+    setAwaitsHost(awaits: boolean, heldCall: number): void;
     /** For `runCompiledScript`. The first `wrapperLength` characters do not count as columns. */
     compileForHost(source: string, filename: string, wrapperLength: number, eagerly: boolean): void;
   }

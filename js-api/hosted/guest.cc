@@ -3,14 +3,17 @@
 #include <poll.h>
 
 #include "ipc/ports.h"
+#include "js-api/hosted/call_scope.h"
 
 namespace bulkhead::js {
 namespace {
 
 using ipc::Frame;
 
-/** Long enough for a host to wake, take an answer and make its next call. */
-constexpr std::chrono::microseconds kWindow{100};
+/** Answers are taken in up to this size at once, so that large ones do not pile up unread. */
+constexpr size_t kBatchBytes = 256 * kKiB;
+/** The id of a call that no host makes. */
+constexpr uint32_t kRehearsal = 1U << 30;
 
 }  // namespace
 
@@ -28,6 +31,9 @@ void Guest::connect(ipc::Channel channel, wire::Job::Reader job) {
 
 void Guest::hangUp() {
   channel_.reset();
+  deferred_.clear();
+  call_ = 0;
+  setAwaitsHost(false, 0);
   patience_ = {};
   hasBeenCalled_ = false;
   flags_ = 0;
@@ -35,44 +41,52 @@ void Guest::hangUp() {
 
 // Calls
 
-bool Guest::beginCall() {
-  while (true) {
-    const Frame frame = awaitFrame();
-    if (frame.kind == Frame::kFreeze) return false;
-    // The answer to a fetch that the last call had aborted.
-    if (frame.kind >= Frame::kHostReturn) continue;
-    if (frame.kind == Frame::kConfigure) {
-      receive(frame);
-      continue;
-    }
-    // Most sandboxes get one call, and a spin after it would take the core that the next one needs.
-    if (!std::exchange(hasBeenCalled_, true)) patience_.onMissed();
-    maxValueBytes_ = frame.id;
-    realm_.host().vitals().pulse.wake();
-    receive(frame);
-    return true;
+bool Guest::beginCall(const std::function<void()>& catchUp) {
+  Frame frame = awaitFrame();
+  for (; frame.kind == Frame::kConfigure || frame.kind >= Frame::kHostReturn; frame = awaitFrame()) {
+    frame.kind == Frame::kConfigure ? receive(frame) : defer(frame);
   }
+  patience_.takeSpun();
+  if (frame.kind == Frame::kFreeze) {
+    call_ = frame.call;
+    return false;
+  }
+  // Most sandboxes get one call, and a spin after it would take the core that the next one needs.
+  if (!std::exchange(hasBeenCalled_, true)) patience_.onMissed();
+  maxValueBytes_ = frame.size;
+  realm_.host().vitals().pulse.wake();
+  const v8::HandleScope scope(realm_.isolate());
+  // First, since the frame lasts only until the next is read.
+  auto arguments = toArguments(frame);
+  catchUp();
+  call_ = frame.call;
+  receive(arguments, call_);
+  return true;
 }
 
 bool Guest::tryAnswer() {
-  if (std::holds_alternative<std::monostate>(answer_) || awaitsHost_ || realm_.io.hasUnfinished()) return false;
+  const auto* value = std::get_if<HostValue>(&answer_);
+  const auto* failure = std::get_if<Failure>(&answer_);
+  if (failure == nullptr && (value == nullptr || heldCall_ == call_ || realm_.io.hasUnfinished(call_))) return false;
   realm_.host().ports().flush();
   if ((flags_ & Frame::kHasWorkers) != 0) {
     // The host asks for this too, but may be too busy to do so for a while.
     ipc::Link& link = realm_.host().link();
     link.call(link.supervisor().haltWorkersRequest(ipc::sizeHint()));
   }
-  if (const auto* value = std::get_if<HostValue>(&answer_)) {
-    send({.kind = Frame::kResult, .flags = flags_, .value = value->bytes()});
+  if (failure == nullptr) {
+    send({.kind = Frame::kResult, .flags = flags_, .call = call_, .value = value->bytes()});
   } else {
-    const auto& [name, message, stack, cause] = std::get<Failure>(answer_);
     send({.kind = Frame::kFailure,
           .flags = flags_,
-          .id = cause,
-          .name = name,
-          .text = message,
-          .value = asBytes(stack)});
+          .call = call_,
+          .id = failure->cause,
+          .size = static_cast<uint32_t>(failure->message.size()),
+          .name = failure->name,
+          .text = failure->message + failure->stack,
+          .value = failure->thrown.bytes()});
   }
+  call_ = 0;
   realm_.host().vitals().pulse.endTurn(/*sleeps=*/true);
   answer_ = {};
   return true;
@@ -89,7 +103,11 @@ void Guest::rehearse() {
   // V8 would not compile the same text twice.
   const std::string body =
       "const a = [1.5, `${2}`]; return { a: a[0] * a.length, b: a[1] + " + std::to_string(++rehearsals_) + " }";
-  receive({.kind = Frame::kRun, .name = "rehearsal.js", .text = body, .value = noGlobals.value().bytes()});
+  auto arguments =
+      toArguments({.kind = Frame::kRun, .name = "rehearsal.js", .text = body, .value = noGlobals.value().bytes()});
+  const uint32_t outer = std::exchange(call_, kRehearsal);
+  receive(arguments, call_);
+  call_ = outer;
   answer_ = {};
 }
 
@@ -98,18 +116,37 @@ void Guest::resolve(Value value) {
   if (written && !std::holds_alternative<Failure>(answer_)) answer_ = std::move(*written);
 }
 
-void Guest::reject(Failure failure) {
+void Guest::reject(Failure failure, Value thrown) {
+  if (!thrown.IsEmpty()) {
+    // The error is not to be hidden by another.
+    const v8::TryCatch ignored(realm_.isolate());
+    failure.thrown = writeForHost(realm_, thrown, maxValueBytes_).value_or(HostValue());
+  }
   if (!std::holds_alternative<Failure>(answer_)) answer_ = std::move(failure);
 }
+
+/** Code that no call has set up, such as the engine's own tasks, counts as the running call's. */
+uint32_t Guest::callOfCode() const {
+  const uint32_t call = CallScope::current(realm_.isolate());
+  return call == 0 ? call_ : call;
+}
+
+uint32_t Guest::openCall() const { return callOfCode() == call_ ? call_ : 0; }
 
 // Host calls
 
 size_t Guest::ask(Frame call, Value value) {
   const auto written = writeForHost(realm_, value, maxValueBytes_);
   if (!written) return 0;
+  call.call = callOfCode();
   call.value = written->bytes();
   send(call);
   return written->size;
+}
+
+void Guest::setAwaitsHost(bool awaits, uint32_t heldCall) {
+  hostCalls_.set(awaitsHost_ = awaits);
+  heldCall_ = heldCall;
 }
 
 Value Guest::awaitAnswer(uint32_t id) {
@@ -141,8 +178,11 @@ void Guest::defer(const Frame& frame) {
 
 void Guest::deliver() {
   // Those that these lead to are for the next turn, so that timers get theirs.
-  while (const auto frame = channel_->read(SIZE_MAX)) {
-    if (deferred_.empty() && !channel_->hasWork()) return receive(*frame);
+  for (size_t bytes = 0; bytes < kBatchBytes;) {
+    const auto frame = channel_->read(SIZE_MAX);
+    if (!frame) break;
+    bytes += frame->value.size();
+    if (deferred_.empty() && (bytes >= kBatchBytes || !channel_->hasWork())) return receive(*frame);
     defer(*frame);
   }
   for (size_t left = deferred_.size(); left > 0 && !deferred_.empty(); left--) receive(takeDeferred().frame());
@@ -150,7 +190,7 @@ void Guest::deliver() {
 
 void Guest::log(std::string_view level, std::string_view text) {
   if (text.ends_with('\n')) text.remove_suffix(1);
-  send({.kind = Frame::kLog, .name = level, .text = text});
+  send({.kind = Frame::kLog, .call = callOfCode(), .name = level, .text = text});
 }
 
 // Frames
@@ -176,15 +216,25 @@ Guest::Arguments Guest::toArguments(const Frame& frame) {
 }
 
 void Guest::receive(const Frame& frame) {
-  v8::Isolate* isolate = realm_.isolate();
-  const v8::HandleScope scope(isolate);
+  const v8::HandleScope scope(realm_.isolate());
   auto arguments = toArguments(frame);
-  std::ignore = receive_.Get(isolate)->Call(isolate, realm_.context(), v8::Undefined(isolate), arguments.size(),
-                                            arguments.data());
+  receive(arguments, 0);
+}
+
+void Guest::receive(Arguments& arguments, uint32_t call) {
+  v8::Isolate* isolate = realm_.isolate();
+  {
+    const CallScope scope(isolate, call);
+    std::ignore = receive_.Get(isolate)->Call(isolate, realm_.context(), v8::Undefined(isolate), arguments.size(),
+                                              arguments.data());
+  }
   realm_.endTask();
 }
 
-void Guest::send(const Frame& frame) {
+void Guest::send(Frame frame) {
+  frame.spunMicroseconds = std::min<int64_t>(patience_.takeSpun() / std::chrono::microseconds(1), UINT16_MAX);
+  const uint64_t turn = realm_.host().vitals().turns;
+  if (std::exchange(turnOfLastFrame_, turn) != turn) frame.flags |= Frame::kIsNewTurn;
   for (size_t sent = 0; !channel_->write(frame, sent);) {
     // They would count as work, and leave this spinning.
     while (const auto answer = channel_->read(SIZE_MAX)) defer(*answer);
@@ -200,7 +250,7 @@ Frame Guest::awaitFrame() {
 }
 
 void Guest::awaitWork() {
-  if (patience_.spinUntil(kWindow, [this] { return channel_->hasWork(); }) || !channel_->trySleep()) return;
+  if (patience_.spinUntil(ipc::kSandboxSpin, [this] { return channel_->hasWork(); }) || !channel_->trySleep()) return;
   pollfd watch{.fd = doorbell(), .events = POLLIN, .revents = 0};
   if (poll(&watch, 1, -1) > 0) return answerDoorbell();
   realm_.host().serveRequests();
@@ -212,7 +262,7 @@ void Guest::answerDoorbell() {
 
 bool Guest::trySleep() {
   if (!awaitsHost_) return true;
-  return deferred_.empty() && !patience_.spinUntil(kWindow, [this] { return channel_->hasWork(); }) &&
+  return deferred_.empty() && !patience_.spinUntil(ipc::kSandboxSpin, [this] { return channel_->hasWork(); }) &&
          channel_->trySleep();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <variant>
 
 #include "ipc/channel.h"
@@ -22,6 +23,7 @@ class Guest {
     std::string stack{};
     /** The host call that threw it, or zero. */
     uint32_t cause = 0;
+    HostValue thrown{};
   };
 
   /** The realm has it as its `guest` from then on. */
@@ -34,10 +36,13 @@ class Guest {
   void connect(ipc::Channel channel, wire::Job::Reader job);
   void hangUp();
 
-  /** Blocks until the host calls, and runs the call's first task. False, having run nothing, for `kFreeze`. */
-  bool beginCall();
+  /**
+   * Blocks until the host calls, has `catchUp` run what has become due meanwhile, and runs the call's first task.
+   * False, having run nothing, for `kFreeze`.
+   */
+  bool beginCall(const std::function<void()>& catchUp);
   bool hasBeenCalled() const { return hasBeenCalled_; }
-  /** Sends the call's answer, unless it has none yet, or has host calls or writes to wait for. */
+  /** Sends the call's answer, unless it has none yet, or has succeeded and has host calls or writes to wait for. */
   bool tryAnswer();
   /** For when nothing more can happen in a call that has no answer. */
   void failAsStalled();
@@ -52,23 +57,27 @@ class Guest {
   bool trySleep();
   /** Runs a task for each answer to a host call that has come. */
   void deliver();
+  bool hasAnswers() const { return !deferred_.empty(); }
 
   // For the script. Those that take a value run its getters, and may throw.
 
   void resolve(Value value);
   /** The first failure counts, also if the call has been resolved. */
-  void reject(Failure failure);
+  void reject(Failure failure, Value thrown = {});
+  uint32_t maxValueBytes() const { return maxValueBytes_; }
+  /** The running call's id, unless the running code is what an earlier call has left behind, and then zero. */
+  uint32_t openCall() const;
   /** Returns the value's size. */
   size_t ask(ipc::Frame call, Value value);
   /** Blocks for the next answer to a host call, or with zero to any, and returns it as the arguments of `receive`. */
   Value awaitAnswer(uint32_t id);
-  void setAwaitsHost(bool awaits) { hostCalls_.set(awaitsHost_ = awaits); }
+  void setAwaitsHost(bool awaits, uint32_t heldCall);
   void log(std::string_view level, std::string_view text);
   void noteWorker() { flags_ |= ipc::Frame::kHasWorkers; }
 
  private:
   using Arguments = std::array<Value, 5>;
-  /** An answer that came while the script was waiting for another. */
+  /** An answer that came while the script was waiting for another, or between calls. */
   struct Deferred {
     ipc::Frame::Kind kind;
     uint32_t id;
@@ -81,9 +90,11 @@ class Guest {
 
   Arguments toArguments(const ipc::Frame& frame);
   void receive(const ipc::Frame& frame);
+  void receive(Arguments& arguments, uint32_t call);
   void defer(const ipc::Frame& frame);
   Deferred takeDeferred();
-  void send(const ipc::Frame& frame);
+  uint32_t callOfCode() const;
+  void send(ipc::Frame frame);
   ipc::Frame awaitFrame();
   void awaitWork();
 
@@ -95,9 +106,14 @@ class Guest {
   Io::Hold hostCalls_{realm_.io};
   bool hasBeenCalled_ = false;
   bool awaitsHost_ = false;
+  /** The call that has host calls to wait for, or zero. */
+  uint32_t heldCall_ = 0;
+  /** The running call's id, from its first task until it has been answered, and otherwise zero. */
+  uint32_t call_ = 0;
+  uint64_t turnOfLastFrame_ = 0;
   uint8_t flags_ = 0;
   unsigned rehearsals_ = 0;
-  size_t maxValueBytes_ = 0;
+  uint32_t maxValueBytes_ = 0;
   std::variant<std::monostate, HostValue, Failure> answer_;
 };
 

@@ -13,43 +13,82 @@ interface Sent {
 /** From the errors that host calls have thrown to their ids, by which the host finds the original. */
 export const hostErrors = new WeakMap<object, number>();
 
-const inFlight = new Map<number, { bytes: number; onAnswer: (answer: Received) => void }>();
-/** Those of them whose answers the script no longer wants. They take room, but do not hold up its call. */
-const abandoned = new Set<number>();
-/** Those that wait for room, from `firstWaiting` on. An abandoned one stays in the queue, but not in the set. */
-let queue: (() => void)[] = [];
+/** A host call whose answer the script wants. */
+interface Wanted {
+  /** The call of the host's that has to wait for it, or zero. */
+  readonly call: number;
+  readonly onAnswer: (answer: Received) => void;
+}
+
+/** They take room until they are answered, also if their call is over or the script has abandoned them. */
+const inFlight = new Map<number, { bytes: number; wanted: Wanted }>();
+/** Those that wait for room, from `firstWaiting` on. An abandoned one stays in the queue, but not in the map. */
+let queue: Wanted[] = [];
 let firstWaiting = 0;
-const waiting = new Set<() => void>();
+const waiting = new Map<Wanted, () => void>();
+const allWanted = new Set<Wanted>();
+/** How many of those the latest call has to wait for. */
+const own = { call: 0, count: 0 };
+let mostInFlight = 0;
 /** The host holds the arguments of the calls in flight, so their bytes are bounded as well as their number. */
-const room = { calls: 0, bytes: 0 };
 let bytesInFlight = 0;
 let lastId = 0;
 
 /** The host's functions, and whether each is declared to be async. */
 let functions = new Map<string, boolean>();
 
-export function configureHostCalls(plain: string[], async: string[], mostInFlight: number): void {
+export function configureHostCalls(plain: string[], async: string[], most: number): void {
   functions = new Map();
   for (const name of plain) functions.set(name, false);
   for (const name of async) functions.set(name, true);
-  room.calls = mostInFlight || Number.POSITIVE_INFINITY;
-}
-
-/** As a call of the host's begins. It has forgotten what was abandoned in the last one. */
-export function resetHostCalls(maxValueBytes: number): void {
-  room.bytes = maxValueBytes;
-  if (abandoned.size === 0) return;
-  abandoned.clear();
-  inFlight.clear();
+  mostInFlight = most || Number.POSITIVE_INFINITY;
+  // What a template has asked of its host, that of a sandbox will not answer.
+  if (inFlight.size === 0) return;
+  for (const calls of [inFlight, waiting, allWanted]) calls.clear();
   bytesInFlight = 0;
 }
 
 function isFull(): boolean {
-  return inFlight.size >= room.calls || bytesInFlight >= room.bytes;
+  return inFlight.size >= mostInFlight || (bytesInFlight > 0 && bytesInFlight >= native.maxValueBytes());
 }
 
 function noteChange(): void {
-  native.setAwaitsHost(inFlight.size > abandoned.size || waiting.size > 0);
+  native.setAwaitsHost(allWanted.size > 0, own.count > 0 ? own.call : 0);
+}
+
+function want(onAnswer: Wanted["onAnswer"]): Wanted {
+  const wanted = { call: native.openCall(), onAnswer };
+  if (wanted.call !== 0) {
+    own.count = wanted.call === own.call ? own.count + 1 : 1;
+    own.call = wanted.call;
+  }
+  allWanted.add(wanted);
+  noteChange();
+  return wanted;
+}
+
+/** False if it was not wanted any more. */
+function forget(wanted: Wanted): boolean {
+  if (!allWanted.delete(wanted)) return false;
+  waiting.delete(wanted);
+  if (wanted.call !== 0 && wanted.call === own.call) own.count--;
+  noteChange();
+  return true;
+}
+
+/** For a call that has failed: what it has not sent yet must not take the room of later calls. */
+export function cancelWaiting(): void {
+  for (const wanted of waiting.keys()) {
+    if (wanted.call !== native.openCall()) continue;
+    forget(wanted);
+    wanted.onAnswer([
+      Frame.HostThrow,
+      0,
+      "AbortError",
+      "the call failed before this host call had its turn",
+      undefined,
+    ]);
+  }
 }
 
 function send(kind: Frame, name: string, value: unknown, isAsync: boolean): Sent {
@@ -64,6 +103,9 @@ function unpack([kind, id, name, message, value]: Received): unknown {
   if (kind !== Frame.HostThrow) throw unreadable();
   const error = new ([TypeError, RangeError].find((type) => type.name === name) ?? Error)(message);
   if (name !== "" && name !== error.name) defineHidden(error, "name", name);
+  for (const [key, field] of Object.entries(value ?? {})) {
+    Object.defineProperty(error, key, { value: field, writable: true, enumerable: true, configurable: true });
+  }
   hostErrors.set(error, id);
   throw error;
 }
@@ -73,64 +115,57 @@ async function unpackLater(answer: Promise<Received>): Promise<unknown> {
   return unpack(await answer);
 }
 
-function expect({ id, bytes }: Sent, onAnswer: (answer: Received) => void): void {
-  inFlight.set(id, { bytes, onAnswer });
+function expect({ id, bytes }: Sent, wanted: Wanted): void {
+  inFlight.set(id, { bytes, wanted });
   bytesInFlight += bytes;
-  noteChange();
 }
 
 export function onAnswer(answer: Received): void {
   const id = answer[1];
-  const call = inFlight.get(id);
-  if (!call) return;
+  const sent = inFlight.get(id);
+  if (!sent) return;
   inFlight.delete(id);
-  abandoned.delete(id);
-  bytesInFlight -= call.bytes;
-  call.onAnswer(answer);
+  bytesInFlight -= sent.bytes;
+  if (forget(sent.wanted)) sent.wanted.onAnswer(answer);
   while (waiting.size > 0 && !isFull()) {
-    const start = queue[firstWaiting++] as () => void;
-    if (waiting.delete(start)) start();
+    const next = queue[firstWaiting++] as Wanted;
+    const start = waiting.get(next);
+    waiting.delete(next);
+    start?.();
   }
+  if (waiting.size === 0) firstWaiting = queue.length;
   if (2 * firstWaiting > queue.length) {
     queue = queue.slice(firstWaiting);
     firstWaiting = 0;
   }
-  noteChange();
 }
 
 /** After `abandon`, the promise need never settle. */
 export function callAsync(kind: Frame, name: string, value: unknown): [answer: Promise<unknown>, abandon: () => void] {
   const { promise, resolve, reject } = Promise.withResolvers<Received>();
-  let sent: Sent | undefined;
-  let held = value;
-  const start = (): void => {
+  const wanted = want(resolve);
+  const orReject = (step: () => void): void => {
     try {
-      sent = send(kind, name, held, true);
-      expect(sent, resolve);
+      step();
     } catch (error) {
+      forget(wanted);
       reject(error);
     }
-    held = undefined;
   };
-  const abandon = (): void => {
-    if (sent && inFlight.has(sent.id)) abandoned.add(sent.id);
-    waiting.delete(start);
-    noteChange();
-  };
-  if (isFull()) {
-    try {
-      // The script may change its arguments meanwhile.
-      held = native.clone(value);
-      waiting.add(start);
-      queue.push(start);
-      noteChange();
-    } catch (error) {
-      reject(error);
-    }
-  } else {
-    start();
-  }
-  return [unpackLater(promise), abandon];
+  orReject(() => {
+    if (!isFull()) return expect(send(kind, name, value, true), wanted);
+    // The script may change its arguments meanwhile.
+    const snapshot = native.snapshotForHost(value, native.maxValueBytes()) as ArrayBuffer;
+    const start = (): void => {
+      // Its turn may come in a later call, which has a lower limit.
+      if (snapshot.byteLength > native.maxValueBytes())
+        throw new RangeError("A value for the host is past limits.valueBytes");
+      expect(send(kind, name, snapshot, true), wanted);
+    };
+    waiting.set(wanted, () => orReject(start));
+    queue.push(wanted);
+  });
+  return [unpackLater(promise), () => void forget(wanted)];
 }
 
 /** Blocks until the host has an answer, even if it takes a promise to get there. */
@@ -151,7 +186,7 @@ function callFunction(name: string, args: unknown[]): unknown {
   const sent = send(Frame.HostCall, name, args, false);
   const answer = native.awaitHost(sent.id);
   if (answer[0] !== Frame.HostPending) return unpack(answer);
-  return unpackLater(new Promise((resolve) => expect(sent, resolve)));
+  return unpackLater(new Promise((resolve) => expect(sent, want(resolve))));
 }
 
 export function hostFunction(name: string): (...args: unknown[]) => unknown {

@@ -2,13 +2,14 @@
 import { job } from "../global/job.ts";
 import { shapeGlobalScope } from "../global/scope.ts";
 import { createRequire, Module } from "../modules/commonjs.ts";
+import { native } from "../native.ts";
 import { refreshEnvironment } from "../permissions/globals.ts";
 import { forgetSeed } from "../random/random.ts";
 import { pathToFileUrl } from "../url/file_url.ts";
 import { defineHidden } from "../webidl.ts";
-import { beginCall, reject, resolve } from "./answers.ts";
+import { beginCall, onUncaught, reject, resolve } from "./answers.ts";
 import { type Configuration, Frame, type Received, unreadable } from "./frames.ts";
-import { callAsync, configureHostCalls, hostFunction, onAnswer, resetHostCalls } from "./host_calls.ts";
+import { callAsync, configureHostCalls, hostFunction, onAnswer } from "./host_calls.ts";
 import { call, load, run } from "./scripts.ts";
 import { type HostFetch, seams } from "./seams.ts";
 import { findSupplied } from "./supplied_modules.ts";
@@ -45,7 +46,6 @@ function receive(kind: Frame, id: number, name: string, text: string, value: unk
     onAnswer([kind, id, name, text, value]);
   } else {
     beginCall();
-    resetHostCalls(id);
     try {
       resolve(perform(kind, name, text, value));
     } catch (error) {
@@ -59,7 +59,7 @@ Object.assign(job, { isWorker: false, cwd: "" });
 shapeGlobalScope();
 defineHidden(globalThis, "host", host);
 defineHidden(globalThis, "require", createRequire(new Module("sandbox.js")));
-seams.fail = reject;
+seams.calls = { current: native.currentCall, runFor: native.runForCall, fail: onUncaught };
 seams.findModule = (specifier, referrer) => findSupplied(specifier, referrer, hasModules);
 
 /** Returns the function that takes the host's frames. */

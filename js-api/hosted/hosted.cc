@@ -1,4 +1,5 @@
 // The natives that frames.ts declares.
+#include "js-api/hosted/call_scope.h"
 #include "js-api/hosted/guest.h"
 #include "js-api/natives.h"
 
@@ -11,7 +12,26 @@ void resolveCall(Call call) { guestOf(call).resolve(call[0]); }
 
 void rejectCall(Call call) {
   const auto text = [&](int index) { return toUtf8(call.GetIsolate(), call[index]); };
-  guestOf(call).reject({.name = text(0), .message = text(1), .stack = text(2), .cause = toIndex(call[3])});
+  guestOf(call).reject({.name = text(0), .message = text(1), .stack = text(2), .cause = toIndex(call[3])}, call[4]);
+}
+
+void sizeForHost(Call call) {
+  const auto written = writeForHost(Realm::of(call), call[0], guestOf(call).maxValueBytes());
+  if (written) call.GetReturnValue().Set(static_cast<double>(written->size));
+}
+
+void maxValueBytes(Call call) { call.GetReturnValue().Set(guestOf(call).maxValueBytes()); }
+
+void currentCall(Call call) { call.GetReturnValue().Set(CallScope::current(call.GetIsolate())); }
+
+void openCall(Call call) { call.GetReturnValue().Set(guestOf(call).openCall()); }
+
+void runForCall(Call call) {
+  v8::Isolate* isolate = call.GetIsolate();
+  const CallScope scope(isolate, toIndex(call[0]));
+  v8::TryCatch failure(isolate);
+  failure.SetVerbose(true);
+  std::ignore = call[1].As<v8::Function>()->Call(Realm::of(call).context(), v8::Undefined(isolate), 0, nullptr);
 }
 
 void askHost(Call call) {
@@ -26,7 +46,7 @@ void askHost(Call call) {
 
 void awaitHost(Call call) { call.GetReturnValue().Set(guestOf(call).awaitAnswer(toIndex(call[0]))); }
 
-void setAwaitsHost(Call call) { guestOf(call).setAwaitsHost(call[0]->IsTrue()); }
+void setAwaitsHost(Call call) { guestOf(call).setAwaitsHost(call[0]->IsTrue(), toIndex(call[1])); }
 
 void compileForHost(Call call) {
   Realm& realm = Realm::of(call);
@@ -42,6 +62,11 @@ void compileForHost(Call call) {
 constexpr auto kNatives = std::to_array<Native>({
     {"resolveCall", resolveCall},
     {"rejectCall", rejectCall},
+    {"sizeForHost", sizeForHost},
+    {"maxValueBytes", maxValueBytes},
+    {"currentCall", currentCall},
+    {"openCall", openCall},
+    {"runForCall", runForCall},
     {"askHost", askHost},
     {"awaitHost", awaitHost},
     {"setAwaitsHost", setAwaitsHost},

@@ -1,5 +1,8 @@
 #include "js-api/io/io.h"
 
+#include <algorithm>
+
+#include "js-api/hosted/call_scope.h"
 #include "js-api/realm.h"
 #include "js-api/trace/recorder.h"
 
@@ -10,6 +13,7 @@ Io::Ticket Io::begin(Value callback, bool holds) {
   Operation& operation = operations_.try_emplace(ticket, *this).first->second;
   operation.callback.Reset(realm_.isolate(), callback.As<v8::Function>());
   operation.hold.set(holds);
+  operation.call = CallScope::current(realm_.isolate());
   if (realm_.recorder != nullptr) operation.origin = realm_.recorder->placeOfCaller();
   return ticket;
 }
@@ -22,8 +26,14 @@ void Io::finish(Ticket ticket, MakeResult makeResult) {
   post(Phase::kPoll, [this, ticket, makeResult = std::move(makeResult)] mutable {
     const auto operation = operations_.extract(ticket);
     if (realm_.recorder != nullptr) realm_.recorder->noteOrigin(operation.mapped().origin);
+    const CallScope scope(realm_.isolate(), operation.mapped().call);
     call(operation.mapped().callback, {makeResult(realm_.isolate())});
   });
+}
+
+bool Io::hasUnfinished(uint32_t call) const {
+  return std::ranges::any_of(operations_,
+                             [call](const auto& it) { return it.second.call == call || it.second.call == 0; });
 }
 
 void Io::call(const v8::Global<v8::Function>& callback, std::initializer_list<Value> arguments) const {

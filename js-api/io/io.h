@@ -50,7 +50,8 @@ class Io {
   /** Calls a function of the runtime's. An exception is reported as uncaught. */
   void call(const v8::Global<v8::Function>& callback, std::initializer_list<Value> arguments) const;
 
-  bool hasUnfinished() const { return !operations_.empty(); }
+  /** Whether a call of a sandbox's host has an operation under way. One that no call has begun counts for each. */
+  bool hasUnfinished(uint32_t call) const;
   bool anyHold() const { return holds_ > 0; }
   bool hasTasks() const { return !tasks_[0].empty() || !tasks_[1].empty(); }
   /** Runs the tasks that are queued as the phase begins. */
@@ -63,6 +64,7 @@ class Io {
     explicit Operation(Io& io) : hold(io) {}
     v8::Global<v8::Function> callback;
     Hold hold;
+    uint32_t call = 0;
     /** Where the script asked for it, if the context is traced. */
     std::string origin;
   };

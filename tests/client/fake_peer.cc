@@ -82,6 +82,7 @@ void FakePeer::awaitUsageRequest() {
 ipc::Frame FakePeer::await(ipc::Frame::Kind kind) {
   while (true) {
     const std::optional<ipc::Frame> frame = channel_->read(SIZE_MAX);
+    if (frame && frame->call != 0) call_ = frame->call;
     if (frame && frame->kind == kind) return *frame;
     if (!frame) usleep(100);
   }
@@ -109,7 +110,8 @@ void FakePeer::sendEnded(const std::string& reason) {
 
 void FakePeer::sendGarbage() { ipc::sendWithDescriptors(socket_, asBytes("no message of any kind"), {}, 0); }
 
-bool FakePeer::send(const ipc::Frame& frame) {
+bool FakePeer::send(ipc::Frame frame) {
+  if (frame.call == 0) frame.call = call_;
   for (size_t sent = 0; !channel_->write(frame, sent);) {
     if (isReadable(socket_)) return false;
   }

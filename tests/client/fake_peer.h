@@ -33,8 +33,8 @@ class FakePeer {
   void sendUsage();
   void sendEnded(const std::string& reason);
   void sendGarbage();
-  /** Waits for room. False if the client has asked for a stop instead. */
-  bool send(const ipc::Frame& frame);
+  /** As part of the last call that was awaited. Waits for room. False if the client has asked for a stop instead. */
+  bool send(ipc::Frame frame);
   /** The first pieces of a large one, as the first frame of this sandbox. It can send nothing more. */
   void sendStartOfResult();
 
@@ -53,6 +53,7 @@ class FakePeer {
   ipc::Mapping channelMemory_;
   std::optional<ipc::Channel> channel_;
   uint32_t id_ = 0;
+  uint32_t call_ = 0;
 };
 
 }  // namespace bulkhead::tests

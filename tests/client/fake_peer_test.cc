@@ -82,6 +82,7 @@ TEST(HostileSandbox, EachBadFrameIsAViolation) {
       {{.kind = Frame::kHostCall, .id = 1, .name = "large", .value = number}},
       {{.kind = Frame::kFetchCall, .id = 1, .value = kNoArguments}},
       {{.kind = Frame::kModuleCall, .id = 1, .name = "any"}},
+      {{.kind = Frame::kResult, .call = 999, .value = number}},
       {hostCall("unknown", 1)},
       {hostCall("never", 0)},
       {hostCall("never", 1), hostCall("never", 1)},
@@ -175,6 +176,25 @@ TEST(FakeSupervisor, TheBoardTellsOfEachCall) {
   pair.peer.send({.kind = Frame::kResult, .value = kNoArguments});
   result.get();
   EXPECT_EQ(slot.serial, 2);
+}
+
+TEST(HostileSandbox, ItGetsNoMoreCreditForSpinningThanItsHostHasKeptItWaiting) {
+  Pair pair;
+  pair.spawn({.host = {{"slow", [](auto&) { return std::this_thread::sleep_for(1ms), 1; }}}});
+  auto result = pair.call({.cpuMs = 1, .blockMs = 1});
+  const auto claim = [&](uint8_t flags) {
+    pair.peer.send({.kind = Frame::kHostCall,
+                    .flags = flags,
+                    .spunMicroseconds = 60'000,
+                    .id = 1,
+                    .name = "slow",
+                    .value = kNoArguments});
+    pair.peer.await(Frame::kHostReturn);
+    return std::pair<int64_t, int64_t>(pair.peer.slot().cpuLimit / 1000, pair.peer.slot().blockLimit / 1000);
+  };
+  EXPECT_EQ(claim(0), std::pair(1000L, 1000L));
+  EXPECT_EQ(claim(0), std::pair(1100L, 1100L));
+  EXPECT_EQ(claim(Frame::kIsNewTurn), std::pair(1200L, 1000L));
 }
 
 TEST(FakeSupervisor, WhatCameWhileTheHostWasBusyCounts) {

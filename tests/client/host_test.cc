@@ -32,6 +32,31 @@ TEST_F(HostCalls, AnExceptionIsHiddenFromTheScriptAndIsTheCause) {
   EXPECT_STREQ(thrownBy([&] { sandbox.run("await host.forget()"); }).what(), "host.forget failed");
 }
 
+TEST_F(HostCalls, ErrorsKeepTheirFieldsBothWays) {
+  Sandbox sandbox =
+      runtime_.spawn({.host = {{"send", [](auto&) -> Value { throw HostError("no", "Busy", {{"code", 5}}); }}}});
+  EXPECT_EQ(sandbox.run("try { host.send() } catch (error) { return error.code }"), 5);
+  const SandboxError error = thrownBy(
+      [&] { sandbox.run("throw Object.assign(new Error('a', { cause: new Error('b') }), { status: 409, f() {} })"); });
+  EXPECT_EQ(error.thrown()["status"], 409);
+  EXPECT_EQ(error.thrown()["cause"]["message"], "b");
+  EXPECT_EQ(error.exitCode(), std::nullopt);
+  EXPECT_EQ(thrownBy([&] { sandbox.run("process.exit(7)"); }).exitCode(), 7);
+}
+
+TEST_F(HostCalls, LargeAnswersWaitForRoomAndAllArrive) {
+  const Value large = Value::Bytes(10'000'000);
+  std::vector<Reply<Value>> replies;
+  const auto get = [&](auto&, auto reply) {
+    replies.push_back(reply);
+    if (replies.size() < 32) return;
+    for (const auto& waiting : std::exchange(replies, {})) waiting.resolve(large), waiting.resolve("ignored");
+  };
+  Sandbox sandbox = runtime_.spawn({.asyncHost = {{"get", get}}});
+  EXPECT_EQ(sandbox.run("return Promise.all(Array.from({ length: 32 }, () => host.get().then((it) => it.length)))"),
+            Value::Array(32, 10'000'000));
+}
+
 TEST_F(HostCalls, ExceptionsThatTheScriptCatchesDoNotPileUp) {
   const auto counted = std::make_shared<int>();
   long most = 0;

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <ranges>
 
+#include "clients/cpp/clone/tree.h"
 #include "ipc/system.h"
 
 namespace bulkhead::inline client {
@@ -24,6 +26,24 @@ void pump(const std::stop_token& stop, const std::shared_ptr<core::Runtime>& run
   }
 }
 
+/** Undefined if it cannot be read, which must not hide the failure. */
+Value readThrown(Bytes clone) try {
+  if (clone.empty()) return {};
+  const Value::Array parts = clone::decode(clone, clone.size()).asArray();
+  std::optional<Value> thrown;
+  if (parts.size() > 1) thrown = parts[1];
+  const Value::Array& errors = parts.at(0).asArray();
+  if (errors.size() > clone::kMaxDepth) return {};
+  for (const Value& error : std::views::reverse(errors)) {
+    Value::Object fields = error.as<Value::Object>();
+    if (thrown) fields.emplace_back("cause", *thrown);
+    thrown = std::move(fields);
+  }
+  return thrown.value_or(Value());
+} catch (const std::exception&) {
+  return {};
+}
+
 }  // namespace
 
 SandboxError toError(core::Failure failure) {
@@ -34,7 +54,9 @@ SandboxError toError(core::Failure failure) {
                                         .logs = std::move(failure.logs),
                                         .usage = failure.usage,
                                         .cause = cause ? *cause : nullptr,
-                                        .isRuntimeGone = failure.isRuntimeGone});
+                                        .isRuntimeGone = failure.isRuntimeGone,
+                                        .thrown = readThrown(failure.thrown),
+                                        .exitCode = failure.exitCode});
 }
 
 Engine::Engine(std::shared_ptr<core::Runtime> runtime) : runtime_(std::move(runtime)), process_(getpid()) {}

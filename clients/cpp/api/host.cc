@@ -6,13 +6,26 @@
 namespace bulkhead::inline client {
 namespace {
 
+/** Leaves out those that cannot cross. */
+std::vector<uint8_t> encodeFields(const Value::Object& fields, size_t room) {
+  Value::Object kept;
+  for (const auto& field : fields) {
+    try {
+      room -= clone::encode(Value::Object{field}, room).size();
+      kept.push_back(field);
+    } catch (const CloneError&) {  // NOLINT(bugprone-empty-catch): the error matters more than one of its fields.
+    }
+  }
+  return clone::encode(kept);
+}
+
 void fail(const core::Reply& reply, const std::exception_ptr& error) {
   core::Cause cause = std::make_shared<std::exception_ptr>(error);
   try {
     if (error) std::rethrow_exception(error);
     reply.fail(std::move(cause));
   } catch (const HostError& told) {
-    reply.fail(told.name(), told.what(), std::move(cause));
+    reply.fail(told.name(), told.what(), std::move(cause), encodeFields(told.fields(), reply.maxValueBytes()));
   } catch (...) {
     reply.fail(std::move(cause));
   }
@@ -48,17 +61,30 @@ class Promised {
 
   const core::Reply& reply() const { return reply_; }
 
+  /** The first answer counts, also while it waits for room. */
+  std::atomic<bool> isAnswered = false;
+
  private:
   core::Reply reply_;
 };
+
+/** Has `give` answer with `value`, once there is room. */
+template <typename T>
+void giveWhenRoom(const std::shared_ptr<Promised>& promised, const T& value,
+                  void (*give)(const core::Reply&, const T&)) {
+  if (promised->isAnswered.exchange(true)) return;
+  if (promised->reply().hasRoom()) return give(promised->reply(), value);
+  promised->reply().onRoom([promised, value, give] { give(promised->reply(), value); });
+}
 
 /** Gives `function` a Reply. An exception of its own comes before the loss of that. */
 template <typename T, typename Function, typename Argument>
 void callWithReply(const Function& function, const Argument& argument, core::Reply reply) {
   const auto promised = std::make_shared<Promised>(std::move(reply));
   failIfThrows(promised->reply(), [&] {
-    function(argument, Reply<T>{.resolve = [promised](const T& value) { answer(promised->reply(), value); },
-                                .reject = [promised](std::exception_ptr error) { fail(promised->reply(), error); }});
+    function(argument,
+             Reply<T>{.resolve = [promised](const T& value) { giveWhenRoom<T>(promised, value, answer); },
+                      .reject = [promised](std::exception_ptr error) { giveWhenRoom(promised, error, fail); }});
   });
 }
 

@@ -38,6 +38,10 @@ struct Failure {
   Cause cause{};
   /** It is not this sandbox's doing: the runtime was closed (`kTerminated`), or its supervisor died (`kCrashed`). */
   bool isRuntimeGone = false;
+  /** A clone of what the script threw, as `kFailure` of ipc/frame.h has it, or empty. It has not been checked. */
+  std::vector<uint8_t> thrown{};
+  /** If the script has ended its sandbox with `process.exit`. */
+  std::optional<int> exitCode{};
 };
 
 template <typename T>
@@ -65,14 +69,22 @@ std::vector<std::string>& permissionList(Permissions& permissions, std::string_v
 
 class HostedSandbox;
 
-/** Answers one host call, now or later, from any thread. Only the first answer counts, and a late one is dropped. */
+/** Answers one host call, now or later, from any thread. Only the first answer counts. */
 class Reply {
  public:
-  Reply(std::weak_ptr<HostedSandbox> session, uint64_t ticket, size_t maxValueBytes, bool isBlocking)
-      : session_(std::move(session)), ticket_(ticket), maxValueBytes_(maxValueBytes), isBlocking_(isBlocking) {}
+  Reply(std::weak_ptr<HostedSandbox> sandbox, uint64_t ticket, size_t maxValueBytes, bool isBlocking)
+      : sandbox_(std::move(sandbox)), ticket_(ticket), maxValueBytes_(maxValueBytes), isBlocking_(isBlocking) {}
 
   /** Makes it a promise now, as returning without an answer would. For one that another thread is to answer. */
   void defer() const;
+
+  /**
+   * An answer that is given after the host's method has returned waits for room, so that the copies of those that the
+   * sandbox has not read stay bounded. Without room, have `onRoom` give it. That runs as a callback of the sandbox's,
+   * or is dropped if the answer is wanted no more.
+   */
+  bool hasRoom() const;
+  void onRoom(std::move_only_function<void()> give) const;
 
   /** Of a host function. */
   void value(Bytes clone) const;
@@ -82,8 +94,8 @@ class Reply {
 
   /** The script gets the Error "host.NAME failed". */
   void fail(Cause cause) const;
-  /** For a HostError: the script gets this name and message. */
-  void fail(std::string_view name, std::string_view message, Cause cause) const;
+  /** For a HostError: the script gets this name and message, and the fields of the object in the clone `fields`. */
+  void fail(std::string_view name, std::string_view message, Cause cause, Bytes fields = {}) const;
 
   /** The arguments are no valid clone. Stops the sandbox as a `violation`. */
   void unreadable(std::string_view why) const;
@@ -94,11 +106,11 @@ class Reply {
   size_t maxValueBytes() const { return maxValueBytes_; }
 
  private:
-  /** Null if an answer would have nowhere to go. */
-  std::shared_ptr<HostedSandbox> session() const;
+  /** Runs `action` on the sandbox's host calls, under its lock, unless an answer would have nowhere to go. */
+  void withHostCalls(const auto& action) const;
 
   /** Weak, since the sandbox's own Host may keep this. */
-  std::weak_ptr<HostedSandbox> session_;
+  std::weak_ptr<HostedSandbox> sandbox_;
   uint64_t ticket_;
   size_t maxValueBytes_;
   bool isBlocking_;

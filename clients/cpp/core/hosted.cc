@@ -10,7 +10,7 @@ using namespace std::chrono_literals;
 /** So that a flood keeps neither the other sandboxes nor a signal waiting. */
 constexpr unsigned kStepsAtOnce = 64;
 constexpr Duration kInterruptionPeriod = 100ms;
-/** A supervisor that is itself stopped must not make the host deaf to Ctrl-C. */
+/** A supervisor that is slow to answer must not make the host deaf to Ctrl-C. */
 constexpr Duration kLongestAfterInterruption = 2s;
 
 }  // namespace
@@ -56,7 +56,7 @@ void Hosted::endHere(Failure why) {
   accept(event);
 }
 
-Hosted::StopWatch Hosted::watch(const std::stop_token& token) {
+StopWatch Hosted::watch(const std::stop_token& token) {
   if (!token.stop_possible()) return nullptr;
   // The callback lives inside this object, and its destructor waits for it to return.
   return std::make_unique<StopWatch::element_type>(token, [weak = weak_from_this()] {
@@ -134,6 +134,11 @@ void Hosted::onDoorbell() {
   notify();
 }
 
+bool Hosted::isAwaitingSupervisor() {
+  const Lock lock(mutex_);
+  return awaitsSupervisor();
+}
+
 Clock::time_point Hosted::onTimer(Clock::time_point now) {
   const Lock lock(mutex_);
   if (deadline() > now) return deadline();
@@ -147,7 +152,8 @@ bool Hosted::serve(Clock::time_point now) {
   if (!isListed_ || hasDriver()) return isListed_ = false;
   driver_ = std::this_thread::get_id();
   unsigned steps = 0;
-  while (steps < kStepsAtOnce && advance(lock)) steps++;
+  isTurnOver_ = false;
+  while (steps < kStepsAtOnce && !isTurnOver_ && advance(lock)) steps++;
   driver_ = {};
   wakeSleepers();
   if (steps == kStepsAtOnce) isPoked_ = true;
@@ -176,6 +182,7 @@ bool Hosted::rest() {
     doorbell_ = Doorbell::kWatched;
   }
   if (deadline() != kNever) hub_->wakeAt(deadline());
+  if (awaitsSupervisor()) hub_->wakeAt(Clock::now() + Watchdog::kPeriod);
   return true;
 }
 
@@ -239,9 +246,10 @@ void Hosted::sleep(Lock& lock, Wait& wait, bool isForChannel) {
 
   if (wakening.wasSignalled) wait.asksAt = now;
   if (wakening.isRung) answerDoorbell();
-  if (!wakening.hasEvents) return;
+  const bool isAwaiting = awaitsSupervisor();
+  if (!wakening.hasEvents && !isAwaiting) return;
   lock.unlock();
-  hub_->exchange();
+  wakening.hasEvents ? hub_->exchange() : hub_->checkSupervisor();
   lock.lock();
 }
 

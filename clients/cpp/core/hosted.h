@@ -7,6 +7,10 @@
 
 namespace bulkhead::core {
 
+using Lock = std::unique_lock<std::mutex>;
+/** Making or destroying one needs the lock to be free. */
+using StopWatch = std::unique_ptr<std::stop_callback<std::function<void()>>>;
+
 /** A `done`, which counts as pending if it is for `poll` to call. */
 template <typename T>
 struct Completion {
@@ -35,6 +39,7 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
 
   void deliver(Event& event);
   void onDoorbell();
+  bool isAwaitingSupervisor();
   /** Returns when the timer is wanted next. */
   Clock::time_point onTimer(Clock::time_point now);
   /** Drives it for a while. False if it is off the list now. */
@@ -44,10 +49,6 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
   bool tryRest();
 
  protected:
-  using Lock = std::unique_lock<std::mutex>;
-  /** Making or destroying one needs the lock to be free. */
-  using StopWatch = std::unique_ptr<std::stop_callback<std::function<void()>>>;
-
   /** One blocking operation. */
   struct Wait {
     explicit Wait(const Blocking& blocking) : blocking(blocking) {}
@@ -85,6 +86,8 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
   /** When `onDeadline` is due, unless the channel has something by then. */
   virtual Clock::time_point deadline() const { return kNever; }
   virtual void onDeadline() {}
+  /** Whether it would wait for ever if the supervisor stood still. */
+  virtual bool awaitsSupervisor() const = 0;
   virtual void beforeCallback() {}
 
   /** Runs and destroys `action` with the lock free. */
@@ -113,6 +116,9 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
   void notify();
   /** Like `notify`, when all that is new is that a frame is awaited. */
   void listenFrom(Clock::time_point now);
+
+  /** For `step`: has `poll` return to the host's loop before the next one. */
+  void endTurn() { isTurnOver_ = true; }
 
   bool hasDriver() const { return driver_ != std::thread::id(); }
   bool isDriver() const { return driver_ == std::this_thread::get_id(); }
@@ -153,6 +159,7 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
   std::thread::id driver_;
   /** Something has changed since the last step began. */
   bool isPoked_ = false;
+  bool isTurnOver_ = false;
   bool isListed_ = false;
   Clock::time_point activeAt_;
   Doorbell doorbell_ = Doorbell::kUnwatched;

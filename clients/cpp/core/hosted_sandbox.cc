@@ -8,49 +8,45 @@ namespace {
 constexpr std::chrono::seconds kLongestWaitForPlace{10};
 constexpr std::chrono::seconds kLongestFreeze{30};
 
+ipc::Frame::Kind frameKindOf(Call::Kind kind) {
+  if (kind == Call::kCall) return ipc::Frame::kCall;
+  return kind == Call::kRun ? ipc::Frame::kRun : ipc::Frame::kLoad;
+}
+
 }  // namespace
 
 HostedSandbox::HostedSandbox(std::shared_ptr<Hub> hub, SandboxOptions options)
     : Hosted(std::move(hub)),
       spec_(specOf(options, hub_->caps())),
-      host_(std::move(options.host)),
-      hasLoadModule_(options.hasLoadModule),
-      hasFetch_(options.hasFetch),
-      hasLog_(options.hasLog),
       configuration_(encodeConfiguration(options, spec_.bounds.hostCalls)),
-      openingStop_(options.stop) {
-  modules_ = std::move(options.modules);
-  for (size_t i = 0; const HostFunction& function : options.functions) {
-    if (!functions_.emplace(function.name, Function{i++, "host." + function.name}).second) {
-      throw std::invalid_argument("there are two host functions named \"" + function.name + "\"");
-    }
-  }
-}
+      hostCalls_(*this, options),
+      openingStop_(options.stop) {}
 
 // Opening
 
-void HostedSandbox::prepare(const ipc::Frame& frame) {
-  Job& job = queue_.emplace_back(HeldFrame(frame), spec_.bounds);
+void HostedSandbox::prepare(ipc::Frame frame) {
+  frame.call = Calls::kSetUp;
+  frame.size = spec_.bounds.maxValueBytes();
+  Calls::Job job{HeldFrame(frame), spec_.bounds};
   if (frame.kind == ipc::Frame::kFreeze) {
     // It collects the garbage, which is our work and not the script's.
     job.bounds.cpuMs = job.bounds.blockMs = kUnlimited;
     job.bounds.wallMs = Milliseconds(kLongestFreeze).count();
   }
-  job.frame.own();
-  queuedBytes_ += job.frame.bytes();
+  calls_.enqueue(std::move(job));
 }
 
 void HostedSandbox::open(Done<void> done, const Blocking* blocking, const std::function<void()>& launch) {
   Lock lock(mutex_);
   const Driving driving(*this);
   opened_ = completion(std::move(done), blocking);
-  for (Job& job : queue_) job.isBlocking = blocking != nullptr;
+  calls_.setQueuedBlocking(blocking != nullptr);
   outside(lock, [&] {
     openingWatch_ = watch(openingStop_);
     launch();
   });
   if (blocking == nullptr) return;
-  if (blocking->holdsUpAnswers) deadline_ = Clock::now() + kLongestWaitForPlace;
+  if (blocking->holdsUpAnswers) placeDeadline_ = Clock::now() + kLongestWaitForPlace;
   Wait wait(*blocking);
   drive(lock, wait, [this] { return !isOpening(); });
   tidy(lock);
@@ -83,6 +79,12 @@ void HostedSandbox::giveUpOpening(std::string message) {
   stop(Reason::kTerminated, std::move(message));
 }
 
+void HostedSandbox::onCallFailed(const Failure& failure) {
+  if (!isOpening() || openingFailure_) return;
+  openingFailure_ = failure;
+  stop(Reason::kTerminated, "its set-up failed");
+}
+
 void HostedSandbox::finishOpening(Lock& lock) {
   if (ending_ && !openingFailure_) openingFailure_ = ending_->failure;
   Result<void> result = openingFailure_ ? Result<void>(std::unexpect, *openingFailure_) : Result<void>();
@@ -90,6 +92,79 @@ void HostedSandbox::finishOpening(Lock& lock) {
   onOpeningOver();
   outside(lock,
           [done = std::move(done), watch = std::move(openingWatch_), &result] mutable { done(std::move(result)); });
+}
+
+// Calling
+
+size_t HostedSandbox::maxValueBytes(const Limits& limits) const {
+  return (limits.valueBytes ? boundsOfCall(limits, spec_.bounds, hub_->caps()) : spec_.bounds).maxValueBytes();
+}
+
+void HostedSandbox::call(const Call& call, Done<Bytes> done, const Blocking* blocking) {
+  hub_->checkProcess();
+  if (call.name.size() + call.source.size() > kLongestText) throw std::invalid_argument("the source is over 512 MB");
+  const Bounds bounds = boundsOfCall(call.limits, spec_.bounds, hub_->caps());
+  Calls::Job job{.frame = HeldFrame({.kind = frameKindOf(call.kind),
+                                     .size = bounds.maxValueBytes(),
+                                     .name = call.name,
+                                     .text = call.source,
+                                     .value = call.value}),
+                 .bounds = bounds,
+                 .done = completion(std::move(done), blocking),
+                 .stop = call.stop,
+                 .watch = watch(call.stop),
+                 .isBlocking = blocking != nullptr};
+  const auto self = shared_from_this();
+  Lock lock(mutex_);
+  if (blocking == nullptr) {
+    calls_.submit(std::move(job));
+    return outbox_.own();
+  }
+
+  if (isDriver()) throw std::logic_error("a sandbox cannot be called synchronously while it waits for the caller");
+  Wait wait(*blocking);
+  if (!awaitTurn(lock, wait, [&] { return call.stop.stop_requested(); })) {
+    lock.unlock();
+    return job.done(std::unexpected(Failure{.reason = Reason::kTerminated, .message = "the call was cancelled"}));
+  }
+  const Driving driving(*this);
+  calls_.submit(std::move(job));
+  drive(lock, wait, [this, blocking] {
+    const Calls::Job* running = calls_.running();
+    if (blocking->holdsUpAnswers && running != nullptr && !running->isBlocking && hostCalls_.anyOfRunningCall()) {
+      calls_.withdraw(&Calls::Job::isBlocking,
+                      {.message = "a synchronous call cannot wait for an earlier call that awaits the host"});
+    }
+    return !calls_.hasBlockingJob();
+  });
+  tidy(lock);
+}
+
+void HostedSandbox::send(HeldFrame frame) {
+  outbox_.send(*channel_, std::move(frame));
+  if (outbox_.size() == 0) return;
+  // Each host call has two answers at most, and is in flight until they are read.
+  if (static_cast<double>(outbox_.size()) > 2 * (hostCalls_.mostInFlight() + 1))
+    return violate("calls, and read no answers");
+  // Whoever waits for the sandbox must now wait for room too.
+  if (!isDriver()) notify();
+}
+
+Clock::time_point HostedSandbox::deadline() const {
+  if (isListening()) return calls_.clock().nextLook();
+  return isAwaitingPlace() ? placeDeadline_ : kNever;
+}
+
+void HostedSandbox::onDeadline() {
+  if (!isListening()) {
+    return giveUpOpening("no place came free for a synchronous spawn (maxSandboxes, or the server's --jobs)");
+  }
+  calls_.clock().look(Clock::now());
+  calls_.checkDeadline();
+}
+
+bool HostedSandbox::awaitsSupervisor() const {
+  return !ending_ && (isOpening() || stop_ || usagesAnswered_ < usagesAsked_);
 }
 
 // Events and steps
@@ -100,10 +175,10 @@ void HostedSandbox::onEvent(Event& event) {
   } else if (std::holds_alternative<Event::Frozen>(event.what)) {
     isFrozen_ = true;
   } else if (const auto* output = std::get_if<Event::Output>(&event.what)) {
-    if (!isAtFault_ && !transcript_.addWorkerOutput(output->isError, output->text)) stopForOutput();
+    if (!isAtFault_) calls_.onWorkerOutput(*output);
   } else if (const auto* usage = std::get_if<Usage>(&event.what)) {
     usage_ = *usage;
-    if (++usagesAnswered_ == answerNeedsUsage_) transcript_.endWorkerLines();
+    calls_.onUsage(++usagesAnswered_);
   } else if (ending_) {
     onEnded();
   }
@@ -113,52 +188,35 @@ void HostedSandbox::onEnded() {
   Failure& failure = ending_->failure;
   if (ending_->hasRun) usage_ = failure.usage;
   failure.usage = usage_;
+  const bool hasExited = failure.reason == Reason::kCompleted || failure.reason == Reason::kError;
+  if (ending_->hasRun && hasExited && !stop_) failure.exitCode = ending_->exitCode;
   // It may have died of something else first, which does not undo what it did.
-  if (isAtFault_ && failure.reason != stop_->reason) {
+  if (stop_ && (isAtFault_ || ending_->isUnanswered) && failure.reason != stop_->reason) {
     failure.reason = stop_->reason;
     failure.message = stop_->message;
   }
-  leaveBoard();
   outbox_.clear();
-  transcript_.endWorkerLines();
-  if (!running_ && !hasDriver()) dropChannel();
+  calls_.onEnded();
+  if (calls_.running() == nullptr && !hasDriver()) dropChannel();
 }
 
 bool HostedSandbox::step(Lock& lock) {
-  if (std::exchange(hasCancellations_, false)) {
-    withdraw([](const Job& job) { return job.stop.stop_requested(); },
-             {.reason = Reason::kTerminated, .message = "the call was cancelled"});
+  if (calls_.stepAside(lock)) return true;
+  if (usageWaiters_.empty() || !hasUsage(usageWaiters_.front().number)) {
+    return calls_.running() != nullptr ? calls_.stepRunning(lock) : stepWithNoCall(lock);
   }
-  if (!rejected_.empty()) {
-    auto [job, why] = std::move(rejected_.front());
-    rejected_.pop_front();
-    settle(lock, std::move(job), std::unexpected(std::move(why)));
-  } else if (transcript_.hasWorkerLine()) {
-    const Log line = transcript_.takeWorkerLine();
-    log(lock, line.level, line.text);
-  } else if (!usageWaiters_.empty() && hasUsage(usageWaiters_.front().number)) {
-    Completion<Usage> done = std::move(usageWaiters_.front().done);
-    usageWaiters_.pop_front();
-    outside(lock, [done = std::move(done), usage = usage_] mutable { done(usage); });
-  } else {
-    return running_ ? stepCall(lock) : stepWithNoCall(lock);
-  }
+  Completion<Usage> done = std::move(usageWaiters_.front().done);
+  usageWaiters_.pop_front();
+  outside(lock, [done = std::move(done), usage = usage_] mutable { done(usage); });
   return true;
 }
 
 bool HostedSandbox::stepWithNoCall(Lock& lock) {
   if (stop_ && !ending_) return false;
-  if (!queue_.empty()) {
-    if (ending_) {
-      settle(lock, takeQueued(), std::unexpected(*whyClosed()));
-    } else if (channel_) {
-      start(takeQueued());
-    } else {
-      return false;
-    }
-  } else if ((ending_ || isFrozen_) && (host_ || channel_)) {
+  if (calls_.isBusy()) return calls_.stepQueue(lock);
+  if ((ending_ || isFrozen_) && (hostCalls_.hasHost() || channel_)) {
     dropChannel();
-    release(lock);
+    hostCalls_.release(lock);
   } else if (isOpening() && (ending_ || isFrozen_ || channel_)) {
     finishOpening(lock);
   } else if (ending_ && !closers_.empty()) {
@@ -172,13 +230,8 @@ bool HostedSandbox::stepWithNoCall(Lock& lock) {
 }
 
 bool HostedSandbox::isQuiet() const {
-  return !running_ && queue_.empty() && rejected_.empty() && !isOpening() && usageWaiters_.empty() &&
-         closers_.empty() && !transcript_.hasWorkerLine() && !(ending_ && (host_ || channel_));
-}
-
-void HostedSandbox::release(Lock& lock) {
-  modules_.clear();
-  if (host_) outside(lock, [host = std::move(host_)] {});
+  return calls_.isQuiet() && !isOpening() && usageWaiters_.empty() && closers_.empty() &&
+         !(ending_ && (hostCalls_.hasHost() || channel_));
 }
 
 /** A host that only ever blocks has no `poll` to do this. */
@@ -192,16 +245,17 @@ void HostedSandbox::tidy(Lock& lock) {
 void HostedSandbox::onStopRequested() {
   if (isOpening() && openingStop_.stop_requested()) {
     stop(Reason::kTerminated, "the making of the " + noun() + " was cancelled");
-  } else if (running_ && running_->stop.stop_requested()) {
+  } else if (calls_.running() != nullptr && calls_.running()->stop.stop_requested()) {
     stop(Reason::kTerminated, "the call was cancelled");
   }
-  hasCancellations_ = true;
+  calls_.noteCancellation();
 }
 
 void HostedSandbox::onInterrupted() {
   const Failure why{.reason = Reason::kTerminated, .message = "the wait was interrupted"};
-  if (isOpening() || (running_ && running_->isBlocking)) return stop(why.reason, why.message);
-  withdraw(&Job::isBlocking, why);
+  if (isOpening() || (calls_.running() != nullptr && calls_.running()->isBlocking))
+    return stop(why.reason, why.message);
+  calls_.withdraw(&Calls::Job::isBlocking, why);
 }
 
 void HostedSandbox::stop(Reason reason, std::string message) {
@@ -209,7 +263,7 @@ void HostedSandbox::stop(Reason reason, std::string message) {
   isAtFault_ = isAtFault_ || isFault;
   if (stop_ || (ending_ && !isFault)) return;
   stop_ = {.reason = reason, .message = std::move(message)};
-  answer_.reset();
+  calls_.onStopping();
   outbox_.clear();
   if (ending_) {
     onEnded();
@@ -219,11 +273,6 @@ void HostedSandbox::stop(Reason reason, std::string message) {
     endHere(*stop_);
   }
   notify();
-}
-
-void HostedSandbox::stopForOutput() {
-  const double limit = (running_ ? running_->bounds : spec_.bounds).outputBytes;
-  stop(Reason::kOutput, "it logged more than " + numberText(limit) + " bytes in one call (limits.outputBytes)");
 }
 
 void HostedSandbox::violate(std::string_view what) {
@@ -245,9 +294,9 @@ void HostedSandbox::close(Done<Outcome> done, const Blocking* blocking) {
   }
   const auto self = shared_from_this();
   Lock lock(mutex_);
-  const bool isBusy = running_ || !queue_.empty();
+  const bool isBusy = calls_.isBusy();
   stop(isBusy ? Reason::kTerminated : Reason::kCompleted, isBusy ? "it was closed during a call" : "");
-  if (!isBusy) release(lock);
+  if (!isBusy) hostCalls_.release(lock);
   if (blocking == nullptr) {
     if (done) closers_.push_back(completion(std::move(done), blocking));
     return notify();
@@ -266,7 +315,7 @@ void HostedSandbox::close(Done<Outcome> done, const Blocking* blocking) {
 bool HostedSandbox::isClosed() const {
   if (hub_->isInForkedChild()) return true;
   const Lock lock(mutex_);
-  return stop_ || ending_;
+  return isEnding();
 }
 
 std::optional<Failure> HostedSandbox::whyClosed() const {
@@ -275,7 +324,10 @@ std::optional<Failure> HostedSandbox::whyClosed() const {
   Failure why = ending_ ? ending_->failure : *stop_;
   if (why.isRuntimeGone || isOpening()) return why;
   const std::string cause = why.message.empty() ? "" : ": " + why.message;
-  return Failure{.reason = why.reason, .message = "the " + noun() + " is closed" + cause, .usage = usage_};
+  return Failure{.reason = why.reason,
+                 .message = "the " + noun() + " is closed" + cause,
+                 .usage = usage_,
+                 .exitCode = why.exitCode};
 }
 
 Outcome HostedSandbox::outcome() const { return {usage_, ending_ ? ending_->failure.reason : stop_->reason}; }

@@ -8,6 +8,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "clients/cpp/core/hosted.h"
 
 namespace bulkhead::core {
@@ -110,7 +112,10 @@ void Hub::close() {
 void Hub::join() {
   if (isInForkedChild()) return;
   std::call_once(joined_, [this] {
-    awaitSocket(control_.descriptor(), 0, kLongestFarewell);
+    const auto end = Clock::now() + kLongestFarewell;
+    while (!isGivenUp_ && !awaitSocket(control_.descriptor(), 0, Watchdog::kPeriod) && Clock::now() < end) {
+      if (isStopped(peer_.pid)) giveUp();
+    }
     if (peer_.isChild) reap(peer_.pid);
   });
 }
@@ -127,7 +132,7 @@ void Hub::abandon() {
   spareAlarms_.clear();
 }
 
-void Hub::endAll(Failure why) {
+void Hub::endAll(Failure why, bool isUnanswered) {
   why.isRuntimeGone = true;
   List ended;
   {
@@ -139,7 +144,7 @@ void Hub::endAll(Failure why) {
   }
   shutdown(control_.descriptor(), SHUT_WR);
   for (const auto& hosted : ended) {
-    Event event{.what = Ending{why}};
+    Event event{.what = Ending{.failure = why, .isUnanswered = isUnanswered}};
     if (hosted) hosted->deliver(event);
   }
 }
@@ -190,6 +195,7 @@ void Hub::exchange() {
     for (int i = 0; i < kEventsAtOnce; i++) {
       std::optional<Event> event = control_.receive();
       if (!event) break;
+      watchdog_.onEvent();
       dispatch(*event);
     }
   } catch (const std::runtime_error& error) {
@@ -197,6 +203,18 @@ void Hub::exchange() {
   }
   control_.flush();
   watchBacklog();
+}
+
+void Hub::checkSupervisor() {
+  const std::scoped_lock lock(receiving_);
+  if (isGone_ || !watchdog_.hasGivenUp(control_, peer_.pid)) return;
+  giveUp();
+  endAll({.reason = Reason::kCrashed, .message = "the supervisor does not answer"}, true);
+}
+
+/** Sandboxes end with their supervisor. A shared one ends this host's when it goes on, and finds the socket closed. */
+void Hub::giveUp() {
+  if (!isGivenUp_.exchange(true) && peer_.isChild) kill(peer_.pid, SIGKILL);
 }
 
 void Hub::dispatch(Event& event) {
@@ -303,11 +321,15 @@ void Hub::handleTimer() {
     all = hosted_;
   }
   exchange();
-  // The timer is set for the earliest deadline alone, and not put off when that call ends, so this is rare.
+  // The timer is set for the earliest deadline alone, and not put off when that call ends.
   const auto now = Clock::now();
   Clock::time_point next = kNever;
   for (const auto& hosted : all) {
     if (hosted) next = std::min(next, hosted->onTimer(now));
+  }
+  if (std::ranges::any_of(all, [](const auto& hosted) { return hosted && hosted->isAwaitingSupervisor(); })) {
+    checkSupervisor();
+    next = std::min(next, now + Watchdog::kPeriod);
   }
   wakeAt(next);
 }

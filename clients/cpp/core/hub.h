@@ -2,6 +2,7 @@
 
 #include "clients/cpp/core/control.h"
 #include "clients/cpp/core/peer.h"
+#include "clients/cpp/core/watchdog.h"
 #include "ipc/call_board.h"
 #include "ipc/mapping.h"
 #include "ipc/patience.h"
@@ -62,6 +63,8 @@ class Hub {
   void send(Packet packet);
   /** Sends and delivers what can be. No lock may be held. */
   void exchange();
+  /** For those that wait for the supervisor: ends everything if it has long stood still. No lock may be held. */
+  void checkSupervisor();
 
   /** Has `poll` serve it, until it says that it needs no more. */
   void enlist(std::shared_ptr<Hosted> hosted);
@@ -88,7 +91,8 @@ class Hub {
 
   void awaitHello();
   void dispatch(Event& event);
-  void endAll(Failure why);
+  void endAll(Failure why, bool isUnanswered = false);
+  void giveUp();
   void watchBacklog();
   void handleDescriptors();
   void handleTimer();
@@ -110,6 +114,8 @@ class Hub {
 
   /** Keeps events in order. */
   std::mutex receiving_;
+  Watchdog watchdog_;
+  std::atomic<bool> isGivenUp_ = false;
 
   std::mutex mutex_;
   /** By id. */

@@ -12,7 +12,7 @@ class HeldFrame {
   explicit HeldFrame(const ipc::Frame& frame) : frame_(frame) {}
 
   const ipc::Frame& get() const { return frame_; }
-  void setId(uint32_t id) { frame_.id = id; }
+  void setCall(uint32_t call) { frame_.call = call; }
   size_t bytes() const { return frame_.name.size() + frame_.text.size() + frame_.value.size(); }
 
   /** Copies what it views, unless it has already. */

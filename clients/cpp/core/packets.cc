@@ -7,6 +7,7 @@
 
 #include "clients/cpp/core/reason.h"
 #include "ipc/host.capnp.h"
+#include "ipc/host_protocol.h"
 
 namespace bulkhead::core {
 namespace {
@@ -152,6 +153,8 @@ Packet request::usage(uint32_t id, bool rest) {
 Packet request::resume(uint32_t id) {
   return build(id, [](wire::Request::Builder request) { request.setResume(); });
 }
+
+Packet request::nothing() { return resume(ipc::kMaxHosted); }
 
 Event parseEvent(Bytes packet) {
   try {

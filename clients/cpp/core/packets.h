@@ -24,6 +24,8 @@ Packet exec(uint32_t id, const Spec& spec, std::string_view source, std::string_
 Packet stop(uint32_t id, Reason reason, const std::string& error);
 Packet usage(uint32_t id, bool rest);
 Packet resume(uint32_t id);
+/** The supervisor reads it, and does nothing. */
+Packet nothing();
 
 }  // namespace request
 
@@ -34,6 +36,8 @@ struct Ending {
   int exitCode = 0;
   /** False if it was refused, or the supervisor could not be asked. */
   bool hasRun = false;
+  /** The supervisor was given up on, so what it had been asked to stop ends for the reason that was asked for. */
+  bool isUnanswered = false;
 };
 
 struct Event {

@@ -39,8 +39,9 @@ bool Program::step(Lock& lock) {
 
 Result<ExecResult> Program::takeResult() {
   const Failure& failure = ending_->failure;
-  if (!ending_->hasRun && (!isCancelled_ || failure.reason != Reason::kTerminated)) return std::unexpected(failure);
-  static_cast<Outcome&>(result_) = {failure.usage, failure.reason};
+  const Reason reason = isCancelled_ && ending_->isUnanswered ? Reason::kTerminated : failure.reason;
+  if (!ending_->hasRun && (!isCancelled_ || reason != Reason::kTerminated)) return std::unexpected(failure);
+  static_cast<Outcome&>(result_) = {failure.usage, reason};
   // That of any stop, as on the command line.
   result_.exitCode = ending_->hasRun ? ending_->exitCode : 3;
   result_.error = failure.message;

@@ -15,6 +15,7 @@ class Program final : public Hosted {
   void onEvent(Event& event) override;
   bool step(Lock& lock) override;
   bool isQuiet() const override { return isSettled_; }
+  bool awaitsSupervisor() const override { return !ending_; }
   void onStopRequested() override;
   void onInterrupted() override { onStopRequested(); }
 

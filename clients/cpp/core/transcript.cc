@@ -39,6 +39,17 @@ bool Transcript::add(std::string_view level, std::string_view text) {
   return true;
 }
 
+bool Transcript::addLeftover(std::string_view level, std::string_view text) {
+  if (leftoverBytesLeft_ < 0) return false;
+  leftoverBytesLeft_ -= static_cast<double>(text.size() + 1);
+  if (leftoverBytesLeft_ < 0) {
+    workerLines_.emplace_back("warn", "(further lines of earlier calls are left out: limits.outputBytes)");
+    return false;
+  }
+  keep(level, text);
+  return true;
+}
+
 bool Transcript::addWorkerOutput(bool isError, std::string_view text) {
   const auto allowed = static_cast<size_t>(std::clamp(bytesLeft_, 0.0, static_cast<double>(text.size())));
   const bool fits = charge(text.size());

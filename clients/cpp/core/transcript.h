@@ -12,12 +12,15 @@ class Transcript {
  public:
   static bool isLevel(std::string_view name);
 
-  void begin(double maxBytes) { bytesLeft_ = maxBytes; }
+  void begin(double maxBytes) { bytesLeft_ = leftoverBytesLeft_ = maxBytes; }
 
   /** Each line counts with its newline. False, from then on, once the limit is passed. */
   bool add(std::string_view level, std::string_view text);
 
-  /** The same for what workers write, which is cut into lines for `takeWorkerLine`. */
+  /** A line that an earlier call's code wrote. These have a limit of their own, and past it are left out. */
+  bool addLeftover(std::string_view level, std::string_view text);
+
+  /** As `add`, for what workers write, which is cut into lines for `takeWorkerLine`. */
   bool addWorkerOutput(bool isError, std::string_view text);
   /** A line that has no newline is one now. */
   void endWorkerLines();
@@ -32,6 +35,7 @@ class Transcript {
   void keep(std::string_view level, std::string_view text);
 
   double bytesLeft_ = 0;
+  double leftoverBytesLeft_ = 0;
   std::vector<Log> kept_;
   size_t keptBytes_ = 0;
   size_t linesLeftOut_ = 0;

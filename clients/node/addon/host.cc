@@ -74,6 +74,30 @@ void answer(const Napi::CallbackInfo& info, const auto& give) {
   questions.erase(ticket);
 }
 
+Napi::Value hasRoom(const Napi::CallbackInfo& info) {
+  const Questions& questions = *State::of(info.Env()).questions;
+  const auto question = questions.find(info[0].As<Napi::Number>());
+  return Napi::Boolean::New(info.Env(), question != questions.end() && question->second.reply.hasRoom());
+}
+
+/** The ticket is void until the callback runs, so that nothing is left if it never does. */
+void onRoom(const Napi::CallbackInfo& info) {
+  const std::shared_ptr<Questions>& questions = State::of(info.Env()).questions;
+  auto question = questions->extract(info[0].As<Napi::Number>().Int64Value());
+  if (!question) return;
+  const core::Reply reply = question.mapped().reply;
+  reply.onRoom([questions, question = std::move(question), reply,
+                give = Napi::Persistent(info[1].As<Napi::Function>())] mutable {
+    questions->insert(std::move(question));
+    try {
+      const Napi::HandleScope scope(give.Env());
+      give.Call({});
+    } catch (const Napi::Error&) {
+      reply.fail(nullptr);
+    }
+  });
+}
+
 void answerValue(const Napi::CallbackInfo& info) {
   Tapes& tapes = State::of(info.Env()).tapes;
   answer(info, [&](const core::Reply& reply) { reply.value(tapes.toClone(info[1])->bytes()); });
@@ -92,7 +116,9 @@ void answerFetch(const Napi::CallbackInfo& info) {
 void answerError(const Napi::CallbackInfo& info) {
   answer(info, [&](const core::Reply& reply) {
     if (info[2].IsUndefined()) return reply.fail(toCause(info[1]));
-    reply.fail(info[2].ToString().Utf8Value(), info[3].ToString().Utf8Value(), toCause(info[1]));
+    const Tapes::Clone fields = info[4].IsNull() ? Tapes::Clone() : State::of(info.Env()).tapes.toClone(info[4]);
+    reply.fail(info[2].ToString().Utf8Value(), info[3].ToString().Utf8Value(), toCause(info[1]),
+               fields ? fields->bytes() : Bytes());
   });
 }
 
@@ -101,6 +127,8 @@ void answerError(const Napi::CallbackInfo& info) {
 std::shared_ptr<core::Host> createHost(Napi::Object host) { return std::make_shared<JsHost>(host); }
 
 void exportAnswers(Napi::Object exports) {
+  define<hasRoom>(exports, "hasRoom");
+  define<onRoom>(exports, "onRoom");
   define<answerValue>(exports, "answerValue");
   define<answerModule>(exports, "answerModule");
   define<answerFetch>(exports, "answerFetch");

@@ -174,7 +174,13 @@ Napi::Value toJs(Napi::Env env, const core::Failure& failure) {
   record.Set("usage", toJs(env, failure.usage));
   record.Set("isRuntimeGone", failure.isRuntimeGone);
   if (failure.cause) record.Set("cause", static_cast<Napi::ObjectReference*>(failure.cause.get())->Get(0U));
-  return State::of(env).createFailure.Call({record});
+  if (failure.exitCode) record.Set("exitCode", *failure.exitCode);
+  State& state = State::of(env);
+  try {
+    if (!failure.thrown.empty()) record.Set("packed", state.tapes.toParcel(failure.thrown, failure.thrown.size()));
+  } catch (const CloneError&) {  // NOLINT(bugprone-empty-catch): that must not hide the failure.
+  }
+  return state.createFailure.Call({record});
 }
 
 }  // namespace bulkhead::addon

@@ -9,6 +9,8 @@ export interface Failure {
   usage?: Usage;
   isRuntimeGone?: boolean;
   cause?: unknown;
+  thrown?: unknown;
+  exitCode?: number;
 }
 
 /**
@@ -22,6 +24,10 @@ export class SandboxError extends Error {
   readonly usage: Usage;
   /** Whether the runtime was closed or its supervisor died. A new runtime is needed then. */
   readonly isRuntimeGone: boolean;
+  /** A copy of what the script threw, with its own fields and `cause`, but for those that cannot cross. */
+  declare readonly thrown: unknown;
+  /** Set if the script has ended its sandbox with `process.exit`. */
+  declare readonly exitCode?: number;
 
   constructor(failure: Failure) {
     super(failure.message, "cause" in failure ? { cause: failure.cause } : undefined);
@@ -30,6 +36,8 @@ export class SandboxError extends Error {
     this.logs = failure.logs ?? [];
     this.usage = failure.usage ?? { cpuMs: 0, wallMs: 0, peakBytes: 0 };
     this.isRuntimeGone = failure.isRuntimeGone ?? false;
+    Object.defineProperty(this, "thrown", { value: failure.thrown, writable: true, configurable: true });
+    if (failure.exitCode !== undefined) this.exitCode = failure.exitCode;
     // A stop's stack has only the script's frames.
     const { stack } = failure;
     if (stack) this.stack = /^\s+at /.test(stack) ? `${this.name}: ${this.message}\n${stack}` : stack;
@@ -37,6 +45,6 @@ export class SandboxError extends Error {
 }
 SandboxError.prototype.name = "SandboxError";
 
-/** Throw one from a host function to let the script see its name and message. Of any other it learns nothing. */
+/** Throw one from a host function to let the script see its name, message and own fields, which no other shows. */
 export class HostError extends Error {}
 HostError.prototype.name = "HostError";

@@ -3,19 +3,57 @@ import { inspect, types } from "node:util";
 import { decode } from "./decode.ts";
 import { encode } from "./encode.ts";
 import { HostError } from "./errors.ts";
-import { fromResponse, type RequestRecord, toRequest } from "./fetch.ts";
+import { Fetches, fromResponse, type RequestRecord, toRequest } from "./fetch.ts";
 import { type Entries, native } from "./native.ts";
 import type { Begin } from "./operations.ts";
 import { commonRecord, entriesOf } from "./options.ts";
 import type { Parcel } from "./tape.ts";
 import type { HostFunction, LogLevel, ModuleLoader, SandboxOptions } from "./types.ts";
 
+/** One host call. */
+interface Question {
+  ticket: number;
+  isBlocking: boolean;
+  maxBytes: number;
+}
+
 const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
 
-function fail(ticket: number, error: unknown): void {
-  if (error instanceof HostError) native.answerError(ticket, [error], String(error.name), String(error.message));
-  else native.answerError(ticket, [error]);
+/** Its own, without those that cannot cross. Its `cause` is not for the script. */
+function encodeFields(error: HostError, maxBytes: number): Parcel | null {
+  const fields: Entries<unknown> = [];
+  for (const key of Object.keys(error)) {
+    if (["name", "message", "stack", "cause"].includes(key)) continue;
+    try {
+      const value: unknown = Reflect.get(error, key);
+      encode(value, maxBytes);
+      fields.push([key, value]);
+    } catch {}
+  }
+  try {
+    return fields.length === 0 ? null : encode(Object.fromEntries(fields), maxBytes);
+  } catch {
+    return null;
+  }
+}
+
+function fail({ ticket, maxBytes }: Question, error: unknown): void {
+  if (!(error instanceof HostError)) return native.answerError(ticket, [error]);
+  native.answerError(ticket, [error], String(error.name), String(error.message), encodeFields(error, maxBytes));
+}
+
+/** Has `give` answer once the sandbox has read enough of its earlier answers. */
+function whenRoom(question: Question, give: () => void): void {
+  const giveOrFail = () => {
+    try {
+      give();
+    } catch (error) {
+      fail(question, error);
+    }
+  };
+  if (native.hasRoom(question.ticket)) giveOrFail();
+  else native.onRoom(question.ticket, giveOrFail);
 }
 
 function cannotWait(what: string): HostError {
@@ -25,21 +63,22 @@ function cannotWait(what: string): HostError {
 
 /** Answers with what `produce` gives: at once, or when its promise has settled. */
 function answer<T>(
-  ticket: number,
-  isBlocking: boolean,
+  question: Question,
   what: string,
   produce: () => T | PromiseLike<T>,
   send: (ticket: number, value: T) => void,
 ): void {
+  const { ticket, isBlocking } = question;
   try {
     const result = produce();
     if (!isThenable(result)) return send(ticket, result as T);
-    if (isBlocking) fail(ticket, cannotWait(what));
-    Promise.resolve(result as PromiseLike<T>)
-      .then((value) => isBlocking || send(ticket, value))
-      .catch((error) => fail(ticket, error));
+    if (isBlocking) fail(question, cannotWait(what));
+    Promise.resolve(result as PromiseLike<T>).then(
+      (value) => whenRoom(question, () => send(ticket, value)),
+      (error) => whenRoom(question, () => fail(question, error)),
+    );
   } catch (error) {
-    fail(ticket, error);
+    fail(question, error);
   }
 }
 
@@ -55,7 +94,7 @@ function warnOfLogger(error: unknown): void {
 /** A call in progress. Its host calls run in its caller's async context, and so see its AsyncLocalStorage. */
 class Caller extends AsyncResource {
   /** Made by its first `fetch`. */
-  fetches: AbortController | undefined;
+  fetches: Fetches | undefined;
   isOver = false;
   next: Caller | undefined;
 
@@ -133,37 +172,49 @@ export class Host {
 
   call(ticket: number, isBlocking: boolean, maxBytes: number, index: number, parcel: Parcel): void {
     const [name, body] = this.#functions[index] as [string, HostFunction];
+    const question = { ticket, isBlocking, maxBytes };
     let args: unknown[];
     try {
       args = decode(parcel) as unknown[];
     } catch (error) {
-      return native.answerError(ticket, [error], "DataCloneError", (error as Error).message);
+      return native.answerError(ticket, [error], "DataCloneError", (error as Error).message, null);
     }
     // It is not started, since the script will be told that it failed.
-    if (isBlocking && types.isAsyncFunction(body)) return fail(ticket, cannotWait(`host.${name}`));
+    if (isBlocking && types.isAsyncFunction(body)) return fail(question, cannotWait(`host.${name}`));
     const produce = () => {
       if (!Array.isArray(args) || args.length > 0xffff) throw new HostError("the arguments are no list, or too many");
       return Reflect.apply(body, this.#object, args);
     };
     const send = (_: number, value: unknown) => native.answerValue(ticket, encode(value, maxBytes));
-    this.#forCaller(isBlocking, () => answer(ticket, isBlocking, `host.${name}`, produce, send));
+    this.#forCaller(isBlocking, () => answer(question, `host.${name}`, produce, send));
   }
 
-  loadModule(ticket: number, isBlocking: boolean, _maxBytes: number, name: string): void {
+  loadModule(ticket: number, isBlocking: boolean, maxBytes: number, name: string): void {
     const produce = () => this.#loadModule?.call(undefined, name);
-    this.#forCaller(isBlocking, () => answer(ticket, isBlocking, "the modules function", produce, sendModule));
+    this.#forCaller(isBlocking, () =>
+      answer({ ticket, isBlocking, maxBytes }, "the modules function", produce, sendModule),
+    );
   }
 
   fetch(ticket: number, isBlocking: boolean, maxBytes: number, request: RequestRecord): void {
-    if (isBlocking) return fail(ticket, cannotWait("fetch"));
+    const question = { ticket, isBlocking, maxBytes };
+    if (isBlocking) return fail(question, cannotWait("fetch"));
     this.#forCaller(false, (caller = new Caller()) => {
-      caller.fetches ??= new AbortController();
-      const { signal } = caller.fetches;
+      caller.fetches ??= new Fetches(maxBytes);
+      const { fetches } = caller;
       const produce = async () => {
-        const response = await this.#fetch?.call(undefined, toRequest(request, signal));
-        return fromResponse(response as Response, maxBytes);
+        try {
+          const response = await this.#fetch?.call(undefined, toRequest(request, fetches.signal));
+          return await fromResponse(response as Response, (body) => fetches.read(ticket, body));
+        } catch (error) {
+          fetches.release(ticket);
+          throw error;
+        }
       };
-      answer(ticket, false, "fetch", produce, native.answerFetch);
+      answer(question, "fetch", produce, (_, response) => {
+        fetches.release(ticket);
+        native.answerFetch(ticket, response);
+      });
     });
   }
 

@@ -1,5 +1,5 @@
 // The addon, whose source is addon/addon.cc.
-import { type Failure, SandboxError } from "./errors.ts";
+import type { Failure, SandboxError } from "./errors.ts";
 import type { Parcel } from "./tape.ts";
 import type { ExecResult, Outcome, StartOptions, Usage } from "./types.ts";
 
@@ -34,7 +34,7 @@ export interface Message {
 interface Native {
   outbox: ArrayBuffer;
   inbox: ArrayBuffer;
-  onFailure(create: (failure: Failure) => SandboxError): void;
+  onFailure(create: (failure: Failure & { packed?: Parcel }) => SandboxError): void;
 
   start(options: StartOptions): Promise<Opened>;
   connect(path: string): Promise<Opened>;
@@ -60,19 +60,18 @@ interface Native {
   createStop(): Handle<"stop">;
   requestStop(stop: Handle<"stop">): void;
 
+  /** See `Reply` in clients/cpp/core/core.h. */
+  hasRoom(ticket: number): boolean;
+  onRoom(ticket: number, give: () => void): void;
   answerValue(ticket: number, value: Parcel): void;
   answerModule(ticket: number, source: string | undefined): void;
   answerFetch(ticket: number, response: Message & { status: number; statusText: string }): void;
   /** With no name, the script learns only that the call failed. */
-  answerError(ticket: number, cause: [unknown], name?: string, message?: string): void;
+  answerError(ticket: number, cause: [unknown]): void;
+  answerError(ticket: number, cause: [unknown], name: string, message: string, fields: Parcel | null): void;
 }
 
 // Not by `require`, whose cache would give one state to two copies of this file, as a test runner may make.
 const addon = { exports: {} };
 process.dlopen(addon, `${__dirname}/bulkhead.node`);
 export const native = addon.exports as Native;
-native.onFailure(function create(failure) {
-  const error = new SandboxError(failure);
-  if (!failure.stack) Error.captureStackTrace(error, create);
-  return error;
-});

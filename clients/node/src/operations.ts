@@ -1,5 +1,6 @@
 // How each operation of the addon becomes a promise or a blocking call.
 import { SandboxError } from "./errors.ts";
+import "./failures.ts";
 import { type Done, type Handle, native } from "./native.ts";
 
 export type Stop = Handle<"stop"> | undefined;

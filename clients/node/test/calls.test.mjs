@@ -41,14 +41,14 @@ test("random values come back as they went", async () => {
   const sandbox = await runtime.spawn();
   await sandbox.load("function echo(value) { return value }");
   for (let seed = 1; seed <= 100; seed++) {
-    const value = generate(seed, false, { hasDomExceptions: false });
+    const value = generate(seed, false, { hasDomExceptions: false, isForHost: true });
     assert.deepEqual(describe(sandbox.callSync("echo", value)), describe(value), `seed ${seed}`);
   }
   const large = ["x".repeat(3e6), new Uint8Array(3e6).fill(7)];
   assert.deepEqual(await sandbox.call("echo", large), large);
   // biome-ignore lint/suspicious/noThenProperty: that is the test.
   assert.deepEqual(await sandbox.call("echo", { then: 1 }), { then: 1 });
-  assert.deepEqual(await sandbox.run("return Buffer.from('a')"), new Uint8Array([97]));
+  assert.deepEqual(await sandbox.run("return Buffer.from('a')"), Buffer.from("a"));
   await sandbox.close();
 });
 

@@ -90,7 +90,8 @@ test("between calls no timer fires and no worker runs", async (t) => {
   const before = await sandbox.usage();
   await sleep(100);
   assert.ok((await sandbox.usage()).cpuMs - before.cpuMs < 5);
-  assert.equal(await sandbox.run("return ticks"), ticks);
+  // The one that is due runs before the call.
+  assert.equal(await sandbox.run("return ticks"), ticks + 1);
   const both = "const from = count[0]; while (count[0] === from) await new Promise((r) => setTimeout(r, 2))";
   assert.ok((await sandbox.run(`await new Promise((r) => setTimeout(r, 2)); ${both}; return ticks`)) > ticks);
 });

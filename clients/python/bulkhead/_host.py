@@ -29,16 +29,33 @@ def _answer_fetch(reply: native.Reply, response: Response) -> None:
 
 def _fail(reply: native.Reply, error: BaseException) -> None:
     if isinstance(error, HostError):
-        reply.fail(error, str(error.name), str(error))
+        fields = {key: value for key, value in vars(error).items() if key != "name" and not key.startswith("_")}
+        reply.fail(error, str(error.name), str(error), fields)
     else:
         reply.fail(error)
 
 
+def _when_room(reply: native.Reply, answer: _Answer, value: object) -> None:
+    """Answers once the sandbox has read enough of its earlier answers."""
+
+    def give() -> None:
+        try:
+            answer(reply, value)
+        except Exception as error:
+            _fail(reply, error)
+
+    if reply.has_room():
+        give()
+    else:
+        reply.on_room(give)
+
+
 async def _answer_later(result: Any, reply: native.Reply, answer: _Answer) -> None:
     try:
-        answer(reply, await (asyncio.wrap_future(result) if isinstance(result, concurrent.futures.Future) else result))
+        value = await (asyncio.wrap_future(result) if isinstance(result, concurrent.futures.Future) else result)
+        _when_room(reply, answer, value)
     except BaseException as error:
-        _fail(reply, error)
+        _when_room(reply, _fail, error)
         if not isinstance(error, Exception):
             raise
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Reason = Literal[
     "completed",
@@ -57,7 +57,7 @@ class ExecResult(Outcome):
 
 
 class ScriptError(Exception):
-    """A JavaScript Error as a value: one that a script returned, or passed to a host function."""
+    """A JavaScript Error as a value: one that a script threw, returned, or passed to a host function."""
 
     def __init__(self, message: str, name: str = "Error", stack: str = "") -> None:
         super().__init__(message)
@@ -65,6 +65,8 @@ class ScriptError(Exception):
         self.name = name
         self.stack = stack
         self.cause: object = None
+        self.fields: dict[str, Any] = {}
+        """Its own other properties, if it was thrown."""
 
     def __str__(self) -> str:
         return f"{self.name}: {self.message}"
@@ -96,16 +98,37 @@ class SandboxError(Exception):
         self.usage = usage
         self.is_runtime_gone = is_runtime_gone
         """The supervisor has ended, so the script is not to blame."""
+        self.thrown: Any = None
+        """A copy of what the script threw. An error is a `ScriptError`, with its `fields` and `cause`."""
+        self.exit_code: int | None = None
+        """Set if the script has ended its sandbox with `process.exit`."""
+
+    def _unpack_thrown(self, packed: object) -> None:
+        """For the native module. ipc/frame.h has the layout, at `kFailure`, but the sandbox may have sent anything."""
+        if not isinstance(packed, list) or not packed or not isinstance(packed[0], list):
+            return
+        self.thrown = packed[1] if len(packed) > 1 else None
+        for fields in reversed(packed[0]):
+            if not isinstance(fields, dict):
+                continue
+            message, name, stack = (fields.pop(key, "") for key in ("message", "name", "stack"))
+            error = ScriptError(*(text if isinstance(text, str) else "" for text in (message, name, stack)))
+            error.fields, error.cause = fields, self.thrown
+            self.thrown = error
 
     def __str__(self) -> str:
         return f"{self.name if self.reason == 'error' else self.reason}: {self.message}"
 
 
 class HostError(Exception):
-    """Raise it in a host function to show the script a message. Of any other exception it learns nothing."""
+    """Raise it in a host function to show the script a message. Of any other exception it learns nothing.
 
-    def __init__(self, message: str = "", *, name: str = "HostError") -> None:
+    Further keywords become its attributes. Those whose names have no leading underscore reach the script.
+    """
+
+    def __init__(self, message: str = "", *, name: str = "HostError", **fields: object) -> None:
         super().__init__(message)
+        vars(self).update(fields)
         self.name = name
 
 

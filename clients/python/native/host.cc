@@ -69,9 +69,27 @@ void answerFetch(const Reply& reply, int status, nb::handle statusText, nb::list
   reply.response(response);
 }
 
-void answerError(const Reply& reply, nb::handle cause, nb::handle name, nb::handle message) {
+/** Leaves out those that cannot cross. */
+clone::Writer encodeFields(nb::handle fields, size_t room) {
+  const nb::dict kept;
+  for (const auto [name, value] : fields.is_none() ? nb::dict() : nb::cast<nb::dict>(fields)) {
+    try {
+      room -= encode(nb::make_tuple(name, value), room).bytes().size();
+      kept[name] = value;
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the error matters more than one of its fields.
+    }
+  }
+  return encode(kept, SIZE_MAX);
+}
+
+void onRoom(const Reply& reply, nb::handle give) {
+  reply.onRoom([give = share(give)] { Visit::callBack([&] { invoke(give.get()); }); });
+}
+
+void answerError(const Reply& reply, nb::handle cause, nb::handle name, nb::handle message, nb::handle fields) {
   if (name.is_none()) return reply.fail(share(cause));
-  reply.fail(Utf8(name, "name").view(), Utf8(message, "message").view(), share(cause));
+  reply.fail(Utf8(name, "name").view(), Utf8(message, "message").view(), share(cause),
+             encodeFields(fields, reply.maxValueBytes()).bytes());
 }
 
 }  // namespace
@@ -81,10 +99,12 @@ std::shared_ptr<core::Host> makeHost(nb::handle host) { return std::make_shared<
 void bindReply(nb::module_& module) {
   nb::class_<Reply>(module, "Reply")
       .def("defer", &Reply::defer)
+      .def("has_room", &Reply::hasRoom)
+      .def("on_room", onRoom, "give"_a)
       .def("value", answerValue, "value"_a.none())
       .def("module", answerModule, "source"_a.none())
       .def("response", answerFetch, "status"_a, "status_text"_a, "headers"_a, "body"_a.none())
-      .def("fail", answerError, "cause"_a, "name"_a = nb::none(), "message"_a = nb::none());
+      .def("fail", answerError, "cause"_a, "name"_a = nb::none(), "message"_a = nb::none(), "fields"_a = nb::none());
 }
 
 }  // namespace bulkhead::python

@@ -1,5 +1,7 @@
 #include "clients/python/native/operation.h"
 
+#include "clients/python/native/values.h"
+
 namespace bulkhead::python {
 
 nb::object currentException() {
@@ -69,6 +71,11 @@ nb::object toPython(const core::Failure& failure) {
   nb::object error =
       invoke(package().SandboxError, messageOf(failure.reason, failure.message), toStr(toString(failure.reason)),
              toStr(failure.name), toStr(failure.stack), logs, toPython(failure.usage), failure.isRuntimeGone);
+  if (failure.exitCode) error.attr("exit_code") = *failure.exitCode;
+  try {
+    if (!failure.thrown.empty()) invoke(error.attr("_unpack_thrown"), decode(failure.thrown, failure.thrown.size()));
+  } catch (const CloneError&) {  // NOLINT(bugprone-empty-catch): that must not hide the failure.
+  }
   if (failure.cause) error.attr("__cause__") = nb::handle(static_cast<PyObject*>(failure.cause.get()));
   return error;
 }

@@ -39,7 +39,9 @@ def test_an_error_has_the_scripts_own_fields(sandbox):
     assert (error.reason, error.name, error.message, str(error)) == ("error", "RangeError", "far", "RangeError: far")
     assert "job.js:2:" in error.stack
     assert error.logs == [Log("warn", "w 1")]
-    assert vars(pickle.loads(pickle.dumps(error))) == vars(error)
+    copy = pickle.loads(pickle.dumps(error))
+    assert vars(vars(copy).pop("thrown")) == vars(vars(error).pop("thrown"))
+    assert vars(copy) == vars(error)
     assert sandbox.run("return 1") == 1
 
 

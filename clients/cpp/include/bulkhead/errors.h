@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "bulkhead/types.h"
+#include "bulkhead/value.h"
 
 #pragma GCC visibility push(default)
 namespace bulkhead::inline client {
@@ -20,6 +21,8 @@ class SandboxError : public std::runtime_error {
     Usage usage{};
     std::exception_ptr cause{};
     bool isRuntimeGone = false;
+    Value thrown{};
+    std::optional<int> exitCode{};
   };
 
   SandboxError(const std::string& message, Details details)
@@ -38,6 +41,13 @@ class SandboxError : public std::runtime_error {
   const std::exception_ptr& cause() const { return details_->cause; }
   /** It was not the sandbox's doing: the runtime was closed, or its supervisor died. */
   bool isRuntimeGone() const { return details_->isRuntimeGone; }
+  /**
+   * A copy of what the script threw, or undefined. An error is an object of its `name`, `message`, `stack`, own fields
+   * and `cause`, without those that cannot cross.
+   */
+  const Value& thrown() const { return details_->thrown; }
+  /** If the script has ended its sandbox with `process.exit`. */
+  std::optional<int> exitCode() const { return details_->exitCode; }
 
  private:
   /** Shared, so that copying the exception cannot throw. */
@@ -47,13 +57,17 @@ class SandboxError : public std::runtime_error {
 /** For a host function to throw if the script may know why. Any other exception is "host.NAME failed" there. */
 class HostError : public std::runtime_error {
  public:
-  explicit HostError(const std::string& message, const std::string& name = "HostError")
-      : std::runtime_error(message), name_(std::make_shared<const std::string>(name)) {}
+  /** `fields` become properties of the script's error. */
+  explicit HostError(const std::string& message, const std::string& name = "HostError", Value::Object fields = {})
+      : std::runtime_error(message), name_(name), fields_(std::move(fields)) {}
 
-  const std::string& name() const { return *name_; }
+  const std::string& name() const { return name_.asString(); }
+  const Value::Object& fields() const { return fields_.as<Value::Object>(); }
 
  private:
-  std::shared_ptr<const std::string> name_;
+  /** Values, so that copying the exception cannot throw. */
+  Value name_;
+  Value fields_;
 };
 
 }  // namespace bulkhead::inline client

@@ -1,0 +1,73 @@
+#include "clients/cpp/core/call_clock.h"
+
+namespace bulkhead::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLookPeriod = 100ms;
+constexpr Duration kShortestPause = 250ms;
+/** A script may be able to make its host stand still, and must not get endless time by that. */
+constexpr unsigned kMostPauses = 8;
+/** A host that comes to a call this long after its deadline has been busy with something else. */
+constexpr Duration kLate = 20ms;
+
+/** The call board has zero for no limit. So is one of over thirty years, which keeps sums from overflowing. */
+int64_t toBoard(double milliseconds) {
+  return milliseconds > 1e12 ? 0 : std::max<int64_t>(static_cast<int64_t>(milliseconds * 1e6), 1);
+}
+
+}  // namespace
+
+void CallClock::start(ipc::CallSlot& slot, const Bounds& bounds, Clock::time_point now) {
+  *this = {};
+  slot_ = &slot;
+  cpuLimit_ = toBoard(bounds.cpuMs);
+  wallLimit_ = toBoard(bounds.wallMs);
+  blockLimit_ = toBoard(bounds.blockMs);
+  lookedAt_ = now;
+  startAt(now);
+  slot.cpuLimit.store(cpuLimit_, std::memory_order_release);
+  slot.wallLimit.store(wallLimit_, std::memory_order_release);
+  slot.blockLimit.store(blockLimit_, std::memory_order_release);
+  slot.serial.store(slot.serial.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
+
+void CallClock::stop() {
+  ipc::CallSlot* slot = std::exchange(slot_, nullptr);
+  if (slot != nullptr) slot->serial.store(slot->serial.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
+
+void CallClock::startAt(Clock::time_point time) {
+  startedAt_ = time;
+  deadline_ = wallLimit_ == 0 ? kNever : time + Duration(wallLimit_);
+  if (slot_ != nullptr) slot_->startedAt.store(time.time_since_epoch().count(), std::memory_order_release);
+}
+
+Clock::time_point CallClock::nextLook() const {
+  return deadline_ == kNever ? kNever : std::min(deadline_, lookedAt_ + kLookPeriod);
+}
+
+void CallClock::look(Clock::time_point now) {
+  const Duration gap = now - std::exchange(lookedAt_, now);
+  if (gap >= kShortestPause && pauses_++ < kMostPauses) startAt(startedAt_ + gap);
+}
+
+void CallClock::lookAtWaiting(Clock::time_point now) {
+  look(now);
+  if (now - kLate > deadline_ && !std::exchange(hasRestarted_, true)) startAt(now);
+}
+
+void CallClock::vouch(Clock::time_point now) { vouched_ += std::min<Duration>(now - lookedAt_, ipc::kSandboxSpin); }
+
+void CallClock::credit(const ipc::Frame& frame) {
+  if (slot_ == nullptr || !countsCpu()) return;
+  const Duration spun = std::min<Duration>(std::chrono::microseconds(frame.spunMicroseconds), vouched_);
+  vouched_ -= spun;
+  callCredit_ += spun;
+  turnCredit_ = (frame.flags & ipc::Frame::kIsNewTurn) != 0 ? 0ns : turnCredit_ + spun;
+  if (cpuLimit_ != 0) slot_->cpuLimit.store(cpuLimit_ + callCredit_.count(), std::memory_order_release);
+  if (blockLimit_ != 0) slot_->blockLimit.store(blockLimit_ + turnCredit_.count(), std::memory_order_release);
+}
+
+}  // namespace bulkhead::core

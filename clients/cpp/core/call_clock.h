@@ -1,0 +1,51 @@
+#pragma once
+
+#include "clients/cpp/core/hub.h"
+#include "ipc/frame.h"
+
+namespace bulkhead::core {
+
+/** The running call's limits on time. It puts them on the call board, and keeps the host's delays out of them. */
+class CallClock {
+ public:
+  void start(ipc::CallSlot& slot, const Bounds& bounds, Clock::time_point now);
+  /** Takes the call off the board. May be repeated. */
+  void stop();
+
+  /** When to `look` at the latest. That is often, so that a long gap shows that the host has stood still. */
+  Clock::time_point nextLook() const;
+  /** The call does not pay for such a gap. */
+  void look(Clock::time_point now);
+  /** A look that has found the sandbox waiting for its host. */
+  void lookAtWaiting(Clock::time_point now);
+  /** The host has been in one of the script's host functions since the last look, and the call does pay for that. */
+  void pass(Clock::time_point now) { lookedAt_ = now; }
+  bool isOver() const { return lookedAt_ >= deadline_; }
+
+  /** The host has kept the sandbox waiting since the last look, which may have been spinning meanwhile. */
+  void vouch(Clock::time_point now);
+  bool countsCpu() const { return cpuLimit_ != 0 || blockLimit_ != 0; }
+  /** Moves the limits on CPU time by what the sandbox says that it has spun, as far as the host has vouched. */
+  void credit(const ipc::Frame& frame);
+
+ private:
+  void startAt(Clock::time_point time);
+
+  ipc::CallSlot* slot_ = nullptr;
+  /** As on the board. */
+  int64_t cpuLimit_ = 0;
+  int64_t wallLimit_ = 0;
+  int64_t blockLimit_ = 0;
+
+  Clock::time_point startedAt_;
+  Clock::time_point deadline_ = kNever;
+  Clock::time_point lookedAt_;
+  unsigned pauses_ = 0;
+  bool hasRestarted_ = false;
+
+  Duration vouched_{};
+  Duration callCredit_{};
+  Duration turnCredit_{};
+};
+
+}  // namespace bulkhead::core
