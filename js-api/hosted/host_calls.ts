@@ -18,6 +18,7 @@ interface Wanted {
   /** The call of the host's that has to wait for it, or zero. */
   readonly call: number;
   readonly onAnswer: (answer: Received) => void;
+  isForgotten: boolean;
 }
 
 /** They take room until they are answered, also if their call is over or the script has abandoned them. */
@@ -26,7 +27,7 @@ const inFlight = new Map<number, { bytes: number; wanted: Wanted }>();
 let queue: Wanted[] = [];
 let firstWaiting = 0;
 const waiting = new Map<Wanted, () => void>();
-const allWanted = new Set<Wanted>();
+let wantedCount = 0;
 /** How many of those the latest call has to wait for. */
 const own = { call: 0, count: 0 };
 let mostInFlight = 0;
@@ -44,7 +45,9 @@ export function configureHostCalls(plain: string[], async: string[], most: numbe
   mostInFlight = most || Number.POSITIVE_INFINITY;
   // What a template has asked of its host, that of a sandbox will not answer.
   if (inFlight.size === 0) return;
-  for (const calls of [inFlight, waiting, allWanted]) calls.clear();
+  for (const { wanted } of inFlight.values()) forget(wanted);
+  for (const wanted of waiting.keys()) forget(wanted);
+  inFlight.clear();
   bytesInFlight = 0;
 }
 
@@ -53,24 +56,26 @@ function isFull(): boolean {
 }
 
 function noteChange(): void {
-  native.setAwaitsHost(allWanted.size > 0, own.count > 0 ? own.call : 0);
+  native.setAwaitsHost(wantedCount > 0, own.count > 0 ? own.call : 0);
 }
 
 function want(onAnswer: Wanted["onAnswer"]): Wanted {
-  const wanted = { call: native.openCall(), onAnswer };
+  const wanted = { call: native.openCall(), onAnswer, isForgotten: false };
   if (wanted.call !== 0) {
     own.count = wanted.call === own.call ? own.count + 1 : 1;
     own.call = wanted.call;
   }
-  allWanted.add(wanted);
+  wantedCount++;
   noteChange();
   return wanted;
 }
 
 /** False if it was not wanted any more. */
 function forget(wanted: Wanted): boolean {
-  if (!allWanted.delete(wanted)) return false;
-  waiting.delete(wanted);
+  if (wanted.isForgotten) return false;
+  wanted.isForgotten = true;
+  wantedCount--;
+  if (waiting.size > 0) waiting.delete(wanted);
   if (wanted.call !== 0 && wanted.call === own.call) own.count--;
   noteChange();
   return true;

@@ -5,6 +5,9 @@ import threading
 from collections.abc import Coroutine
 from typing import Any
 
+_LONGEST_FIRST_STEP = 0.1
+"""Seconds. The thread that waits for it has a call's deadline to watch."""
+
 
 class Tasks:
     """Tasks on the running loop, which by itself holds them only weakly."""
@@ -35,11 +38,20 @@ class BackgroundTasks:
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def start(self, coroutine: Coroutine[Any, Any, None]) -> None:
+        """Waits for its first step, so that an answer that is ready counts before the next host call starts."""
+        stepped = threading.Lock()
+        stepped.acquire()
+
+        def begin() -> None:
+            self._tasks.start(coroutine)
+            asyncio.get_running_loop().call_soon(stepped.release)
+
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
                 threading.Thread(target=self._run, args=(self._loop,), name="bulkhead", daemon=True).start()
-            self._loop.call_soon_threadsafe(self._tasks.start, coroutine)
+            self._loop.call_soon_threadsafe(begin)
+        stepped.acquire(timeout=_LONGEST_FIRST_STEP)
 
     def cancel(self) -> None:
         with self._lock:

@@ -38,6 +38,19 @@ def test_large_answers_wait_for_room_and_all_arrive(runtime):
         assert sandbox.run(GET_ALL) == [len(large)] * 64
 
 
+def test_no_host_function_starts_while_answers_are_unread(runtime):
+    made = []
+
+    async def get():
+        made.append(1)
+        return bytes(10_000_000)
+
+    never_read = "Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)"
+    with runtime.spawn(host={"get": get}, limits={"wall_ms": 1000}) as sandbox, pytest.raises(SandboxError):
+        sandbox.run(f"for (let i = 0; i < 64; i++) host.get(); {never_read}")
+    assert 0 < len(made) < 16
+
+
 async def test_a_failure_waits_for_no_host_call(runtime):
     late = asyncio.Event()
     sandbox = await runtime.spawn(host={"slow": late.wait})
