@@ -3,6 +3,8 @@
 #include <kj/debug.h>
 #include <netdb.h>
 
+#include "js-api/hosted/call_scope.h"
+
 namespace bulkhead::js {
 
 NetworkError NetworkError::of(const ipc::Failure& failure) {
@@ -17,6 +19,13 @@ NetworkError NetworkError::of(const ipc::Failure& failure) {
 Value NetworkError::toJs(v8::Isolate* isolate) const {
   return toJsArray(isolate, {js::toJs(isolate, code), js::toJs(isolate, detail), v8::Integer::New(isolate, number)});
 }
+
+void Handle::setListener(Value listener) {
+  listener_.Reset(realm_.isolate(), listener.As<v8::Function>());
+  joinCall();
+}
+
+void Handle::joinCall() { call_ = CallScope::current(realm_.isolate()); }
 
 void Handle::setReferenced(bool referenced) {
   referenced_ = referenced;
@@ -61,7 +70,10 @@ void Handle::emit(Event event, Value argument) {
   if (!isOpen() && event != Event::kClose) return;
   if (argument.IsEmpty()) argument = v8::Undefined(isolate);
   realm_.beginTask(ipc::Phase::kIo);
-  realm_.io.call(listener_, {v8::Integer::New(isolate, std::to_underlying(event)), argument});
+  {
+    const CallScope scope(isolate, call_);
+    realm_.io.call(listener_, {v8::Integer::New(isolate, std::to_underlying(event)), argument});
+  }
   realm_.endTask();
 }
 

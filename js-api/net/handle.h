@@ -40,7 +40,9 @@ class Handle {
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
 
-  void setListener(Value listener) { listener_.Reset(realm_.isolate(), listener.As<v8::Function>()); }
+  void setListener(Value listener);
+  /** In a sandbox, its events belong to the call that is running from now on. See `CallScope`. */
+  void joinCall();
   void setReferenced(bool referenced);
   /** The only event that follows is `kClose`. */
   static void close(std::unique_ptr<Handle> handle);
@@ -78,6 +80,7 @@ class Handle {
   std::shared_ptr<std::monostate> open_ = std::make_shared<std::monostate>();
   std::unique_ptr<uv_poll_t, CloseUvHandle> poll_;
   int watched_ = 0;
+  uint32_t call_ = 0;
   Io::Hold hold_;
   bool referenced_ = true;
   bool active_ = false;

@@ -100,6 +100,8 @@ void queueOnSocket(Call call) {
   v8::Isolate* isolate = call.GetIsolate();
   size_t size = 0;
   if (auto* socket = find<Socket>(call)) {
+    // What comes next is likely the answer to this.
+    socket->joinCall();
     SendQueue& queue = socket->queue();
     size += queue.addLatin1(isolate, call[1].As<v8::String>());
     size += call[2]->IsString() ? queue.addUtf8(isolate, call[2].As<v8::String>())

@@ -132,6 +132,25 @@ test("what a socket got between calls is taken in before the next", async (t) =>
   await until(async () => (await sandbox.run("return seen.join()")) === "bye,end");
 });
 
+test("a socket's callback belongs to the call that last wrote to it", async (t) => {
+  const server = createServer((socket) => socket.on("error", () => {}).pipe(socket)).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  t.after(() => server.close());
+  const { port } = server.address();
+  const logs = [];
+  const sandbox = await spawn(t, {
+    permissions: { net: [`127.0.0.1:${port}`] },
+    host: { hasLogged: () => logs.length > 0 },
+    onLog: (level) => logs.push(level),
+  });
+  await sandbox.load(PRELUDE);
+  await sandbox.run(
+    `globalThis.socket = require("net").connect(${port}, "127.0.0.1").on("data", fail); socket.write("a")`,
+  );
+  assert.deepEqual([await sandbox.run(PROVOKE), logs], [1, ["error"]]);
+  await assert.rejects(sandbox.run("socket.write('b'); await new Promise(() => {})"), { message: "left" });
+});
+
 test("thrown has the error's fields and causes, but for what cannot cross", async (t) => {
   const sandbox = await spawn(t, { limits: { valueBytes: 10_000 } });
   const { thrown, message } = await failureOf(
