@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "ipc/bytes.h"
+#include "ipc/base/bytes.h"
 
 // What the native half of each API is written with. Only our own TypeScript can call a native
 // function, after it has converted the arguments, so their types are not checked again here.

@@ -86,7 +86,7 @@ void Realm::endTask() {
     while (hasTicks) hasTicks = call(Hook::kRunTicks).IsEmpty();
     isolate_->PerformMicrotaskCheckpoint();
   } while (hasTicks || rejections.reportNext(*this));
-  ipc::bump(host_->vitals().turns);
+  ipc::bump(surroundings_->vitals().turns);
   if (recorder != nullptr) recorder->end();
   if (closing) finish();
 }
@@ -95,7 +95,7 @@ void Realm::finish() {
   const v8::HandleScope scope(isolate_);
   beginTask(ipc::Phase::kExit);
   call(Hook::kFinish, {v8::Boolean::New(isolate_, closing)});
-  host_->exit(1, "the script broke the runtime's own code");
+  surroundings_->exit(1, "the script broke the runtime's own code");
   std::unreachable();
 }
 

@@ -3,16 +3,16 @@
 #include <array>
 #include <utility>
 
-#include "ipc/system.h"
-#include "ipc/trace_record.h"
+#include "ipc/base/system.h"
+#include "ipc/debugging/trace_record.h"
 #include "js-api/atomics/waiters.h"
 #include "js-api/binding.h"
 #include "js-api/clone/buffers.h"
 #include "js-api/clone/shapes.h"
 #include "js-api/errors/rejections.h"
-#include "js-api/host.h"
 #include "js-api/io/io.h"
 #include "js-api/modules/module_table.h"
+#include "js-api/surroundings.h"
 #include "js-api/timers/timer_queue.h"
 
 namespace bulkhead::js {
@@ -50,7 +50,7 @@ enum class Hook : uint8_t {
   kCount,
 };
 
-/** A global object with its APIs' state. It is made in the zygote, and gets its host after the fork. */
+/** A global object with its APIs' state. It is made in the zygote, and gets its surroundings after the fork. */
 class Realm {
  public:
   /** The isolate must be entered, and `context` must come from the snapshot. */
@@ -61,8 +61,8 @@ class Realm {
   static Realm& of(v8::Isolate* isolate) { return *static_cast<Realm*>(isolate->GetData(0)); }
   static Realm& of(Call call) { return of(call.GetIsolate()); }
 
-  void attach(Host& host) { host_ = &host; }
-  Host& host() const { return *host_; }
+  void attach(Surroundings& surroundings) { surroundings_ = &surroundings; }
+  Surroundings& surroundings() const { return *surroundings_; }
   v8::Isolate* isolate() const { return isolate_; }
   v8::Local<v8::Context> context() const { return context_.Get(isolate_); }
 
@@ -113,7 +113,7 @@ class Realm {
   v8::Isolate* isolate_;
   v8::Global<v8::Context> context_;
   std::array<v8::Global<v8::Function>, std::to_underlying(Hook::kCount)> hooks_;
-  Host* host_ = nullptr;
+  Surroundings* surroundings_ = nullptr;
 };
 
 }  // namespace bulkhead::js

@@ -13,7 +13,7 @@
 #include <span>
 #include <string_view>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 namespace {
 

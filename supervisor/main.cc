@@ -1,11 +1,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "supervisor/cli/doctor.h"
-#include "supervisor/cli/options.h"
-#include "supervisor/cli/run.h"
-#include "supervisor/cli/serve.h"
-#include "supervisor/cli/watch.h"
+#include "supervisor/front/cli/doctor.h"
+#include "supervisor/front/cli/options.h"
+#include "supervisor/front/cli/run.h"
+#include "supervisor/front/cli/serve.h"
+#include "supervisor/front/cli/watch.h"
 
 namespace {
 

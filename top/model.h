@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "supervisor/monitor/census.h"
+#include "supervisor/front/monitor/census.h"
 
 namespace bulkhead::top {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <ftxui/screen/string.hpp>
 
-#include "supervisor/cli/figures.h"
-#include "supervisor/terminal.h"
+#include "supervisor/base/figures.h"
+#include "supervisor/base/terminal.h"
 #include "top/widgets.h"
 
 namespace bulkhead::top {

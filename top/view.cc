@@ -9,9 +9,9 @@
 #include <ranges>
 #include <utility>
 
-#include "ipc/bytes.h"
-#include "supervisor/cli/figures.h"
-#include "supervisor/terminal.h"
+#include "ipc/base/bytes.h"
+#include "supervisor/base/figures.h"
+#include "supervisor/base/terminal.h"
 #include "top/table.h"
 #include "top/widgets.h"
 

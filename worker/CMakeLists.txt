@@ -36,7 +36,7 @@ add_custom_command(OUTPUT ${snapshot} ${bundles} COMMAND make_snapshot ${PROJECT
                    DEPENDS make_snapshot runtime_scripts ${RUNTIME_SCRIPTS})
 
 add_library(worker STATIC context.cc engine/allocators.cc engine/engine.cc event_loop.cc interrupts.cc
-                          output_writer.cc rehearsal.cc spinner.cc treasurer.cc)
+                          output_writer.cc rehearsal.cc spinner.cc memory_budget.cc)
 target_sources(worker PRIVATE inspector/agent.cc inspector/conversation.cc inspector/profiler.cc)
 target_link_libraries(worker PUBLIC platform sandbox deps::uv PRIVATE nlohmann_json::nlohmann_json)
 embed(worker bulkheadSnapshot ${snapshot})

@@ -19,7 +19,7 @@ Context::Context(Engine& engine, Birth birth)
       link_(kj::mv(birth.socket), vitals()),
       sharedMemory_(link_, [this](size_t bytes) { engine_.meter.expect(bytes); }),
       ports_(link_, sharedMemory_),
-      treasurer_(engine, link_, ports_, [this] { engine_.isolate()->RequestInterrupt(onInterrupt, this); }) {
+      budget_(engine, link_, ports_, [this] { engine_.isolate()->RequestInterrupt(onInterrupt, this); }) {
   engine.realm().attach(*this);
   birth.vitals = nullptr;
   begin(birth.kind);
@@ -29,9 +29,9 @@ Context::~Context() noexcept = default;
 
 void Context::begin(ipc::ForkKind kind) {
   kind_ = kind;
-  engine_.meter.attach(treasurer_, vitals());
+  engine_.meter.attach(budget_, vitals());
   output_ = std::make_unique<OutputWriter>(link_);
-  loop_ = std::make_unique<EventLoop>(engine_, *this, treasurer_);
+  loop_ = std::make_unique<EventLoop>(engine_, *this, budget_);
   interrupts::aimAt({.isWanted = hasUrgentRequests, .serve = onInterrupt, .data = this, .wake = loop_->waker()});
 }
 
@@ -47,7 +47,7 @@ void Context::run() {
 void Context::takeJob() {
   js::Realm& realm = engine_.realm();
   auto [answer, channel] = link_.callForDescriptors(link_.supervisor().readyRequest(ipc::sizeHint()));
-  // A poke that came before there was anything to aim it at.
+  // A request signal that came before there was anything to aim it at.
   if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);
   const auto job = answer.getJob();
   js::setTimeZone(engine_.isolate(),
@@ -89,7 +89,7 @@ kj::AutoCloseFd Context::askToFreeze() {
   if (guest_->hasBeenCalled()) rehearseIntl(engine_.realm());
   for (int i = 0; i < kRehearsalsBeforeForks; i++) guest_->rehearse();
   // Garbage would be collected by each fork anew, which would come to own the pages that this moves.
-  treasurer_.collect();
+  budget_.collect();
   auto [answer, socket] = link_.callForDescriptors(link_.supervisor().freezeRequest(ipc::sizeHint()));
   if (!answer.hasFailure()) return kj::mv(socket.at(0));
   return refuse(ipc::toString(answer.getFailure().getReason()));
@@ -122,8 +122,8 @@ void Context::exit(int code, std::string_view error) {
 }
 
 void Context::serveRequests() {
-  if (vitals().take(ipc::Vitals::kLeaveStack)) treasurer_.exitWithStack();
-  if (vitals().take(ipc::Vitals::kCollect)) treasurer_.collectAndTell();
+  if (vitals().take(ipc::Vitals::kLeaveStack)) budget_.exitWithStack();
+  if (vitals().take(ipc::Vitals::kCollect)) budget_.collectAndTell();
   if (vitals().take(ipc::Vitals::kShowStack)) vitals().showStack(js::currentStack(engine_.isolate()));
   if (agent_) agent_->serve();
 }

@@ -8,7 +8,7 @@
 namespace bulkhead {
 
 /** All that a forked process adds to the engine that it inherits. */
-class Context final : public js::Host {
+class Context final : public js::Surroundings {
  public:
   Context(Engine& engine, Birth birth);
   ~Context() noexcept override;
@@ -26,7 +26,7 @@ class Context final : public js::Host {
   [[noreturn]] void exit(int code, std::string_view error) override;
   void charge(size_t bytes) override { engine_.meter.charge(bytes); }
   void refund(size_t bytes) override { engine_.meter.remove(bytes); }
-  void collectGarbage() override { treasurer_.collect(); }
+  void collectGarbage() override { budget_.collect(); }
   void serveRequests() override;
 
  private:
@@ -50,7 +50,7 @@ class Context final : public js::Host {
   ipc::Link link_;
   ipc::MemoryTable sharedMemory_;
   ipc::Ports ports_;
-  Treasurer treasurer_;
+  MemoryBudget budget_;
   std::unique_ptr<OutputWriter> output_;
   std::unique_ptr<EventLoop> loop_;
   /** Null without `--inspect`. */

@@ -32,17 +32,17 @@ void EventLoop::callback(Handle* handle, Rest... /*unused*/) {
   (self.*Method)();
 }
 
-EventLoop::EventLoop(Engine& engine, js::Host& host, Treasurer& treasurer)
+EventLoop::EventLoop(Engine& engine, js::Surroundings& surroundings, MemoryBudget& budget)
     : engine_(engine),
       realm_(engine.realm()),
-      host_(host),
-      ports_(host.ports()),
-      vitals_(host.vitals()),
-      treasurer_(treasurer),
+      surroundings_(surroundings),
+      ports_(surroundings.ports()),
+      vitals_(surroundings.vitals()),
+      budget_(budget),
       spinner_(ports_) {
   check(uv_loop_init(&loop_));
   loop_.data = this;
-  check(uv_poll_init(&loop_, &link_, host.link().socket()));
+  check(uv_poll_init(&loop_, &link_, surroundings.link().socket()));
   check(uv_poll_start(&link_, UV_READABLE, callback<&EventLoop::onLinkReadable>));
   check(uv_poll_init(&loop_, &doorbells_, ports_.doorbells()));
   check(uv_poll_start(&doorbells_, UV_READABLE, callback<&EventLoop::onDoorbell>));
@@ -149,7 +149,7 @@ bool EventLoop::hasWorkNow() {
 }
 
 bool EventLoop::prepareToSleep() {
-  if (treasurer_.hasAnythingToTrim()) uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kTrimAfterMs, 0);
+  if (budget_.hasAnythingToTrim()) uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kTrimAfterMs, 0);
   if (!ports_.trySleep() || (realm_.guest != nullptr && !prepareGuestToSleep())) return false;
   if (awaitsMoreThanMessages()) return true;
   setIdle(true);
@@ -157,8 +157,8 @@ bool EventLoop::prepareToSleep() {
 
   // Sending may take in answers, so it is done as busy. The supervisor then asks again if it was too quick.
   setIdle(false);
-  host_.link().tell(host_.link().supervisor().idleRequest(ipc::sizeHint()));
-  host_.link().flush();
+  surroundings_.link().tell(surroundings_.link().supervisor().idleRequest(ipc::sizeHint()));
+  surroundings_.link().flush();
   if (hasWorkNow()) return false;
   setIdle(true);
   if ((vitals_.requests & ipc::Vitals::kTellWhenIdle) == 0) return true;
@@ -196,7 +196,7 @@ void EventLoop::setTimer() {
   uv_timer_start(&timer_, callback<&EventLoop::onTimer>, std::max<int64_t>(delay.count(), 0), 0);
 }
 
-void EventLoop::onLinkReadable() { host_.link().receive(); }
+void EventLoop::onLinkReadable() { surroundings_.link().receive(); }
 
 void EventLoop::onDoorbell() { ports_.answerDoorbells(); }
 
@@ -204,7 +204,7 @@ void EventLoop::onHostDoorbell() const { realm_.guest->answerDoorbell(); }
 
 void EventLoop::onCheck() {
   ipc::bump(vitals_.turns);
-  host_.serveRequests();
+  surroundings_.serveRequests();
   runEngineTasks();
   realm_.waiters.deliver();
   realm_.io.run(js::Io::Phase::kPoll);
@@ -220,8 +220,8 @@ void EventLoop::onTimer() {
 }
 
 void EventLoop::onTrim() {
-  treasurer_.trim();
-  Treasurer::settle();
+  budget_.trim();
+  MemoryBudget::settle();
 }
 
 void EventLoop::deliverMessages() {

@@ -2,8 +2,8 @@
 
 #include <uv.h>
 
+#include "worker/memory_budget.h"
 #include "worker/spinner.h"
-#include "worker/treasurer.h"
 
 namespace bulkhead {
 
@@ -14,7 +14,7 @@ namespace bulkhead {
 class EventLoop {
  public:
   /** Opens all the descriptors that it will need. */
-  EventLoop(Engine& engine, js::Host& host, Treasurer& treasurer);
+  EventLoop(Engine& engine, js::Surroundings& surroundings, MemoryBudget& budget);
   /** Runs no script. */
   ~EventLoop();
   KJ_DISALLOW_COPY_AND_MOVE(EventLoop);
@@ -64,10 +64,10 @@ class EventLoop {
 
   Engine& engine_;
   js::Realm& realm_;
-  js::Host& host_;
+  js::Surroundings& surroundings_;
   ipc::Ports& ports_;
   ipc::Vitals& vitals_;
-  Treasurer& treasurer_;
+  MemoryBudget& budget_;
   Spinner spinner_;
   bool idle_ = false;
   std::optional<Clock::time_point> timerDue_;

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "ipc/system.h"
-#include "ipc/vitals.h"
+#include "ipc/base/system.h"
+#include "ipc/context/vitals.h"
 
 namespace bulkhead::interrupts {
 namespace {
@@ -63,14 +63,14 @@ void onSignal(int signal, siginfo_t* /*info*/, void* interrupted) {
   if (!state.aimed) return;
   const int savedErrno = errno;
   const Target& target = state.target;
-  if (signal == ipc::kPokeSignal) uv_async_send(target.wake);
+  if (signal == ipc::kRequestSignal) uv_async_send(target.wake);
   const suseconds_t backedOff = std::exchange(state.retryMicroseconds, kFirstRetryMicroseconds);
   if (!target.isWanted(target.data)) {
     // Served meanwhile.
   } else if (holdsNoLock(*static_cast<ucontext_t*>(interrupted))) {
     state.isolate->RequestInterrupt(target.serve, target.data);
   } else {
-    const suseconds_t delay = signal == ipc::kPokeSignal ? kFirstRetryMicroseconds : backedOff;
+    const suseconds_t delay = signal == ipc::kRequestSignal ? kFirstRetryMicroseconds : backedOff;
     const itimerval retry{.it_interval = state.period, .it_value = {.tv_sec = 0, .tv_usec = delay}};
     setitimer(ITIMER_REAL, &retry, nullptr);
     state.retryMicroseconds = std::min(delay + 1, kSlowestRetryMicroseconds);
@@ -90,9 +90,9 @@ void install(v8::Isolate* isolate) {
   struct sigaction action{};
   action.sa_sigaction = onSignal;
   action.sa_flags = SA_SIGINFO;
-  sigaddset(&action.sa_mask, ipc::kPokeSignal);
+  sigaddset(&action.sa_mask, ipc::kRequestSignal);
   sigaddset(&action.sa_mask, SIGALRM);
-  for (const int signal : {ipc::kPokeSignal, SIGALRM}) checked(sigaction(signal, &action, nullptr), "sigaction");
+  for (const int signal : {ipc::kRequestSignal, SIGALRM}) checked(sigaction(signal, &action, nullptr), "sigaction");
 }
 
 void aimAt(const Target& target) {

@@ -3,9 +3,9 @@
 #include <uv.h>
 #include <v8-isolate.h>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
-// Gets the supervisor's poke to a context wherever it is, without a second thread.
+// Gets the supervisor's request signal to a context wherever it is, without a second thread.
 //
 // V8's RequestInterrupt takes a lock and allocates, so a signal handler may call it only if the code
 // that it interrupted holds no lock. Compiled JavaScript, WebAssembly and a few libraries never do. Anywhere else the
@@ -27,7 +27,7 @@ struct Target {
 /** In a context. */
 void aimAt(const Target& target);
 
-/** Asks `isWanted` this often, without a poke. Zero ends that. */
+/** Asks `isWanted` this often, without a request signal. Zero ends that. */
 void repeat(Duration period);
 /** In a template, before its target goes. */
 void standDown();

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 namespace bulkhead {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ipc/link.h"
-#include "ipc/ring.h"
+#include "ipc/base/ring.h"
+#include "ipc/context/link.h"
 
 namespace bulkhead {
 

@@ -3,18 +3,18 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "ipc/ports.h"
+#include "ipc/ports/ports.h"
 #include "js-api/messaging/messaging.h"
 
 namespace bulkhead {
 namespace {
 
 /** Has ports that stay within the process, and nothing else. */
-class LoneHost final : public js::Host {
+class NoSurroundings final : public js::Surroundings {
  public:
-  LoneHost() = default;
-  ~LoneHost() noexcept override = default;
-  KJ_DISALLOW_COPY_AND_MOVE(LoneHost);
+  NoSurroundings() = default;
+  ~NoSurroundings() noexcept override = default;
+  KJ_DISALLOW_COPY_AND_MOVE(NoSurroundings);
 
   ipc::Link& link() override { return link_; }
   ipc::Ports& ports() override { return ports_; }
@@ -59,13 +59,13 @@ void plugHeapGaps() {
 void rehearse(js::Realm& realm) {
   const v8::HandleScope scope(realm.isolate());
   realm.runTask(js::Hook::kRehearse);
-  while (ipc::Port* port = realm.host().ports().nextReady()) js::deliverNext(realm, *port);
+  while (ipc::Port* port = realm.surroundings().ports().nextReady()) js::deliverNext(realm, *port);
 }
 
 void rehearseWithoutSupervisor(js::Realm& realm) {
   {
-    LoneHost host;
-    realm.attach(host);
+    NoSurroundings surroundings;
+    realm.attach(surroundings);
     for (int i = 0; i < kRehearsalsBeforeForks; i++) rehearse(realm);
   }
   plugHeapGaps();

@@ -19,7 +19,7 @@ void relax() {
 }  // namespace
 
 bool Spinner::spin() {
-  if (std::exchange(delivered_, false) && patience_.isWorthSpinning()) giveUpAt_ = Clock::now() + kWindow;
+  if (std::exchange(delivered_, false) && spinPolicy_.isWorthSpinning()) giveUpAt_ = Clock::now() + kWindow;
   if (!giveUpAt_) return false;
 
   auto now = Clock::now();
@@ -31,13 +31,13 @@ bool Spinner::spin() {
   }
   if (now < *giveUpAt_) return true;
   giveUpAt_.reset();
-  patience_.onMissed();
+  spinPolicy_.onMissed();
   return false;
 }
 
 void Spinner::onDelivered() {
   delivered_ = true;
-  if (giveUpAt_) patience_.onFound();
+  if (giveUpAt_) spinPolicy_.onFound();
   giveUpAt_.reset();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ipc/patience.h"
-#include "ipc/ports.h"
+#include "ipc/base/spin_policy.h"
+#include "ipc/ports/ports.h"
 
 namespace bulkhead {
 
@@ -20,7 +20,7 @@ class Spinner {
   /** Set from the first spin after a message until the next message. */
   std::optional<Clock::time_point> giveUpAt_;
   bool delivered_ = false;
-  ipc::Patience patience_;
+  ipc::SpinPolicy spinPolicy_;
 };
 
 }  // namespace bulkhead

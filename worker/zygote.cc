@@ -8,8 +8,8 @@
 
 #include <csignal>
 
-#include "ipc/descriptors.h"
-#include "ipc/system.h"
+#include "ipc/base/descriptors.h"
+#include "ipc/base/system.h"
 #include "worker/sandbox/seal.h"
 
 namespace bulkhead {

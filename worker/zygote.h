@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "ipc/fork_protocol.h"
+#include "ipc/fork/protocol.h"
 
 namespace bulkhead {
 

@@ -4,7 +4,7 @@
 
 #include <climits>
 
-#include "ipc/protocol.h"
+#include "ipc/context/protocol.h"
 #include "js-api/natives.h"
 #include "js-api/realm.h"
 
@@ -49,13 +49,13 @@ long sleepOn(const Cell& cell, Value expected, const timespec* deadline) {
 }
 
 void wait(Call call) {
-  Host& host = Realm::of(call).host();
+  Surroundings& surroundings = Realm::of(call).surroundings();
   const Cell cell(call[0], call[1]);
   const Duration end = std::chrono::duration_cast<Duration>(Clock::now().time_since_epoch() +
                                                             Milliseconds(std::min(toNumber(call[3]), kLongestWaitMs)));
   const timespec deadline{.tv_sec = end.count() / 1'000'000'000, .tv_nsec = end.count() % 1'000'000'000};
   for (bool first = true;; first = false) {
-    host.serveRequests();
+    surroundings.serveRequests();
     if (sleepOn(cell, call[2], &deadline) >= 0) return call.GetReturnValue().Set(kOk);
     if (errno == ETIMEDOUT) return call.GetReturnValue().Set(kTimedOut);
     // If the value changed while we served the supervisor, its notify found nobody.

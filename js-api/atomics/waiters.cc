@@ -1,6 +1,6 @@
 #include "js-api/atomics/waiters.h"
 
-#include "ipc/shared_memory.h"
+#include "ipc/ports/shared_memory.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js {
@@ -16,7 +16,7 @@ std::atomic_ref<uint32_t> parkedCount(const Buffers::Memory& memory) {
 void Waiters::park(const Buffers::Memory& memory, size_t offset, uint32_t ticket) {
   parkedCount(memory)++;
   parked_.emplace(ticket, memory);
-  ipc::Link& link = realm_.host().link();
+  ipc::Link& link = realm_.surroundings().link();
   auto request = link.supervisor().parkRequest(ipc::sizeHint());
   request.setMemory(memory->id());
   request.setOffset(offset);
@@ -30,7 +30,7 @@ void Waiters::park(const Buffers::Memory& memory, size_t offset, uint32_t ticket
 }
 
 bool Waiters::unpark(uint32_t ticket) {
-  ipc::Link& link = realm_.host().link();
+  ipc::Link& link = realm_.surroundings().link();
   auto request = link.supervisor().unparkRequest(ipc::sizeHint());
   request.setTicket(ticket);
   link.tell(kj::mv(request));
@@ -43,7 +43,7 @@ uint32_t Waiters::notify(const Buffers::Memory& memory, size_t offset, uint32_t 
 }
 
 uint32_t Waiters::askToNotify(const Buffers::Memory& memory, size_t offset, uint32_t count) {
-  ipc::Link& link = realm_.host().link();
+  ipc::Link& link = realm_.surroundings().link();
   auto request = link.supervisor().notifyRequest(ipc::sizeHint());
   request.setMemory(memory->id());
   request.setOffset(offset);

@@ -1,6 +1,6 @@
 #include "js-api/clone/buffers.h"
 
-#include "ipc/shared_memory.h"
+#include "ipc/ports/shared_memory.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js {
@@ -19,7 +19,7 @@ struct Buffers::Block {
   Block& operator=(const Block&) = delete;
   ~Block() {
     owner.blocks_.erase(data);
-    owner.realm_.host().refund(privatePages.bytes().size());
+    owner.realm_.surroundings().refund(privatePages.bytes().size());
   }
 
   Buffers& owner;
@@ -46,7 +46,7 @@ Buffers::Memory Buffers::retryAfterCollecting(Allocate allocate) {
     return allocate();
   } catch (const std::runtime_error&) {
     // Dead buffers hold descriptors, which V8 knows nothing about.
-    realm_.host().collectGarbage();
+    realm_.surroundings().collectGarbage();
     return allocate();
   }
 }
@@ -54,15 +54,15 @@ Buffers::Memory Buffers::retryAfterCollecting(Allocate allocate) {
 v8::Local<v8::SharedArrayBuffer> Buffers::createShared(size_t length) {
   const size_t size = roundUp(length + kSharedTrailerBytes, kPageBytes);
   if (size >= kLargeSharedBuffer) {
-    const Memory memory = retryAfterCollecting([&] { return realm_.host().sharedMemory().allocate(size, {}); });
+    const Memory memory = retryAfterCollecting([&] { return realm_.surroundings().sharedMemory().allocate(size, {}); });
     return adoptShared(memory, length);
   }
-  realm_.host().charge(size);
+  realm_.surroundings().charge(size);
   ipc::Mapping pages;
   try {
     pages = ipc::Mapping::anonymous(size);
   } catch (const std::system_error&) {
-    realm_.host().refund(size);
+    realm_.surroundings().refund(size);
     throw;
   }
   auto block = std::make_shared<Block>(*this, pages.bytes().data());
@@ -80,12 +80,12 @@ Buffers::Memory Buffers::share(const void* data) {
   if (block->memory) return block->memory;
   // The shared pages take the place of the private ones, so the budget need not hold both.
   const size_t size = block->privatePages.bytes().size();
-  Host& host = realm_.host();
-  host.refund(size);
+  Surroundings& surroundings = realm_.surroundings();
+  surroundings.refund(size);
   try {
-    block->memory = retryAfterCollecting([&] { return host.sharedMemory().share(block->privatePages); });
+    block->memory = retryAfterCollecting([&] { return surroundings.sharedMemory().share(block->privatePages); });
   } catch (const std::runtime_error&) {
-    host.charge(size);
+    surroundings.charge(size);
     throw;
   }
   return block->memory;
@@ -95,7 +95,8 @@ Buffers::Memory Buffers::prepareTransfer(v8::Local<v8::ArrayBuffer> buffer) {
   Memory memory = find(buffer->Data());
   if (!memory) {
     const Bytes contents(static_cast<const uint8_t*>(buffer->Data()), buffer->ByteLength());
-    return retryAfterCollecting([&] { return realm_.host().sharedMemory().allocate(contents.size(), contents); });
+    return retryAfterCollecting(
+        [&] { return realm_.surroundings().sharedMemory().allocate(contents.size(), contents); });
   }
   std::erase(recent_, memory);
   if (recent_.size() == kRecentBuffers) recent_.erase(recent_.begin());

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ipc/clone_format.h"
+#include "ipc/clone/format.h"
 
 namespace bulkhead::js::clone {
 namespace {

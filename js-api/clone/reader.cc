@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "ipc/clone_format.h"
+#include "ipc/clone/format.h"
 #include "js-api/clone/plain_reader.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/trace/recorder.h"

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "ipc/clone_format.h"
-#include "ipc/clone_walk.h"
+#include "ipc/clone/format.h"
+#include "ipc/clone/walk.h"
 #include "js-api/clone/reader.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/trace/recorder.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ipc/port.h"
+#include "ipc/ports/port.h"
 #include "js-api/clone/format.h"
 #include "js-api/realm.h"
 

@@ -14,14 +14,14 @@ namespace bulkhead::js {
 namespace {
 
 /** The libraries allocate through these, so that abandoned streams are collected before the tab meets its limit. */
-void* allocate(void* host, size_t size) {
+void* allocate(void* surroundings, size_t size) {
   void* memory = std::malloc(size);
-  if (memory != nullptr) static_cast<Host*>(host)->charge(malloc_usable_size(memory));
+  if (memory != nullptr) static_cast<Surroundings*>(surroundings)->charge(malloc_usable_size(memory));
   return memory;
 }
 
-void release(void* host, void* memory) {
-  static_cast<Host*>(host)->refund(malloc_usable_size(memory));
+void release(void* surroundings, void* memory) {
+  static_cast<Surroundings*>(surroundings)->refund(malloc_usable_size(memory));
   std::free(memory);
 }
 
@@ -46,10 +46,12 @@ class Codec {
 
 class Zlib final : public Codec {
  public:
-  Zlib(Host& host, int windowBits, bool compresses) : compresses_(compresses) {
-    stream_.zalloc = [](void* host, uInt count, uInt size) { return allocate(host, size_t{count} * size); };
+  Zlib(Surroundings& surroundings, int windowBits, bool compresses) : compresses_(compresses) {
+    stream_.zalloc = [](void* surroundings, uInt count, uInt size) {
+      return allocate(surroundings, size_t{count} * size);
+    };
     stream_.zfree = release;
-    stream_.opaque = &host;
+    stream_.opaque = &surroundings;
     check(compresses ? deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, windowBits, 8, Z_DEFAULT_STRATEGY)
                      : inflateInit2(&stream_, windowBits));
   }
@@ -80,7 +82,8 @@ class Zlib final : public Codec {
 
 class BrotliEncoder final : public Codec {
  public:
-  explicit BrotliEncoder(Host& host) : state_(BrotliEncoderCreateInstance(allocate, release, &host)) {
+  explicit BrotliEncoder(Surroundings& surroundings)
+      : state_(BrotliEncoderCreateInstance(allocate, release, &surroundings)) {
     // About as fast as zlib. The library's default is meant for compressing ahead of time.
     BrotliEncoderSetParameter(state_, BROTLI_PARAM_QUALITY, 5);
   }
@@ -100,7 +103,8 @@ class BrotliEncoder final : public Codec {
 
 class BrotliDecoder final : public Codec {
  public:
-  explicit BrotliDecoder(Host& host) : state_(BrotliDecoderCreateInstance(allocate, release, &host)) {}
+  explicit BrotliDecoder(Surroundings& surroundings)
+      : state_(BrotliDecoderCreateInstance(allocate, release, &surroundings)) {}
   ~BrotliDecoder() override { BrotliDecoderDestroyInstance(state_); }
 
   bool step(Flow& flow, bool /*isLast*/) override {
@@ -118,18 +122,18 @@ class BrotliDecoder final : public Codec {
 
 using AttachedCodec = Attached<std::unique_ptr<Codec>>;
 
-std::unique_ptr<Codec> createCodec(Host& host, std::string_view format, bool compresses) {
-  if (format == "gzip") return std::make_unique<Zlib>(host, MAX_WBITS + 16, compresses);
-  if (format == "deflate") return std::make_unique<Zlib>(host, MAX_WBITS, compresses);
-  if (format == "deflate-raw") return std::make_unique<Zlib>(host, -MAX_WBITS, compresses);
-  if (compresses) return std::make_unique<BrotliEncoder>(host);
-  return std::make_unique<BrotliDecoder>(host);
+std::unique_ptr<Codec> createCodec(Surroundings& surroundings, std::string_view format, bool compresses) {
+  if (format == "gzip") return std::make_unique<Zlib>(surroundings, MAX_WBITS + 16, compresses);
+  if (format == "deflate") return std::make_unique<Zlib>(surroundings, MAX_WBITS, compresses);
+  if (format == "deflate-raw") return std::make_unique<Zlib>(surroundings, -MAX_WBITS, compresses);
+  if (compresses) return std::make_unique<BrotliEncoder>(surroundings);
+  return std::make_unique<BrotliDecoder>(surroundings);
 }
 
 void openCodec(Call call) {
   v8::Isolate* isolate = call.GetIsolate();
   AttachedCodec::attach(isolate, call[0],
-                        createCodec(Realm::of(call).host(), toUtf8(isolate, call[1]), call[2]->IsTrue()));
+                        createCodec(Realm::of(call).surroundings(), toUtf8(isolate, call[1]), call[2]->IsTrue()));
 }
 
 void stepCodec(Call call) {

@@ -11,7 +11,7 @@ void print(Call call) {
   const Realm& realm = Realm::of(call);
   const std::string encoded = call[1]->IsString() ? toUtf8(call.GetIsolate(), call[1]) : "";
   const std::string_view text = call[1]->IsString() ? encoded : asText(contentsOf(call[1]));
-  if (realm.guest == nullptr) return realm.host().print(stream, text);
+  if (realm.guest == nullptr) return realm.surroundings().print(stream, text);
   const char* usualLevel = stream == ipc::Stream::kOut ? "log" : "error";
   realm.guest->log(call[2]->IsString() ? toUtf8(call.GetIsolate(), call[2]) : usualLevel, text);
 }

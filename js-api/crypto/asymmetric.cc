@@ -18,19 +18,20 @@ using Key = Owned<EVP_PKEY, EVP_PKEY_free>;
 constexpr size_t kKeyBytes = 4 * kKiB;
 
 struct Refund {
-  void operator()(Host* host) const { host->refund(kKeyBytes); }
+  void operator()(Surroundings* surroundings) const { surroundings->refund(kKeyBytes); }
 };
 
 struct HeldKey {
   Key key;
-  std::unique_ptr<Host, Refund> charge;
+  std::unique_ptr<Surroundings, Refund> charge;
 };
 
 /** Gives the key to the handle that is the first argument. */
 void hold(Call call, Key key) {
-  Host& host = Realm::of(call).host();
-  host.charge(kKeyBytes);
-  Attached<HeldKey>::attach(call.GetIsolate(), call[0], {std::move(key), std::unique_ptr<Host, Refund>(&host)});
+  Surroundings& surroundings = Realm::of(call).surroundings();
+  surroundings.charge(kKeyBytes);
+  Attached<HeldKey>::attach(call.GetIsolate(), call[0],
+                            {std::move(key), std::unique_ptr<Surroundings, Refund>(&surroundings)});
 }
 
 EVP_PKEY* keyOf(Value handle) { return Attached<HeldKey>::of(handle).key.get(); }

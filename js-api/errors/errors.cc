@@ -16,8 +16,8 @@ void onUncaught(v8::Local<v8::Message> message, Value exception) {
   if (realm.call(Hook::kReportException, {exception, describePlace(realm, message)}).IsEmpty()) {
     // No room on the stack, or the script has broken the built-ins that reporting needs.
     const std::string text = toUtf8(realm.isolate(), message->Get());
-    realm.host().print(ipc::Stream::kErr, text + '\n');
-    realm.host().exit(1, text);
+    realm.surroundings().print(ipc::Stream::kErr, text + '\n');
+    realm.surroundings().exit(1, text);
   }
 }
 

@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "ipc/link.h"
+#include "ipc/context/link.h"
 #include "js-api/io/buffers.h"
 #include "js-api/modules/code.h"
 #include "js-api/natives.h"
@@ -12,7 +12,7 @@ namespace {
 /** As `readCode`, but for one file, and without decoding it. */
 void readCodeBytes(Call call) {
   v8::Isolate* isolate = call.GetIsolate();
-  ipc::Link& link = Realm::of(call).host().link();
+  ipc::Link& link = Realm::of(call).surroundings().link();
   auto request = link.supervisor().readCodeRequest(ipc::sizeHint(512));
   request.initPaths(1).set(0, ipc::toWire(toUtf8(isolate, call[0]).substr(0, ipc::kMaxNameBytes)));
   const auto answer = link.call(kj::mv(request));

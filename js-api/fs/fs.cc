@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "ipc/files.h"
+#include "ipc/files/files.h"
 #include "js-api/natives.h"
 #include "js-api/realm.h"
 
@@ -12,7 +12,7 @@ namespace bulkhead::js {
 namespace {
 
 ipc::Files& filesOf(Call call) {
-  static auto& files = *new ipc::Files(Realm::of(call).host().link());
+  static auto& files = *new ipc::Files(Realm::of(call).surroundings().link());
   return files;
 }
 

@@ -2,7 +2,7 @@
 import type { Buffer } from "../node/node_buffer.bundle.ts";
 import { constants } from "./constants.ts";
 
-/** In the order of `describe` in supervisor/files/operation.cc. Each time is its seconds and nanoseconds. */
+/** In the order of `describe` in supervisor/services/files/operation.cc. Each time is its seconds and nanoseconds. */
 const FIELDS = ["dev", "mode", "nlink", "uid", "gid", "rdev", "blksize", "ino", "size", "blocks"];
 const TIMES = ["atime", "mtime", "ctime", "birthtime"];
 

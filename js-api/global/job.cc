@@ -1,6 +1,6 @@
 #include "js-api/global/job.h"
 
-#include "ipc/protocol.h"
+#include "ipc/context/protocol.h"
 #include "js-api/modules/code.h"
 #include "js-api/realm.h"
 

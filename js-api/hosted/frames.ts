@@ -1,4 +1,4 @@
-// What a sandbox and its host say to each other. ipc/frame.h has the details.
+// What a sandbox and its host say to each other. ipc/embedding/frame.h has the details.
 import { DOMException } from "../errors/dom_exception.ts";
 
 export enum Frame {

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "ipc/ports.h"
+#include "ipc/ports/ports.h"
 #include "js-api/hosted/call_scope.h"
 
 namespace bulkhead::js {
@@ -34,7 +34,7 @@ void Guest::hangUp() {
   deferred_.clear();
   call_ = 0;
   setAwaitsHost(false, 0);
-  patience_ = {};
+  spinPolicy_ = {};
   hasBeenCalled_ = false;
   flags_ = 0;
 }
@@ -46,15 +46,15 @@ bool Guest::beginCall(const std::function<void()>& catchUp) {
   for (; frame.kind == Frame::kConfigure || frame.kind >= Frame::kHostReturn; frame = awaitFrame()) {
     frame.kind == Frame::kConfigure ? receive(frame) : defer(frame);
   }
-  patience_.takeSpun();
+  spinPolicy_.takeSpun();
   if (frame.kind == Frame::kFreeze) {
     call_ = frame.call;
     return false;
   }
   // Most sandboxes get one call, and a spin after it would take the core that the next one needs.
-  if (!std::exchange(hasBeenCalled_, true)) patience_.onMissed();
+  if (!std::exchange(hasBeenCalled_, true)) spinPolicy_.onMissed();
   maxValueBytes_ = frame.size;
-  realm_.host().vitals().pulse.wake();
+  realm_.surroundings().vitals().pulse.wake();
   const v8::HandleScope scope(realm_.isolate());
   // First, since the frame lasts only until the next is read.
   auto arguments = toArguments(frame);
@@ -68,10 +68,10 @@ bool Guest::tryAnswer() {
   const auto* value = std::get_if<HostValue>(&answer_);
   const auto* failure = std::get_if<Failure>(&answer_);
   if (failure == nullptr && (value == nullptr || heldCall_ == call_ || realm_.io.hasUnfinished(call_))) return false;
-  realm_.host().ports().flush();
+  realm_.surroundings().ports().flush();
   if ((flags_ & Frame::kHasWorkers) != 0) {
     // The host asks for this too, but may be too busy to do so for a while.
-    ipc::Link& link = realm_.host().link();
+    ipc::Link& link = realm_.surroundings().link();
     link.call(link.supervisor().haltWorkersRequest(ipc::sizeHint()));
   }
   if (failure == nullptr) {
@@ -87,7 +87,7 @@ bool Guest::tryAnswer() {
           .value = failure->thrown.bytes()});
   }
   call_ = 0;
-  realm_.host().vitals().pulse.endTurn(/*sleeps=*/true);
+  realm_.surroundings().vitals().pulse.endTurn(/*sleeps=*/true);
   answer_ = {};
   return true;
 }
@@ -232,8 +232,8 @@ void Guest::receive(Arguments& arguments, uint32_t call) {
 }
 
 void Guest::send(Frame frame) {
-  frame.spunMicroseconds = std::min<int64_t>(patience_.takeSpun() / std::chrono::microseconds(1), UINT16_MAX);
-  const uint64_t turn = realm_.host().vitals().turns;
+  frame.spunMicroseconds = std::min<int64_t>(spinPolicy_.takeSpun() / std::chrono::microseconds(1), UINT16_MAX);
+  const uint64_t turn = realm_.surroundings().vitals().turns;
   if (std::exchange(turnOfLastFrame_, turn) != turn) frame.flags |= Frame::kIsNewTurn;
   for (size_t sent = 0; !channel_->write(frame, sent);) {
     // They would count as work, and leave this spinning.
@@ -250,19 +250,19 @@ Frame Guest::awaitFrame() {
 }
 
 void Guest::awaitWork() {
-  if (patience_.spinUntil(ipc::kSandboxSpin, [this] { return channel_->hasWork(); }) || !channel_->trySleep()) return;
+  if (spinPolicy_.spinUntil(ipc::kSandboxSpin, [this] { return channel_->hasWork(); }) || !channel_->trySleep()) return;
   pollfd watch{.fd = doorbell(), .events = POLLIN, .revents = 0};
   if (poll(&watch, 1, -1) > 0) return answerDoorbell();
-  realm_.host().serveRequests();
+  realm_.surroundings().serveRequests();
 }
 
 void Guest::answerDoorbell() {
-  if (!channel_->answerDoorbell()) realm_.host().exit(0, "");
+  if (!channel_->answerDoorbell()) realm_.surroundings().exit(0, "");
 }
 
 bool Guest::trySleep() {
   if (!awaitsHost_) return true;
-  return deferred_.empty() && !patience_.spinUntil(ipc::kSandboxSpin, [this] { return channel_->hasWork(); }) &&
+  return deferred_.empty() && !spinPolicy_.spinUntil(ipc::kSandboxSpin, [this] { return channel_->hasWork(); }) &&
          channel_->trySleep();
 }
 

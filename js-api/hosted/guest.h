@@ -4,9 +4,9 @@
 #include <functional>
 #include <variant>
 
-#include "ipc/channel.h"
-#include "ipc/patience.h"
-#include "ipc/supervisor.capnp.h"
+#include "ipc/base/spin_policy.h"
+#include "ipc/context/supervisor.capnp.h"
+#include "ipc/embedding/channel.h"
 #include "js-api/hosted/values.h"
 
 namespace bulkhead::js {
@@ -100,7 +100,7 @@ class Guest {
 
   Realm& realm_;
   std::optional<ipc::Channel> channel_;
-  ipc::Patience patience_;
+  ipc::SpinPolicy spinPolicy_;
   v8::Global<v8::Function> receive_;
   std::deque<Deferred> deferred_;
   Io::Hold hostCalls_{realm_.io};

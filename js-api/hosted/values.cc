@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "ipc/clone_format.h"
-#include "ipc/clone_walk.h"
+#include "ipc/clone/format.h"
+#include "ipc/clone/walk.h"
 #include "js-api/clone/reader.h"
 #include "js-api/natives.h"
 #include "js-api/node/buffer.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "ipc/ports.h"
+#include "ipc/ports/ports.h"
 #include "js-api/clone/reader.h"
 #include "js-api/clone/writer.h"
 #include "js-api/hosted/guest.h"
@@ -17,7 +17,7 @@ namespace {
 constexpr uint32_t kScript = 2;
 constexpr int kUnreadable = 3;
 
-ipc::Ports& portsOf(Call call) { return Realm::of(call).host().ports(); }
+ipc::Ports& portsOf(Call call) { return Realm::of(call).surroundings().ports(); }
 
 void openChannel(Call call) {
   auto [first, second] = portsOf(call).openChannel();
@@ -54,7 +54,7 @@ void spawnWorker(Call call) {
   if (!path || !url || !name) return;
   if (Guest* guest = Realm::of(call).guest) guest->noteWorker();
 
-  ipc::Link& link = Realm::of(call).host().link();
+  ipc::Link& link = Realm::of(call).surroundings().link();
   ipc::Ports& ports = portsOf(call);
   const ipc::PortId id = ports.newId();
   auto request = link.supervisor().spawnRequest(ipc::sizeHint(path->size() + url->size() + name->size() + 64));
@@ -86,7 +86,7 @@ void terminateWorker(Call call) {
   PortBinding* binding = PortBinding::of(call[0]);
   if (binding == nullptr) return;
   binding->port().discardMessages();
-  ipc::Link& link = Realm::of(call).host().link();
+  ipc::Link& link = Realm::of(call).surroundings().link();
   auto request = link.supervisor().terminateRequest(ipc::sizeHint());
   request.setPort(binding->port().id());
   link.tell(kj::mv(request));
@@ -94,7 +94,7 @@ void terminateWorker(Call call) {
 }
 
 void noteUnheard(Call call) {
-  ipc::Link& link = Realm::of(call).host().link();
+  ipc::Link& link = Realm::of(call).surroundings().link();
   auto request = link.supervisor().noteUnheardRequest(ipc::sizeHint());
   if (!call[0]->IsUndefined()) {
     auto accident = request.initAccident();
@@ -106,7 +106,7 @@ void noteUnheard(Call call) {
 }
 
 void listenForBroadcasts(Call call) {
-  ipc::Link& link = Realm::of(call).host().link();
+  ipc::Link& link = Realm::of(call).surroundings().link();
   auto request = link.supervisor().listenForBroadcastsRequest(ipc::sizeHint());
   request.setListens(call[0]->IsTrue());
   link.tell(kj::mv(request));
@@ -158,7 +158,7 @@ void takeFirstMessage(Call call) {
   Realm& realm = Realm::of(call);
   ipc::Port& port = PortBinding::of(call[0])->port();
   auto delivery = port.take();
-  for (; !delivery; delivery = port.take()) realm.host().link().wait();
+  for (; !delivery; delivery = port.take()) realm.surroundings().link().wait();
   auto* message = std::get_if<ipc::Message>(&*delivery);
   Value value;
   if (message != nullptr && clone::Reader(realm).read(*message).ToLocal(&value)) call.GetReturnValue().Set(value);
@@ -198,7 +198,7 @@ void deliverMessage(Realm& realm, Value target, ipc::Message message) {
 }  // namespace
 
 bool releaseForsakenPorts(Realm& realm) {
-  const auto ports = realm.host().ports().forsaken();
+  const auto ports = realm.surroundings().ports().forsaken();
   for (ipc::Port* port : ports) static_cast<PortBinding*>(port->owner)->setListening(false);
   return !ports.empty();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ipc/port.h"
+#include "ipc/ports/port.h"
 #include "js-api/binding.h"
 
 namespace bulkhead::js {

@@ -2,7 +2,7 @@
 
 #include <openssl/sha.h>
 
-#include "ipc/shared_memory.h"
+#include "ipc/ports/shared_memory.h"
 
 namespace bulkhead::js {
 namespace {
@@ -31,14 +31,14 @@ v8::ScriptCompiler::CachedData* CachedCode::find(Kind kind, v8::Local<v8::String
 #pragma GCC diagnostic pop
     key_.back() = (2 * std::to_underlying(kind)) + (narrow ? 1 : 0);
   }
-  ipc::Link& link = realm_.host().link();
+  ipc::Link& link = realm_.surroundings().link();
   auto request = link.supervisor().findCompiledRequest(ipc::sizeHint());
   request.setKey(ipc::toWire(key_));
   const auto answer = link.call(kj::mv(request));
   wanted_ = answer.getWanted();
   if (!answer.hasCode()) return nullptr;
   try {
-    found_ = realm_.host().sharedMemory().adopt(answer.getCode());
+    found_ = realm_.surroundings().sharedMemory().adopt(answer.getCode());
     return new v8::ScriptCompiler::CachedData(found_->bytes().data(), static_cast<int>(found_->size()));
   } catch (const std::runtime_error&) {
     return nullptr;
@@ -53,10 +53,10 @@ v8::ScriptCompiler::CompileOptions CachedCode::options() const {
 void CachedCode::offer(const std::function<v8::ScriptCompiler::CachedData*()>& serialize) {
   const std::unique_ptr<v8::ScriptCompiler::CachedData> code(wanted_ ? serialize() : nullptr);
   if (!code) return;
-  ipc::Link& link = realm_.host().link();
+  ipc::Link& link = realm_.surroundings().link();
   try {
     const Bytes bytes(code->data, code->length);
-    const auto memory = realm_.host().sharedMemory().allocate(bytes.size(), bytes);
+    const auto memory = realm_.surroundings().sharedMemory().allocate(bytes.size(), bytes);
     auto request = link.supervisor().keepCompiledRequest(ipc::sizeHint());
     request.setKey(ipc::toWire(key_));
     request.setCode(memory->id());

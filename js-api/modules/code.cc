@@ -2,7 +2,7 @@
 
 #include <unicode/unistr.h>
 
-#include "ipc/link.h"
+#include "ipc/context/link.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js {
@@ -23,7 +23,7 @@ Value decodeSource(v8::Isolate* isolate, std::string_view bytes) {
 
 Bytes sourceOf(v8::Isolate* isolate, wire::Code::File::Reader file, std::string& joined) {
   if (file.getBytesLeft() == 0) return file.getSource();
-  ipc::Link& link = Realm::of(isolate).host().link();
+  ipc::Link& link = Realm::of(isolate).surroundings().link();
   const size_t size = file.getSource().size() + file.getBytesLeft();
   joined.reserve(size);
   joined = asText(file.getSource());
@@ -49,7 +49,7 @@ Value toJs(v8::Isolate* isolate, wire::Code::Reader code) {
 
 void readCode(Call call) {
   v8::Isolate* isolate = call.GetIsolate();
-  ipc::Link& link = Realm::of(call).host().link();
+  ipc::Link& link = Realm::of(call).surroundings().link();
   std::vector<std::string> paths;
   // A path that is cut here was too long to exist.
   for (const Value path : elementsOf(isolate, call[0]))

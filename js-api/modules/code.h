@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ipc/supervisor.capnp.h"
+#include "ipc/context/supervisor.capnp.h"
 #include "js-api/binding.h"
 
 namespace bulkhead::js {

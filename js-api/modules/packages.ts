@@ -22,7 +22,7 @@ const refusedLinks = new Map<string, string>();
 /** The paths through a link in node_modules, by the real ones. Only so may a linked package's own be read. */
 const linkedFiles = new Map<string, string>();
 
-/** Asks for `path` or, if that is no file that may be read, for the same with ".js". See supervisor/imports/batch.cc. */
+/** Asks for `path` or, if that is no file that may be read, for the same with ".js". See supervisor/services/imports/batch.cc. */
 export const orWithJs = (path: string) => `${path}\0.js`;
 
 /** `native.readCode`, for paths that may be a package.json. */
@@ -72,7 +72,7 @@ function parse([found, path, text]: Code): Package | undefined {
   return { folder, name, exports: exports ?? undefined, imports, mains, replacements };
 }
 
-/** By the words of supervisor/imports/code.cc. */
+/** By the words of supervisor/services/imports/code.cc. */
 function isLinkRefusal(message: string): boolean {
   return message.endsWith("--imports grants its target");
 }

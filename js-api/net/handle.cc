@@ -51,7 +51,7 @@ void Handle::watch(int events) {
   if (std::exchange(watched_, events) == events) return;
   if (!poll_) {
     poll_.reset(new uv_poll_t);
-    KJ_ASSERT(uv_poll_init(&realm_.host().loop(), poll_.get(), fd()) == 0);
+    KJ_ASSERT(uv_poll_init(&realm_.surroundings().loop(), poll_.get(), fd()) == 0);
     poll_->data = this;
   }
   uv_poll_start(poll_.get(), events, onPoll);
@@ -59,7 +59,7 @@ void Handle::watch(int events) {
 
 void Handle::onPoll(uv_poll_t* poll, int status, int events) {
   auto& self = *static_cast<Handle*>(poll->data);
-  self.realm_.host().markBusy();
+  self.realm_.surroundings().markBusy();
   const v8::HandleScope scope(self.realm_.isolate());
   // After an error libuv stops watching. Reading or writing then tells which error it was.
   self.onReady(status < 0 ? std::exchange(self.watched_, 0) : events);
@@ -78,7 +78,7 @@ void Handle::emit(Event event, Value argument) {
 }
 
 Alarm::Alarm(Realm& realm) : Handle(realm) {
-  uv_timer_init(&realm.host().loop(), timer_.get());
+  uv_timer_init(&realm.surroundings().loop(), timer_.get());
   timer_->data = this;
 }
 
@@ -87,7 +87,7 @@ void Alarm::set(uint64_t delayMs) {
   if (delayMs == 0) return;
   const auto ring = [](uv_timer_t* timer) {
     auto& self = *static_cast<Alarm*>(timer->data);
-    self.realm_.host().markBusy();
+    self.realm_.surroundings().markBusy();
     const v8::HandleScope scope(self.realm_.isolate());
     self.emit(Event::kRing);
   };

@@ -4,7 +4,7 @@
 
 #include <variant>
 
-#include "ipc/failure.h"
+#include "ipc/context/failure.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js {

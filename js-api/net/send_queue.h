@@ -3,14 +3,14 @@
 #include <list>
 
 #include "js-api/binding.h"
-#include "js-api/host.h"
+#include "js-api/surroundings.h"
 
 namespace bulkhead::js {
 
 /** What a socket has yet to send. Small pieces are joined, and a large array is sent from where it is. */
 class SendQueue {
  public:
-  explicit SendQueue(Host& host) : host_(host) {}
+  explicit SendQueue(Surroundings& surroundings) : host_(host) {}
   ~SendQueue() { clear(); }
   SendQueue(const SendQueue&) = delete;
   SendQueue& operator=(const SendQueue&) = delete;
@@ -37,7 +37,7 @@ class SendQueue {
   size_t addCopy(size_t size, Fill fill);
   void dropFront();
 
-  Host& host_;
+  Surroundings& host_;
   std::list<Piece> pieces_;
   /** Of the first piece. */
   size_t sent_ = 0;

@@ -16,7 +16,7 @@ constexpr int kMostEmptyReads = 8;
 
 Network::Network(Realm& realm)
     : realm(realm),
-      sockets(realm.host().link()),
+      sockets(realm.surroundings().link()),
       readBuffer(v8::ArrayBuffer::NewBackingStore(realm.isolate(), kReadBytes)) {}
 
 Socket::Socket(Network& network, const std::string& host, uint16_t port, std::unique_ptr<Transport> transport)
@@ -24,7 +24,7 @@ Socket::Socket(Network& network, const std::string& host, uint16_t port, std::un
       network_(network),
       state_(State::kConnecting),
       transport_(std::move(transport)),
-      queue_(realm_.host()) {
+      queue_(realm_.surroundings()) {
   attempt_ = network.sockets.connect(host, port, [this] { soon(&Socket::onSettled); });
   setActive(true);
 }
@@ -35,7 +35,7 @@ Socket::Socket(Network& network, ipc::Sockets::Socket accepted)
       state_(State::kOpen),
       socket_(std::move(accepted)),
       transport_(std::make_unique<Transport>()),
-      queue_(realm_.host()) {
+      queue_(realm_.surroundings()) {
   transport_->attach(socket_->fd());
 }
 

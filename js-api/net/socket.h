@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ipc/sockets.h"
+#include "ipc/network/sockets.h"
 #include "js-api/io/table.h"
 #include "js-api/net/send_queue.h"
 #include "js-api/net/transport.h"

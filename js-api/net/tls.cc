@@ -5,7 +5,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#include "ipc/sockets.h"
+#include "ipc/network/sockets.h"
 #include "js-api/crypto/openssl.h"
 
 namespace bulkhead::js {

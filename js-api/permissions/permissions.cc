@@ -1,7 +1,7 @@
 #include "js-api/permissions/permissions.h"
 
-#include "ipc/failure.h"
-#include "ipc/link.h"
+#include "ipc/context/failure.h"
+#include "ipc/context/link.h"
 #include "js-api/natives.h"
 
 namespace bulkhead::js {
@@ -33,7 +33,7 @@ bool encode(v8::Isolate* isolate, Value narrowing, Narrowing out) {
 }
 
 void readEnvironment(Call call) {
-  ipc::Link& link = Realm::of(call).host().link();
+  ipc::Link& link = Realm::of(call).surroundings().link();
   const auto answer = link.call(link.supervisor().readEnvironmentRequest(ipc::sizeHint()));
   v8::LocalVector<v8::Value> variables(call.GetIsolate());
   for (const auto variable : answer.getVariables()) variables.push_back(toJs(call.GetIsolate(), variable.cStr()));
@@ -52,7 +52,7 @@ bool spawnWithPermissions(Realm& realm, SpawnRequest request, Value narrowing) {
         toJs(isolate, "A worker's permissions can have at most 256 entries of each kind, and 65536 bytes in all")));
     return false;
   }
-  const auto answer = realm.host().link().call(kj::mv(request));
+  const auto answer = realm.surroundings().link().call(kj::mv(request));
   if (!answer.hasFailure()) return true;
   if (const auto failure = ipc::Failure::read(answer.getFailure()); failure.isRefusal()) {
     realm.throwDomException("NotAllowedError", failure.reason);

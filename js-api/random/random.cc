@@ -1,7 +1,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 #include "js-api/natives.h"
 
 namespace bulkhead::js {

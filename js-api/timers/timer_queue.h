@@ -5,7 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 namespace bulkhead::js {
 

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "ipc/debugging.capnp.h"
-#include "ipc/link.h"
+#include "ipc/context/link.h"
+#include "ipc/debugging/debugging.capnp.h"
 #include "js-api/errors/errors.h"
 #include "js-api/natives.h"
 #include "js-api/realm.h"
@@ -64,7 +64,7 @@ const Registration kRegistration(kNatives);
 }  // namespace
 
 void Recorder::install(Realm& realm) {
-  ipc::Link& link = realm.host().link();
+  ipc::Link& link = realm.surroundings().link();
   const auto [answer, descriptors] = link.callForDescriptors(debuggingOf(link).openTraceRequest(ipc::sizeHint()));
   if (descriptors.empty()) return;
   // It lasts as long as the process.
@@ -128,7 +128,7 @@ void Recorder::noteCause(const ipc::Stamp& posting) {
 void Recorder::write(const ipc::TraceRecord& record, std::string_view text) {
   // A debugger's evaluation is no task.
   if (!inTask_) return;
-  ipc::Link& link = realm_.host().link();
+  ipc::Link& link = realm_.surroundings().link();
   while (!ring_.tryWrite(bytesOf(record), asBytes(text))) {
     link.call(debuggingOf(link).flushTraceRequest(ipc::sizeHint()));
   }

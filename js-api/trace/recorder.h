@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ipc/mapping.h"
-#include "ipc/ring.h"
-#include "ipc/trace_record.h"
+#include "ipc/base/mapping.h"
+#include "ipc/base/ring.h"
+#include "ipc/debugging/trace_record.h"
 #include "js-api/binding.h"
 
 namespace bulkhead::js {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "supervisor/supervisor.h"
-#include "supervisor/tab.h"
+#include "supervisor/tabs/supervisor.h"
+#include "supervisor/tabs/tab.h"
 
 namespace bulkhead {
 namespace {
@@ -126,7 +126,7 @@ kj::Promise<ContextMemory::Grant> ContextMemory::reserve(int64_t bytes, bool col
 
 bool ContextMemory::askToCollect() {
   if (!context_.isRunning()) return false;
-  context_.process()->poke(ipc::Vitals::kCollect);
+  context_.process()->ask(ipc::Vitals::kCollect);
   return true;
 }
 

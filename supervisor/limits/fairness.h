@@ -3,7 +3,7 @@
 #include <list>
 #include <unordered_map>
 
-#include "supervisor/alarm.h"
+#include "supervisor/base/alarm.h"
 #include "supervisor/process/process.h"
 #include "supervisor/process/procfs.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ipc/protocol.h"
+#include "ipc/context/protocol.h"
 
 namespace bulkhead {
 namespace {

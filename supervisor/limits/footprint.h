@@ -1,6 +1,6 @@
 #pragma once
 
-#include "supervisor/limits/account.h"
+#include "supervisor/base/account.h"
 #include "supervisor/process/process.h"
 #include "supervisor/process/procfs.h"
 

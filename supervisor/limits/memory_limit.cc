@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "supervisor/context.h"
+#include "supervisor/tabs/context.h"
 
 namespace bulkhead {
 namespace {
@@ -71,14 +71,14 @@ void MemoryLimit::review() {
 
 void MemoryLimit::startRound() {
   // For one that is stuck inside the engine. A full collection gets through some 500 MB a second, and may be repeated.
-  const Duration patience = 250ms + account_->used() / static_cast<int64_t>(kMiB) * 10ms;
+  const Duration allowed = 250ms + account_->used() / static_cast<int64_t>(kMiB) * 10ms;
   for (Context* context : members_()) {
     if (context->memory().bytes() < kWorthCollecting || asked_.contains(context)) continue;
     if (!context->memory().askToCollect()) continue;
     const Duration cpu = context->cpuTime();
-    asked_[context] = {.dueAt = cpu + patience, .cpuAtLastLook = cpu};
+    asked_[context] = {.dueAt = cpu + allowed, .cpuAtLastLook = cpu};
   }
-  deadline_.setIn(patience);
+  deadline_.setIn(allowed);
   watch_.setIn(kWatchInterval);
 }
 

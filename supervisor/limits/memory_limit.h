@@ -3,9 +3,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "ipc/bytes.h"
-#include "supervisor/alarm.h"
-#include "supervisor/limits/account.h"
+#include "ipc/base/bytes.h"
+#include "supervisor/base/account.h"
+#include "supervisor/base/alarm.h"
 
 namespace bulkhead {
 

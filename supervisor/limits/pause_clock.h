@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 namespace bulkhead {
 

@@ -4,9 +4,9 @@
 
 #include <ranges>
 
-#include "supervisor/process/suspension.h"
-#include "supervisor/supervisor.h"
-#include "supervisor/tab.h"
+#include "supervisor/base/suspension.h"
+#include "supervisor/tabs/supervisor.h"
+#include "supervisor/tabs/tab.h"
 
 namespace bulkhead {
 namespace {

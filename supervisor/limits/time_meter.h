@@ -1,8 +1,8 @@
 #pragma once
 
-#include "supervisor/alarm.h"
-#include "supervisor/limits/limits.h"
-#include "supervisor/outcome.h"
+#include "supervisor/base/alarm.h"
+#include "supervisor/base/limits.h"
+#include "supervisor/base/outcome.h"
 
 namespace bulkhead {
 

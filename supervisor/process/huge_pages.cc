@@ -9,7 +9,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "ipc/bytes.h"
+#include "ipc/base/bytes.h"
 
 namespace bulkhead {
 namespace {

@@ -77,10 +77,10 @@ Duration Process::waitTime() const {
          (awaitsTurn ? Clock::now() - turnEndedAt_ : Duration());
 }
 
-void Process::poke(ipc::Vitals::Request request) {
+void Process::ask(ipc::Vitals::Request request) {
   setHalted(Halt::kAwaitsTurn, false);
   vitals().requests |= request;
-  if (!finalCpu_) ::kill(pid_, ipc::kPokeSignal);
+  if (!finalCpu_) ::kill(pid_, ipc::kRequestSignal);
 }
 
 void Process::kill() const {

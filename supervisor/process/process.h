@@ -7,9 +7,9 @@
 #include <memory>
 #include <optional>
 
-#include "ipc/mapping.h"
-#include "ipc/system.h"
-#include "ipc/vitals.h"
+#include "ipc/base/mapping.h"
+#include "ipc/base/system.h"
+#include "ipc/context/vitals.h"
 
 namespace bulkhead {
 
@@ -44,7 +44,7 @@ class Process {
   Duration waitTime() const;
 
   /** One that awaits its turn is let run to answer. */
-  void poke(ipc::Vitals::Request request);
+  void ask(ipc::Vitals::Request request);
   void kill() const;
   void setHalted(Halt reason, bool halted);
   /** How often it has been halted, each of which the kernel counts as a sleep. */

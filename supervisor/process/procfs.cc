@@ -13,7 +13,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "ipc/bytes.h"
+#include "ipc/base/bytes.h"
 
 namespace bulkhead {
 namespace {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 // What the kernel says of a process. Nothing is returned for one that is gone.
 namespace bulkhead {

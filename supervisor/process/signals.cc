@@ -7,8 +7,8 @@
 #include <csignal>
 #include <span>
 
-#include "supervisor/alarm.h"
-#include "supervisor/process/suspension.h"
+#include "supervisor/base/alarm.h"
+#include "supervisor/base/suspension.h"
 
 namespace bulkhead {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "supervisor/alarm.h"
+#include "supervisor/base/alarm.h"
 #include "supervisor/process/zygote.h"
 
 namespace bulkhead {

@@ -6,8 +6,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "ipc/descriptors.h"
-#include "ipc/unix_socket.h"
+#include "ipc/base/descriptors.h"
+#include "ipc/base/unix_socket.h"
 
 namespace bulkhead {
 namespace {

@@ -6,8 +6,8 @@
 #include <functional>
 #include <memory>
 
-#include "ipc/fork_protocol.h"
-#include "supervisor/alarm.h"
+#include "ipc/fork/protocol.h"
+#include "supervisor/base/alarm.h"
 #include "supervisor/process/process.h"
 
 namespace bulkhead {

@@ -5,10 +5,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "ipc/descriptors.h"
-#include "ipc/host.capnp.h"
-#include "ipc/system.h"
-#include "ipc/unix_socket.h"
+#include "ipc/base/descriptors.h"
+#include "ipc/base/system.h"
+#include "ipc/base/unix_socket.h"
+#include "ipc/embedding/host.capnp.h"
 
 namespace bulkhead::tests {
 namespace {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "ipc/call_board.h"
-#include "ipc/channel.h"
+#include "ipc/embedding/call_board.h"
+#include "ipc/embedding/channel.h"
 
 namespace bulkhead::tests {
 

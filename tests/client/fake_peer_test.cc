@@ -6,7 +6,7 @@
 #include <random>
 
 #include "clients/cpp/clone/tree.h"
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 #include "tests/client/support.h"
 
 namespace bulkhead::tests {

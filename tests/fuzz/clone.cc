@@ -1,6 +1,6 @@
 // The values that a sandbox sends to its host.
 #include "clients/cpp/clone/tree.h"
-#include "ipc/clone_walk.h"
+#include "ipc/clone/walk.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace bulkhead::testing {

@@ -5,9 +5,9 @@
 #include <kj/debug.h>
 #include <sys/socket.h>
 
-#include "ipc/socket_stream.h"
-#include "supervisor/rpc/codec.h"
-#include "supervisor/rpc/guard.h"
+#include "ipc/context/socket_stream.h"
+#include "supervisor/services/rpc/guard.h"
+#include "supervisor/tabs/codec.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace bulkhead::testing {

@@ -1,6 +1,6 @@
 // A worker's `permissions`: whatever is asked for, the worker may do nothing that its owner may not.
 // These are pure functions, which look up no name and touch no file.
-#include "supervisor/grants/permissions.h"
+#include "supervisor/services/grants/permissions.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace bulkhead::testing {
@@ -45,7 +45,7 @@ void fuzz(Input& input) {
   expectNoWider("a worker imports more", [&](const Permissions& who) { return who.refusalOfImport(path).empty(); });
   expectNoWider("a worker listens on more",
                 [&](const Permissions& who) { return who.listen.choose(text, port).has_value(); });
-  if (const auto host = Host::parse(text)) {
+  if (const auto host = Destination::parse(text)) {
     expectNoWider("a worker connects to more",
                   [&](const Permissions& who) { return who.net.check(*host, port).has_value(); });
   }

@@ -3,8 +3,8 @@
 
 #include <fstream>
 
-#include "ipc/system.h"
-#include "supervisor/imports/code.h"
+#include "ipc/base/system.h"
+#include "supervisor/services/imports/code.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace bulkhead::testing {

@@ -1,7 +1,7 @@
 // Durations and sizes, as the command line takes them.
 #include <stdexcept>
 
-#include "supervisor/limits/limits.h"
+#include "supervisor/base/limits.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace bulkhead::testing {

@@ -1,5 +1,5 @@
 // A ring whose memory changes between any two steps of its reader and its writer.
-#include "ipc/ring.h"
+#include "ipc/base/ring.h"
 
 #include <array>
 #include <deque>

@@ -1,5 +1,5 @@
 // What a script prints, on its way to a terminal. The C library's decoder stands in for the terminal's.
-#include "supervisor/terminal.h"
+#include "supervisor/base/terminal.h"
 
 #include <algorithm>
 #include <clocale>

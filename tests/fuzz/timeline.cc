@@ -1,5 +1,5 @@
 // Whatever a context writes into its trace ring, and whatever it is called, the trace is JSON.
-#include "supervisor/trace/timeline.h"
+#include "supervisor/front/trace/timeline.h"
 
 #include <nlohmann/json.hpp>
 

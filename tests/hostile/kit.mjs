@@ -55,7 +55,7 @@ export const message = (bytes = 1, rest = {}) => ({ clone: { inline: Array(bytes
 /** Each field of `Vitals`, as a view that starts at it. */
 export const vitals = new Proxy({}, { get: (_, name) => new DataView(raw.vitals(), raw.offsetInVitals(name)) });
 
-/** Writes to a ring (ipc/ring.h) with no regard for its rules. */
+/** Writes to a ring (ipc/base/ring.h) with no regard for its rules. */
 export class Ring {
   static #HEADER_BYTES = 192;
 

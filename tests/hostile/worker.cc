@@ -7,9 +7,9 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "ipc/debugging.capnp.h"
-#include "ipc/files.capnp.h"
-#include "ipc/network.capnp.h"
+#include "ipc/debugging/debugging.capnp.h"
+#include "ipc/files/files.capnp.h"
+#include "ipc/network/network.capnp.h"
 #include "worker/context.h"
 #include "worker/interrupts.h"
 
@@ -20,7 +20,7 @@ using js::Call;
 
 MemoryMeter* meter = nullptr;
 
-ipc::Link& linkOf(Call call) { return js::Realm::of(call).host().link(); }
+ipc::Link& linkOf(Call call) { return js::Realm::of(call).surroundings().link(); }
 
 std::string textOf(Call call, int argument) { return js::toUtf8(call.GetIsolate(), call[argument]); }
 

@@ -12,7 +12,7 @@
 #include <thread>
 #include <vector>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 namespace bulkhead::testing {
 namespace {

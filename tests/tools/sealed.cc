@@ -25,8 +25,8 @@
 #include <functional>
 #include <vector>
 
-#include "ipc/mapping.h"
-#include "ipc/system.h"
+#include "ipc/base/mapping.h"
+#include "ipc/base/system.h"
 #include "worker/sandbox/seal.h"
 
 namespace {

@@ -11,7 +11,7 @@
 #include <ranges>
 #include <string_view>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 namespace {
 

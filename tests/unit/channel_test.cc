@@ -1,4 +1,4 @@
-#include "ipc/channel.h"
+#include "ipc/embedding/channel.h"
 
 #include <gtest/gtest.h>
 #include <poll.h>
@@ -8,7 +8,7 @@
 #include <random>
 #include <thread>
 
-#include "ipc/unix_socket.h"
+#include "ipc/base/unix_socket.h"
 
 namespace bulkhead::ipc {
 namespace {

@@ -3,7 +3,7 @@
 #include <malloc.h>
 
 #include "clients/cpp/clone/tree.h"
-#include "ipc/clone_walk.h"
+#include "ipc/clone/walk.h"
 
 namespace bulkhead {
 namespace {

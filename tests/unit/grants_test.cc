@@ -1,7 +1,7 @@
 // The rules alone: nothing here sends a packet, looks a name up or opens a file.
 #include <gmock/gmock.h>
 
-#include "supervisor/grants/permissions.h"
+#include "supervisor/services/grants/permissions.h"
 
 namespace bulkhead {
 namespace {
@@ -16,14 +16,14 @@ Rules rulesOf(std::initializer_list<const char*> entries) {
 }
 
 bool mayTry(const NetRules& rules, const char* host, uint16_t port = 80) {
-  return rules.check(Host::parse(host).value(), port).has_value();
+  return rules.check(Destination::parse(host).value(), port).has_value();
 }
 
 /** The addresses that would be tried if `name` resolved to `found`, or the refusal. */
 std::string afterLookup(const NetRules& rules, const char* name, std::initializer_list<const char*> found) {
   std::vector<Address> addresses;
   for (const char* text : found) addresses.push_back(Address::parse(text).value());
-  const auto allowed = rules.filter(Host::parse(name).value(), addresses, 80);
+  const auto allowed = rules.filter(Destination::parse(name).value(), addresses, 80);
   if (!allowed) return allowed.error().reason;
   std::string list;
   for (const Address& address : *allowed) list += address.toString() + ' ';
@@ -77,7 +77,7 @@ TEST(Grants, BareNetReachesOnlyPublicAddresses) {
 TEST(Grants, OddHostsAreNeitherNamesNorAddresses) {
   using namespace std::string_literals;
   for (const std::string& host : {""s, "8.8.8.8 x"s, "8.8.8.8\0.a"s, "fe80::1%lo"s, "a/b"s, std::string(300, 'a')}) {
-    EXPECT_FALSE(Host::parse(host)) << host;
+    EXPECT_FALSE(Destination::parse(host)) << host;
   }
 }
 

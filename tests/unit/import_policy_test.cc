@@ -1,6 +1,6 @@
-#include <gmock/gmock.h>
+#include "supervisor/services/grants/import_policy.h"
 
-#include "supervisor/imports/policy.h"
+#include <gmock/gmock.h>
 
 namespace bulkhead {
 namespace {

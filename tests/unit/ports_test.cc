@@ -6,7 +6,7 @@
 #include <random>
 #include <ranges>
 
-#include "supervisor/ports/party.h"
+#include "supervisor/services/ports/port_table.h"
 
 namespace bulkhead {
 namespace {
@@ -65,7 +65,7 @@ struct Actor {
   };
 
   std::shared_ptr<Account> account;
-  std::unique_ptr<Party> party;
+  std::unique_ptr<PortTable> portTable;
   std::map<PortId, Port> ports{};
   std::map<MemoryId, size_t> holds{};
 };
@@ -85,7 +85,7 @@ class World {
     } else if (choice < 8 || actor.ports.empty()) {
       open(actor);
     } else if (choice < 11) {
-      actor.party->hold(allocate(actor, Region::Use::kData));
+      actor.portTable->hold(allocate(actor, Region::Use::kData));
     } else if (choice < 20) {
       release(actor);
     } else {
@@ -133,20 +133,20 @@ class World {
   /** Links the new context to each of the others, since nothing else could bring them together. */
   void revive(Actor& actor) {
     actor.account = accounts_.emplace_back(std::make_shared<Account>(tab_));
-    actor.party = std::make_unique<Party>(*switchboard_, actor.account);
+    actor.portTable = std::make_unique<PortTable>(*switchboard_, actor.account);
     for (Actor& other : actors_) {
-      if (&other == &actor || !other.party) continue;
+      if (&other == &actor || !other.portTable) continue;
       // A worker's channel cannot move, so it serves only to hand over one end of a channel that can.
       const PortId toOther = freshPort();
       const PortId toActor = freshPort();
-      End& borrowed = actor.party->openWorkerChannel(toOther);
-      other.party->borrow(toActor, borrowed);
+      End& borrowed = actor.portTable->openWorkerChannel(toOther);
+      other.portTable->borrow(toActor, borrowed);
       const PortId given = openChannel(actor);
-      actor.party->post(toOther, {.ports = {given}});
+      actor.portTable->post(toOther, {.ports = {given}});
       const size_t end = actor.ports.extract(given).mapped().end;
-      other.party->read(toActor, [&](auto batch) { other.ports[batch.at(0).ports.at(0)] = {.end = end}; });
-      actor.party->close(toOther);
-      other.party->close(toActor);
+      other.portTable->read(toActor, [&](auto batch) { other.ports[batch.at(0).ports.at(0)] = {.end = end}; });
+      actor.portTable->close(toOther);
+      other.portTable->close(toActor);
       switchboard_->close(borrowed);
     }
   }
@@ -159,7 +159,7 @@ class World {
   PortId openChannel(Actor& actor) {
     const PortId first = freshPort();
     const PortId second = freshPort();
-    actor.party->openChannel(first, second);
+    actor.portTable->openChannel(first, second);
     actor.ports[first] = {.end = first};
     actor.ports[second] = {.end = second};
     model_.ends[first].peer = second;
@@ -176,7 +176,7 @@ class World {
     const std::string topic = below(2) == 0 ? "news" : "";
     const auto isOnTopic = [&](const auto& item) { return model_.ends.at(item.second.end).topic == topic; };
     if (std::ranges::any_of(actor.ports, isOnTopic)) return;
-    actor.party->openBroadcast(port, topic);
+    actor.portTable->openBroadcast(port, topic);
     actor.ports[port] = {.end = port};
     model_.ends[port].topic = topic;
   }
@@ -189,14 +189,15 @@ class World {
   void release(Actor& actor) {
     if (actor.holds.empty()) return;
     const MemoryId memory = pick(actor.holds);
-    actor.party->release(memory);
+    actor.portTable->release(memory);
     if (--actor.holds[memory] == 0) actor.holds.erase(memory);
   }
 
   std::optional<MemoryId> pickMemory(Actor& actor, Region::Use use) {
     if (actor.holds.empty()) return std::nullopt;
     const MemoryId memory = pick(actor.holds);
-    return actor.party->region(memory)->isLane() == (use == Region::Use::kLane) ? std::optional(memory) : std::nullopt;
+    return actor.portTable->region(memory)->isLane() == (use == Region::Use::kLane) ? std::optional(memory)
+                                                                                    : std::nullopt;
   }
 
   bool isChannel(const Actor::Port& port) { return !model_.ends.at(port.end).topic; }
@@ -225,16 +226,16 @@ class World {
     const size_t choice = below(100);
     if (choice < 45) {
       Item item{.kind = Item::kMessage};
-      actor.party->post(id, pack(actor, id, item));
+      actor.portTable->post(id, pack(actor, id, item));
       model_.send(port.end, item);
     } else if (choice < 75 && !port.reading) {
       port.reading = true;
-      actor.party->read(id, [this, &actor, id](auto batch) { answers_.push_back({&actor, id, std::move(batch)}); });
+      actor.portTable->read(id, [this, &actor, id](auto batch) { answers_.push_back({&actor, id, std::move(batch)}); });
     } else if (choice < 83) {
-      actor.party->pause(id);
+      actor.portTable->pause(id);
       EXPECT_EQ(answers_.size(), port.reading ? 1 : 0);
     } else if (choice < 89) {
-      actor.party->close(id);
+      actor.portTable->close(id);
       EXPECT_EQ(std::erase_if(answers_, [](const Answer& answer) { return answer.batch.empty(); }), port.reading);
       model_.close(actor.ports.extract(id).mapped().end);
     } else if (isChannel(port) && choice < 95) {
@@ -246,10 +247,10 @@ class World {
 
   void useLane(Actor& actor, PortId id) {
     if (below(2) == 0) {
-      actor.party->endLane(id);
+      actor.portTable->endLane(id);
       model_.send(actor.ports.at(id).end, {.kind = Item::kLaneEnd});
     } else {
-      actor.party->openLane(id, allocate(actor, Region::Use::kLane));
+      actor.portTable->openLane(id, allocate(actor, Region::Use::kLane));
       model_.send(actor.ports.at(id).end, {.kind = Item::kLane, .memory = {lastMemory_}});
     }
   }
@@ -257,13 +258,13 @@ class World {
   void unread(Actor& actor, PortId id) {
     Item item{.kind = Item::kMessage};
     if (const auto lane = pickMemory(actor, Region::Use::kLane)) {
-      actor.party->unreadLane(id, *lane);
+      actor.portTable->unreadLane(id, *lane);
       item = {.kind = Item::kLane, .memory = {*lane}};
     } else if (below(4) == 0) {
-      actor.party->unreadLaneEnd(id);
+      actor.portTable->unreadLaneEnd(id);
       item.kind = Item::kLaneEnd;
     } else {
-      actor.party->unread(id, pack(actor, id, item));
+      actor.portTable->unread(id, pack(actor, id, item));
     }
     model_.ends.at(actor.ports.at(id).end).queue.push_front(item);
   }
@@ -313,8 +314,8 @@ class World {
         if (!port.reading) continue;
         ASSERT_TRUE(model_.ends.at(port.end).queue.empty() && !model_.isAlone(port.end)) << "a read waits in vain";
       }
-      ASSERT_EQ(actor.party->openCallsAllowed(), actor.ports.size());
-      ASSERT_EQ(actor.party->regionCount(), actor.holds.size());
+      ASSERT_EQ(actor.portTable->openCallsAllowed(), actor.ports.size());
+      ASSERT_EQ(actor.portTable->regionCount(), actor.holds.size());
       ASSERT_GE(actor.account->used(), 0);
     }
   }

@@ -1,4 +1,4 @@
-#include "ipc/ring.h"
+#include "ipc/base/ring.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "ipc/mapping.h"
+#include "ipc/base/mapping.h"
 
 namespace bulkhead::ipc {
 namespace {

@@ -1,10 +1,10 @@
 // What the command line reads and writes: quantities, and text for a terminal.
 #include <gtest/gtest.h>
 
-#include "ipc/bytes.h"
-#include "supervisor/cli/figures.h"
-#include "supervisor/limits/limits.h"
-#include "supervisor/terminal.h"
+#include "ipc/base/bytes.h"
+#include "supervisor/base/figures.h"
+#include "supervisor/base/limits.h"
+#include "supervisor/base/terminal.h"
 
 namespace bulkhead {
 namespace {

@@ -1,4 +1,4 @@
-#include "supervisor/thread_pool.h"
+#include "supervisor/base/thread_pool.h"
 
 #include <gtest/gtest.h>
 #include <kj/vector.h>

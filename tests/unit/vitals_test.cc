@@ -1,4 +1,4 @@
-#include "ipc/vitals.h"
+#include "ipc/context/vitals.h"
 
 #include <gtest/gtest.h>
 

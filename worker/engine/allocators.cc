@@ -9,8 +9,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "ipc/mapping.h"
-#include "ipc/protocol.h"
+#include "ipc/base/mapping.h"
+#include "ipc/context/protocol.h"
 
 /**
  * Takes the place of the C library's function for the whole process. V8 maps a few tables past our

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "ipc/bytes.h"
-#include "ipc/vitals.h"
+#include "ipc/base/bytes.h"
+#include "ipc/context/vitals.h"
 
 namespace bulkhead {
 
@@ -15,9 +15,9 @@ namespace bulkhead {
 class MemoryMeter {
  public:
   /** Whoever can get a larger allowance. */
-  class Treasurer {
+  class Budget {
    public:
-    virtual ~Treasurer() = default;
+    virtual ~Budget() = default;
     /** May collect garbage. Does not return unless there is room. */
     virtual void makeRoom(size_t bytes) = 0;
     /** For where V8 is in the middle of an allocation. If this says no, V8 collects and tries again. */
@@ -27,13 +27,13 @@ class MemoryMeter {
   };
 
   /** Starts counting from zero. Until then everything is allowed. */
-  void attach(Treasurer& treasurer, ipc::Vitals& vitals) {
+  void attach(Budget& budget, ipc::Vitals& vitals) {
     *this = {};
-    treasurer_ = &treasurer;
+    budget_ = &budget;
     vitals_ = &vitals;
   }
 
-  bool isAttached() const { return treasurer_ != nullptr; }
+  bool isAttached() const { return budget_ != nullptr; }
 
   /** `allowance` may be added without asking, after the `granted` bytes that were asked for. */
   void allow(size_t allowance, size_t granted) {
@@ -46,10 +46,10 @@ class MemoryMeter {
   /** Also true before the first allowance, which is only a guess. */
   bool isOverdrawn() const { return allowance_ < 0 || !wasAllowed_; }
 
-  bool admitPages(size_t bytes) { return isAllowed(bytes) || treasurer_->tryMakeRoom(bytes); }
+  bool admitPages(size_t bytes) { return isAllowed(bytes) || budget_->tryMakeRoom(bytes); }
 
   void makeRoom(size_t bytes) {
-    if (!isAllowed(bytes)) treasurer_->makeRoom(bytes);
+    if (!isAllowed(bytes)) budget_->makeRoom(bytes);
   }
 
   void charge(size_t bytes) {
@@ -70,13 +70,13 @@ class MemoryMeter {
   void changeHidden(int64_t bytes) {
     hiddenBytes_ += bytes;
     change(bytes);
-    if (bytes > 0 && allowance_ < 0) treasurer_->makeRoomSoon();
+    if (bytes > 0 && allowance_ < 0) budget_->makeRoomSoon();
   }
 
   int64_t hiddenBytes() const { return hiddenBytes_; }
 
  private:
-  bool isAllowed(size_t bytes) const { return treasurer_ == nullptr || std::cmp_less_equal(bytes, allowance_); }
+  bool isAllowed(size_t bytes) const { return budget_ == nullptr || std::cmp_less_equal(bytes, allowance_); }
 
   void change(int64_t bytes) {
     if (vitals_ == nullptr) return;
@@ -85,7 +85,7 @@ class MemoryMeter {
     allowance_ = std::min(allowance_ - bytes, fullAllowance_);
   }
 
-  Treasurer* treasurer_ = nullptr;
+  Budget* budget_ = nullptr;
   ipc::Vitals* vitals_ = nullptr;
   int64_t hiddenBytes_ = 0;
   bool wasAllowed_ = false;

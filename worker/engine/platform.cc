@@ -13,7 +13,7 @@ constexpr std::array kFlags{
     "--no-flush-bytecode",
     // Likewise, collecting an idle context's heap would only make it own the pages that it shares.
     "--no-memory-reducer-for-small-heaps",
-    // A regular expression would be interpreted at its first use, in code where a poke cannot interrupt it.
+    // A regular expression would be interpreted at its first use, in code where a request signal cannot interrupt it.
     "--no-regexp-tier-up",
     // Where the first full collection comes. Given as a resource constraint, V8 collected well before it.
     "--initial-old-space-size=128",

@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 namespace bulkhead {
 

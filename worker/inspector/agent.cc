@@ -8,7 +8,7 @@
 #include <list>
 #include <nlohmann/json.hpp>
 
-#include "ipc/debugging.capnp.h"
+#include "ipc/debugging/debugging.capnp.h"
 #include "js-api/errors/errors.h"
 #include "worker/inspector/conversation.h"
 #include "worker/inspector/profiler.h"
@@ -85,7 +85,7 @@ class InspectorAgent final : public Agent, v8_inspector::V8InspectorClient {
   InspectorAgent(js::Realm& realm, wire::Job::Reader job)
       : realm_(realm),
         isolate_(realm.isolate()),
-        link_(realm.host().link()),
+        link_(realm.surroundings().link()),
         waiting_(job.getWaitsForDebugger()),
         inspector_(v8_inspector::V8Inspector::create(isolate_, this)) {
     const v8::HandleScope scope(isolate_);
@@ -280,8 +280,8 @@ class InspectorAgent final : public Agent, v8_inspector::V8InspectorClient {
     const bool wasBusy = std::exchange(busy_, false);
     if (profiler_) profiler_->setPaused(true);
     while (holds) {
-      realm_.host().serveRequests();
-      // A poke changes the word, and then interrupts the wait.
+      realm_.surroundings().serveRequests();
+      // A request signal changes the word, and then interrupts the wait.
       const uint32_t seen = requests;
       if (holds && (seen & ipc::Vitals::kUrgent) == 0) syscall(SYS_futex, &requests, FUTEX_WAIT, seen, nullptr);
     }

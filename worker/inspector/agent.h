@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "ipc/supervisor.capnp.h"
+#include "ipc/context/supervisor.capnp.h"
 #include "js-api/realm.h"
 
 namespace bulkhead {

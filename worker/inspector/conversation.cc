@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "ipc/debugging.capnp.h"
+#include "ipc/debugging/debugging.capnp.h"
 #include "js-api/errors/errors.h"
 
 namespace bulkhead {

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "ipc/link.h"
+#include "ipc/context/link.h"
 #include "worker/inspector/v8_inspector.h"
 
 namespace bulkhead {

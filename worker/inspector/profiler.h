@@ -6,7 +6,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <vector>
 
-#include "ipc/pulse.h"
+#include "ipc/context/pulse.h"
 
 namespace bulkhead {
 

@@ -11,8 +11,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "ipc/fork_protocol.h"
-#include "ipc/system.h"
+#include "ipc/base/system.h"
+#include "ipc/fork/protocol.h"
 #include "worker/sandbox/layers.h"
 
 namespace bulkhead::sandbox {

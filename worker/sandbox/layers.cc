@@ -13,7 +13,7 @@
 #include <algorithm>
 #include <array>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 // Embedded by the build, from tools/make_filters.cc.
 extern "C" const sock_filter bulkheadFirstFilter[], bulkheadLastFilter[];

@@ -9,7 +9,7 @@
 
 #include <fstream>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 #include "worker/sandbox/layers.h"
 
 namespace bulkhead::sandbox {

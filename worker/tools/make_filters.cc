@@ -23,7 +23,7 @@
 #include <cstdlib>
 #include <initializer_list>
 
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 namespace {
 
@@ -163,7 +163,7 @@ void allowSelf(Filter& filter) {
   // V8 and libuv note who they are.
   filter.allow("getpid");
   filter.allow("gettid");
-  // The supervisor's poke, its retry timer, and WebAssembly's bounds checks.
+  // The supervisor's request signal, its retry timer, and WebAssembly's bounds checks.
   for (const char* call : {"rt_sigaction", "rt_sigprocmask", "rt_sigreturn", "setitimer"}) filter.allow(call);
   filter.allow("exit_group");
   filter.allow("exit");

@@ -9,7 +9,7 @@
 #include <ranges>
 
 #include "clients/cpp/clone/tree.h"
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 namespace bulkhead::inline client {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "clients/cpp/include/bulkhead/value.h"
-#include "ipc/clone_format.h"
-#include "ipc/clone_text.h"
+#include "ipc/clone/format.h"
+#include "ipc/clone/text.h"
 
 // What the reader gives to a builder, and the writer takes.
 namespace bulkhead::clone {

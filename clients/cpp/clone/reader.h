@@ -4,7 +4,7 @@
 
 #include "clients/cpp/clone/costs.h"
 #include "clients/cpp/clone/scanner.h"
-#include "ipc/clone_walk.h"
+#include "ipc/clone/walk.h"
 
 namespace bulkhead::clone {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "ipc/clone_walk.h"
+#include "ipc/clone/walk.h"
 
 namespace bulkhead::clone {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "clients/cpp/core/hub.h"
-#include "ipc/frame.h"
+#include "ipc/embedding/frame.h"
 
 namespace bulkhead::core {
 

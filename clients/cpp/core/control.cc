@@ -5,9 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "ipc/descriptors.h"
-#include "ipc/host_protocol.h"
-#include "ipc/system.h"
+#include "ipc/base/descriptors.h"
+#include "ipc/base/system.h"
+#include "ipc/embedding/protocol.h"
 
 namespace bulkhead::core {
 namespace {

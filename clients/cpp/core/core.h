@@ -6,7 +6,7 @@
 #include <stop_token>
 
 #include "bulkhead/types.h"
-#include "ipc/bytes.h"
+#include "ipc/base/bytes.h"
 
 /**
  * All that a client does, for each language's API to wrap. Values are clone bytes here.
@@ -38,7 +38,8 @@ struct Failure {
   Cause cause{};
   /** It is not this sandbox's doing: the runtime was closed (`kTerminated`), or its supervisor died (`kCrashed`). */
   bool isRuntimeGone = false;
-  /** A clone of what the script threw, as `kFailure` of ipc/frame.h has it, or empty. It has not been checked. */
+  /** A clone of what the script threw, as `kFailure` of ipc/embedding/frame.h has it, or empty. It has not been
+   * checked. */
   std::vector<uint8_t> thrown{};
   /** If the script has ended its sandbox with `process.exit`. */
   std::optional<int> exitCode{};

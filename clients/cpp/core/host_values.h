@@ -2,7 +2,7 @@
 
 #include "clients/cpp/core/core.h"
 
-// The values in frames that the library makes and reads itself. See ipc/frame.h.
+// The values in frames that the library makes and reads itself. See ipc/embedding/frame.h.
 namespace bulkhead::core {
 
 std::vector<uint8_t> encodeConfiguration(const SandboxOptions& options, double hostCalls);

@@ -203,7 +203,7 @@ void Hosted::drive(Lock& lock, Wait& wait, const std::function<bool()>& isDone) 
 }
 
 bool Hosted::spinForWork(Lock& lock) {
-  return isListening() && patience_.spinUntil(kSpinWindow, [&] {
+  return isListening() && spinPolicy_.spinUntil(kSpinWindow, [&] {
     // Another thread may have a host call's answer to give.
     lock.unlock();
     lock.lock();

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "clients/cpp/core/hub.h"
-#include "ipc/channel.h"
+#include "ipc/embedding/channel.h"
 
 namespace bulkhead::core {
 
@@ -167,7 +167,7 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
   std::vector<int> sleepers_;
   /** Those that wait to be the driver. */
   std::vector<const Wait*> line_;
-  ipc::Patience patience_;
+  ipc::SpinPolicy spinPolicy_;
 };
 
 }  // namespace bulkhead::core

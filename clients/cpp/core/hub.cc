@@ -338,7 +338,7 @@ bool Hub::spin() {
   if (isInForkedChild()) return false;
   List list = takeListed();
   const auto hasWork = [&] { return hasNewlyListed_ || std::ranges::any_of(list, &Hosted::hasWork); };
-  const bool isWorthPolling = !list.empty() && (hasWork() || patience_.spinUntil(kSpinWindow, hasWork));
+  const bool isWorthPolling = !list.empty() && (hasWork() || spinPolicy_.spinUntil(kSpinWindow, hasWork));
   if (!isWorthPolling) std::erase_if(list, std::mem_fn(&Hosted::tryRest));
   putBack(std::move(list));
 

@@ -3,9 +3,9 @@
 #include "clients/cpp/core/control.h"
 #include "clients/cpp/core/peer.h"
 #include "clients/cpp/core/watchdog.h"
-#include "ipc/call_board.h"
-#include "ipc/mapping.h"
-#include "ipc/patience.h"
+#include "ipc/base/mapping.h"
+#include "ipc/base/spin_policy.h"
+#include "ipc/embedding/call_board.h"
 
 namespace bulkhead::core {
 
@@ -134,7 +134,7 @@ class Hub {
   std::optional<Clock::time_point> turnEndsAt_;
   bool isSignalled_ = false;
   /** The polling thread's alone. */
-  ipc::Patience patience_;
+  ipc::SpinPolicy spinPolicy_;
 };
 
 }  // namespace bulkhead::core

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "ipc/host_protocol.h"
+#include "ipc/embedding/protocol.h"
 
 namespace bulkhead::core {
 namespace {

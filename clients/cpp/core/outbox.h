@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "ipc/channel.h"
+#include "ipc/embedding/channel.h"
 
 namespace bulkhead::core {
 

@@ -6,8 +6,8 @@
 #include <array>
 
 #include "clients/cpp/core/reason.h"
-#include "ipc/host.capnp.h"
-#include "ipc/host_protocol.h"
+#include "ipc/embedding/host.capnp.h"
+#include "ipc/embedding/protocol.h"
 
 namespace bulkhead::core {
 namespace {

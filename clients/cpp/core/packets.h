@@ -6,7 +6,7 @@
 
 #include "clients/cpp/core/options.h"
 
-// The messages of ipc/host.capnp as plain structs.
+// The messages of ipc/embedding/host.capnp as plain structs.
 namespace bulkhead::core {
 
 struct Packet {

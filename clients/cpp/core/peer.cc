@@ -11,9 +11,9 @@
 #include <cstring>
 #include <thread>
 
-#include "ipc/host_protocol.h"
-#include "ipc/system.h"
-#include "ipc/unix_socket.h"
+#include "ipc/base/system.h"
+#include "ipc/base/unix_socket.h"
+#include "ipc/embedding/protocol.h"
 
 namespace bulkhead::core {
 namespace {

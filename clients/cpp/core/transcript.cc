@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ipc/bytes.h"
+#include "ipc/base/bytes.h"
 
 namespace bulkhead::core {
 namespace {

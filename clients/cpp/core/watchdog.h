@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include "clients/cpp/core/control.h"
-#include "ipc/system.h"
+#include "ipc/base/system.h"
 
 namespace bulkhead::core {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ipc/bytes.h"
+#include "ipc/base/bytes.h"
 
 namespace bulkhead::core {
 

@@ -17,7 +17,7 @@ function toError(fields: Record<string, unknown>): Error {
   return error;
 }
 
-/** ipc/frame.h has the layout, at `kFailure`. Undefined if it cannot be read, which must not hide the failure. */
+/** ipc/embedding/frame.h has the layout, at `kFailure`. Undefined if it cannot be read, which must not hide the failure. */
 function unpackThrown(packed: Parcel): unknown {
   try {
     const parts = decode(packed) as [errors: Record<string, unknown>[], last?: unknown];

@@ -1,7 +1,7 @@
 #include <unordered_map>
 
 #include "clients/python/native/values.h"
-#include "ipc/clone_walk.h"
+#include "ipc/clone/walk.h"
 
 namespace bulkhead::python {
 namespace {

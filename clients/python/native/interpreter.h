@@ -6,7 +6,7 @@
 #include <memory>
 #include <string_view>
 
-#include "ipc/bytes.h"
+#include "ipc/base/bytes.h"
 
 // The GIL, and text, as the library's callbacks need them.
 namespace bulkhead::python {

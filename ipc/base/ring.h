@@ -1,0 +1,91 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <stdexcept>
+
+#include "ipc/base/bytes.h"
+
+// A queue of frames in shared memory, with one writer and one reader. Neither trusts the other:
+// each keeps its own position, and checks the other's.
+namespace bulkhead::ipc {
+
+/** Starts the ring's memory. Positions count bytes, and never wrap. */
+struct RingHeader {
+  alignas(64) std::atomic<uint64_t> tail;
+  /** This and `framesRead` are only for show. Each shares a cache line that is written anyway. */
+  std::atomic<uint32_t> framesWritten;
+  alignas(64) std::atomic<uint64_t> head;
+  std::atomic<uint32_t> framesRead;
+  alignas(64) std::atomic<uint32_t> readerAsleep;
+};
+
+/** The writer tries to keep a frame of this size in one piece. */
+constexpr size_t kLargeFrame = 64 * kKiB;
+
+struct BrokenRing : std::runtime_error {
+  BrokenRing() : std::runtime_error("a shared ring holds an impossible position or length") {}
+};
+
+/** The size of the smallest ring that takes a frame of `bytes`. */
+constexpr size_t ringBytesFor(size_t bytes) { return sizeof(RingHeader) + 8 + roundUp(bytes, 8); }
+
+class RingWriter {
+ public:
+  explicit RingWriter(MutableBytes memory);
+
+  /** Publishes the two parts as one frame, or nothing if they do not fit. */
+  bool tryWrite(Bytes first, Bytes second = {});
+
+  bool hasRoomFor(size_t frameBytes) const;
+
+  /** After a write: true if the reader went to sleep, and this caller is the one to wake it. */
+  bool mustWakeReader();
+
+ private:
+  bool hasRoomUpTo(uint64_t position) const;
+  void copyIn(uint64_t position, Bytes bytes);
+
+  RingHeader& header_;
+  MutableBytes data_;
+  uint64_t tail_ = 0;
+  uint32_t frames_ = 0;
+  mutable uint64_t knownHead_ = 0;
+};
+
+class RingReader {
+ public:
+  /** Goes on where the ring's last reader stopped. */
+  explicit RingReader(MutableBytes memory);
+
+  /** The size of the next frame, if there is one. Throws BrokenRing. */
+  std::optional<size_t> peek();
+
+  size_t frameBytes() const { return frameBytes_; }
+
+  /** Copies part of the frame that `peek` found, from `offset` on. Throws BrokenRing if it is too short. */
+  void copy(MutableBytes into, size_t offset = 0) const;
+
+  /** That frame where it lies, unless it wraps. The writer can still change it. */
+  std::optional<Bytes> view() const;
+
+  /** Gives the room of that frame back to the writer. */
+  void pop();
+
+  bool empty() const { return header_.tail.load() == head_; }
+
+  /** Asks to be woken by the next frame. False if one has come already. */
+  bool trySleep();
+
+ private:
+  void copyOut(uint64_t position, MutableBytes into) const;
+
+  RingHeader& header_;
+  Bytes data_;
+  uint64_t head_;
+  uint64_t knownTail_;
+  uint64_t frameBytes_ = 0;
+  uint32_t frames_;
+};
+
+}  // namespace bulkhead::ipc

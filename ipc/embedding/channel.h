@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+
+#include "ipc/base/mapping.h"
+#include "ipc/base/ring.h"
+#include "ipc/embedding/frame.h"
+
+namespace bulkhead::ipc {
+
+struct FrameTooLarge : std::runtime_error {
+  explicit FrameTooLarge(Frame::Kind kind) : std::runtime_error("a frame is larger than its limit"), kind(kind) {}
+  Frame::Kind kind;
+};
+
+/**
+ * One end of the line between a host and a sandbox: a ring each way, and a socket as their doorbell.
+ * Frames of any size stream through in pieces. Nothing here blocks or trusts the other end, and no
+ * system call is made while that is awake.
+ */
+class Channel {
+ public:
+  enum class Side : uint8_t { kHost, kSandbox };
+
+  /** Of the memfd. */
+  static const size_t kMemoryBytes;
+
+  /** The doorbell is a non-blocking stream socket. Throws std::system_error. */
+  Channel(Side side, int memory, kj::AutoCloseFd doorbell);
+
+  /** Writes as much as fits of what follows the first `sent` bytes, and adds that to `sent`. True when all is out. */
+  bool write(const Frame& frame, size_t& sent);
+
+  /**
+   * The next frame, if it has come whole. It is a private copy, and lasts until the next `read` or `trim`.
+   * Throws BrokenRing, or FrameTooLarge as soon as a frame's three parts are said to exceed `maxBytes`.
+   */
+  std::optional<Frame> read(size_t maxBytes);
+
+  /** Gives back the memory of a large frame that has been dealt with. */
+  void trim();
+
+  /** Whether `read`, or a `write` that was cut short, would get further. Cheap enough to spin on. */
+  bool hasWork() const;
+
+  /** Has the other end ring the doorbell when there is work. False if there is some already. */
+  bool trySleep();
+
+  /** Readable when it has been rung, and when the other end is gone. */
+  int doorbell() const { return doorbell_; }
+  /** False if the other end is gone. What it wrote can still be read. */
+  bool answerDoorbell();
+
+ private:
+  struct Direction;
+  struct Header {
+    Frame::Kind kind;
+    uint8_t flags;
+    uint16_t spunMicroseconds;
+    uint32_t call;
+    uint32_t id;
+    uint32_t size;
+    uint32_t nameBytes;
+    uint32_t textBytes;
+    uint64_t valueBytes;
+  };
+
+  void beginFrame(size_t maxBytes);
+  void populateInbox();
+  void ring() const;
+
+  Mapping memory_;
+  Direction& out_;
+  Direction& in_;
+  RingWriter writer_;
+  RingReader reader_;
+  kj::AutoCloseFd doorbell_;
+  /** The size of the piece that did not fit, if one did not. */
+  size_t stuckBytes_ = 0;
+
+  std::optional<Header> incoming_;
+  kj::Array<uint8_t> inbox_;
+  size_t populated_ = 0;
+  size_t expected_ = 0;
+  size_t received_ = 0;
+};
+
+}  // namespace bulkhead::ipc

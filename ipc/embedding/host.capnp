@@ -1,0 +1,116 @@
+@0xd1b7c0a94e5f3a61;
+# What a host program and its supervisor say to each other: one message to a packet of a
+# SOCK_SEQPACKET socket, of at most `kMaxPacketBytes`. It is no RPC, so that a client needs no event
+# loop of KJ's. Calls into a sandbox do not pass here: see channel.h and call_board.h.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("bulkhead::wire");
+
+using S = import "../context/supervisor.capnp";
+
+struct Request {
+  id @0 :UInt32;
+  # Names a sandbox, template or program, and its place on the call board. The client chooses it,
+  # below `kMaxHosted`, and may use it again after `refused` or `ended`. A request for an id that has
+  # just ended is ignored.
+
+  union {
+    spawn :group {
+      # Answered by `opened` or `refused`.
+      spec @1 :Spec;
+      template @2 :UInt32;    # the id of one that is frozen
+    }
+
+    makeTemplate @3 :Spec;
+    # Answered like `spawn`. It is a sandbox until it gets a `kFreeze` frame, which leads to `frozen`.
+
+    exec :group {
+      # Two sealed memfds travel beside it: the source, and stdin. Answered by `refused`, or else by
+      # any number of `output` and then `ended`.
+      spec @4 :Spec;
+      filename @5 :Text;      # empty for a .js file in `cwd`
+      args @6 :List(Text);
+    }
+
+    stop :group {
+      # Answered by `ended`, also for one that is still waiting for its turn, and for a template.
+      # A frozen template's sandboxes live on.
+      reason @7 :Text;        # completed, terminated, timeout, output or violation
+      error @8 :Text;
+    }
+
+    usage :group {
+      # Answered by `usage`, after all the `output` so far.
+      rest @9 :Bool;          # the call is over: its workers are halted until `resume`
+    }
+
+    resume @10 :Void;
+  }
+}
+
+struct Spec {
+  limits @0 :S.Limits;
+  # The server's own limits cap these. A sandbox's times are on the call board, and here only a program's.
+
+  outputBytes @1 :UInt64;     # of a program; zero means no limit
+  contexts @2 :UInt32;        # zero means the server's default
+  permissions @3 :S.Narrowing;  # here a list that is absent is empty
+  cwd @4 :Text;               # absolute
+  env @5 :List(Text);         # NAME=VALUE
+  name @6 :Text;              # for `bulkhead ps`
+}
+
+struct Event {
+  id @0 :UInt32;
+
+  union {
+    hello :group {
+      # The first event. The call board's memfd travels beside it.
+      version @1 :UInt32;     # `kHostProtocolVersion`
+      limits @2 :S.Limits;    # the most that any sandbox gets
+      outputBytes @3 :UInt64;
+    }
+
+    opened @4 :Void;
+    # It has a process. The channel's memfd and its doorbell travel beside this.
+
+    refused :group {
+      why @5 :Refusal;
+      message @6 :Text;
+    }
+
+    frozen @7 :Void;
+    # The template has let go of its channel, and can be spawned from.
+
+    output :group {
+      # Of a program, or of a sandbox's workers. A write may be cut anywhere, to fit a packet.
+      isError @8 :Bool;
+      bytes @9 :Data;
+    }
+
+    usage @10 :Usage;
+
+    ended :group {
+      # Whatever it wrote to its channel is there to be read.
+      reason @11 :Text;
+      exitCode @12 :Int32;
+      error @13 :Text;        # the script's uncaught error, or what happened and which limit changes it
+      stack @14 :Text;
+      usage @15 :Usage;
+    }
+  }
+}
+
+enum Refusal {
+  invalid @0;                 # a bad option, or a template that is gone
+  notAllowed @1;              # more than the server's options grant
+  overloaded @2;              # the queue is full
+  failed @3;                  # there was no process or descriptor to be had
+}
+
+struct Usage {
+  # Over its whole life, with its workers.
+  cpuMs @0 :Float64;
+  wallMs @1 :Float64;
+  peakBytes @2 :UInt64;
+}

@@ -1,0 +1,26 @@
+#include "supervisor/base/outcome.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+namespace bulkhead {
+
+std::string_view nameOf(Reason reason) {
+  static constexpr std::array kNames{"completed", "error",  "terminated", "cpu",       "timeout",
+                                     "blocked",   "memory", "output",     "violation", "crashed"};
+  return kNames.at(std::to_underlying(reason));
+}
+
+std::string complaintAbout(std::string_view name, const Outcome& outcome) {
+  const bool spoke = outcome.reason == Reason::kError && outcome.started;
+  if (outcome.error.empty() || spoke) return "";
+  if (outcome.reason == Reason::kError) {
+    return fmt::format("bulkhead: {} could not start: {}", name, outcome.error);
+  }
+  return fmt::format("bulkhead: {} stopped ({}): {}{}{}", name, nameOf(outcome.reason), outcome.error,
+                     outcome.stack.empty() ? "" : "\n", outcome.stack);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "ipc/base/system.h"
+
+namespace bulkhead {
+
+enum class Reason : uint8_t {
+  kCompleted,
+  kError,
+  kTerminated,
+  kCpu,
+  kTimeout,
+  kBlocked,
+  kMemory,
+  kOutput,
+  kViolation,
+  kCrashed,
+};
+
+std::string_view nameOf(Reason reason);
+
+/** How a context ended. The usage includes its workers'. */
+struct Outcome {
+  Reason reason = Reason::kCompleted;
+  int exitCode = 0;
+  /** The script's uncaught error, or else what happened and which option changes it. */
+  std::string error{};
+  std::string stack{};
+  bool started = true;
+  /** For a worker: it crashed, or its tab's limit stopped it. Its owner cannot have meant that. */
+  bool isAccident = false;
+  Duration cpu{};
+  Duration wall{};
+  int64_t peakBytes = 0;
+};
+
+/** What to tell the user, without a final newline. Empty if the script has spoken for itself. */
+std::string complaintAbout(std::string_view name, const Outcome& outcome);
+
+}  // namespace bulkhead

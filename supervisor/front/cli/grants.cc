@@ -1,0 +1,54 @@
+#include "supervisor/front/cli/grants.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace bulkhead {
+namespace {
+
+void addRead(Permissions& grants, const std::string& path) { grants.read.add(path); }
+void addWrite(Permissions& grants, const std::string& path) { grants.write.add(path); }
+void addNet(Permissions& grants, const std::string& host) { grants.net.add(host); }
+void addListen(Permissions& grants, const std::string& port) { grants.listen.add(port); }
+
+void addVariable(Permissions& grants, const std::string& name) {
+  if (name.empty() || name.contains('=')) throw std::invalid_argument("names, as in --allow-env=LANG,TZ");
+  grants.addVariable(name);
+}
+
+}  // namespace
+
+const std::array<GrantOption, 5> kGrantOptions{{
+    {"--allow-read", "[=PATH,...]", "Files and folders that may be read (bare: the current folder)", addRead},
+    {"--allow-write", "[=PATH,...]", "Files and folders that may be changed (bare: the current folder)", addWrite},
+    {"--allow-net", "[=HOST[:PORT],...]", "Hosts that may be connected to (bare: all public addresses)", addNet},
+    {"--allow-listen", "[=[HOST:]PORT,...]", "Ports that may be listened on (bare, or without a host: loopback)",
+     addListen},
+    {"--allow-env", "=NAME,...", "Variables that process.env shows", addVariable},
+}};
+
+bool takeGrant(std::string_view argument, Permissions& grants) {
+  const std::string_view name = argument.substr(0, argument.find('='));
+  const auto* option = std::ranges::find(kGrantOptions, name, &GrantOption::name);
+  if (option == kGrantOptions.end()) return false;
+  std::string entry;
+  try {
+    if (name == argument) {
+      option->add(grants, entry);
+      return true;
+    }
+    // An unset shell variable must not grant all that the bare option does.
+    const std::string list = std::string(argument.substr(name.size() + 1)) + ',';
+    for (size_t start = 0; start < list.size(); start += entry.size() + 1) {
+      entry = list.substr(start, list.find(',', start) - start);
+      if (entry.empty()) throw std::invalid_argument("a list with no empty entry");
+      option->add(grants, entry);
+    }
+  } catch (const std::invalid_argument& expected) {
+    throw std::invalid_argument(fmt::format("{} takes {}, not \"{}\"", name, expected.what(), entry));
+  }
+  return true;
+}
+
+}  // namespace bulkhead

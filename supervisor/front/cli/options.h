@@ -1,0 +1,90 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "supervisor/base/limits.h"
+#include "supervisor/services/grants/permissions.h"
+
+namespace bulkhead {
+
+/** The exit status when nothing ran. */
+constexpr int kNothingRan = 2;
+
+/** `--inspect` or `--inspect-brk`. */
+struct InspectOption {
+  /** On loopback. Zero is any free one. */
+  uint16_t port;
+  /** Whether scripts wait for a debugger, and pause at their first line. */
+  bool breaks;
+};
+
+struct RunCommand {
+  /** As the user wrote them. "-" is stdin. */
+  std::vector<std::string> files;
+  std::vector<std::string> snippets;
+  std::vector<std::string> args;
+  Limits limits;
+  std::optional<int64_t> maxOutput;
+  std::optional<int64_t> maxWrite;
+  std::optional<size_t> maxContexts;
+  /** Unset for the default. */
+  std::optional<size_t> jobs;
+  /** Unset for the default, which depends on the script. */
+  std::optional<std::vector<std::filesystem::path>> imports;
+  /** All but `imports`. */
+  Permissions grants;
+  bool sameOrigin = false;
+  std::string report;
+  /** The `--stdin` file, if any. */
+  std::string input;
+  /** The `--trace` file, if any. */
+  std::string trace;
+  std::optional<InspectOption> inspect;
+};
+
+constexpr size_t kDefaultSandboxes = 2048;
+
+struct ServeCommand {
+  /** Of these, only the limits, grants, `imports` and `jobs` are used: as the most that a client gets. */
+  RunCommand caps;
+  size_t maxQueue = 16384;
+  /** Empty for the default. */
+  std::string socket;
+  /** `bulkhead host`, which a client library starts for its one host program. */
+  bool isPrivate = false;
+};
+
+struct DoctorCommand {};
+
+struct TopCommand {
+  std::string filter;
+};
+
+struct PsCommand {
+  /** Empty for all. */
+  std::vector<std::string> ids;
+  bool asJson = false;
+  bool withStacks = false;
+};
+
+struct KillCommand {
+  std::vector<std::string> ids;
+};
+
+/** Help or an error has been printed. */
+struct Exit {
+  int status;
+};
+
+using Command = std::variant<RunCommand, ServeCommand, DoctorCommand, TopCommand, PsCommand, KillCommand, Exit>;
+
+/** `arguments` are without the program's name. */
+Command parseCommandLine(std::vector<std::string> arguments);
+
+/** Prints "bulkhead: MESSAGE" on stderr, before there is a Printer. */
+void complain(std::string_view message);
+
+}  // namespace bulkhead

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "supervisor/front/cli/options.h"
+#include "supervisor/tabs/context.h"
+
+namespace bulkhead {
+
+/** A script from the command line, waiting for its turn. */
+struct Entrant {
+  Script script;
+  std::shared_ptr<const Permissions> permissions;
+};
+
+/** Checks every script before any runs. Throws std::runtime_error, naming the script and the cause. */
+std::vector<Entrant> findScripts(const RunCommand& command);
+
+}  // namespace bulkhead

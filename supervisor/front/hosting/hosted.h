@@ -1,0 +1,62 @@
+#pragma once
+
+#include <list>
+
+#include "supervisor/front/hosting/client.h"
+
+namespace bulkhead {
+
+/** A tab that a client has asked for: it waits for its turn, runs, and is reported. By itself it is a program. */
+class Hosted : OutputSink {
+ public:
+  Hosted(Client& client, uint32_t id, Tab::Spec spec);
+  ~Hosted() noexcept override;
+  KJ_DISALLOW_COPY_AND_MOVE(Hosted);
+
+  /** Its turn has come. */
+  void start();
+  virtual void stop(Reason reason, std::string error);
+  /** The client has gone, and hears no more. */
+  void abandon();
+
+  /** Sends all output so far, and then the usage. */
+  void sendUsage();
+  /** Halts the workers, or lets them go on. */
+  virtual void setResting(bool /*resting*/) {}
+
+  virtual bool isTemplate() const { return false; }
+
+ protected:
+  /** Null until its turn has come, and once it has ended. */
+  Tab* tab() const { return tab_.get(); }
+  Supervisor& supervisor() const;
+
+  /** Does nothing once the client has been told of the end, or has gone. */
+  void send(const Client::Fill& fill, ClientSocket::Descriptors descriptors = {});
+  void sendEnd(const Outcome& outcome);
+  /** With its usage so far. */
+  Outcome outcomeSoFar() const;
+
+  virtual void onEnd(const Outcome& outcome);
+  /** Lets go of the tab, which has ended. */
+  void dropTab();
+
+ private:
+  friend class Hosting;
+
+  void write(ipc::Stream stream, std::string_view text) override;
+  bool isFull() override { return client_ != nullptr && client_->socket().isFull(); }
+  kj::Promise<void> whenRoom() override { return client_->socket().whenRoom(); }
+
+  Hosting& hosting_;
+  Client* client_;
+  uint32_t id_;
+  Tab::Spec spec_;
+  /** Set while it waits for its turn. */
+  std::optional<std::list<Hosted*>::iterator> placeInQueue_;
+  std::unique_ptr<Tab> tab_;
+  /** Each waits for the one before. */
+  kj::Promise<void> usages_ = kj::READY_NOW;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "supervisor/base/account.h"
+#include "supervisor/process/spares.h"
+
+namespace bulkhead {
+
+class Supervisor;
+
+/**
+ * A process that has run a host's set-up, and is now the zygote of its sandboxes. It lives as long as
+ * any of them: if it went, the last one would be charged for all the pages that they had shared.
+ */
+class Template {
+ public:
+  /** `socket` is where the process takes fork requests. */
+  Template(Supervisor& supervisor, std::unique_ptr<Process> process, kj::AutoCloseFd socket);
+
+  int64_t bytes() const { return bytes_; }
+  Spares& spares() { return spares_; }
+
+ private:
+  int64_t bytes_;
+  Charge charge_;
+  std::optional<Zygote::Started> zygote_;
+  Spares spares_;
+};
+
+}  // namespace bulkhead

@@ -1,0 +1,70 @@
+#include "supervisor/front/hosting/terms.h"
+
+#include <fmt/format.h>
+
+#include "supervisor/base/violation.h"
+#include "supervisor/tabs/codec.h"
+
+namespace bulkhead {
+namespace {
+
+constexpr size_t kDefaultContexts = 64;
+
+std::unexpected<Refusal> invalid(std::string message) {
+  return std::unexpected(Refusal{.why = wire::Refusal::INVALID, .message = std::move(message)});
+}
+
+template <typename T>
+std::optional<T> unlessZero(uint64_t count) {
+  return count == 0 ? std::nullopt : std::optional<T>(std::min<uint64_t>(count, INT64_MAX / 8));
+}
+
+std::expected<Permissions, Refusal> permissionsFor(const Terms& terms, wire::Spec::Reader asked,
+                                                   const std::string& cwd) {
+  Narrowing wanted = decode(asked.getPermissions());
+  for (auto* list : {&wanted.read, &wanted.write, &wanted.net, &wanted.listen, &wanted.env, &wanted.imports}) {
+    if (!*list) list->emplace();
+  }
+  auto given = terms.grants ? narrow(*terms.grants, wanted, cwd, "the server") : grant(wanted, cwd);
+  if (!given) {
+    const auto why = given.error().isRefusal() ? wire::Refusal::NOT_ALLOWED : wire::Refusal::INVALID;
+    return std::unexpected(Refusal{.why = why, .message = std::move(given.error().reason)});
+  }
+  for (const auto entry : asked.getEnv()) {
+    const std::string variable = ipc::toString(entry);
+    const size_t equals = variable.find('=');
+    if (equals == 0 || equals == std::string::npos) return invalid("a name in env cannot be empty");
+    given->env[variable.substr(0, equals)] = variable.substr(equals + 1);
+  }
+  return std::move(*given);
+}
+
+}  // namespace
+
+std::expected<Tab::Spec, Refusal> applyTerms(const Terms& terms, wire::Spec::Reader asked) try {
+  const std::string cwd = normalPath("/", decodeName(asked.getCwd()));
+  auto permissions = permissionsFor(terms, asked, cwd);
+  if (!permissions) return std::unexpected(std::move(permissions.error()));
+
+  const Limits limits = decode(asked.getLimits());
+  if (limits.memory && *limits.memory < kSmallestMemory) {
+    return invalid(fmt::format("limits.memoryMb must be at least {}", kSmallestMemory / kMiB));
+  }
+  const size_t contexts = unlessZero<size_t>(asked.getContexts()).value_or(kDefaultContexts);
+  return Tab::Spec{.script = {.label = toLabel(decodeName(asked.getName()))},
+                   .limits = {.cpu = lowerOf(limits.cpu, terms.limits.cpu),
+                              .wall = lowerOf(limits.wall, terms.limits.wall),
+                              .block = lowerOf(limits.block, terms.limits.block),
+                              .memory = lowerOf(limits.memory, terms.limits.memory)},
+                   .maxContexts = lowerOf({contexts}, terms.maxContexts),
+                   .output = {.maxBytes = lowerOf(unlessZero<int64_t>(asked.getOutputBytes()), terms.maxOutput)},
+                   .permissions = std::make_shared<Permissions>(std::move(*permissions)),
+                   .maxWrite = terms.maxWrite,
+                   .cwd = cwd,
+                   .isHosted = true};
+} catch (const Violation&) {
+  return invalid(fmt::format("a name has over {} bytes, or permissions have over {} entries of a kind or {} bytes",
+                             ipc::kMaxNameBytes, ipc::kMaxGrants, ipc::kMaxGrantBytes));
+}
+
+}  // namespace bulkhead

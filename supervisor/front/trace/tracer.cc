@@ -1,0 +1,107 @@
+#include "supervisor/front/trace/tracer.h"
+
+#include "supervisor/base/violation.h"
+#include "supervisor/tabs/supervisor.h"
+#include "supervisor/tabs/tab.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+/** Keeps the file close behind a run that is then killed. A busy context asks sooner, when its ring is full. */
+constexpr auto kSweepInterval = 100ms;
+/** About what a viewer can open. A track may take as much as is left, so a flood leaves room for the others. */
+constexpr size_t kLargestTrace = 512 * kMiB;
+
+int64_t now() { return ipc::toTicks(Clock::now()); }
+
+Timeline::Identity identify(const Context& context) {
+  const Context* root = &context;
+  while (root->owner() != nullptr) root = root->owner();
+  const Script& script = context.script();
+  return {.tab = root->id(),
+          .context = context.id(),
+          .name = script.label.substr(0, ipc::kMaxPlaceBytes),
+          .file = (script.path.empty() ? script.label : script.path).substr(0, ipc::kMaxPlaceBytes)};
+}
+
+}  // namespace
+
+Tracer::Tracer(Supervisor& supervisor, int fd, bool sameOrigin)
+    : file_(supervisor.pool, fd),
+      trace_{.origin = now(), .sameOrigin = sameOrigin},
+      sweep_(supervisor.timer(), [this] { sweep(); }) {}
+
+void Tracer::sweep() {
+  // In turn, so that a full file does not always leave out the same ones.
+  for (size_t left = tracks_.size(); left > 0 && !file_.isFull(); left--) {
+    tracks_.splice(tracks_.end(), tracks_, tracks_.begin());
+    tracks_.back()->read();
+  }
+  if (!tracks_.empty()) sweep_.setIn(kSweepInterval);
+}
+
+Track::Track(Tracer& tracer, Context& context)
+    : tracer_(tracer),
+      context_(context),
+      place_(tracer.tracks_.insert(tracer.tracks_.end(), this)),
+      timeline_(tracer.trace_, identify(context), now()) {
+  publish();
+  tracer.sweep_.setIn(kSweepInterval);
+}
+
+Track::~Track() { tracer_.tracks_.erase(place_); }
+
+kj::AutoCloseFd Track::open() {
+  require(memory_.bytes().empty(), "it asked for a second trace ring");
+  try {
+    kj::AutoCloseFd fd = ipc::createMemory("bulkhead-trace", ipc::kTraceRingBytes);
+    memory_ = ipc::Mapping::shared(fd, ipc::kTraceRingBytes);
+    ring_.emplace(memory_.bytes());
+    charge_ = Charge(context_.memory().account(), ipc::kTraceRingBytes);
+    return fd;
+  } catch (const std::system_error&) {
+    return nullptr;
+  }
+}
+
+kj::Promise<void> Track::flush() {
+  if (tracer_.file_.isFull()) return tracer_.file_.whenWritten().then([this] { return flush(); });
+  read();
+  return kj::READY_NOW;
+}
+
+void Track::read() {
+  std::array<uint8_t, sizeof(ipc::TraceRecord) + ipc::kMaxPlaceBytes> buffer;
+  try {
+    // No more than it held at the start, however fast it is refilled.
+    for (size_t bytes = 0; ring_ && bytes < ipc::kTraceRingBytes && ring_->peek(); bytes += ring_->frameBytes()) {
+      if (ring_->frameBytes() > buffer.size()) throw ipc::BrokenRing();
+      const auto record = std::span(buffer).first(ring_->frameBytes());
+      ring_->copy(record);
+      ring_->pop();
+      if (!timeline_.add(record, now())) throw ipc::BrokenRing();
+    }
+  } catch (const ipc::BrokenRing&) {
+    ring_.reset();
+    context_.stop(Reason::kViolation, "it wrote an impossible trace record");
+  }
+  if (bytes_ + tracer_.bytes_ > kLargestTrace) timeline_.mute();
+  publish();
+}
+
+void Track::end(const Outcome& outcome) {
+  read();
+  timeline_.end(outcome, outcome.started ? ipc::toTicks(context_.startedAt() + outcome.wall) : now());
+  publish();
+}
+
+void Track::publish() {
+  const std::string events = timeline_.takeEvents();
+  bytes_ += events.size();
+  tracer_.bytes_ += events.size();
+  tracer_.file_.append(events);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "supervisor/services/files/operation.h"
+
+// Opening files, and what is done with open ones. All of it throws Error.
+namespace bulkhead::files {
+
+Reply openFile(Scope& scope, const std::string& path, int flags, mode_t mode);
+Reply openStdin(Scope& scope);
+Reply readFile(Scope& scope, const Request& request);
+Reply writeFile(Scope& scope, const Request& request);
+Reply readFolder(Scope& scope, const Request& request);
+void copyFile(Scope& scope, const Request& request);
+
+std::string readSome(const OpenFile& file, int64_t position, size_t length);
+int64_t writeSome(Scope& scope, const OpenFile& file, int64_t position, std::string_view data);
+std::string listSome(int folder);
+void resize(Scope& scope, const OpenFile& file, int64_t length);
+
+/** Sets `scope.localDevice` if `fd` is on a local file system, and says whether it is. */
+bool noteDevice(Scope& scope, int fd, dev_t device);
+
+}  // namespace bulkhead::files

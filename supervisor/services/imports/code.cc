@@ -1,0 +1,206 @@
+#include "supervisor/services/imports/code.h"
+
+#include <fmt/format.h>
+#include <sys/uio.h>
+
+#include <climits>
+#include <nlohmann/json.hpp>
+
+#include "ipc/base/bytes.h"
+#include "supervisor/services/files/system.h"
+#include "supervisor/services/files/walk.h"
+#include "supervisor/services/grants/file_ending.h"
+
+namespace bulkhead {
+namespace {
+
+namespace fs = std::filesystem;
+
+enum class Mode : uint8_t { kMayBlock, kCachedOnly };
+
+/** Thrown where a read in `kCachedOnly` mode cannot go on. */
+struct WouldBlock : std::exception {};
+
+constexpr size_t kMaxCachedBytes = 128 * kKiB;
+/** The search for a package.json opens a path in each folder above a file. */
+constexpr int kMaxCachedDepth = 48;
+constexpr size_t kMaxPackageBytes = 4 * kMiB;
+constexpr size_t kReadStep = 1 * kMiB;
+
+bool isMissing(int error) { return error == ENOENT || error == ENOTDIR || error == EISDIR; }
+
+/** The contents of a regular file, or an errno. */
+std::expected<std::string, int> readFile(const std::string& path, size_t maxBytes, Mode mode,
+                                         const std::stop_token& stop = {}) {
+  const bool cached = mode == Mode::kCachedOnly;
+  const auto failure = [&](int error) {
+    if (cached && !isMissing(error)) throw WouldBlock();
+    return std::unexpected(error);
+  };
+  const auto fd = files::openWithoutLinks(path, O_RDONLY, 0, cached ? RESOLVE_CACHED : 0U);
+  struct stat status{};
+  if (fd.get() < 0 || fstat(fd, &status) < 0) return failure(errno);
+  if (!S_ISREG(status.st_mode)) return failure(S_ISDIR(status.st_mode) ? EISDIR : ESPIPE);
+  if (std::cmp_greater(status.st_size, cached ? kMaxCachedBytes : maxBytes)) return failure(EFBIG);
+
+  const size_t size = status.st_size;
+  std::string contents;
+  contents.reserve(size);
+  for (size_t done = 0; done < size;) {
+    if (stop.stop_requested()) return failure(ECANCELED);
+    contents.resize(std::min(done + kReadStep, size));
+    const iovec rest{.iov_base = contents.data() + done, .iov_len = contents.size() - done};
+    const ssize_t count = preadv2(fd, &rest, 1, static_cast<off_t>(done), cached ? RWF_NOWAIT : 0);
+    if (count < 0) return failure(errno);
+    done += count;
+    contents.resize(done);
+    if (count == 0) break;
+  }
+  return contents;
+}
+
+/** A complaint quotes nothing of the file, which is not for scripts to see. */
+PackageFormat parsePackageFormat(const std::string& path, std::string_view text) try {
+  using Event = nlohmann::json::parse_event_t;
+  // For each value that it drops, the parser goes through all that it has kept beside it.
+  const auto typeOnly = [](int depth, Event event, const nlohmann::json& value) {
+    if (event == Event::key) return depth == 1 && value == "type";
+    return event != Event::array_start && (depth == 0 || event == Event::value);
+  };
+  const auto package = nlohmann::json::parse(text, typeOnly);
+  const auto type = package.find("type");
+  if (type != package.end() && *type == "module") return Format::kModule;
+  return type != package.end() && *type == "commonjs" ? Format::kCommonJs : Format::kDetect;
+} catch (const nlohmann::json::parse_error& error) {
+  // The resolver judges an installed package, and takes other encodings too.
+  if (path.contains("/node_modules/")) return Format::kDetect;
+  return std::unexpected(fmt::format("{} is not valid JSON in UTF-8, at line {}", path,
+                                     1 + std::ranges::count(text.substr(0, error.byte - 1), '\n')));
+} catch (const nlohmann::json::out_of_range&) {
+  return Format::kDetect;
+}
+
+PackageFormat findPackageFormat(std::string_view file, Mode mode) {
+  for (std::string_view folder = file; folder.contains('/');) {
+    folder = folder.substr(0, folder.rfind('/'));
+    if (folder.ends_with("/node_modules")) break;
+    const std::string path = std::string(folder) + "/package.json";
+    if (const auto text = readFile(path, kMaxPackageBytes, mode)) return parsePackageFormat(path, *text);
+  }
+  return Format::kDetect;
+}
+
+PackageFormat formatOf(const fs::path& file, PackageFormats& formats, Mode mode) {
+  static constexpr std::array<std::string_view, 7> kNotByPackage{".mjs",  ".cjs",  ".mts", ".cts",
+                                                                 ".json", ".wasm", ".map"};
+  if (std::ranges::contains(kNotByPackage, endingOf(file))) return Format::kDetect;
+  const std::string folder = file.parent_path();
+  if (const auto found = formats.find(folder); found != formats.end()) return found->second;
+  return formats.emplace(folder, findPackageFormat(file.native(), mode)).first->second;
+}
+
+/** As far as the kernel's caches know. */
+bool mayHaveLink(const std::string& path) {
+  return files::openWithoutLinks(path, O_PATH, 0, RESOLVE_CACHED) == nullptr && !isMissing(errno);
+}
+
+/** Why a path leads to no place that may be imported. It depends on no file outside the grants. */
+using Refusal = std::pair<CodeFailure::Kind, std::string>;
+
+Refusal tooLong() {
+  return {CodeFailure::kUnreadable, fmt::format("ENAMETOOLONG: a path may have {} bytes, and lead through {} names",
+                                                PATH_MAX - 1, files::kMaxSteps)};
+}
+
+/** The path with its links resolved, if it may be imported. */
+std::expected<std::string, Refusal> locate(const Permissions& permissions, const std::string& asked) {
+  std::string firstLink;
+  bool areAllVisible = true;
+  const auto onLink = [&](const std::string& link) {
+    if (firstLink.empty()) firstLink = link;
+    areAllVisible = areAllVisible && permissions.reachesCodeIn(link);
+  };
+  std::string refusal = kOutsideImports;
+  const std::string refusalByName = permissions.refusalOfImport(asked);
+  try {
+    std::string real = files::Walker{.onLink = onLink}.walk("/", asked);
+    refusal = permissions.refusalOfImport(
+        real, permissions.imports.isInPackages(asked) ? Route::kPackageLink : Route::kDirect);
+    if (refusal.empty()) return real;
+  } catch (const files::Error& error) {
+    if (areAllVisible && refusalByName.empty()) {
+      if (error.failure.code == ENAMETOOLONG) return std::unexpected(tooLong());
+      return std::unexpected(Refusal(CodeFailure::kUnreadable, "ELOOP: it leads through more than 40 links"));
+    }
+  }
+  if (!refusalByName.empty()) return std::unexpected(Refusal(CodeFailure::kNotAllowed, refusalByName));
+  // packages.ts knows a link by these words.
+  if (refusal == kOutsideImports) {
+    refusal = fmt::format("the link {} leads outside what may be imported; --imports grants its target", firstLink);
+  }
+  return std::unexpected(Refusal(CodeFailure::kNotAllowed, refusal));
+}
+
+Code read(const Permissions& permissions, const std::string& name, PackageFormats& formats, Mode mode,
+          const std::stop_token& stop) {
+  const auto failure = [&](CodeFailure::Kind kind, std::string_view why) {
+    return std::unexpected(CodeFailure{.kind = kind, .message = fmt::format("Cannot load {}: {}", name, why)});
+  };
+  if (!name.starts_with('/') || name.contains('\0')) return failure(CodeFailure::kNotFound, "it is not a path");
+  if (name.size() >= PATH_MAX) return std::apply(failure, tooLong());
+
+  std::string path = normalPath("/", name);
+  const auto depth = std::ranges::count(path, '/');
+  if (depth > files::kMaxSteps) return std::apply(failure, tooLong());
+  if (mode == Mode::kMayBlock) {
+    auto real = locate(permissions, path);
+    if (!real) return std::apply(failure, real.error());
+    path = std::move(*real);
+  } else if (depth > kMaxCachedDepth) {
+    throw WouldBlock();
+  } else if (const std::string refusal = permissions.refusalOfImport(path); !refusal.empty()) {
+    // A link may yet lead to a place that is allowed.
+    if (!permissions.reachesCodeIn(fs::path(path).parent_path()) || mayHaveLink(path)) throw WouldBlock();
+    return failure(CodeFailure::kNotAllowed, refusal);
+  }
+
+  // With the slash, the kernel insists on a folder.
+  auto source = readFile(name.ends_with('/') ? path + '/' : path, kMaxCodeBytes, mode, stop);
+  if (source) {
+    const PackageFormat format = formatOf(path, formats, mode);
+    if (!format) return failure(CodeFailure::kUnreadable, format.error());
+    return CodeFile{.path = path, .source = std::move(*source), .packageFormat = *format};
+  }
+  switch (source.error()) {
+    case ELOOP:  // A link has just taken its place.
+      return failure(CodeFailure::kNotAllowed, kOutsideImports);
+    case EFBIG:
+      return failure(CodeFailure::kUnreadable, "it is larger than 256M");
+    case ESPIPE:
+      return failure(CodeFailure::kUnreadable, "it is not a regular file");
+    default:
+      return failure(isMissing(source.error()) ? CodeFailure::kNotFound : CodeFailure::kUnreadable,
+                     std::generic_category().message(source.error()));
+  }
+}
+
+}  // namespace
+
+Code readCode(const Permissions& permissions, const std::string& path, PackageFormats& formats,
+              const std::stop_token& stop) {
+  return read(permissions, path, formats, Mode::kMayBlock, stop);
+}
+
+std::optional<Code> readCachedCode(const Permissions& permissions, const std::string& path, PackageFormats& formats) {
+  try {
+    return read(permissions, path, formats, Mode::kCachedOnly, {});
+  } catch (const WouldBlock&) {
+    return std::nullopt;
+  }
+}
+
+Format packageFormatOf(const fs::path& file) {
+  return findPackageFormat(file.native(), Mode::kMayBlock).value_or(Format::kDetect);
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,114 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "supervisor/base/outcome.h"
+#include "supervisor/services/ports/region.h"
+
+// The queues behind every port that has left the context that made it. No I/O happens here.
+namespace bulkhead {
+
+struct End;
+
+struct Message {
+  std::vector<uint8_t> clone{};
+  /** Holds the clone instead, if that is large. */
+  std::shared_ptr<Region> spilled{};
+  /** Ends in transit, which are closed if the message is dropped. */
+  std::vector<End*> ports{};
+  std::vector<std::shared_ptr<Region>> memory{};
+  Charge charge{};
+};
+
+struct Lane {
+  std::shared_ptr<Region> region;
+  Charge charge{};
+};
+
+struct LaneEnd {
+  Charge charge;
+};
+
+/** The peer is gone. If it was a worker, this says how it ended. */
+struct Closed {
+  std::optional<Outcome> outcome{};
+  std::string complaint{};
+};
+
+/** A broadcast is in many queues at once. */
+using Entry = std::variant<std::shared_ptr<const Message>, Lane, LaneEnd, Closed>;
+
+/** The open BroadcastChannels of a tab, or of several, by name. */
+using Topics = std::unordered_map<std::string, std::list<End*>>;
+
+/** One end of a channel, with what was sent to it. */
+struct End {
+  struct Topic {
+    std::string name;
+    std::list<End*>::iterator place;
+    /** For a chore, which may outlive the end. */
+    std::shared_ptr<End*> self;
+  };
+
+  std::variant<End*, Topic, Closed> peer{};
+  std::list<Entry> queue{};
+  /** Set while the holder waits for an entry, and cleared before it is called. */
+  std::function<void()> reader{};
+  /** The lane that the holder is reading, if that was the last entry that it took. */
+  std::weak_ptr<Region> lane{};
+  Charge charge{};
+  std::list<End>::iterator place{};
+};
+
+/** Owns the ends of one tab, so that a cycle of ports in transit cannot outlive it. */
+class Switchboard {
+ public:
+  Switchboard(std::shared_ptr<Topics> topics, Chores& chores) : topics_(std::move(topics)), chores_(chores) {}
+  KJ_DISALLOW_COPY_AND_MOVE(Switchboard);
+
+  Chores& chores() const { return chores_; }
+
+  std::array<End*, 2> openChannel(const std::shared_ptr<Account>& payer);
+  End* openBroadcast(std::string name, const std::shared_ptr<Account>& payer);
+
+  /** Appends to the queue of each end that hears `from`. Without any, the entry is dropped. */
+  void send(End& from, Entry entry);
+
+  /** How many ends hear `from`. */
+  size_t audienceOf(const End& from) const;
+
+  /** Tells its peer, and drops the end. Its queue goes as a chore. */
+  void close(End& end, const Closed& closed = {});
+
+  size_t size() const { return ends_.size(); }
+  /** Whether dropped messages are left, whose ports have yet to be closed. */
+  bool isDropping() const { return isDropping_; }
+  /** For when no context is left: frees one thing, and says whether there was any. */
+  bool freeOne();
+
+ private:
+  End& create(const std::shared_ptr<Account>& payer, size_t extraBytes);
+  void broadcast(const End& from, const std::string& name, const std::shared_ptr<const Message>& message);
+  void dropSoon();
+  bool dropOne();
+
+  std::list<End> ends_;
+  std::shared_ptr<Topics> topics_;
+  Chores& chores_;
+  /** Queues hold ends that have queues, to any depth. These two take the place of a recursion. */
+  std::list<Entry> dropped_;
+  std::vector<End*> closing_;
+  bool isDropping_ = false;
+  /** For a chore, which may outlive this. */
+  std::shared_ptr<Switchboard*> self_ = std::make_shared<Switchboard*>(this);
+};
+
+}  // namespace bulkhead

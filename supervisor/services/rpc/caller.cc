@@ -1,0 +1,67 @@
+#include "supervisor/services/rpc/caller.h"
+
+#include <fmt/format.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include "supervisor/base/violation.h"
+#include "supervisor/tabs/tab.h"
+
+namespace bulkhead {
+namespace {
+
+/** Room for a context's own descriptors, and for those of a reply. */
+constexpr size_t kSpareDescriptors = 32;
+
+}  // namespace
+
+kj::Promise<void> Caller::exclusively(bool& busy, const std::function<kj::Promise<void>()>& work) {
+  require(!std::exchange(busy, true), "it repeated a call without waiting for the answer");
+  return work().then([&busy] { busy = false; });
+}
+
+uint64_t Caller::renewReceipt(uint64_t quoted) {
+  // Descriptors in flight count against the user's every process, so a context gets one reply's worth.
+  require(quoted == receipt_, "it asked for descriptors without taking the last ones");
+  std::ignore = getrandom(&receipt_, sizeof receipt_, 0);
+  return receipt_;
+}
+
+void Caller::hand(std::vector<int> descriptors, std::shared_ptr<const void> owner) {
+  limitDescriptors();
+  stream_.attach(std::move(descriptors), std::move(owner));
+}
+
+std::string Caller::explain(std::string reason) const {
+  if (!context.tab().spec.isHosted) return reason;
+  for (const std::string_view option :
+       {"--imports", "--allow-read", "--allow-write", "--allow-net", "--allow-listen"}) {
+    if (!reason.contains(option)) continue;
+    return fmt::format("{} (from a host program: permissions.{})", reason, option.substr(option.rfind('-') + 1));
+  }
+  return reason;
+}
+
+void Caller::report(ipc::Failure failure, wire::Failure::Builder out) const {
+  failure.reason = explain(std::move(failure.reason));
+  failure.write(out);
+}
+
+void Caller::limitDescriptors() {
+  const size_t wanted = roundUp(kSpareDescriptors + context.portTable().regionCount() + socketPlaces + openFiles, 64);
+  if (std::exchange(descriptorLimit_, wanted) == wanted) return;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::min<rlim_t>(wanted, limit.rlim_max);
+  prlimit(context.process()->pid(), RLIMIT_NOFILE, &limit, nullptr);
+}
+
+bool Caller::holdsTooManyDescriptors() const {
+  // The folder's size is their count from Linux 6.2 on, and zero before.
+  struct stat folder{};
+  stat(fmt::format("/proc/{}/fd", context.process()->pid()).c_str(), &folder);
+  return std::cmp_greater(folder.st_size, descriptorLimit_);
+}
+
+}  // namespace bulkhead

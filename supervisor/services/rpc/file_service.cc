@@ -1,0 +1,177 @@
+#include "supervisor/services/rpc/file_service.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "supervisor/base/violation.h"
+#include "supervisor/tabs/codec.h"
+#include "supervisor/tabs/supervisor.h"
+#include "supervisor/tabs/tab.h"
+
+namespace bulkhead {
+namespace {
+
+using files::Operation;
+using ipc::sizeHint;
+
+/** Ids are the script's file descriptors, so they leave out the standard ones. */
+constexpr uint32_t kFirstId = 3;
+constexpr uint32_t kLastId = INT32_MAX;
+constexpr size_t kOpenFileBytes = 1 * kKiB;
+/** Sums of such offsets cannot overflow. */
+constexpr int64_t kLargestOffset = int64_t{1} << 53;
+
+bool mayOpen(Operation operation) { return operation <= Operation::READ_FOLDER; }
+
+files::Request decodeRequest(wire::FileRequest::Reader request) {
+  const Operation operation = request.getOperation();
+  const int64_t longest = operation == Operation::READ ? int64_t{ipc::kMaxFileChunk} : kLargestOffset;
+  require(operation <= Operation::SYMLINK, "it named an unknown file operation");
+  require(request.getLength() >= 0 && request.getLength() <= longest && request.getPosition() <= kLargestOffset &&
+              request.getData().size() <= ipc::kMaxFileChunk,
+          "it asked for too much of a file at once");
+  return {.operation = operation,
+          .file = nullptr,
+          .path = decodeName(request.getPath()),
+          .other = decodeName(request.getOther()),
+          .flags = request.getFlags(),
+          .mode = request.getMode(),
+          .position = std::max<int64_t>(request.getPosition(), -1),
+          .length = request.getLength(),
+          .data = std::string(asText(request.getData())),
+          .accessed = request.getAccessed(),
+          .modified = request.getModified()};
+}
+
+/** With room for its reply. */
+size_t weightOf(const files::Request& request) {
+  const size_t reply = request.operation == Operation::READ ? request.length : ipc::kMaxWholeFile;
+  return request.path.size() + request.other.size() + request.data.size() + reply;
+}
+
+}  // namespace
+
+FileService::FileService(Caller& caller) : caller_(caller), disk_(caller.context.tab().disk) {
+  const Context& context = caller.context;
+  const Tab& tab = context.tab();
+  scope_ = std::make_shared<files::Scope>(context.permissions(), tab.spec.cwd,
+                                          context.isTab() ? tab.spec.input : files::Stdin{}, tab.writeQuota);
+}
+
+FileService::~FileService() {
+  scope_->ended = true;
+  // Closing may take long.
+  std::vector<std::shared_ptr<const files::OpenFile>> open;
+  open.reserve(handles_.size());
+  for (auto& [id, handle] : handles_) open.push_back(std::move(handle.file));
+  if (!open.empty()) disk_.submit([files = std::move(open)] {});
+}
+
+kj::Promise<void> FileService::perform(PerformContext call) {
+  return caller_.exclusively(performing_, [&] { return serve(call); });
+}
+
+kj::Promise<void> FileService::begin(BeginContext call) {
+  require(++begun_ <= ipc::kMaxFileCalls, "it began too many file operations at once");
+  return serve(call).then([this] {
+    begun_--;
+    caller_.traffic.answers++;
+  });
+}
+
+template <typename Call>
+kj::Promise<void> FileService::serve(Call call) {
+  const uint32_t id = call.getParams().getRequest().getFile();
+  const auto request = std::make_shared<files::Request>(decodeRequest(call.getParams().getRequest()));
+  call.releaseParams();
+
+  ipc::Result<Place> place = mayOpen(request->operation) ? takePlace() : Place{};
+  if (const auto found = handles_.find(id); found != handles_.end()) {
+    request->file = found->second.file;
+    if (request->operation == Operation::CLOSE) place = std::move(handles_.extract(found).mapped().place);
+    caller_.openFiles = std::min(caller_.openFiles, handles_.size());
+  } else if (id != 0) {
+    place = ipc::fail(EBADF);
+  }
+  std::optional<Answer> known = place ? files::performCached(*scope_, *request) : std::unexpected(place.error());
+
+  auto answer = [this, call, place = std::move(place)](Answer reply) mutable {
+    auto out = call.initResults(sizeHint(reply ? reply->data.size() : 0));
+    if (!reply) return caller_.report(reply.error(), out.initFailure());
+    out.setNumber(reply->number);
+    out.setData(ipc::toWire(asBytes(reply->data)));
+    if (!reply->file) return;
+    out.setLendable(reply->file->isLendable);
+    out.setFile(keep({.file = std::move(reply->file), .place = std::move(*place)}));
+  };
+  if (known) {
+    answer(std::move(*known));
+    return kj::READY_NOW;
+  }
+  Charge charge(caller_.context.memory().account(), weightOf(*request));
+  return runOnPool(request).attach(std::move(charge)).then(std::move(answer));
+}
+
+ipc::Result<FileService::Place> FileService::takePlace() {
+  Tab& tab = caller_.context.tab();
+  if (*tab.openFiles == ipc::kMaxOpenFiles) {
+    return ipc::fail(EMFILE, fmt::format("a tab can have {} files open at once", ipc::kMaxOpenFiles));
+  }
+  auto share = DescriptorQuota::takeOne(tab.descriptors);
+  if (!share) return ipc::fail(EMFILE, "the tab has its share of descriptors; a higher `ulimit -n` allows more");
+  ++*tab.openFiles;
+  return Place{.inTab = {nullptr, [count = tab.openFiles](void* /*none*/) { --*count; }},
+               .share = std::move(share),
+               .charge = {caller_.context.memory().account(), kOpenFileBytes}};
+}
+
+kj::Promise<FileService::Answer> FileService::runOnPool(const std::shared_ptr<files::Request>& request) {
+  auto done = disk_.run([scope = scope_, request] { return files::perform(*scope, *request); });
+  return done.then([this, request](Answer reply) -> kj::Promise<Answer> {
+    if (!reply && reply.error().code == EAGAIN && request->file && !request->file->isOnDisk) {
+      return retryWhenReady(request);
+    }
+    // The script has closed it meanwhile.
+    if (request->file.use_count() == 1) disk_.submit([file = std::move(request->file)] {});
+    return reply;
+  });
+}
+
+kj::Promise<FileService::Answer> FileService::retryWhenReady(const std::shared_ptr<files::Request>& request) {
+  using Observer = kj::UnixEventPort::FdObserver;
+  auto place = takePlace();
+  if (!place) return Answer(std::unexpected(place.error()));
+  // epoll takes each descriptor once, and another call may be waiting for the same file.
+  kj::AutoCloseFd copy(fcntl(request->file->fd, F_DUPFD_CLOEXEC, 0));
+  const bool writes = request->operation == Operation::WRITE;
+  kj::Own<Observer> observer;
+  try {
+    observer = kj::heap<Observer>(caller_.context.tab().supervisor.events, copy,
+                                  writes ? Observer::OBSERVE_WRITE : Observer::OBSERVE_READ);
+  } catch (const kj::Exception&) {
+    return Answer(ipc::fail(EAGAIN));
+  }
+  auto ready = writes ? observer->whenBecomesWritable() : observer->whenBecomesReadable();
+  return ready.attach(kj::mv(observer)).attach(kj::mv(copy), std::move(*place)).then([this, request] {
+    return runOnPool(request);
+  });
+}
+
+uint32_t FileService::keep(Handle handle) {
+  do {
+    lastId_ = lastId_ < kFirstId || lastId_ == kLastId ? kFirstId : lastId_ + 1;
+  } while (handles_.contains(lastId_));
+  handles_.emplace(lastId_, std::move(handle));
+  return lastId_;
+}
+
+kj::Promise<void> FileService::borrow(BorrowContext call) {
+  call.initResults(sizeHint()).setReceipt(caller_.renewReceipt(call.getParams().getReceipt()));
+  const auto found = handles_.find(call.getParams().getFile());
+  require(found != handles_.end() && found->second.file->isLendable, "it asked for a file that is not lent");
+  caller_.openFiles = handles_.size();
+  caller_.hand({found->second.file->fd}, found->second.file);
+  return kj::READY_NOW;
+}
+
+}  // namespace bulkhead

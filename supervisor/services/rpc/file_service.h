@@ -1,0 +1,53 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "supervisor/base/thread_pool.h"
+#include "supervisor/services/files/operation.h"
+#include "supervisor/services/ports/region.h"
+#include "supervisor/services/rpc/caller.h"
+
+namespace bulkhead {
+
+/** Serves files.capnp to one context: keeps its open files, and sends what may block to the pool. */
+class FileService final : public wire::Files::Server {
+ public:
+  explicit FileService(Caller& caller);
+  ~FileService();
+  KJ_DISALLOW_COPY_AND_MOVE(FileService);
+
+ private:
+  using Answer = ipc::Result<files::Reply>;
+
+  /** One of the tab's open files, and one of the supervisor's descriptors. */
+  struct Place {
+    std::shared_ptr<void> inTab;
+    DescriptorQuota::Share share;
+    Charge charge;
+  };
+  struct Handle {
+    std::shared_ptr<const files::OpenFile> file;
+    Place place;
+  };
+
+  kj::Promise<void> perform(PerformContext call) override;
+  kj::Promise<void> begin(BeginContext call) override;
+  kj::Promise<void> borrow(BorrowContext call) override;
+
+  template <typename Call>
+  kj::Promise<void> serve(Call call);
+  ipc::Result<Place> takePlace();
+  kj::Promise<Answer> runOnPool(const std::shared_ptr<files::Request>& request);
+  kj::Promise<Answer> retryWhenReady(const std::shared_ptr<files::Request>& request);
+  uint32_t keep(Handle handle);
+
+  Caller& caller_;
+  ThreadPool::Queue disk_;
+  std::shared_ptr<files::Scope> scope_;
+  std::unordered_map<uint32_t, Handle> handles_;
+  uint32_t lastId_ = 0;
+  size_t begun_ = 0;
+  bool performing_ = false;
+};
+
+}  // namespace bulkhead

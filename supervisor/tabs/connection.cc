@@ -1,0 +1,117 @@
+#include "supervisor/tabs/connection.h"
+
+#include <capnp/rpc-twoparty.h>
+#include <fmt/format.h>
+
+#include "ipc/context/socket_stream.h"
+#include "supervisor/base/violation.h"
+#include "supervisor/services/rpc/guard.h"
+#include "supervisor/tabs/context.h"
+#include "supervisor/tabs/context_service.h"
+
+namespace bulkhead {
+
+/** After this many, other contexts get their turn. */
+constexpr unsigned kCallsInOneTurn = 128;
+
+static_assert(Connection::kOwnerPort == wire::OWNER_PORT);
+
+class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
+ public:
+  Impl(kj::UnixEventPort& events, int socket, Context& context)
+      : SocketStream(socket, *this, {.maxMessageBytes = ipc::kMaxCallBytes, .acceptDescriptors = false}),
+        timer_(events.getTimer()),
+        observer_(events, socket, kj::UnixEventPort::FdObserver::OBSERVE_READ_WRITE),
+        context_(context),
+        network_(static_cast<SocketStream&>(*this), capnp::rpc::twoparty::Side::SERVER,
+                 {.traversalLimitInWords = 2 * ipc::kMaxReplyBytes / sizeof(capnp::word)}),
+        rpc_(
+            capnp::makeRpcServer(network_, kj::heap<ContextService>(context, static_cast<SocketStream&>(*this), traffic,
+                                                                    [this](const char* fault) { ended(fault); }))) {}
+
+  ~Impl() noexcept override { ended_ = true; }
+
+  Traffic traffic;
+
+ private:
+  kj::Promise<ReadResult> tryReadMessage(kj::ArrayPtr<kj::AutoCloseFd> fdSpace, capnp::ReaderOptions /*options*/,
+                                         kj::ArrayPtr<capnp::word> scratch) override {
+    if (ended_) return kj::NEVER_DONE;
+    const auto readLater = [&](kj::Promise<void> turn) {
+      callsInTurn_ = 0;
+      return turn.then([=, this] { return tryReadMessage(fdSpace, {}, scratch); });
+    };
+    // Or it could make chores faster than they are done.
+    if (context_.workload().hasChores()) return readLater(context_.workload().whenChoresDone());
+    if (++callsInTurn_ > kCallsInOneTurn) return readLater(timer_.afterDelay(0 * kj::NANOSECONDS));
+    // The network's own options must let large replies out. What comes in is held to far less.
+    const capnp::ReaderOptions options{.traversalLimitInWords = 4 * ipc::kMaxCallBytes / sizeof(capnp::word)};
+    return SocketStream::tryReadMessage(fdSpace, options, scratch);
+  }
+
+  void inspectIncoming(capnp::MessageReader& message) override {
+    guard_.admit(message);
+    const size_t waiting = context_.portTable().openCallsAllowed() + traffic.connecting;
+    mostWaiting_ = std::max(mostWaiting_, waiting);
+    // Every waiting call may be answered at once, while the context is too busy to read.
+    require(guard_.unansweredCalls() + unsentMessages() <= mostWaiting_ + (4 * ipc::kMaxCallsInFlight),
+            "it made calls without reading their answers");
+  }
+
+  void inspectOutgoing(kj::ArrayPtr<const kj::ArrayPtr<const capnp::word>> segments) override {
+    capnp::SegmentArrayMessageReader message(segments);
+    if (const auto fault = guard_.observe(message)) ended(fault->c_str());
+  }
+
+  kj::Promise<void> whenReadable(bool drained) override {
+    callsInTurn_ = 0;
+    chargeBuffers();
+    return drained ? observer_.whenBecomesReadable() : timer_.afterDelay(0 * kj::NANOSECONDS);
+  }
+
+  void wantWritable() override {
+    chargeBuffers();
+    if (!std::exchange(writing_, true)) writer_ = writeRest().eagerlyEvaluate(nullptr);
+  }
+
+  kj::Promise<void> writeRest() {
+    return observer_.whenBecomesWritable().then([this]() -> kj::Promise<void> {
+      if (!flush()) return writeRest();
+      writing_ = false;
+      chargeBuffers();
+      return kj::READY_NOW;
+    });
+  }
+
+  void chargeBuffers() {
+    if (!ended_) context_.memory().setPendingBytes(heldBytes());
+  }
+
+  void ended(kj::StringPtr fault) override {
+    if (std::exchange(ended_, true)) return;
+    context_.onDisconnect(fault.size() == 0 ? "" : fmt::format("it broke the protocol: {:.200}", fault.cStr()));
+  }
+
+  kj::Timer& timer_;
+  kj::UnixEventPort::FdObserver observer_;
+  Context& context_;
+  Guard guard_;
+  size_t mostWaiting_ = 0;
+  unsigned callsInTurn_ = 0;
+  bool ended_ = false;
+  bool writing_ = false;
+  kj::Maybe<kj::Promise<void>> writer_;
+  capnp::TwoPartyVatNetwork network_;
+  capnp::RpcSystem<capnp::rpc::twoparty::VatId> rpc_;
+};
+
+Connection::Connection(kj::UnixEventPort& events, int socket, Context& context)
+    : impl_(std::make_unique<Impl>(events, socket, context)) {}
+
+Connection::~Connection() = default;
+
+bool Connection::agreesWith(const ipc::Vitals& vitals) const {
+  return impl_->traffic.calls == vitals.callsSent && impl_->traffic.answers == vitals.answersReceived;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,96 @@
+#include "supervisor/tabs/idleness.h"
+
+#include <algorithm>
+
+#include "supervisor/tabs/tab.h"
+
+namespace bulkhead {
+namespace {
+
+using namespace std::chrono_literals;
+
+/** Contexts that trade messages go idle all the time. This bounds what watching them costs. */
+constexpr Duration kShortestPause = 2ms;
+constexpr Duration kLongestPause = 200ms;
+
+bool isIdle(uint64_t epoch) { return epoch % 2 == 1; }
+
+}  // namespace
+
+Idleness::Idleness(kj::Timer& timer, std::shared_ptr<Origin> origin, std::function<Context&()> root)
+    : origin_(std::move(origin)), root_(std::move(root)), check_(timer, [this] { check(); }) {
+  origin_->tabs.insert(this);
+}
+
+Idleness::~Idleness() {
+  origin_->tabs.erase(this);
+  // They may have been waiting for this one. Whichever looks finds out for all.
+  if (!origin_->tabs.empty()) (*origin_->tabs.begin())->reconsider();
+}
+
+void Idleness::reconsider() {
+  delay_ = kShortestPause;
+  check_.setIn(std::max<Duration>(lastCheck_ + kShortestPause - Clock::now(), 0ms));
+}
+
+void Idleness::retry() {
+  check_.setIn(delay_);
+  delay_ = std::clamp(2 * delay_, kShortestPause, kLongestPause);
+}
+
+void Idleness::check() {
+  lastCheck_ = Clock::now();
+  Sleepers sleepers;
+  if (!addSleepers(sleepers)) return;
+  std::vector<Idleness*> finishing{this};
+  if (origin_->tabs.size() > 1 && listensForBroadcasts()) {
+    for (Idleness* other : origin_->tabs) {
+      if (other == this) continue;
+      if (!other->addSleepers(sleepers)) return;
+      // That one is about to end by itself, and may have a last word.
+      if (!other->listensForBroadcasts()) return other->reconsider();
+      finishing.push_back(other);
+    }
+  }
+  // If nobody woke while we looked for messages, then none was sent meanwhile either.
+  const auto expectsMail = [](const auto& item) { return item.first->hasMailInFlight(); };
+  const auto woke = [](const auto& item) { return item.first->process()->vitals().idleEpoch != item.second; };
+  if (std::ranges::any_of(sleepers, expectsMail) || std::ranges::any_of(sleepers, woke)) return retry();
+  for (const Idleness* tab : finishing) tab->root_().process()->ask(ipc::Vitals::kFinish);
+}
+
+bool Idleness::listensForBroadcasts() const {
+  return std::ranges::any_of(root_().family(), [](const Context* member) { return member->listensForBroadcasts(); });
+}
+
+bool Idleness::addSleepers(Sleepers& sleepers) {
+  Context& root = root_();
+  if (root.isStopping() || root.process() == nullptr) return false;
+  const auto sleeps = [&](Context& context) {
+    if (!context.isRunning()) {
+      retry();
+      return false;
+    }
+    auto& vitals = context.process()->vitals();
+    uint64_t epoch = vitals.idleEpoch;
+    if (!isIdle(epoch)) {
+      vitals.requests |= ipc::Vitals::kTellWhenIdle;
+      // Read after the request is set: either it sees the request, or we see it idle.
+      epoch = vitals.idleEpoch;
+    }
+    sleepers.emplace_back(&context, epoch);
+    return isIdle(epoch);
+  };
+  if (!sleeps(root)) return false;
+  bool anyAwaits = root.process()->vitals().awaiting != 0;
+  for (Context* worker : root.family()) {
+    if (worker == &root) continue;
+    if (!sleeps(*worker)) return false;
+    // An owner may be awaiting the end of this worker, which brings us back here.
+    if (worker->hasWallLimit() && anyAwaits) return false;
+    anyAwaits = anyAwaits || worker->process()->vitals().awaiting != 0;
+  }
+  return true;
+}
+
+}  // namespace bulkhead

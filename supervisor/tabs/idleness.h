@@ -1,0 +1,42 @@
+#pragma once
+
+#include "supervisor/base/alarm.h"
+#include "supervisor/tabs/origin.h"
+
+namespace bulkhead {
+
+class Context;
+
+/**
+ * Finds the moment from which nothing in a tab can happen: each context sleeps with no timer or I/O,
+ * and no message is on its way. It costs a round trip nothing, because contexts only count in their
+ * vitals. The supervisor watches one busy context at a time, and looks at all when that goes idle.
+ * A tab that listens for broadcasts also waits for the other tabs of its origin.
+ */
+class Idleness {
+ public:
+  Idleness(kj::Timer& timer, std::shared_ptr<Origin> origin, std::function<Context&()> root);
+  ~Idleness();
+  KJ_DISALLOW_COPY_AND_MOVE(Idleness);
+
+  /** The watched context has gone idle, or a context has ended. */
+  void reconsider();
+
+ private:
+  /** Contexts, each with the `idleEpoch` at which it was seen to sleep. */
+  using Sleepers = std::vector<std::pair<Context*, uint64_t>>;
+
+  void check();
+  /** Adds the tab's contexts if they all sleep. If not, it sees to it that this tab is checked again. */
+  bool addSleepers(Sleepers& sleepers);
+  bool listensForBroadcasts() const;
+  void retry();
+
+  std::shared_ptr<Origin> origin_;
+  std::function<Context&()> root_;
+  Duration delay_{};
+  Clock::time_point lastCheck_;
+  Alarm check_;
+};
+
+}  // namespace bulkhead
