@@ -12,6 +12,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/dependencies.cmake)
+include(cmake/schemas.cmake)
 
 if(BULKHEAD_SANITIZE)
   # With libFuzzer's counters too, so that the tests and the fuzzers share one build.
@@ -29,7 +30,14 @@ add_library(compiled_fmt STATIC cmake/fmt.cc)
 target_include_directories(compiled_fmt SYSTEM PUBLIC ${PREFIX_INCLUDE})
 add_library(deps::fmt ALIAS compiled_fmt)
 
-# Each folder links only the ones that it may use.
+# Nothing is compiled while a file includes one from a layer above its own.
+file(GLOB_RECURSE layered CONFIGURE_DEPENDS ipc/*.cc ipc/*.h supervisor/*.cc supervisor/*.h top/*.cc top/*.h js-api/*.cc
+     js-api/*.h worker/*.cc worker/*.h clients/cpp/*.cc clients/cpp/*.h clients/node/addon/* clients/python/native/*)
+add_custom_command(OUTPUT layers.checked COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/layers.cmake
+                   COMMAND ${CMAKE_COMMAND} -E touch layers.checked DEPENDS cmake/layers.cmake ${layered}
+                   COMMENT "Checking the layers")
+add_custom_target(layers DEPENDS layers.checked)
+
 add_subdirectory(ipc)
 add_subdirectory(supervisor)
 if(NOT BULKHEAD_SANITIZE)

@@ -1,13 +1,13 @@
-file(GLOB schemas CONFIGURE_DEPENDS *.capnp)
-file(GLOB sources CONFIGURE_DEPENDS *.cc)
+file(GLOB_RECURSE schemas CONFIGURE_DEPENDS *.capnp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 foreach(schema IN LISTS schemas)
-  cmake_path(GET schema FILENAME name)
+  cmake_path(RELATIVE_PATH schema OUTPUT_VARIABLE name)
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/${name}.c++ ${CMAKE_CURRENT_BINARY_DIR}/${name}.h)
   add_custom_command(
     OUTPUT ${generated}
     COMMAND ${CAPNP} compile -I${PREFIX_INCLUDE} --src-prefix=${PROJECT_SOURCE_DIR}
             -o${CAPNPC_CXX}:${PROJECT_BINARY_DIR} ${schema}
-    DEPENDS ${schema} supervisor.capnp)
+    DEPENDS ${schema} vocabulary.capnp context/supervisor.capnp)
   list(APPEND sources ${generated})
 endforeach()
 
@@ -15,3 +15,5 @@ add_library(ipc STATIC ${sources})
 target_include_directories(ipc PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(ipc SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
 target_link_libraries(ipc PUBLIC deps::capnp)
+add_dependencies(ipc layers)
+share_schema(ipc vocabulary.capnp bulkhead::ipc)

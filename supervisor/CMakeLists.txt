@@ -2,14 +2,15 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main.cc$")
 add_library(supervisor STATIC ${sources})
 target_link_libraries(supervisor PUBLIC ipc deps::fmt PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/front/inspector)
 add_custom_command(
-  OUTPUT protocol.inc
-  COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/inspector/describe_protocol.ts protocol.inc
-  DEPENDS inspector/describe_protocol.ts ${PROJECT_SOURCE_DIR}/package-lock.json)
-target_sources(supervisor PRIVATE protocol.inc)
+  OUTPUT front/inspector/protocol.inc
+  COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/front/inspector/describe_protocol.ts front/inspector/protocol.inc
+  DEPENDS front/inspector/describe_protocol.ts ${PROJECT_SOURCE_DIR}/package-lock.json)
+target_sources(supervisor PRIVATE front/inspector/protocol.inc)
 import_libraries(http libkj-http.a libkj-async.a libkj.a libz.a)
 target_link_libraries(supervisor PRIVATE deps::http)
-set_source_files_properties(cli/options.cc inspector/inspector.cc PROPERTIES COMPILE_DEFINITIONS BULKHEAD_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(front/cli/options.cc front/inspector/inspector.cc PROPERTIES COMPILE_DEFINITIONS BULKHEAD_VERSION="${PROJECT_VERSION}")
 
 add_executable(bulkhead main.cc)
 target_link_libraries(bulkhead PRIVATE supervisor)

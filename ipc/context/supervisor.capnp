@@ -7,6 +7,8 @@ using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("bulkhead::wire");
 $Cxx.allowCancellation;
 
+using Limits = import "../vocabulary.capnp".Limits;
+
 using PortId = UInt64;
 # Odd ids are chosen by the context and even ones by the supervisor, so neither waits for the other.
 
@@ -151,14 +153,6 @@ struct Code {
     notAllowed @1;
     unreadable @2;
   }
-}
-
-struct Limits {
-  # Zero means none.
-  cpuMs @0 :Float64;
-  wallMs @1 :Float64;
-  blockMs @2 :Float64;
-  memoryMb @3 :Float64;
 }
 
 struct Narrowing {

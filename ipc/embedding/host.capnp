@@ -50,14 +50,12 @@ struct Request {
 
 struct Spec {
   limits @0 :S.Limits;
-  # The server's own limits cap these. A sandbox's times are on the call board, and here only a program's.
+  # The server's own limits cap these. A sandbox's times and output count for each call, and are not here.
 
-  outputBytes @1 :UInt64;     # of a program; zero means no limit
-  contexts @2 :UInt32;        # zero means the server's default
-  permissions @3 :S.Narrowing;  # here a list that is absent is empty
-  cwd @4 :Text;               # absolute
-  env @5 :List(Text);         # NAME=VALUE
-  name @6 :Text;              # for `bulkhead ps`
+  permissions @1 :S.Narrowing;  # here a list that is absent is empty
+  cwd @2 :Text;               # absolute
+  env @3 :List(Text);         # NAME=VALUE
+  name @4 :Text;              # for `bulkhead ps`
 }
 
 struct Event {
@@ -68,35 +66,34 @@ struct Event {
       # The first event. The call board's memfd travels beside it.
       version @1 :UInt32;     # `kHostProtocolVersion`
       limits @2 :S.Limits;    # the most that any sandbox gets
-      outputBytes @3 :UInt64;
     }
 
-    opened @4 :Void;
+    opened @3 :Void;
     # It has a process. The channel's memfd and its doorbell travel beside this.
 
     refused :group {
-      why @5 :Refusal;
-      message @6 :Text;
+      why @4 :Refusal;
+      message @5 :Text;
     }
 
-    frozen @7 :Void;
+    frozen @6 :Void;
     # The template has let go of its channel, and can be spawned from.
 
     output :group {
       # Of a program, or of a sandbox's workers. A write may be cut anywhere, to fit a packet.
-      isError @8 :Bool;
-      bytes @9 :Data;
+      isError @7 :Bool;
+      bytes @8 :Data;
     }
 
-    usage @10 :Usage;
+    usage @9 :Usage;
 
     ended :group {
       # Whatever it wrote to its channel is there to be read.
-      reason @11 :Text;
-      exitCode @12 :Int32;
-      error @13 :Text;        # the script's uncaught error, or what happened and which limit changes it
-      stack @14 :Text;
-      usage @15 :Usage;
+      reason @10 :Text;
+      exitCode @11 :Int32;
+      error @12 :Text;        # the script's uncaught error, or what happened and which limit changes it
+      stack @13 :Text;
+      usage @14 :Usage;
     }
   }
 }

@@ -11,7 +11,7 @@ constexpr size_t kLargestJoined = 32 * kKiB;
 template <typename Fill>
 size_t SendQueue::addCopy(size_t size, Fill fill) {
   if (size == 0) return 0;
-  host_.charge(size);
+  surroundings_.charge(size);
   if (pieces_.empty() || pieces_.back().owner || pieces_.back().copied.size() >= kLargestJoined) pieces_.emplace_back();
   std::string& text = pieces_.back().copied;
   const size_t start = text.size();
@@ -58,7 +58,7 @@ void SendQueue::clear() {
 }
 
 void SendQueue::dropFront() {
-  host_.refund(pieces_.front().copied.size());
+  surroundings_.refund(pieces_.front().copied.size());
   pieces_.pop_front();
   sent_ = 0;
 }

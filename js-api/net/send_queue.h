@@ -10,7 +10,7 @@ namespace bulkhead::js {
 /** What a socket has yet to send. Small pieces are joined, and a large array is sent from where it is. */
 class SendQueue {
  public:
-  explicit SendQueue(Surroundings& surroundings) : host_(host) {}
+  explicit SendQueue(Surroundings& surroundings) : surroundings_(surroundings) {}
   ~SendQueue() { clear(); }
   SendQueue(const SendQueue&) = delete;
   SendQueue& operator=(const SendQueue&) = delete;
@@ -37,7 +37,7 @@ class SendQueue {
   size_t addCopy(size_t size, Fill fill);
   void dropFront();
 
-  Surroundings& host_;
+  Surroundings& surroundings_;
   std::list<Piece> pieces_;
   /** Of the first piece. */
   size_t sent_ = 0;

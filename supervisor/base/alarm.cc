@@ -21,12 +21,15 @@ void Alarm::cancel() {
 
 void Alarm::arm(kj::Promise<void> due) {
   set_ = true;
-  pending_ = due.then([this] {
-                  set_ = false;
-                  running_ = kj::mv(pending_);
-                  action_();
-                })
-                 .eagerlyEvaluate([](kj::Exception&& failure) { abortOnFailure(kj::mv(failure)); });
+  pending_ = mustSucceed(due.then([this] {
+    set_ = false;
+    running_ = kj::mv(pending_);
+    action_();
+  }));
+}
+
+kj::Promise<void> mustSucceed(kj::Promise<void> promise) {
+  return promise.eagerlyEvaluate([](kj::Exception&& failure) { abortOnFailure(kj::mv(failure)); });
 }
 
 void abortOnFailure(kj::Exception&& failure) {

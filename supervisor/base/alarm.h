@@ -37,5 +37,7 @@ class Alarm {
 
 /** For promises that cannot fail unless an invariant is broken. */
 [[noreturn]] void abortOnFailure(kj::Exception&& failure);
+/** Runs such a promise without anybody waiting for it. */
+kj::Promise<void> mustSucceed(kj::Promise<void> promise);
 
 }  // namespace bulkhead

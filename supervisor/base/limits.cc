@@ -25,7 +25,44 @@ std::optional<int64_t> parseQuantity(std::string_view text, const std::map<std::
   return quantity >= 0 && quantity <= kLargest ? std::optional(static_cast<int64_t>(quantity)) : std::nullopt;
 }
 
+double scaleOf(ipc::Unit unit) {
+  if (unit == ipc::Unit::kMs) return 1e6;
+  return unit == ipc::Unit::kMb ? kMiB : 1;
+}
+
 }  // namespace
+
+Limits Limits::of(const ipc::LimitValues& values) {
+  Limits limits;
+  for (const ipc::LimitInfo& info : ipc::kLimits) {
+    const double value = values.at(std::to_underlying(info.limit));
+    if (value > 0) limits.set(info.limit, static_cast<int64_t>(std::min(value * scaleOf(info.unit), kLargest)));
+  }
+  return limits;
+}
+
+ipc::LimitValues Limits::values() const {
+  ipc::LimitValues values{};
+  for (const ipc::LimitInfo& info : ipc::kLimits) {
+    values.at(std::to_underlying(info.limit)) =
+        static_cast<double>(amount(info.limit).value_or(0)) / scaleOf(info.unit);
+  }
+  return values;
+}
+
+Limits Limits::cappedBy(const Limits& caps) const {
+  Limits lower = *this;
+  for (const ipc::LimitInfo& info : ipc::kLimits) {
+    const auto cap = caps.amount(info.limit);
+    if (cap) lower.set(info.limit, std::min(*cap, amount(info.limit).value_or(*cap)));
+  }
+  return lower;
+}
+
+std::string blameLimit(Limit limit, std::string_view what, bool byOption) {
+  const ipc::LimitInfo& info = ipc::infoOf(limit);
+  return fmt::format("{}; {}{} changes this limit", what, byOption ? "" : "limits.", byOption ? info.option : info.key);
+}
 
 std::string formatDuration(Duration duration) {
   const double ms = Milliseconds(duration).count();

@@ -2,16 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <utility>
 
 namespace bulkhead {
-
-std::string_view nameOf(Reason reason) {
-  static constexpr std::array kNames{"completed", "error",  "terminated", "cpu",       "timeout",
-                                     "blocked",   "memory", "output",     "violation", "crashed"};
-  return kNames.at(std::to_underlying(reason));
-}
 
 std::string complaintAbout(std::string_view name, const Outcome& outcome) {
   const bool spoke = outcome.reason == Reason::kError && outcome.started;

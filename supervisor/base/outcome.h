@@ -5,23 +5,14 @@
 #include <string_view>
 
 #include "ipc/base/system.h"
+#include "ipc/vocabulary.enums.h"
 
 namespace bulkhead {
 
-enum class Reason : uint8_t {
-  kCompleted,
-  kError,
-  kTerminated,
-  kCpu,
-  kTimeout,
-  kBlocked,
-  kMemory,
-  kOutput,
-  kViolation,
-  kCrashed,
-};
+using ipc::nameOf;
+using ipc::Reason;
 
-std::string_view nameOf(Reason reason);
+constexpr bool isLimit(Reason reason) { return reason >= Reason::kCpu && reason <= Reason::kOutput; }
 
 /** How a context ended. The usage includes its workers'. */
 struct Outcome {

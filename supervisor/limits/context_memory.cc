@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "supervisor/tabs/supervisor.h"
-#include "supervisor/tabs/tab.h"
-
 namespace bulkhead {
 namespace {
 
@@ -18,18 +15,17 @@ constexpr int64_t kUnusedMappings = 512 * kMiB;
 
 }  // namespace
 
-ContextMemory::ContextMemory(Context& context, ContextMemory* owner, std::optional<int64_t> limit) : context_(context) {
-  Supervisor& supervisor = context.tab().supervisor;
-  family_ = std::make_shared<Account>(owner != nullptr ? owner->family_ : supervisor.ceiling.account());
-  own_ = std::make_shared<Account>(family_);
+ContextMemory::ContextMemory(LimitedContext& context, kj::Timer& timer, MemoryLimit& ceiling, ContextMemory* owner,
+                             std::optional<int64_t> limit)
+    : context_(context),
+      family_(std::make_shared<Account>(owner != nullptr ? owner->family_ : ceiling.account())),
+      own_(std::make_shared<Account>(family_)) {
   if (limit) {
-    limits_.push_back(
-        &limit_.emplace(supervisor.timer(), family_, *limit,
-                        fmt::format("it needed more than {} of memory; {} changes this limit", formatSize(*limit),
-                                    context.nameOfLimit("--memory", "limits.memoryMb")),
-                        [&context] { return context.family(); }));
+    const std::string what = fmt::format("it needed more than {} of memory", formatSize(*limit));
+    limits_.push_back(&limit_.emplace(timer, family_, *limit, context.blame(Limit::kMemory, what),
+                                      [&context] { return context.members(); }));
   }
-  limits_.append_range(owner != nullptr ? owner->limits_ : std::vector{&supervisor.ceiling});
+  limits_.append_range(owner != nullptr ? owner->limits_ : std::vector{&ceiling});
   pending_ = Charge(own_, kRecordBytes);
 }
 
@@ -45,13 +41,11 @@ std::string ContextMemory::complaint() const {
   return "it needed more memory than the engine can give one context";
 }
 
-void ContextMemory::attach(const Process& process) {
-  const Embedding* embedding = context_.embedding();
-  const int64_t templateBytes = embedding != nullptr ? embedding->inheritedBytes() : 0;
-  footprint_.emplace(process, own_, templateBytes);
+void ContextMemory::attach(const Process& process, const Lineage& lineage) {
+  footprint_.emplace(process, own_, lineage.inheritedBytes);
   // Only a backstop, for when the supervisor is slow to look: it counts mappings, not pages in use.
-  process.limitData((2 * (tightestLimit().bytes() + templateBytes)) + kUnusedMappings,
-                    /*canBeRaised=*/embedding != nullptr && embedding->isTemplate());
+  process.limitData((2 * (tightestLimit().bytes() + lineage.inheritedBytes)) + kUnusedMappings,
+                    /*canBeRaised=*/lineage.willFork);
 }
 
 void ContextMemory::setPendingBytes(size_t bytes) { pending_.resize(kRecordBytes + bytes); }
@@ -90,18 +84,16 @@ MemoryLimit* ContextMemory::limitWithoutRoomFor(int64_t bytes) const {
 }
 
 ContextMemory::Grant ContextMemory::grant(int64_t bytes) const {
-  if (context_.isStopping()) return {.verdict = Grant::kStopped};
+  if (context_.isStopping()) return {.verdict = wire::Verdict::STOPPED};
   // All contexts may use their allowances at once, unseen, and should still fit.
   const int64_t headroom = std::ranges::min(limits_, {}, &MemoryLimit::headroom)->headroom() - bytes;
-  const int64_t share = headroom / static_cast<int64_t>(4 * context_.tab().liveContexts);
-  return {.verdict = Grant::kGranted, .allowance = std::clamp(share, kSmallestAllowance, kLargestAllowance)};
+  const int64_t share = headroom / static_cast<int64_t>(4 * context_.contextsInTab());
+  return {.verdict = wire::Verdict::GRANTED, .allowance = std::clamp(share, kSmallestAllowance, kLargestAllowance)};
 }
 
 kj::Promise<ContextMemory::Grant> ContextMemory::reserve(int64_t bytes, bool collected) {
   if (context_.isStopping()) return grant(bytes);
   if (collected) {
-    // Its answer to a request would have freed this too.
-    context_.tab().compiled.clear();
     onCollected();
   } else {
     sample();
@@ -112,7 +104,8 @@ kj::Promise<ContextMemory::Grant> ContextMemory::reserve(int64_t bytes, bool col
     const bool nearly = std::ranges::all_of(
         limits_, [&](const MemoryLimit* limit) { return limit->headroom() + limit->overdraft() >= bytes; });
     if (nearly) full->expectOverdraft();
-    return Grant{.verdict = nearly ? Grant::kOverdraft : Grant::kCollect, .allowance = kSmallestAllowance};
+    return Grant{.verdict = nearly ? wire::Verdict::OVERDRAFT : wire::Verdict::COLLECT,
+                 .allowance = kSmallestAllowance};
   }
   kj::Promise<void> room = kj::READY_NOW;
   for (MemoryLimit* limit : limits_) {

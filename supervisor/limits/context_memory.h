@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ipc/context/supervisor.capnp.h"
 #include "supervisor/limits/footprint.h"
 #include "supervisor/limits/memory_limit.h"
 
@@ -9,13 +10,12 @@ namespace bulkhead {
 class ContextMemory {
  public:
   struct Grant {
-    /** In the order of `Verdict` in supervisor.capnp. */
-    enum Verdict : uint8_t { kGranted, kOverdraft, kCollect, kStopped };
-    Verdict verdict;
+    wire::Verdict verdict;
     int64_t allowance = 0;
   };
 
-  ContextMemory(Context& context, ContextMemory* owner, std::optional<int64_t> limit);
+  ContextMemory(LimitedContext& context, kj::Timer& timer, MemoryLimit& ceiling, ContextMemory* owner,
+                std::optional<int64_t> limit);
 
   /** For all that is held on behalf of this context alone. */
   const std::shared_ptr<Account>& account() const { return own_; }
@@ -29,7 +29,7 @@ class ContextMemory {
   /** For a context that ran out of memory by itself. */
   std::string complaint() const;
 
-  void attach(const Process& process);
+  void attach(const Process& process, const Lineage& lineage);
   /** Bytes that the supervisor holds on their way to or from the process. */
   void setPendingBytes(size_t bytes);
   /** The context is ending: from now on, what it leaves behind counts in `leftovers`. */
@@ -48,7 +48,7 @@ class ContextMemory {
   MemoryLimit* limitWithoutRoomFor(int64_t bytes) const;
   Grant grant(int64_t bytes) const;
 
-  Context& context_;
+  LimitedContext& context_;
   std::shared_ptr<Account> family_;
   std::shared_ptr<Account> own_;
   std::optional<MemoryLimit> limit_;

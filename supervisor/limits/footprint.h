@@ -6,6 +6,14 @@
 
 namespace bulkhead {
 
+/** Where a process stands among the forks. */
+struct Lineage {
+  /** About how much of its memory is that of the template that it is a fork of. */
+  int64_t inheritedBytes = 0;
+  /** It is to be a template itself. */
+  bool willFork = false;
+};
+
 /**
  * Keeps a process's memory on its account. Two sources are combined: what the context says that it
  * has allocated, which is current and includes untouched pages, and what the kernel has measured,

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "supervisor/tabs/context.h"
+#include "supervisor/limits/context_memory.h"
 
 namespace bulkhead {
 namespace {
@@ -35,7 +35,7 @@ MemoryLimit::MemoryLimit(kj::Timer& timer, std::shared_ptr<Account> account, int
   };
 }
 
-kj::Promise<void> MemoryLimit::makeRoom(Context& context, int64_t bytes) {
+kj::Promise<void> MemoryLimit::makeRoom(LimitedContext& context, int64_t bytes) {
   auto [promise, fulfiller] = kj::newPromiseAndFulfiller<void>();
   wishes_.insert_or_assign(&context, Wish{.bytes = bytes, .granted = kj::mv(fulfiller)});
   asked_[&context].settledBytes = context.memory().bytes();
@@ -43,14 +43,14 @@ kj::Promise<void> MemoryLimit::makeRoom(Context& context, int64_t bytes) {
   return kj::mv(promise);
 }
 
-void MemoryLimit::onCollected(const Context& context) {
+void MemoryLimit::onCollected(const LimitedContext& context) {
   const auto found = asked_.find(&context);
   if (found == asked_.end()) return;
   found->second.settledBytes = context.memory().bytes();
   review_.setNow();
 }
 
-void MemoryLimit::onStopped(const Context& context) {
+void MemoryLimit::onStopped(const LimitedContext& context) {
   if (auto wish = wishes_.extract(&context)) wish.mapped().granted->fulfill();
   if (asked_.erase(&context) > 0) review_.setNow();
 }
@@ -72,7 +72,7 @@ void MemoryLimit::review() {
 void MemoryLimit::startRound() {
   // For one that is stuck inside the engine. A full collection gets through some 500 MB a second, and may be repeated.
   const Duration allowed = 250ms + account_->used() / static_cast<int64_t>(kMiB) * 10ms;
-  for (Context* context : members_()) {
+  for (LimitedContext* context : members_()) {
     if (context->memory().bytes() < kWorthCollecting || asked_.contains(context)) continue;
     if (!context->memory().askToCollect()) continue;
     const Duration cpu = context->cpuTime();
@@ -98,9 +98,11 @@ void MemoryLimit::onDeadline() {
 /** A built-in that cannot be interrupted, such as JSON.stringify, can take more than the slack between two ticks. */
 void MemoryLimit::watchLargest() {
   auto members = members_();
-  std::erase_if(members, [](const Context* context) { return !context->isRunning(); });
+  std::erase_if(members, [](const LimitedContext* context) { return !context->isRunning(); });
   if (members.empty()) return;
-  std::ranges::max(members, {}, [](const Context* context) { return context->memory().bytes(); })->memory().sample();
+  std::ranges::max(members, {}, [](const LimitedContext* context) { return context->memory().bytes(); })
+      ->memory()
+      .sample();
   watch_.setIn(kWatchInterval);
 }
 
@@ -121,7 +123,7 @@ void MemoryLimit::finishRound() {
   isOverdrawn_ = false;
 }
 
-int64_t MemoryLimit::needOf(const Context& context) const {
+int64_t MemoryLimit::needOf(const LimitedContext& context) const {
   int64_t bytes = context.memory().bytes();
   if (const auto asked = asked_.find(&context); asked != asked_.end()) {
     bytes = std::min(bytes, asked->second.settledBytes.value_or(bytes));
@@ -132,9 +134,10 @@ int64_t MemoryLimit::needOf(const Context& context) const {
 
 bool MemoryLimit::stopLargest() {
   auto members = members_();
-  std::erase_if(members, [](const Context* context) { return context->isStopping(); });
+  std::erase_if(members, [](const LimitedContext* context) { return context->isStopping(); });
   if (members.empty()) return false;
-  Context* largest = std::ranges::max(members, {}, [this](const Context* context) { return needOf(*context); });
+  LimitedContext* largest =
+      std::ranges::max(members, {}, [this](const LimitedContext* context) { return needOf(*context); });
   largest->stop(Reason::kMemory, complaint_);
   return true;
 }

@@ -6,10 +6,9 @@
 #include "ipc/base/bytes.h"
 #include "supervisor/base/account.h"
 #include "supervisor/base/alarm.h"
+#include "supervisor/limits/limited_context.h"
 
 namespace bulkhead {
-
-class Context;
 
 /**
  * Holds a group of contexts to a number of bytes. When they pass it, they are asked to collect their
@@ -17,7 +16,7 @@ class Context;
  */
 class MemoryLimit {
  public:
-  using Members = std::function<std::vector<Context*>()>;
+  using Members = std::function<std::vector<LimitedContext*>()>;
 
   MemoryLimit(kj::Timer& timer, std::shared_ptr<Account> account, int64_t bytes, std::string complaint,
               Members members);
@@ -39,11 +38,11 @@ class MemoryLimit {
   static int64_t slackFor(int64_t bytes) { return std::max<int64_t>(bytes / 4, 16 * kMiB); }
 
   /** For a context that has collected, and still needs `bytes`. Resolves when they fit, or it is stopped. */
-  kj::Promise<void> makeRoom(Context& context, int64_t bytes);
+  kj::Promise<void> makeRoom(LimitedContext& context, int64_t bytes);
 
   /** The context has collected its garbage, or has ended. */
-  void onCollected(const Context& context);
-  void onStopped(const Context& context);
+  void onCollected(const LimitedContext& context);
+  void onStopped(const LimitedContext& context);
 
  private:
   struct Wish {
@@ -66,7 +65,7 @@ class MemoryLimit {
   void watchLargest();
   void finishRound();
   /** What the context held when it had no garbage, with what it still needs. */
-  int64_t needOf(const Context& context) const;
+  int64_t needOf(const LimitedContext& context) const;
   bool stopLargest();
 
   std::shared_ptr<Account> account_;
@@ -74,8 +73,8 @@ class MemoryLimit {
   std::string complaint_;
   Members members_;
   /** Those who were asked to collect in this round. */
-  std::unordered_map<const Context*, Asked> asked_;
-  std::unordered_map<const Context*, Wish> wishes_;
+  std::unordered_map<const LimitedContext*, Asked> asked_;
+  std::unordered_map<const LimitedContext*, Wish> wishes_;
   /** Buffers that were sent here in this round. They take no more of the machine, so they can wait for it. */
   int64_t movedInBytes_ = 0;
   bool isOverdrawn_ = false;

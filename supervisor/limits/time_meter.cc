@@ -5,8 +5,9 @@
 #include <ranges>
 
 #include "supervisor/base/suspension.h"
-#include "supervisor/tabs/supervisor.h"
-#include "supervisor/tabs/tab.h"
+#include "supervisor/limits/context_memory.h"
+#include "supervisor/process/process.h"
+#include "supervisor/process/procfs.h"
 
 namespace bulkhead {
 namespace {
@@ -17,18 +18,20 @@ using namespace std::chrono_literals;
 constexpr size_t kMembersLookedAt = 64;
 /** Several times what a full collection takes. */
 constexpr auto kCollectingForEachMiB = 10ms;
+/** How late the supervisor may be in looking at a call again, before its host ceases to wait for that. */
+constexpr auto kDeferralMargin = 500ms;
 
 }  // namespace
 
-TimeMeter::TimeMeter(Supervisor& supervisor, Context& context, Source source)
+TimeMeter::TimeMeter(LimitedContext& context, kj::Timer& timer, unsigned cores, Source source)
     : context_(context),
       source_(std::move(source)),
-      cores_(supervisor.cores),
-      cpuAlarm_(supervisor.timer(),
+      cores_(cores),
+      cpuAlarm_(timer,
                 [this] {
                   if (refresh()) checkCpu();
                 }),
-      wallAlarm_(supervisor.timer(), [this] {
+      wallAlarm_(timer, [this] {
         if (refresh()) checkWall(false);
       }) {}
 
@@ -37,7 +40,7 @@ TimeMeter::TimeMeter(Supervisor& supervisor, Context& context, Source source)
 bool TimeMeter::refresh() {
   const auto present = context_.isRunning() ? source_() : std::nullopt;
   if (!present || !stint_ || present->number != stint_->number) return false;
-  // A host moves a call's limits by the time in which it kept the sandbox spinning.
+  // A call's credits grow, and its start may move.
   stint_ = present;
   return true;
 }
@@ -49,36 +52,31 @@ void TimeMeter::look() {
 
 void TimeMeter::begin(const Stint& stint) {
   stint_ = stint;
-  noticedAt_ = Clock::now();
-  const auto& [cpu, wall, block, memory] = stint.limits;
+  const auto cpu = stint.limits.time(Limit::kCpu);
+  const auto wall = stint.limits.time(Limit::kWall);
   atStart_ = atTurn_ = wall ? readAll() : readCpu();
   turn_ = context_.process()->vitals().turns;
   // No more than earlier calls can have left, since the collector's time is the context's own word.
   const int64_t heldMiB = context_.memory().bytes() / static_cast<int64_t>(kMiB);
-  const bool isCall = context_.embedding() != nullptr;
+  const bool isCall = stint.kind != Stint::Kind::kScript;
   mostCollecting_ = isCall ? std::min<Duration>(4 * atStart_.cpu, (heldMiB + 1) * kCollectingForEachMiB) : 0ms;
   // A script's CPU time counts from the birth of its process.
   if (!isCall) atStart_.cpu = {};
 
   cpuAlarm_.cancel();
   wallAlarm_.cancel();
-  if (cpu && !stint.isRest) cpuAlarm_.setIn(*cpu / cores_);
+  if (cpu && stint.kind != Stint::Kind::kRest) cpuAlarm_.setIn(*cpu / cores_);
   if (!wall) return;
   earliestTimeout_ = stint.startedAt + *wall;
-  wallAlarm_.setIn(earliestTimeout_ - noticedAt_);
+  wallAlarm_.setIn(earliestTimeout_ - Clock::now());
+  if (stint.deferTimeout) stint.deferTimeout(earliestTimeout_ + kDeferralMargin);
 }
 
 void TimeMeter::onCpuTick() {
   if (!refresh()) return look();
-  if (stint_->isRest) return checkCpu();
-  if (stint_->limits.block) checkBlock();
-  if (stint_->limits.wall && Clock::now() >= earliestTimeout_) checkWall(true);
-}
-
-bool TimeMeter::checkDeadline() {
-  look();
-  if (refresh() && stint_->limits.wall) checkWall(false);
-  return context_.isStopping();
+  if (stint_->kind == Stint::Kind::kRest) return checkCpu();
+  if (stint_->limits.time(Limit::kBlock)) checkBlock();
+  if (stint_->limits.time(Limit::kWall) && Clock::now() >= earliestTimeout_) checkWall(true);
 }
 
 // Readings
@@ -92,10 +90,9 @@ TimeMeter::Readings TimeMeter::readCpu() const {
 
 TimeMeter::Readings TimeMeter::readAll() const {
   Readings readings = readCpu();
-  const Tab& tab = context_.tab();
-  readings.paused = tab.pauses.total();
-  readings.held = suspension::total() + (tab.spec.isHosted ? tab.output.timeBlocked() : 0ms);
-  for (const Context* member : context_.family() | std::views::take(kMembersLookedAt)) {
+  readings.paused = context_.pausedTime();
+  readings.held = suspension::total() + context_.heldUpTime();
+  for (const LimitedContext* member : context_.members() | std::views::take(kMembersLookedAt)) {
     readings.waitedForCores += member->waitTime();
   }
   readings.machineBusy = readBusyTime();
@@ -109,17 +106,18 @@ Duration TimeMeter::excusedCollecting(const Readings& from, const Readings& to) 
 // Verdicts
 
 void TimeMeter::checkCpu() {
-  if (!stint_->limits.cpu) return;
-  const Duration limit = *stint_->limits.cpu;
+  if (!stint_->limits.time(Limit::kCpu)) return;
+  const Duration limit = *stint_->limits.time(Limit::kCpu);
   const Readings now = readCpu();
-  const Duration left = limit - (now.cpu - atStart_.cpu - excusedCollecting(atStart_, now));
-  if (stint_->isRest) {
+  const Duration left = limit - (now.cpu - atStart_.cpu - excusedCollecting(atStart_, now) -
+                                 stint_->credits.time(Limit::kCpu).value_or(0ms));
+  if (stint_->kind == Stint::Kind::kRest) {
     if (left <= 0ms) context_.stop(Reason::kViolation, "it went on running between calls");
   } else if (left > 0ms) {
     // The soonest that the rest can be used up, if workers were to start on every core.
     cpuAlarm_.setIn(std::max<Duration>(left / cores_, 1ms));
   } else {
-    stop(Reason::kCpu, fmt::format("it used more than {} of CPU time", formatDuration(limit)), "--cpu", "limits.cpuMs");
+    stop(Reason::kCpu, Limit::kCpu, fmt::format("it used more than {} of CPU time", formatDuration(limit)));
   }
 }
 
@@ -129,18 +127,18 @@ void TimeMeter::checkBlock() {
   const Readings now{.ownCpu = cpu, .collecting = process.vitals().collectingTime(cpu)};
   const uint64_t turn = process.vitals().turns;
   if (std::exchange(turn_, turn) != turn) atTurn_ = now;
-  const Duration limit = *stint_->limits.block;
-  if (now.ownCpu - atTurn_.ownCpu - excusedCollecting(atTurn_, now) < limit) return;
-  stop(Reason::kBlocked,
-       fmt::format("it ran for more than {} without returning to its event loop", formatDuration(limit)), "--max-block",
-       "limits.blockMs");
+  const Duration limit = *stint_->limits.time(Limit::kBlock);
+  const Duration excused = excusedCollecting(atTurn_, now) + stint_->credits.time(Limit::kBlock).value_or(0ms);
+  if (now.ownCpu - atTurn_.ownCpu - excused < limit) return;
+  stop(Reason::kBlocked, Limit::kBlock,
+       fmt::format("it ran for more than {} without returning to its event loop", formatDuration(limit)));
 }
 
 void TimeMeter::checkWall(bool isRunningNow) {
-  if (!stint_->limits.wall) return;
+  if (!stint_->limits.time(Limit::kWall)) return;
   const auto checkedAt = Clock::now();
   const Readings now = readAll();
-  const Duration limit = *stint_->limits.wall;
+  const Duration limit = *stint_->limits.time(Limit::kWall);
   const Duration elapsed = checkedAt - stint_->startedAt - (now.paused - atStart_.paused);
   const Duration cpu = now.cpu - atStart_.cpu;
 
@@ -155,24 +153,27 @@ void TimeMeter::checkWall(bool isRunningNow) {
 
   const Duration left = leftWith(crowded);
   const auto isWaitingNow = [this] {
-    return std::ranges::any_of(context_.family() | std::views::take(kMembersLookedAt), [](const Context* member) {
-      return member->isRunning() && isRunnable(member->process()->pid());
-    });
+    return std::ranges::any_of(
+        context_.members() | std::views::take(kMembersLookedAt),
+        [](const LimitedContext* member) { return member->isRunning() && isRunnable(member->process()->pid()); });
   };
-  if (left <= 0ms && (isRunningNow || leftWith(othersHadCores) <= 0ms || !isWaitingNow())) {
-    return stop(Reason::kTimeout, fmt::format("it ran for more than {}", formatDuration(limit)), "--timeout",
-                "limits.wallMs");
+  const bool isOver = left <= 0ms && (isRunningNow || leftWith(othersHadCores) <= 0ms || !isWaitingNow());
+  if (isOver && (isRunningNow || !stint_->deferTimeout)) {
+    return stop(Reason::kTimeout, Limit::kWall, fmt::format("it ran for more than {}", formatDuration(limit)));
   }
+  if (isOver) return stint_->deferTimeout(checkedAt);
   // In a crowd its clock runs slowly, and its ticks bring us back here. The alarm is for when it sleeps.
   earliestTimeout_ = checkedAt + std::max(left, left > 0ms ? 8 * (Clock::now() - checkedAt) : 0ms);
   wallAlarm_.cancel();
-  wallAlarm_.setIn(std::max<Duration>({left, crowded / 32, 1ms}));
+  const auto wait = std::max<Duration>({left, crowded / 32, 1ms});
+  wallAlarm_.setIn(wait);
+  if (stint_->deferTimeout) stint_->deferTimeout(checkedAt + wait + kDeferralMargin);
 }
 
-void TimeMeter::stop(Reason reason, const std::string& what, const char* option, const char* key) {
+void TimeMeter::stop(Reason reason, Limit limit, const std::string& what) {
   // It may have finished while the supervisor was not running.
   if (!context_.process()->isAlive()) return;
-  context_.stop(reason, fmt::format("{}; {} changes this limit", what, context_.nameOfLimit(option, key)));
+  context_.stop(reason, context_.blame(limit, what));
 }
 
 }  // namespace bulkhead

@@ -1,22 +1,31 @@
 #pragma once
 
 #include "supervisor/base/alarm.h"
-#include "supervisor/base/limits.h"
-#include "supervisor/base/outcome.h"
+#include "supervisor/limits/limited_context.h"
 
 namespace bulkhead {
 
-class Context;
-class Supervisor;
-
 /** A stretch of a context's life that has time limits of its own: all of a script's, or one call to a sandbox. */
 struct Stint {
+  enum class Kind : uint8_t {
+    kScript,
+    kCall,
+    /** Between two calls a sandbox has no work, and using up its CPU limit there is a violation. */
+    kRest,
+  };
+
+  Kind kind = Kind::kScript;
   /** Differs from that of the last one. */
   uint64_t number = 0;
   Clock::time_point startedAt;
   Limits limits{};
-  /** Between two calls a sandbox has no work, and using up `limits.cpu` there is a violation. */
-  bool isRest = false;
+  /** Time that does not count against each, by the host's word. */
+  Limits credits{};
+  /**
+   * Set for a call. One that sleeps is its host's to time out, since only that knows whether it has answered or
+   * has been kept waiting. This tells the host not to do so yet.
+   */
+  std::function<void(Clock::time_point until)> deferTimeout{};
 };
 
 /**
@@ -28,14 +37,12 @@ class TimeMeter {
   /** Gives the present stint, or nothing if that is just changing. */
   using Source = std::function<std::optional<Stint>()>;
 
-  TimeMeter(Supervisor& supervisor, Context& context, Source source);
+  TimeMeter(LimitedContext& context, kj::Timer& timer, unsigned cores, Source source);
 
   /** Makes it notice a new stint at once. */
   void look();
   /** The context has used another tick of CPU time, its own or the supervisor's. */
   void onCpuTick();
-  /** For a host, by whose clock the call is overdue. False if it has time left, and is stopped when that is up. */
-  bool checkDeadline();
 
  private:
   /** Running totals for the context and its workers. */
@@ -63,13 +70,12 @@ class TimeMeter {
   void checkBlock();
   /** `isRunningNow` says that no wait for a core is missing from the kernel's sum. */
   void checkWall(bool isRunningNow);
-  void stop(Reason reason, const std::string& what, const char* option, const char* key);
+  void stop(Reason reason, Limit limit, const std::string& what);
 
-  Context& context_;
+  LimitedContext& context_;
   Source source_;
   unsigned cores_;
   std::optional<Stint> stint_;
-  Clock::time_point noticedAt_;
   Readings atStart_;
   Duration mostCollecting_{};
   uint64_t turn_ = 0;

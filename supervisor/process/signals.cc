@@ -53,7 +53,7 @@ int openSignals() {
 Signals::Signals(kj::UnixEventPort& events)
     : fd_(openSignals()),
       observer_(events, fd_, kj::UnixEventPort::FdObserver::OBSERVE_READ),
-      task_(listen().eagerlyEvaluate([](kj::Exception&& failure) { abortOnFailure(kj::mv(failure)); })) {}
+      task_(mustSucceed(listen())) {}
 
 kj::Promise<void> Signals::listen() {
   return observer_.whenBecomesReadable().then([this] {

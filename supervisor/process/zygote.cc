@@ -69,7 +69,7 @@ Zygote::Zygote(kj::UnixEventPort& events, Started started, Listener listener)
       socket_(kj::mv(started.socket)),
       nudge_(events.getTimer(), [this] { nudge(); }),
       observer_(events, socket_, kj::UnixEventPort::FdObserver::OBSERVE_READ),
-      task_(listen().eagerlyEvaluate([](kj::Exception&& failure) { abortOnFailure(kj::mv(failure)); })) {}
+      task_(mustSucceed(listen())) {}
 
 Zygote::~Zygote() {
   if (isDead()) return;

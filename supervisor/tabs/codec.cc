@@ -11,25 +11,12 @@ namespace {
 
 using ipc::toWire;
 
-/** Limits arrive as doubles, and must stay far from overflow as integers. */
-constexpr double kLargestLimit = 1e18;
-
-std::optional<int64_t> decodeLimit(double value, double scale) {
-  require(value >= 0, "it set a limit that is not a positive number");
-  if (value == 0) return std::nullopt;
-  return static_cast<int64_t>(std::min(value * scale, kLargestLimit));
-}
-
-std::optional<Duration> decodeMilliseconds(double value) {
-  return decodeLimit(value, 1e6).transform([](int64_t nanoseconds) { return Duration(nanoseconds); });
-}
-
 std::string labelOf(const Script& script) {
   const std::string name = !script.name.empty() ? script.name : script.path.substr(script.path.rfind('/') + 1);
   return name.empty() ? "a worker" : toLabel(name);
 }
 
-void encode(const Message& message, const std::vector<ipc::PortId>& ports, wire::Message::Builder out) {
+void encode(const QueuedMessage& message, const std::vector<ipc::PortId>& ports, wire::Message::Builder out) {
   if (message.spilled) {
     encode(*message.spilled, out.getClone().initSpilled());
   } else {
@@ -40,7 +27,7 @@ void encode(const Message& message, const std::vector<ipc::PortId>& ports, wire:
   for (unsigned i = 0; i < memory.size(); i++) encode(*message.memory[i], memory[i]);
 }
 
-void encode(const Closed& closed, wire::Outcome::Builder out) {
+void encode(const PeerClosed& closed, wire::Outcome::Builder out) {
   if (!closed.outcome) return;
   out.setReason(toWire(std::string(nameOf(closed.outcome->reason))));
   out.setComplaint(toWire(closed.complaint));
@@ -69,11 +56,6 @@ std::string toLabel(std::string name) {
   return fmt::format("{:.100}", name);
 }
 
-std::string decodeName(capnp::Text::Reader text) {
-  require(text.size() <= ipc::kMaxNameBytes, "it sent a name that is too long");
-  return ipc::toString(text);
-}
-
 std::string decodeKey(capnp::Data::Reader key) {
   require(key.size() <= 64, "it sent a key that is too long");
   return std::string(asText(key));
@@ -84,16 +66,16 @@ Script decode(wire::Script::Reader script) {
   Script decoded{.path = decodeName(script.getPath()),
                  .url = decodeName(script.getUrl()),
                  .name = decodeName(script.getName()),
-                 .format = static_cast<Format>(script.getFormat())};
+                 .format = script.getFormat()};
   decoded.label = labelOf(decoded);
   return decoded;
 }
 
 Limits decode(wire::Limits::Reader limits) {
-  return {.cpu = decodeMilliseconds(limits.getCpuMs()),
-          .wall = decodeMilliseconds(limits.getWallMs()),
-          .block = decodeMilliseconds(limits.getBlockMs()),
-          .memory = decodeLimit(limits.getMemoryMb(), kMiB)};
+  const ipc::LimitValues values = ipc::readLimits(limits);
+  require(std::ranges::all_of(values, [](double value) { return value >= 0; }),
+          "it set a limit that is not a positive number");
+  return Limits::of(values);
 }
 
 Narrowing decode(wire::Narrowing::Reader permissions) {
@@ -148,10 +130,10 @@ void encode(const Code& code, wire::Code::Builder out) {
     auto file = out.initFile();
     file.setPath(toWire(code->path));
     file.setSource(toWire(asBytes(code->source)));
-    file.setPackageFormat(static_cast<wire::Format>(code->packageFormat));
+    file.setPackageFormat(code->packageFormat);
   } else {
     auto failure = out.initFailure();
-    failure.setKind(static_cast<wire::Code::Fault>(code.error().kind));
+    failure.setKind(code.error().kind);
     failure.setMessage(toWire(code.error().message));
   }
 }
@@ -162,11 +144,11 @@ void encode(const Region& region, wire::Memory::Builder out) {
 }
 
 void encode(const Taken& taken, wire::Entry::Builder out) {
-  if (const auto* message = std::get_if<std::shared_ptr<const Message>>(&taken.entry)) {
+  if (const auto* message = std::get_if<std::shared_ptr<const QueuedMessage>>(&taken.entry)) {
     encode(**message, taken.ports, out.initMessage());
   } else if (const auto* lane = std::get_if<Lane>(&taken.entry)) {
     encode(*lane->region, out.initLane());
-  } else if (const auto* closed = std::get_if<Closed>(&taken.entry)) {
+  } else if (const auto* closed = std::get_if<PeerClosed>(&taken.entry)) {
     encode(*closed, out.initClosed());
   } else {
     out.setLaneEnd();
@@ -179,25 +161,18 @@ void encodeJob(Context& context, const Code& code, wire::Job::Builder out) {
   described.setPath(toWire(script.path));
   described.setUrl(toWire(script.url));
   described.setName(toWire(script.name));
-  described.setFormat(static_cast<wire::Format>(script.format));
+  described.setFormat(script.format);
   if (!script.path.empty()) encode(code, out.initCode());
 
-  const Tab::Spec& spec = context.tab().spec;
-  if (const Embedding* embedding = context.embedding()) {
-    out.setRole(embedding->isTemplate() ? wire::Role::TEMPLATE : wire::Role::SANDBOX);
-  } else {
-    out.setRole(context.isTab() ? wire::Role::TAB : wire::Role::WORKER);
-  }
+  const Tab::Spec& spec = context.tab().spec();
   out.setCwd(toWire(spec.cwd));
   auto args = out.initArgs(spec.args.size());
   for (unsigned i = 0; i < args.size(); i++) args.set(i, toWire(spec.args[i]));
   if (spec.isHosted) encodeLocale(*spec.permissions, out);
-  out.setCores(context.tab().supervisor.cores);
+  out.setCores(context.tab().supervisor().cores());
   out.setColorOut(spec.colorOut);
   out.setColorErr(spec.colorErr);
-  out.setIsTraced(context.track() != nullptr);
-  out.setIsInspected(context.target() != nullptr);
-  out.setWaitsForDebugger(context.isPaused());
+  if (const DebugHooks* hooks = context.debugHooks()) hooks->completeJob(out);
 }
 
 size_t wireBytesOf(const Code& code) {
@@ -205,7 +180,7 @@ size_t wireBytesOf(const Code& code) {
 }
 
 size_t wireBytesOf(const Taken& taken) {
-  const auto* message = std::get_if<std::shared_ptr<const Message>>(&taken.entry);
+  const auto* message = std::get_if<std::shared_ptr<const QueuedMessage>>(&taken.entry);
   return 96 + (message != nullptr ? (*message)->clone.size() : 0);
 }
 

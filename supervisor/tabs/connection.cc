@@ -6,28 +6,26 @@
 #include "ipc/context/socket_stream.h"
 #include "supervisor/base/violation.h"
 #include "supervisor/services/rpc/guard.h"
-#include "supervisor/tabs/context.h"
 #include "supervisor/tabs/context_service.h"
+#include "supervisor/tabs/tab.h"
 
 namespace bulkhead {
 
 /** After this many, other contexts get their turn. */
 constexpr unsigned kCallsInOneTurn = 128;
 
-static_assert(Connection::kOwnerPort == wire::OWNER_PORT);
-
 class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
  public:
-  Impl(kj::UnixEventPort& events, int socket, Context& context)
-      : SocketStream(socket, *this, {.maxMessageBytes = ipc::kMaxCallBytes, .acceptDescriptors = false}),
+  Impl(kj::UnixEventPort& events, const Process& process, Context& context)
+      : SocketStream(process.socket(), *this, {.maxMessageBytes = ipc::kMaxCallBytes, .acceptDescriptors = false}),
         timer_(events.getTimer()),
-        observer_(events, socket, kj::UnixEventPort::FdObserver::OBSERVE_READ_WRITE),
+        observer_(events, process.socket(), kj::UnixEventPort::FdObserver::OBSERVE_READ_WRITE),
         context_(context),
         network_(static_cast<SocketStream&>(*this), capnp::rpc::twoparty::Side::SERVER,
                  {.traversalLimitInWords = 2 * ipc::kMaxReplyBytes / sizeof(capnp::word)}),
-        rpc_(
-            capnp::makeRpcServer(network_, kj::heap<ContextService>(context, static_cast<SocketStream&>(*this), traffic,
-                                                                    [this](const char* fault) { ended(fault); }))) {}
+        rpc_(capnp::makeRpcServer(
+            network_, kj::heap<ContextService>(context, process.pid(), static_cast<SocketStream&>(*this), traffic,
+                                               [this](const char* fault) { ended(fault); }))) {}
 
   ~Impl() noexcept override { ended_ = true; }
 
@@ -105,8 +103,8 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
   capnp::RpcSystem<capnp::rpc::twoparty::VatId> rpc_;
 };
 
-Connection::Connection(kj::UnixEventPort& events, int socket, Context& context)
-    : impl_(std::make_unique<Impl>(events, socket, context)) {}
+Connection::Connection(const Process& process, Context& context)
+    : impl_(std::make_unique<Impl>(context.tab().resources().events, process, context)) {}
 
 Connection::~Connection() = default;
 

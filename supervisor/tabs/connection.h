@@ -1,6 +1,6 @@
 #pragma once
 
-#include <kj/async-unix.h>
+#include <kj/common.h>
 
 #include <memory>
 
@@ -10,13 +10,12 @@
 namespace bulkhead {
 
 class Context;
+class Process;
 
 /** Serves supervisor.capnp to one context, and calls its `onDisconnect` once when that is over. */
 class Connection {
  public:
-  static constexpr ipc::PortId kOwnerPort = 0;
-
-  Connection(kj::UnixEventPort& events, int socket, Context& context);
+  Connection(const Process& process, Context& context);
   ~Connection();
   KJ_DISALLOW_COPY_AND_MOVE(Connection);
 

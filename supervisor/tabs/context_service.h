@@ -9,15 +9,18 @@
 
 namespace bulkhead {
 
-class DebuggingService;
+class Context;
 class FileService;
 class LongSource;
 class NetworkService;
 
-/** Checks and decodes the calls of one context. What they mean is up to Context and PortTable. */
+/**
+ * Checks and decodes the calls of one context. What they mean is up to Context and PortTable.
+ * Those for ports and shared memory are in context_service_ports.cc.
+ */
 class ContextService final : public wire::Supervisor::Server {
  public:
-  ContextService(Context& context, ipc::SocketStream& stream, Traffic& traffic,
+  ContextService(Context& context, pid_t pid, ipc::SocketStream& stream, Traffic& traffic,
                  std::function<void(const char*)> onFault);
   ~ContextService();
 
@@ -63,9 +66,6 @@ class ContextService final : public wire::Supervisor::Server {
   /** Cuts a long source short, and keeps the rest for `readMoreCode`. Returns how many bytes that is. */
   size_t holdBack(Code& code);
 
-  /** What a template has that its forks could not share. Empty if there is nothing. */
-  std::string_view heldByTemplate();
-
   /** Null, with the error in `answer`, if the machine has none to give. */
   std::shared_ptr<Region> createRegion(uint64_t bytes, Region::Use use, wire::Opened::Builder answer);
   void sendRegion(const std::shared_ptr<Region>& region, wire::Opened::Builder answer);
@@ -77,7 +77,7 @@ class ContextService final : public wire::Supervisor::Server {
   /** Made on first use. */
   std::unique_ptr<NetworkService> network_;
   std::unique_ptr<FileService> files_;
-  std::unique_ptr<DebuggingService> debugging_;
+  kj::Own<capnp::Capability::Server> debugging_;
   std::unique_ptr<LongSource> longSource_;
   bool faulted_ = false;
   bool hasJob_ = false;

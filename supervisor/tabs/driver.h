@@ -1,41 +1,41 @@
 #pragma once
 
-#include <array>
-
+#include "ipc/context/supervisor.capnp.h"
+#include "supervisor/limits/footprint.h"
 #include "supervisor/limits/time_meter.h"
 #include "supervisor/process/zygote.h"
 
 namespace bulkhead {
 
+class Caller;
 class Context;
 
-/** What makes a tab the sandbox of a host program, in place of a script. It outlives the tab. */
-class Embedding {
+/**
+ * What gives a context its process and its work. This class is the usual case: a fork of the zygote, which runs a
+ * script. A host program's sandbox overrides it, and that is all that the tabs know of embedding.
+ */
+class Driver {
  public:
-  virtual ~Embedding() = default;
+  virtual ~Driver() = default;
 
-  virtual bool isTemplate() const = 0;
+  virtual kj::Promise<Forked> takeProcess(Context& context);
+  virtual Lineage lineage() const { return {}; }
+  /** The context has its process. */
+  virtual void onRunning() {}
+  /** Says in the answer to `ready` what the context is to be. */
+  virtual void completeJob(const Context& context, Caller& caller, uint64_t receipt,
+                           wire::Supervisor::ReadyResults::Builder answer);
+  virtual std::optional<Stint> presentStint(const Context& context) const;
 
-  /** For the tab's own context. */
-  virtual kj::Promise<Forked> takeProcess() = 0;
-  /** About how much of that process's memory is its template's. */
-  virtual int64_t inheritedBytes() const = 0;
-  /** Once: that process's end of the channel to the host, as the memory and the doorbell. */
-  virtual std::array<kj::AutoCloseFd, 2> takeChannel() = 0;
+  // These serve calls that are a violation for a script to make.
 
-  /** For each context of the tab. */
-  virtual void onRunning(Context& context) = 0;
-  virtual std::optional<Stint> presentCall() const = 0;
+  virtual void haltWorkers();
+  /** Throws std::system_error. */
+  virtual void freeze(Context& context, Caller& caller, uint64_t receipt, wire::Handed::Builder answer);
 
-  /** Halts the workers, or lets them go on. */
-  virtual void setResting(bool resting) = 0;
-  virtual bool isResting() const = 0;
-
-  /** Returns a template's end of the socket on which it is to serve forks. Throws std::system_error. */
-  virtual kj::AutoCloseFd beginFreezing() = 0;
-  virtual bool isFreezing() const = 0;
-  /** It has hung up after `beginFreezing`, and is no context any more. */
-  virtual void onFrozen(std::unique_ptr<Process> process) = 0;
+  /** Whether the process is to live on once it has hung up. It is then given to `keep`. */
+  virtual bool keepsProcess() const { return false; }
+  virtual void keep(std::unique_ptr<Process> /*process*/) {}
 };
 
 }  // namespace bulkhead

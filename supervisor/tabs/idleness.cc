@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "supervisor/tabs/tab.h"
+#include "supervisor/tabs/context.h"
 
 namespace bulkhead {
 namespace {
@@ -87,7 +87,7 @@ bool Idleness::addSleepers(Sleepers& sleepers) {
     if (worker == &root) continue;
     if (!sleeps(*worker)) return false;
     // An owner may be awaiting the end of this worker, which brings us back here.
-    if (worker->hasWallLimit() && anyAwaits) return false;
+    if (worker->limits().time(Limit::kWall) && anyAwaits) return false;
     anyAwaits = anyAwaits || worker->process()->vitals().awaiting != 0;
   }
   return true;

@@ -2,9 +2,11 @@
 
 #include <sched.h>
 
+#include <ranges>
+
 #include "supervisor/process/huge_pages.h"
 #include "supervisor/process/procfs.h"
-#include "supervisor/tabs/tab.h"
+#include "supervisor/tabs/context.h"
 
 namespace bulkhead {
 namespace {
@@ -17,25 +19,46 @@ unsigned countCores() {
 }  // namespace
 
 Supervisor::Supervisor(SupervisorLoop& events, const std::filesystem::path& workerProgram)
-    : events(events),
-      signals(events),
-      descriptorsLeft(std::make_shared<size_t>(raiseDescriptorLimit() / 2)),
-      spares(events, {.start = [workerProgram] { return Zygote::start(workerProgram); },
-                      .complaintIfBroken = workerProgram.native() + " does not work here",
-                      .onManyForks = [this](pid_t zygote) { onManyForks(zygote); }}),
-      cores(countCores()),
-      ceiling(timer(), std::make_shared<Account>(), readMachineBytes() / 4 * 3,
-              "all tabs together neared the machine's memory, and it was the largest; --jobs runs fewer at once",
-              [this] {
-                std::vector<Context*> contexts;
-                for (Tab* tab : tabs) contexts.append_range(tab->root().family());
-                return contexts;
-              }) {
-  signals.onSuspend = [this](bool suspended) {
-    for (const auto& [id, context] : contexts) {
+    : events_(events),
+      signals_(events),
+      timeshare_(timer()),
+      descriptorsLeft_(std::make_shared<size_t>(raiseDescriptorLimit() / 2)),
+      spares_(events, {.start = [workerProgram] { return Zygote::start(workerProgram); },
+                       .complaintIfBroken = workerProgram.native() + " does not work here",
+                       .onManyForks = [this](pid_t zygote) { onManyForks(zygote); }}),
+      cores_(countCores()),
+      ceiling_(timer(), std::make_shared<Account>(), readMachineBytes() / 4 * 3,
+               "all tabs together neared the machine's memory, and it was the largest; --jobs runs fewer at once",
+               [this] { return std::vector<LimitedContext*>(std::from_range, contexts_ | std::views::values); }) {
+  signals_.onSuspend = [this](bool suspended) {
+    for (const auto& [id, context] : contexts_) {
       if (Process* process = context->process()) process->setHalted(Halt::kSuspended, suspended);
     }
   };
+}
+
+uint64_t Supervisor::enrol(Context& context) {
+  tabs_ += context.isTab() ? 1 : 0;
+  contexts_[++lastContextId_] = &context;
+  return lastContextId_;
+}
+
+void Supervisor::dismiss(uint64_t id) {
+  if (const auto gone = contexts_.extract(id); gone && gone.mapped()->isTab()) tabs_--;
+}
+
+Context* Supervisor::find(uint64_t id) const {
+  const auto found = contexts_.find(id);
+  return found != contexts_.end() ? found->second : nullptr;
+}
+
+std::shared_ptr<DescriptorQuota> Supervisor::newDescriptorQuota() const {
+  return std::make_shared<DescriptorQuota>(descriptorsLeft_);
+}
+
+int64_t Supervisor::shareOfLeftovers() const {
+  const int64_t room = ceiling_.bytes() / 6;
+  return leftovers_->used() > room ? room / static_cast<int64_t>(std::max<size_t>(tabs_, 1)) : room;
 }
 
 void Supervisor::onManyForks(pid_t zygote) {
@@ -44,9 +67,9 @@ void Supervisor::onManyForks(pid_t zygote) {
     cacheEngineInHugePages(zygote);
     return true;
   };
-  tasks_.add(ThreadPool::Queue(pool).run(cache).ignoreResult());
+  tasks_.add(ThreadPool::Queue(pool_).run(cache).ignoreResult());
 }
 
-Supervisor::~Supervisor() { spares.killAll(); }
+Supervisor::~Supervisor() { spares_.killAll(); }
 
 }  // namespace bulkhead

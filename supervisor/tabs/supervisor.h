@@ -1,28 +1,52 @@
 #pragma once
 
 #include <map>
-#include <unordered_set>
 
 #include "supervisor/base/loop.h"
 #include "supervisor/base/thread_pool.h"
 #include "supervisor/base/timeshare.h"
-#include "supervisor/front/monitor/monitor.h"
 #include "supervisor/limits/fairness.h"
 #include "supervisor/limits/memory_limit.h"
 #include "supervisor/process/signals.h"
 #include "supervisor/process/spares.h"
+#include "supervisor/services/ports/region.h"
 
 namespace bulkhead {
 
-class Tab;
+class Context;
 
-/** What all tabs share. It outlives them. */
+/** Owns what all tabs share, and knows every context. It outlives them. */
 class Supervisor final : kj::TaskSet::ErrorHandler {
  public:
   /** Throws std::system_error. */
   Supervisor(SupervisorLoop& events, const std::filesystem::path& workerProgram);
   ~Supervisor();
   KJ_DISALLOW_COPY_AND_MOVE(Supervisor);
+
+  SupervisorLoop& events() { return events_; }
+  kj::Timer& timer() { return events_.getTimer(); }
+  unsigned cores() const { return cores_; }
+  Signals& signals() { return signals_; }
+  Spares& spares() { return spares_; }
+  ThreadPool& pool() { return pool_; }
+  Timeshare& timeshare() { return timeshare_; }
+  RecentRunners& runners() { return runners_; }
+  /** Keeps all tabs together below the machine's memory. */
+  MemoryLimit& ceiling() { return ceiling_; }
+
+  /** Returns the context's id, which counts from 1 and is never used again. */
+  uint64_t enrol(Context& context);
+  void dismiss(uint64_t id);
+  /** Null once it has ended. */
+  Context* find(uint64_t id) const;
+  const std::map<uint64_t, Context*>& contexts() const { return contexts_; }
+
+  ipc::MemoryId newMemoryId() { return ++lastMemoryId_; }
+  std::shared_ptr<DescriptorQuota> newDescriptorQuota() const;
+  /** For what a tab's ended contexts leave. It has room of its own, so that it never gets another tab stopped. */
+  std::shared_ptr<Account> newLeftoversAccount() const { return std::make_shared<Account>(leftovers_); }
+  /** How much each such account may hold at present. */
+  int64_t shareOfLeftovers() const;
 
   /** Destroys an object once the code that is running, which may be the object's own, has returned. */
   template <typename T>
@@ -33,33 +57,26 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   /** A zygote or a template has been asked for many. */
   void onManyForks(pid_t zygote);
 
-  kj::Timer& timer() { return events.getTimer(); }
-
-  SupervisorLoop& events;
-  Signals signals;
-  Timeshare timeshare{timer()};
-  RecentRunners runners;
-  /** How many descriptors shared memory may still take, over all tabs. */
-  std::shared_ptr<size_t> descriptorsLeft;
-  Spares spares;
-  const unsigned cores;
-  std::unordered_set<Tab*> tabs;
-  /** By id, from their making until they have ended. */
-  std::map<uint64_t, Context*> contexts;
-  /** Keeps all tabs together below the machine's memory. */
-  MemoryLimit ceiling;
-  /** What ended contexts have left. It has room of its own, so that it never gets another tab stopped. */
-  std::shared_ptr<Account> leftovers = std::make_shared<Account>();
-  uint64_t lastMemoryId = 0;
-  uint64_t lastContextId = 0;
-  ThreadPool pool;
-
  private:
   void taskFailed(kj::Exception&& failure) override { abortOnFailure(kj::mv(failure)); }
 
+  SupervisorLoop& events_;
+  Signals signals_;
+  Timeshare timeshare_;
+  RecentRunners runners_;
+  /** How many descriptors shared memory, files and sockets may still take, over all tabs. */
+  std::shared_ptr<size_t> descriptorsLeft_;
+  Spares spares_;
+  unsigned cores_;
+  std::map<uint64_t, Context*> contexts_;
+  size_t tabs_ = 0;
+  MemoryLimit ceiling_;
+  std::shared_ptr<Account> leftovers_ = std::make_shared<Account>();
+  uint64_t lastMemoryId_ = 0;
+  uint64_t lastContextId_ = 0;
+  ThreadPool pool_;
   bool hasCachedEngine_ = false;
   kj::TaskSet tasks_{*this};
-  Monitor monitor_{*this};
 };
 
 }  // namespace bulkhead

@@ -12,51 +12,90 @@ using namespace std::chrono_literals;
 constexpr auto kAuditDelay = 50ms;
 /** By then a stopped context has let go of the buffers that it held, and only its messages are left. */
 constexpr auto kLeftoversDelay = 10ms;
+/** A context that holds no more is not asked to collect for the sake of their descriptors. */
+constexpr size_t kFewRegions = 8;
 /** An exact measurement takes about a tenth of a millisecond, and nothing else runs meanwhile. */
 constexpr auto kAuditSlice = 1ms;
 
 }  // namespace
 
-Tab::Tab(Supervisor& supervisor, Spec tabSpec, OutputSink& sink, std::function<void(const Outcome&)> onEnd)
-    : supervisor(supervisor),
-      spec(std::move(tabSpec)),
-      switchboard(spec.origin->topics, supervisor.timeshare.chores()),
-      output(supervisor.timer(), sink, spec.output, [this] { root_->stop(Reason::kOutput, outputComplaint()); }),
-      idleness(supervisor.timer(), spec.origin, [this]() -> Context& { return *root_; }),
-      fairness(supervisor.timer(), supervisor.cores, supervisor.runners),
-      descriptors(std::make_shared<DescriptorQuota>(supervisor.descriptorsLeft)),
-      leftovers(std::make_shared<Account>(supervisor.leftovers)),
-      disk(supervisor.pool),
-      lookups(supervisor.pool),
+Tab::Tab(Supervisor& supervisor, Spec spec, OutputSink& sink, std::function<void(const Outcome&)> onEnd)
+    : supervisor_(supervisor),
+      spec_(std::move(spec)),
+      resources_{.events = supervisor.events(),
+                 .cwd = spec_.cwd,
+                 .isHosted = spec_.isHosted,
+                 .debuggerPort = spec_.debuggerPort,
+                 .disk = ThreadPool::Queue(supervisor.pool()),
+                 .lookups = ThreadPool::Queue(supervisor.pool()),
+                 .descriptors = supervisor.newDescriptorQuota(),
+                 .writeQuota = std::make_shared<files::WriteQuota>(spec_.limits.amount(Limit::kWrite))},
+      switchboard_(spec_.origin->topics, supervisor.timeshare().chores()),
+      output_(supervisor.timer(), sink,
+              {.wholeLines = spec_.wholeLines, .maxBytes = spec_.limits.amount(Limit::kOutput)},
+              [this] { root_->stop(Reason::kOutput, outputComplaint()); }),
+      idleness_(supervisor.timer(), spec_.origin, [this]() -> Context& { return *root_; }),
+      fairness_(supervisor.timer(), supervisor.cores(), supervisor.runners()),
+      leftovers_(supervisor.newLeftoversAccount()),
       audit_(supervisor.timer(), [this] { audit(); }),
       checkLeftovers_(supervisor.timer(), [this] { checkLeftovers(); }),
-      root_(std::make_unique<Context>(*this, nullptr, spec.script, spec.limits, spec.permissions, std::move(onEnd))),
-      compiled(root_->memory().account(), root_->memory().tightestLimit().bytes() / 8) {
-  leftovers->onGrowth = [this](int64_t /*movedBytes*/) { checkLeftovers_.setIn(kLeftoversDelay); };
-  supervisor.tabs.insert(this);
+      root_(std::make_unique<Context>(*this, nullptr, spec_.script, spec_.limits, spec_.permissions, std::move(onEnd))),
+      compiled_(root_->memory().account(), root_->memory().tightestLimit().bytes() / 8) {
+  leftovers_->onGrowth = [this](int64_t /*movedBytes*/) { checkLeftovers_.setIn(kLeftoversDelay); };
   root_->start(nullptr);
 }
 
-Tab::~Tab() {
-  supervisor.tabs.erase(this);
-  for (const Context* member : root_->family()) supervisor.contexts.erase(member->id());
-  leftovers->onGrowth = nullptr;
+Tab::~Tab() { leftovers_->onGrowth = nullptr; }
+
+void Tab::onMade() {
+  contexts_++;
+  liveContexts_++;
+}
+
+void Tab::onRunning(Context& context) {
+  if (isResting_ && !context.isTab()) context.process()->setHalted(Halt::kResting, true);
+  audit_.setIn(kAuditDelay);
+}
+
+void Tab::onCpuTick(Context& context) {
+  if (const auto status = context.memory().sample()) fairness_.onCpuTick(*context.process(), *status, context.isTab());
+  audit_.setIn(kAuditDelay);
+}
+
+void Tab::onStopping(Context& context) {
+  liveContexts_--;
+  if (Process* process = context.process()) fairness_.forget(*process);
+  context.memory().retire(leftovers_);
 }
 
 std::string Tab::refusalOfWorker() const {
   // Those on their way out get room of their own, since terminate() must free a place at once.
-  const size_t most = spec.maxContexts.value_or(SIZE_MAX / 4);
-  if (liveContexts < most && contexts < (2 * most) + 1024) return "";
-  return fmt::format("the tab already has {} contexts; {} changes this limit", most,
-                     spec.isHosted ? "limits.contexts" : "--max-contexts");
+  const auto most = static_cast<size_t>(spec_.limits.amount(Limit::kContexts).value_or(INT64_MAX / 4));
+  if (liveContexts_ < most && contexts_ < (2 * most) + 1024) return "";
+  return root_->blame(Limit::kContexts, fmt::format("the tab already has {} contexts", most));
+}
+
+void Tab::setResting(bool resting) {
+  if (std::exchange(isResting_, resting) == resting) return;
+  for (const Context* member : root_->family()) {
+    if (!member->isTab() && member->isRunning()) member->process()->setHalted(Halt::kResting, resting);
+  }
+}
+
+std::shared_ptr<Region> Tab::makeRegion(size_t bytes, Region::Use use, const std::shared_ptr<Account>& payer) {
+  if (resources_.descriptors->wantsCollection()) {
+    for (Context* member : root_->family()) {
+      if (member->isRunning() && member->portTable().regionCount() > kFewRegions) member->memory().askToCollect();
+    }
+  }
+  return std::make_shared<Region>(supervisor_.newMemoryId(), bytes, use, payer, resources_.descriptors,
+                                  switchboard_.chores());
 }
 
 std::string Tab::outputComplaint() const {
-  return fmt::format("it printed more than {}; {} changes this limit", formatSize(*spec.output.maxBytes),
-                     spec.isHosted ? "limits.outputBytes" : "--max-output");
+  const int64_t most = spec_.limits.amount(Limit::kOutput).value_or(0);
+  return root_->blame(Limit::kOutput, fmt::format("it printed more than {}", formatSize(most)));
 }
-
-void Tab::auditSoon() { audit_.setIn(kAuditDelay); }
 
 void Tab::audit() {
   const auto end = Clock::now() + kAuditSlice;
@@ -68,14 +107,11 @@ void Tab::audit() {
 }
 
 void Tab::checkLeftovers() {
-  // When all tabs together have left much, each gets no more than its share of that.
-  const int64_t room = supervisor.ceiling.bytes() / 6;
-  const int64_t share = supervisor.leftovers->used() > room ? room / std::ssize(supervisor.tabs) : room;
-  const int64_t limit = std::min(spec.limits.memory.value_or(share), share);
-  if (leftovers->used() <= limit + MemoryLimit::slackFor(limit)) return;
-  root_->stop(Reason::kMemory,
-              fmt::format("its ended workers left more than {} of unread messages; {} changes this limit",
-                          formatSize(limit), root_->nameOfLimit("--memory", "limits.memoryMb")));
+  const int64_t share = supervisor_.shareOfLeftovers();
+  const int64_t limit = std::min(spec_.limits.amount(Limit::kMemory).value_or(share), share);
+  if (leftovers_->used() <= limit + MemoryLimit::slackFor(limit)) return;
+  const std::string what = fmt::format("its ended workers left more than {} of unread messages", formatSize(limit));
+  root_->stop(Reason::kMemory, root_->blame(Limit::kMemory, what));
 }
 
 }  // namespace bulkhead

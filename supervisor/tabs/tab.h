@@ -1,19 +1,15 @@
 #pragma once
 
-#include "supervisor/base/thread_pool.h"
 #include "supervisor/limits/fairness.h"
-#include "supervisor/limits/pause_clock.h"
-#include "supervisor/services/files/scope.h"
 #include "supervisor/services/imports/code_cache.h"
+#include "supervisor/services/rpc/tab_resources.h"
 #include "supervisor/tabs/context.h"
-#include "supervisor/tabs/driver.h"
 #include "supervisor/tabs/idleness.h"
+#include "supervisor/tabs/pause_clock.h"
 
 namespace bulkhead {
 
-class Inspector;
 class Supervisor;
-class Tracer;
 
 /** A context that the user started, with its workers and all that they share. */
 class Tab {
@@ -21,11 +17,10 @@ class Tab {
   struct Spec {
     Script script{};
     Limits limits{};
-    std::optional<size_t> maxContexts{};
-    Output::Options output{};
     std::shared_ptr<const Permissions> permissions{};
-    std::optional<int64_t> maxWrite{};
     files::Stdin input{};
+    /** Holds a line of output back until it is complete. */
+    bool wholeLines = false;
     std::shared_ptr<Origin> origin = std::make_shared<Origin>();
     std::string cwd{};
     std::vector<std::string> args{};
@@ -33,11 +28,11 @@ class Tab {
     bool colorErr = false;
     /** A host program has asked for it, and so knows its limits by other names than the command line's. */
     bool isHosted = false;
-    /** Set for a sandbox, which has no script. */
-    Embedding* embedding = nullptr;
-    /** Null without `--trace` and `--inspect`. */
-    Tracer* tracer = nullptr;
-    Inspector* inspector = nullptr;
+    /** For the tab's own context, if that is to run no script. It outlives the tab. */
+    Driver* driver = nullptr;
+    /** Both are unset without `--trace` and `--inspect`. */
+    std::function<std::unique_ptr<DebugHooks>(Context&)> debug{};
+    std::optional<uint16_t> debuggerPort{};
   };
 
   /** `onEnd` is called when all its processes are gone and all its output is with the sink. */
@@ -45,48 +40,62 @@ class Tab {
   ~Tab();
   KJ_DISALLOW_COPY_AND_MOVE(Tab);
 
+  Supervisor& supervisor() const { return supervisor_; }
+  const Spec& spec() const { return spec_; }
   Context& root() { return *root_; }
+  TabResources& resources() { return resources_; }
+  Switchboard& switchboard() { return switchboard_; }
+  Output& output() { return output_; }
+  Idleness& idleness() { return idleness_; }
+  PauseClock& pauses() { return pauses_; }
+  CodeCache& compiled() { return compiled_; }
 
+  // Each context reports its life, in this order.
+
+  void onMade();
+  void onRunning(Context& context);
+  void onCpuTick(Context& context);
+  void onStopping(Context& context);
+  void onEnded() { contexts_--; }
+
+  /** Without those that are on their way out. */
+  size_t liveContexts() const { return liveContexts_; }
+  bool hasWorkers() const { return contexts_ > 1; }
   /** Why there is no room for one more context, or nothing if there is. */
   std::string refusalOfWorker() const;
+  /** Halts its workers, later ones included, or lets them go on. */
+  void setResting(bool resting);
+  bool isResting() const { return isResting_; }
 
+  /** Throws std::runtime_error if the machine or the tab's share of it has run out. */
+  std::shared_ptr<Region> makeRegion(size_t bytes, Region::Use use, const std::shared_ptr<Account>& payer);
+  /** The CPU time of its work on the supervisor's other threads. */
+  Duration poolTime() const { return resources_.disk.spent() + resources_.lookups.spent(); }
   std::string outputComplaint() const;
 
-  /** Has the contexts that ran measured exactly, in a while. */
-  void auditSoon();
-
-  Supervisor& supervisor;
-  const Spec spec;
-  Switchboard switchboard;
-  Output output;
-  Idleness idleness;
-  Fairness fairness;
-  PauseClock pauses;
-  std::shared_ptr<DescriptorQuota> descriptors;
-  /** What ended contexts have left behind, which is the messages that nobody has read yet. */
-  std::shared_ptr<Account> leftovers;
-  /** Apart, so that a slow name server does not hold up the tab's own files. */
-  ThreadPool::Queue disk;
-  ThreadPool::Queue lookups;
-  std::shared_ptr<files::WriteQuota> writeQuota = std::make_shared<files::WriteQuota>(spec.maxWrite);
-  /** How many of `ipc::kMaxOpenFiles` and `ipc::kMaxSockets` its contexts hold. */
-  std::shared_ptr<size_t> openFiles = std::make_shared<size_t>();
-  std::shared_ptr<size_t> socketPlaces = std::make_shared<size_t>();
-  /** With and without those that are on their way out. */
-  size_t contexts = 0;
-  size_t liveContexts = 0;
-
  private:
+  /** Measures exactly the contexts that have run. */
   void audit();
   void checkLeftovers();
 
+  Supervisor& supervisor_;
+  const Spec spec_;
+  TabResources resources_;
+  Switchboard switchboard_;
+  Output output_;
+  Idleness idleness_;
+  Fairness fairness_;
+  PauseClock pauses_;
+  /** What ended contexts have left behind, which is the messages that nobody has read yet. */
+  std::shared_ptr<Account> leftovers_;
+  size_t contexts_ = 0;
+  size_t liveContexts_ = 0;
+  bool isResting_ = false;
   Alarm audit_;
   Alarm checkLeftovers_;
   std::unique_ptr<Context> root_;
-
- public:
   /** The root pays for it. */
-  CodeCache compiled;
+  CodeCache compiled_;
 };
 
 }  // namespace bulkhead

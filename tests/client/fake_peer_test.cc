@@ -171,8 +171,8 @@ TEST(FakeSupervisor, TheBoardTellsOfEachCall) {
   auto result = pair.call({.cpuMs = 1.5, .wallMs = kUnlimited});
   EXPECT_EQ(slot.serial, 1);
   EXPECT_GE(slot.startedAt, before);
-  EXPECT_EQ(slot.cpuLimit, 1'500'000);
-  EXPECT_EQ(slot.wallLimit, 0);
+  EXPECT_EQ(slot[ipc::Limit::kCpu].limit, 1'500'000);
+  EXPECT_EQ(slot[ipc::Limit::kWall].limit, 0);
   pair.peer.send({.kind = Frame::kResult, .value = kNoArguments});
   result.get();
   EXPECT_EQ(slot.serial, 2);
@@ -190,11 +190,12 @@ TEST(HostileSandbox, ItGetsNoMoreCreditForSpinningThanItsHostHasKeptItWaiting) {
                     .name = "slow",
                     .value = kNoArguments});
     pair.peer.await(Frame::kHostReturn);
-    return std::pair<int64_t, int64_t>(pair.peer.slot().cpuLimit / 1000, pair.peer.slot().blockLimit / 1000);
+    return std::pair<int64_t, int64_t>(pair.peer.slot()[ipc::Limit::kCpu].credit / 1000,
+                                       pair.peer.slot()[ipc::Limit::kBlock].credit / 1000);
   };
-  EXPECT_EQ(claim(0), std::pair(1000L, 1000L));
-  EXPECT_EQ(claim(0), std::pair(1100L, 1100L));
-  EXPECT_EQ(claim(Frame::kIsNewTurn), std::pair(1200L, 1000L));
+  EXPECT_EQ(claim(0), std::pair(0L, 0L));
+  EXPECT_EQ(claim(0), std::pair(100L, 100L));
+  EXPECT_EQ(claim(Frame::kIsNewTurn), std::pair(200L, 0L));
 }
 
 TEST(FakeSupervisor, WhatCameWhileTheHostWasBusyCounts) {

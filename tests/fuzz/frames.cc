@@ -84,7 +84,7 @@ class Receiver final : ipc::SocketStream::Waker, ipc::SocketStream {
       const auto spawn = content.getAs<Spawn>();
       expect(!decode(spawn.getScript()).label.contains('\n'), "a worker's name breaks its stop line");
       const Limits limits = decode(spawn.getLimits());
-      expect(limits.cpu.value_or(Duration()).count() >= 0 && limits.memory.value_or(0) >= 0, "a limit is negative");
+      expect(std::ranges::min(limits.values()) >= 0, "a limit is negative");
       decode(spawn.getPermissions());
     }
   }

@@ -272,7 +272,7 @@ class World {
   static Item describe(const Entry& entry) {
     if (const auto* lane = std::get_if<Lane>(&entry)) return {.kind = Item::kLane, .memory = {lane->region->id()}};
     if (std::holds_alternative<LaneEnd>(entry)) return {.kind = Item::kLaneEnd};
-    const Message& message = *std::get<std::shared_ptr<const Message>>(entry);
+    const QueuedMessage& message = *std::get<std::shared_ptr<const QueuedMessage>>(entry);
     Item item{.kind = Item::kMessage, .clone = std::string(asText(message.clone))};
     if (message.spilled) item.memory.push_back(message.spilled->id());
     for (const auto& region : message.memory) item.memory.push_back(region->id());
@@ -281,7 +281,7 @@ class World {
 
   void checkTaken(Actor& actor, size_t end, const Taken& taken) {
     auto& queue = model_.ends.at(end).queue;
-    if (std::holds_alternative<Closed>(taken.entry)) {
+    if (std::holds_alternative<PeerClosed>(taken.entry)) {
       ASSERT_TRUE(queue.empty() && model_.isAlone(end)) << "closed too early";
       return;
     }

@@ -22,14 +22,15 @@ int64_t toBoard(double milliseconds) {
 void CallClock::start(ipc::CallSlot& slot, const Bounds& bounds, Clock::time_point now) {
   *this = {};
   slot_ = &slot;
-  cpuLimit_ = toBoard(bounds.cpuMs);
-  wallLimit_ = toBoard(bounds.wallMs);
-  blockLimit_ = toBoard(bounds.blockMs);
+  for (const ipc::LimitInfo& info : std::span(ipc::kLimits).first<ipc::kTimeLimits>()) {
+    const int64_t limit = toBoard(bounds[info.limit]);
+    slot[info.limit].limit.store(limit, std::memory_order_release);
+    slot[info.limit].credit.store(0, std::memory_order_release);
+    if (info.limit == Limit::kWall) wallLimit_ = Duration(limit);
+    countsCpu_ = countsCpu_ || (info.limit != Limit::kWall && limit != 0);
+  }
   lookedAt_ = now;
   startAt(now);
-  slot.cpuLimit.store(cpuLimit_, std::memory_order_release);
-  slot.wallLimit.store(wallLimit_, std::memory_order_release);
-  slot.blockLimit.store(blockLimit_, std::memory_order_release);
   slot.serial.store(slot.serial.load(std::memory_order_relaxed) + 1, std::memory_order_release);
 }
 
@@ -40,12 +41,20 @@ void CallClock::stop() {
 
 void CallClock::startAt(Clock::time_point time) {
   startedAt_ = time;
-  deadline_ = wallLimit_ == 0 ? kNever : time + Duration(wallLimit_);
+  deadline_ = wallLimit_ == 0ns ? kNever : time + wallLimit_;
   if (slot_ != nullptr) slot_->startedAt.store(time.time_since_epoch().count(), std::memory_order_release);
 }
 
 Clock::time_point CallClock::nextLook() const {
-  return deadline_ == kNever ? kNever : std::min(deadline_, lookedAt_ + kLookPeriod);
+  if (deadline_ == kNever) return kNever;
+  if (lookedAt_ < deadline_) return std::min(deadline_, lookedAt_ + kLookPeriod);
+  // The supervisor may end its deferral at any moment.
+  return isOver() ? deadline_ : lookedAt_ + std::min(kLookPeriod, 1ms + (lookedAt_ - deadline_) / 8);
+}
+
+Clock::time_point CallClock::deferredUntil() const {
+  if (slot_ == nullptr || slot_->deferredSerial != slot_->serial) return {};
+  return Clock::time_point(Duration(slot_->deferredUntil));
 }
 
 void CallClock::look(Clock::time_point now) {
@@ -55,7 +64,7 @@ void CallClock::look(Clock::time_point now) {
 
 void CallClock::lookAtWaiting(Clock::time_point now) {
   look(now);
-  if (now - kLate > deadline_ && !std::exchange(hasRestarted_, true)) startAt(now);
+  if (now - kLate > deadline_ && isOver() && !std::exchange(hasRestarted_, true)) startAt(now);
 }
 
 void CallClock::vouch(Clock::time_point now) { vouched_ += std::min<Duration>(now - lookedAt_, ipc::kSandboxSpin); }
@@ -66,8 +75,8 @@ void CallClock::credit(const ipc::Frame& frame) {
   vouched_ -= spun;
   callCredit_ += spun;
   turnCredit_ = (frame.flags & ipc::Frame::kIsNewTurn) != 0 ? 0ns : turnCredit_ + spun;
-  if (cpuLimit_ != 0) slot_->cpuLimit.store(cpuLimit_ + callCredit_.count(), std::memory_order_release);
-  if (blockLimit_ != 0) slot_->blockLimit.store(blockLimit_ + turnCredit_.count(), std::memory_order_release);
+  (*slot_)[Limit::kCpu].credit.store(callCredit_.count(), std::memory_order_release);
+  (*slot_)[Limit::kBlock].credit.store(turnCredit_.count(), std::memory_order_release);
 }
 
 }  // namespace bulkhead::core

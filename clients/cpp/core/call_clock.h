@@ -20,23 +20,22 @@ class CallClock {
   void lookAtWaiting(Clock::time_point now);
   /** The host has been in one of the script's host functions since the last look, and the call does pay for that. */
   void pass(Clock::time_point now) { lookedAt_ = now; }
-  bool isOver() const { return lookedAt_ >= deadline_; }
+  bool isOver() const { return lookedAt_ >= deadline_ && lookedAt_ >= deferredUntil(); }
 
   /** The host has kept the sandbox waiting since the last look, which may have been spinning meanwhile. */
   void vouch(Clock::time_point now);
-  bool countsCpu() const { return cpuLimit_ != 0 || blockLimit_ != 0; }
-  /** Moves the limits on CPU time by what the sandbox says that it has spun, as far as the host has vouched. */
+  bool countsCpu() const { return countsCpu_; }
+  /** Credits the limits on CPU time with what the sandbox says that it has spun, as far as the host has vouched. */
   void credit(const ipc::Frame& frame);
 
  private:
   void startAt(Clock::time_point time);
+  Clock::time_point deferredUntil() const;
 
   ipc::CallSlot* slot_ = nullptr;
-  /** As on the board. */
-  int64_t cpuLimit_ = 0;
-  int64_t wallLimit_ = 0;
-  int64_t blockLimit_ = 0;
-
+  bool countsCpu_ = false;
+  /** Zero for none. */
+  Duration wallLimit_{};
   Clock::time_point startedAt_;
   Clock::time_point deadline_ = kNever;
   Clock::time_point lookedAt_;

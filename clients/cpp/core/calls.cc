@@ -110,7 +110,7 @@ bool Calls::stepQueue(Lock& lock) {
 void Calls::start(Job job) {
   const Bounds& bounds = running_.emplace(std::move(job)).bounds;
   runningId_ = running_->frame.get().call;
-  transcript_.begin(bounds.outputBytes);
+  transcript_.begin(bounds[Limit::kOutput]);
   if (sandbox_.outbox_.size() == 0 && sandbox_.channel_->hasWork()) return sandbox_.violate("a frame between calls");
   if (std::exchange(areWorkersResting_, false)) sandbox_.hub_->send(request::resume(*sandbox_.id_));
 
@@ -123,7 +123,7 @@ void Calls::start(Job job) {
 bool Calls::checkDeadline() {
   if (!clock_.isOver()) return true;
   sandbox_.stop(Reason::kTimeout,
-                "the call took longer than " + numberText(running_->bounds.wallMs) + " ms (limits.wallMs)");
+                "the call took longer than " + numberText(running_->bounds[Limit::kWall]) + " ms (limits.wallMs)");
   return false;
 }
 
@@ -154,7 +154,7 @@ bool Calls::stepRunning(Lock& lock) {
 bool Calls::readFrame(Lock& lock) {
   if (sandbox_.isAtFault_) return false;
   const Bounds& bounds = running_->bounds;
-  const auto longestLog = static_cast<size_t>(std::min<double>(bounds.outputBytes, kLongestText));
+  const auto longestLog = static_cast<size_t>(std::min<double>(bounds[Limit::kOutput], kLongestText));
   std::optional<Frame> frame;
   try {
     frame = sandbox_.channel_->read(std::max<size_t>(bounds.maxValueBytes(), longestLog) + kFrameAllowance);
@@ -236,7 +236,7 @@ void Calls::onEnded() {
 }
 
 void Calls::stopForOutput() {
-  const double limit = (running_ ? running_->bounds : sandbox_.spec_.bounds).outputBytes;
+  const double limit = (running_ ? running_->bounds : sandbox_.spec_.bounds)[Limit::kOutput];
   sandbox_.stop(Reason::kOutput,
                 "it logged more than " + numberText(limit) + " bytes in one call (limits.outputBytes)");
 }

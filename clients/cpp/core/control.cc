@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
-#include "ipc/base/descriptors.h"
+#include <ranges>
+
 #include "ipc/base/system.h"
 #include "ipc/embedding/protocol.h"
 
@@ -24,44 +24,30 @@ kj::AutoCloseFd sealedFile(std::string_view contents) {
 
 }  // namespace
 
-Control::Control(kj::AutoCloseFd socket)
-    : socket_(kj::mv(socket)),
-      inbox_(std::make_unique_for_overwrite<uint64_t[]>(ipc::kMaxPacketBytes / sizeof(uint64_t))) {}
+Control::Control(kj::AutoCloseFd socket) : socket_(kj::mv(socket), ipc::kMaxPacketBytes) {}
 
 void Control::send(Packet packet) {
   const std::scoped_lock lock(mutex_);
-  queued_.push_back(std::move(packet));
-  if (queued_.size() == 1) sendQueued();
+  auto words = kj::mv(packet.words);
+  socket_.send(kj::mv(words), [this, packet = std::move(packet)] { return makeFiles(packet); });
+  noteBacklog();
 }
 
 void Control::flush() {
   if (backlog_ == Backlog::kNone) return;
   const std::scoped_lock lock(mutex_);
-  sendQueued();
+  socket_.flush();
+  noteBacklog();
 }
 
-void Control::sendQueued() {
-  Backlog backlog = Backlog::kNone;
-  while (!queued_.empty() && (backlog = trySend(queued_.front())) == Backlog::kNone) queued_.pop_front();
-  backlog_ = refusals_.empty() ? backlog : Backlog::kTime;
-}
+void Control::noteBacklog() { backlog_ = refusals_.empty() ? socket_.backlog() : Backlog::kTime; }
 
-Control::Backlog Control::trySend(const Packet& packet) {
-  std::vector<kj::AutoCloseFd> files;
-  std::vector<int> descriptors;
-  try {
-    for (const std::string& contents : packet.files) descriptors.push_back(files.emplace_back(sealedFile(contents)));
-  } catch (const std::system_error& error) {
-    const std::string message = std::string("the host cannot pass a program on: ") + error.what();
-    refusals_.push_back({packet.id, Ending{{.reason = Reason::kOverloaded, .message = message}}});
-    return Backlog::kNone;
-  }
-  if (ipc::sendWithDescriptors(socket_, asBytes(packet.bytes), descriptors, MSG_DONTWAIT) >= 0) return Backlog::kNone;
-  if (errno == EAGAIN) return Backlog::kRoom;
-  if (ipc::isPassingShortage(errno)) return Backlog::kTime;
-  // Nothing more will be answered, and `receive` is where that is found out.
-  shutdown(socket_, SHUT_RDWR);
-  return Backlog::kNone;
+std::optional<ipc::PacketSocket::Descriptors> Control::makeFiles(const Packet& packet) try {
+  return packet.files | std::views::transform(sealedFile) | std::ranges::to<std::vector>();
+} catch (const std::system_error& error) {
+  const std::string message = std::string("the host cannot pass a program on: ") + error.what();
+  refusals_.push_back({packet.id, Ending{{.reason = Reason::kOverloaded, .message = message}}});
+  return std::nullopt;
 }
 
 std::optional<Event> Control::takeRefusal() {
@@ -73,19 +59,18 @@ std::optional<Event> Control::takeRefusal() {
   return refusal;
 }
 
-std::optional<Event> Control::receive() {
+std::optional<Event> Control::receive() try {
   if (auto refusal = takeRefusal()) return refusal;
-  const MutableBytes inbox(reinterpret_cast<uint8_t*>(inbox_.get()), ipc::kMaxPacketBytes);
-  std::vector<kj::AutoCloseFd> descriptors;
-  ssize_t size = 0;
-  // A reset is reported once, ahead of the packets that came before it.
-  do size = ipc::receiveWithDescriptors(socket_, inbox, descriptors, MSG_DONTWAIT);
-  while (size < 0 && errno == ECONNRESET);
-  if (size < 0 && errno == EAGAIN) return std::nullopt;
-  if (checked(size, "recvmsg") == 0) throw std::runtime_error("it has ended");
-  Event event = parseEvent(inbox.first(size));
-  event.descriptors = std::move(descriptors);
+  auto packet = socket_.receive();
+  if (!packet) return std::nullopt;
+  Event event = parseEvent(*packet->message);
+  event.descriptors = std::move(packet->descriptors);
   return event;
+} catch (const kj::Exception& error) {
+  throw std::runtime_error(error.getDescription().cStr());
+} catch (const std::system_error& error) {
+  if (error.code().value() == ECONNRESET) throw std::runtime_error("it has ended");
+  throw;
 }
 
 }  // namespace bulkhead::core

@@ -4,25 +4,20 @@
 #include <mutex>
 
 #include "clients/cpp/core/packets.h"
+#include "ipc/base/packet_socket.h"
 
 namespace bulkhead::core {
 
-/** The socket to the supervisor. It never blocks: what cannot be sent now is kept, in order. */
+/** The packet socket to the supervisor, for all of a host's threads. */
 class Control {
  public:
-  /** What `flush` is waiting for. */
-  enum class Backlog : uint8_t {
-    kNone,
-    kRoom,
-    /** Something that no descriptor tells of, so it has to be tried again in a while. */
-    kTime,
-  };
+  using Backlog = ipc::PacketSocket::Backlog;
 
   explicit Control(kj::AutoCloseFd socket);
 
-  int descriptor() const { return socket_; }
+  int descriptor() const { return socket_.descriptor(); }
   Backlog backlog() const { return backlog_; }
-  void close() { socket_ = nullptr; }
+  void close() { socket_.close(); }
 
   /** Any thread may call these two. */
   void send(Packet packet);
@@ -35,15 +30,13 @@ class Control {
   std::optional<Event> receive();
 
  private:
-  Backlog trySend(const Packet& packet);
-  void sendQueued();
+  std::optional<ipc::PacketSocket::Descriptors> makeFiles(const Packet& packet);
+  void noteBacklog();
   std::optional<Event> takeRefusal();
 
-  kj::AutoCloseFd socket_;
-  std::unique_ptr<uint64_t[]> inbox_;
+  ipc::PacketSocket socket_;
 
   std::mutex mutex_;
-  std::deque<Packet> queued_;
   /** Our own, for packets whose memfds could not be made. */
   std::deque<Event> refusals_;
   std::atomic<Backlog> backlog_ = Backlog::kNone;

@@ -37,7 +37,7 @@ HostCalls::HostCalls(HostedSandbox& sandbox, SandboxOptions& options)
   }
 }
 
-double HostCalls::mostInFlight() const { return sandbox_.spec_.bounds.hostCalls + 2; }
+double HostCalls::mostInFlight() const { return sandbox_.spec_.bounds[Limit::kHostCalls] + 2; }
 
 bool HostCalls::anyOfRunningCall() const {
   return std::ranges::any_of(inFlight_, [](const auto& entry) { return !entry.second.isLate; });

@@ -69,7 +69,7 @@ StopWatch Hosted::watch(const std::stop_token& token) {
 }
 
 void Hosted::notify() {
-  isPoked_ = true;
+  isNotified_ = true;
   wakeSleepers();
   relist();
 }
@@ -97,17 +97,17 @@ void Hosted::relist() {
 }
 
 bool Hosted::advance(Lock& lock) {
-  isPoked_ = false;
+  isNotified_ = false;
   return step(lock);
 }
 
-bool Hosted::canAdvance() const { return isPoked_ || (isListening() && channel_->hasWork()); }
+bool Hosted::canAdvance() const { return isNotified_ || (isListening() && channel_->hasWork()); }
 
 /** False if there is work after all. */
 bool Hosted::prepareToSleep() {
   // The channel is looked at after the clock, so an answer that came while the host was busy is in time.
   const bool isLate = deadline() != kNever && Clock::now() >= deadline();
-  if (isPoked_ || (isListening() && !channel_->trySleep())) return false;
+  if (isNotified_ || (isListening() && !channel_->trySleep())) return false;
   if (isLate) onDeadline();
   return !isLate;
 }
@@ -156,7 +156,7 @@ bool Hosted::serve(Clock::time_point now) {
   while (steps < kStepsAtOnce && !isTurnOver_ && advance(lock)) steps++;
   driver_ = {};
   wakeSleepers();
-  if (steps == kStepsAtOnce) isPoked_ = true;
+  if (steps == kStepsAtOnce) isNotified_ = true;
   if (steps > 0) activeAt_ = std::max(activeAt_, now);
   const bool isWorthWatching = isListening() && now - activeAt_ < kSpinWindow;
   return isListed_ = isWorthWatching || !rest();

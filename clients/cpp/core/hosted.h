@@ -158,7 +158,7 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
 
   std::thread::id driver_;
   /** Something has changed since the last step began. */
-  bool isPoked_ = false;
+  bool isNotified_ = false;
   bool isTurnOver_ = false;
   bool isListed_ = false;
   Clock::time_point activeAt_;

@@ -18,7 +18,7 @@ ipc::Frame::Kind frameKindOf(Call::Kind kind) {
 HostedSandbox::HostedSandbox(std::shared_ptr<Hub> hub, SandboxOptions options)
     : Hosted(std::move(hub)),
       spec_(specOf(options, hub_->caps())),
-      configuration_(encodeConfiguration(options, spec_.bounds.hostCalls)),
+      configuration_(encodeConfiguration(options, spec_.bounds[Limit::kHostCalls])),
       hostCalls_(*this, options),
       openingStop_(options.stop) {}
 
@@ -30,8 +30,8 @@ void HostedSandbox::prepare(ipc::Frame frame) {
   Calls::Job job{HeldFrame(frame), spec_.bounds};
   if (frame.kind == ipc::Frame::kFreeze) {
     // It collects the garbage, which is our work and not the script's.
-    job.bounds.cpuMs = job.bounds.blockMs = kUnlimited;
-    job.bounds.wallMs = Milliseconds(kLongestFreeze).count();
+    job.bounds[Limit::kCpu] = job.bounds[Limit::kBlock] = kUnlimited;
+    job.bounds[Limit::kWall] = Milliseconds(kLongestFreeze).count();
   }
   calls_.enqueue(std::move(job));
 }

@@ -5,33 +5,16 @@
 #include <charconv>
 #include <cmath>
 #include <filesystem>
+#include <ranges>
 
 #include "ipc/embedding/protocol.h"
 
 namespace bulkhead::core {
 namespace {
 
-struct LimitField {
-  std::string_view name;
-  std::optional<double> Limits::* given;
-  double Bounds::* bound;
-  bool isWhole;
-  bool isForLife;
-};
+using ipc::LimitInfo;
 
-constexpr std::array<LimitField, 8> kLimits{{
-    {"cpuMs", &Limits::cpuMs, &Bounds::cpuMs, false, false},
-    {"wallMs", &Limits::wallMs, &Bounds::wallMs, false, false},
-    {"blockMs", &Limits::blockMs, &Bounds::blockMs, false, false},
-    {"memoryMb", &Limits::memoryMb, &Bounds::memoryMb, false, true},
-    {"outputBytes", &Limits::outputBytes, &Bounds::outputBytes, true, false},
-    {"valueBytes", &Limits::valueBytes, &Bounds::valueBytes, true, false},
-    {"hostCalls", &Limits::hostCalls, &Bounds::hostCalls, true, true},
-    {"contexts", &Limits::contexts, &Bounds::contexts, true, true},
-}};
-
-constexpr Bounds kDefaults{
-    .wallMs = 30'000, .memoryMb = 128, .outputBytes = kMiB, .valueBytes = 16 * kMiB, .hostCalls = 64};
+constexpr auto kForHosts = std::views::filter(&LimitInfo::forHosts);
 
 struct PermissionField {
   std::string_view name;
@@ -47,22 +30,24 @@ constexpr std::array<PermissionField, 6> kPermissions{{
     {"imports", &Permissions::imports},
 }};
 
-template <typename Fields>
-auto fieldNamed(const Fields& fields, std::string_view name, const std::string& kind) {
-  const auto* found = std::ranges::find(fields, name, &Fields::value_type::name);
-  if (found != fields.end()) return *found;
+template <typename Fields, typename Name>
+auto fieldNamed(Fields fields, Name nameOf, std::string_view name, const std::string& kind) {
   std::string known;
-  for (const auto& field : fields) known.append(known.empty() ? "" : ", ").append(field.name);
+  for (const auto& field : fields) {
+    if (field.*nameOf == name) return field;
+    known.append(known.empty() ? "" : ", ").append(field.*nameOf);
+  }
   throw std::invalid_argument("there is no " + kind + " named \"" + std::string(name) + "\"; there are " + known);
 }
 
-[[noreturn]] void refuse(const LimitField& field, const std::string& why) {
-  throw std::invalid_argument("limits." + std::string(field.name) + " " + why);
+[[noreturn]] void refuse(const LimitInfo& field, const std::string& why) {
+  throw std::invalid_argument("limits." + std::string(field.key) + " " + why);
 }
 
-double checked(const LimitField& field, double value) {
-  if (value > 0 && (!field.isWhole || value == std::floor(value))) return value;
-  refuse(field, std::string(field.isWhole ? "must be a whole number" : "must be a number") +
+double checked(const LimitInfo& field, double value) {
+  const bool isWhole = field.unit == ipc::Unit::kBytes || field.unit == ipc::Unit::kCount;
+  if (value > 0 && (!isWhole || value == std::floor(value))) return value;
+  refuse(field, std::string(isWhole ? "must be a whole number" : "must be a number") +
                     " above zero, or infinity for no limit, and is " + numberText(value));
 }
 
@@ -90,16 +75,17 @@ void checkStrings(const Spec& spec) {
 }
 
 Spec specOf(const CommonOptions& options, const Bounds& caps, std::string filename, std::vector<std::string> args) {
-  Spec spec{.bounds = kDefaults,
+  Spec spec{.bounds = {},
             .permissions = options.permissions,
             .cwd = options.cwd,
             .env = {},
             .name = options.name,
             .filename = std::move(filename),
             .args = std::move(args)};
-  for (const LimitField& field : kLimits) {
-    double& bound = spec.bounds.*field.bound;
-    bound = std::min(checked(field, (options.limits.*field.given).value_or(bound)), caps.*field.bound);
+  for (const LimitInfo& field : ipc::kLimits | kForHosts) {
+    const std::optional<double>& given = options.limits.*ipc::memberOf<Limits>(field.limit);
+    const double usual = field.sandboxDefault > 0 ? field.sandboxDefault : kUnlimited;
+    spec.bounds[field.limit] = std::min(checked(field, given.value_or(usual)), caps[field.limit]);
   }
   if (!spec.cwd.starts_with('/')) {
     // A host whose own folder has been deleted can still have sandboxes.
@@ -118,12 +104,12 @@ Spec specOf(const CommonOptions& options, const Bounds& caps, std::string filena
 }  // namespace
 
 void setLimit(Limits& limits, std::string_view name, double value) {
-  const LimitField field = fieldNamed(kLimits, name, "limit");
-  limits.*field.given = checked(field, value);
+  const LimitInfo field = fieldNamed(ipc::kLimits | kForHosts, &LimitInfo::key, name, "limit");
+  limits.*ipc::memberOf<Limits>(field.limit) = checked(field, value);
 }
 
 std::vector<std::string>& permissionList(Permissions& permissions, std::string_view name) {
-  return permissions.*fieldNamed(kPermissions, name, "permission").list;
+  return permissions.*fieldNamed(kPermissions, &PermissionField::name, name, "permission").list;
 }
 
 Spec specOf(const SandboxOptions& options, const Bounds& caps) {
@@ -139,11 +125,11 @@ Spec specOf(const ExecOptions& options, const Bounds& caps) {
 
 Bounds boundsOfCall(const Limits& limits, const Bounds& sandbox, const Bounds& caps) {
   Bounds bounds = sandbox;
-  for (const LimitField& field : kLimits) {
-    const std::optional<double>& given = limits.*field.given;
+  for (const LimitInfo& field : ipc::kLimits | kForHosts) {
+    const std::optional<double>& given = limits.*ipc::memberOf<Limits>(field.limit);
     if (!given) continue;
-    if (field.isForLife) refuse(field, "holds for a sandbox's whole life: give it to spawn, not to a call");
-    bounds.*field.bound = std::min(checked(field, *given), caps.*field.bound);
+    if (!field.forCalls) refuse(field, "holds for a sandbox's whole life: give it to spawn, not to a call");
+    bounds[field.limit] = std::min(checked(field, *given), caps[field.limit]);
   }
   return bounds;
 }

@@ -1,23 +1,26 @@
 #pragma once
 
 #include "clients/cpp/core/core.h"
+#include "ipc/vocabulary.enums.h"
 
 // Checks what the user asks for. All of these throw std::invalid_argument.
 namespace bulkhead::core {
 
+using ipc::Limit;
+
 /** Limits with nothing left out. As caps, none limits anything until it is set. */
-struct Bounds {
-  double cpuMs = kUnlimited;
-  double wallMs = kUnlimited;
-  double blockMs = kUnlimited;
-  double memoryMb = kUnlimited;
-  double outputBytes = kUnlimited;
-  double valueBytes = kUnlimited;
-  double hostCalls = kUnlimited;
-  double contexts = kUnlimited;
+class Bounds {
+ public:
+  Bounds() { values_.fill(kUnlimited); }
+
+  double operator[](Limit limit) const { return values_[std::to_underlying(limit)]; }
+  double& operator[](Limit limit) { return values_[std::to_underlying(limit)]; }
 
   /** A frame has 32 bits to say this in. */
-  uint32_t maxValueBytes() const { return static_cast<uint32_t>(std::min<double>(valueBytes, UINT32_MAX)); }
+  uint32_t maxValueBytes() const { return static_cast<uint32_t>(std::min<double>((*this)[Limit::kValue], UINT32_MAX)); }
+
+ private:
+  ipc::LimitValues values_;
 };
 
 /** What the supervisor is told of a sandbox, template or program. */

@@ -19,21 +19,20 @@ Packet build(uint32_t id, Fill fill) {
   auto request = message.initRoot<wire::Request>();
   request.setId(id);
   fill(request);
-  return {id, std::string(asText(Bytes(capnp::messageToFlatArray(message).asBytes())))};
+  return {id, capnp::messageToFlatArray(message)};
 }
 
 void fillList(capnp::List<capnp::Text>::Builder list, const std::vector<std::string>& texts) {
   for (unsigned i = 0; i < texts.size(); i++) list.set(i, texts[i]);
 }
 
-/** The wire says "no limit" with a zero. */
-double toWire(double limit, double most = std::numeric_limits<double>::max()) { return limit > most ? 0 : limit; }
-double fromWire(double limit) { return limit > 0 ? limit : kUnlimited; }
-
 void fillSpec(wire::Spec::Builder out, const Spec& spec) {
-  out.initLimits().setMemoryMb(toWire(spec.bounds.memoryMb));
-  out.setOutputBytes(static_cast<uint64_t>(toWire(spec.bounds.outputBytes, 0x1p63)));
-  out.setContexts(static_cast<uint32_t>(toWire(spec.bounds.contexts, UINT32_MAX)));
+  // The wire says "no limit" with a zero.
+  ipc::LimitValues limits{};
+  for (const ipc::LimitInfo& info : ipc::kLimits) {
+    if (spec.bounds[info.limit] != kUnlimited) limits[std::to_underlying(info.limit)] = spec.bounds[info.limit];
+  }
+  ipc::writeLimits(limits, out.initLimits());
   out.setCwd(spec.cwd);
   out.setName(spec.name);
   fillList(out.initEnv(spec.env.size()), spec.env);
@@ -52,13 +51,12 @@ std::string copyOf(capnp::Text::Reader text) { return {text.begin(), text.size()
 Usage usageOf(wire::Usage::Reader usage) { return {usage.getCpuMs(), usage.getWallMs(), usage.getPeakBytes()}; }
 
 Event::Hello helloOf(wire::Event::Hello::Reader hello) {
-  const auto limits = hello.getLimits();
-  return {hello.getVersion(),
-          {.cpuMs = fromWire(limits.getCpuMs()),
-           .wallMs = fromWire(limits.getWallMs()),
-           .blockMs = fromWire(limits.getBlockMs()),
-           .memoryMb = fromWire(limits.getMemoryMb()),
-           .outputBytes = fromWire(static_cast<double>(hello.getOutputBytes()))}};
+  const ipc::LimitValues limits = ipc::readLimits(hello.getLimits());
+  Bounds caps;
+  for (const ipc::LimitInfo& info : ipc::kLimits) {
+    if (const double cap = limits[std::to_underlying(info.limit)]; cap > 0) caps[info.limit] = cap;
+  }
+  return {hello.getVersion(), caps};
 }
 
 Ending endingOf(wire::Event::Refused::Reader refused) {
@@ -126,10 +124,6 @@ Packet request::exec(uint32_t id, const Spec& spec, std::string_view source, std
   Packet packet = build(id, [&](wire::Request::Builder request) {
     auto exec = request.initExec();
     fillSpec(exec.initSpec(), spec);
-    auto limits = exec.getSpec().getLimits();
-    limits.setCpuMs(toWire(spec.bounds.cpuMs));
-    limits.setWallMs(toWire(spec.bounds.wallMs));
-    limits.setBlockMs(toWire(spec.bounds.blockMs));
     exec.setFilename(spec.filename);
     fillList(exec.initArgs(spec.args.size()), spec.args);
   });
@@ -156,14 +150,6 @@ Packet request::resume(uint32_t id) {
 
 Packet request::nothing() { return resume(ipc::kMaxHosted); }
 
-Event parseEvent(Bytes packet) {
-  try {
-    capnp::FlatArrayMessageReader message(
-        kj::arrayPtr(reinterpret_cast<const capnp::word*>(packet.data()), packet.size() / sizeof(capnp::word)));
-    return eventOf(message.getRoot<wire::Event>());
-  } catch (const kj::Exception& exception) {
-    throw std::runtime_error(exception.getDescription().cStr());
-  }
-}
+Event parseEvent(capnp::MessageReader& packet) { return eventOf(packet.getRoot<wire::Event>()); }
 
 }  // namespace bulkhead::core

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <capnp/message.h>
 #include <kj/io.h>
 
 #include <variant>
@@ -11,7 +12,7 @@ namespace bulkhead::core {
 
 struct Packet {
   uint32_t id;
-  std::string bytes;
+  kj::Array<capnp::word> words;
   /** The contents of the memfds that travel beside it. They take no descriptor until then. */
   std::vector<std::string> files{};
 };
@@ -58,7 +59,7 @@ struct Event {
   std::vector<kj::AutoCloseFd> descriptors{};
 };
 
-/** The packet must be aligned to a word. Throws std::runtime_error if it is malformed. */
-Event parseEvent(Bytes packet);
+/** Throws kj::Exception or std::runtime_error if it is malformed. */
+Event parseEvent(capnp::MessageReader& packet);
 
 }  // namespace bulkhead::core

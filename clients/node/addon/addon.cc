@@ -266,7 +266,6 @@ Napi::Value threadCpuMs(Info info) {
 
 void onFailure(Info info) { State::of(info.Env()).createFailure = Napi::Persistent(info[0].As<Napi::Function>()); }
 
-/** For tests of the reader and writer by themselves. */
 Napi::Value writeClone(Info info) {
   const Tapes::Clone clone = State::of(info.Env()).tapes.toClone(info[0]);
   return Napi::Buffer<uint8_t>::Copy(info.Env(), clone->bytes().data(), clone->bytes().size());

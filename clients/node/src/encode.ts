@@ -107,7 +107,7 @@ class Encoder {
   #refuse(message: string): never {
     this.#put(Op.Refusal);
     this.#string(message);
-    (native as unknown as { writeClone(parcel: Parcel): void }).writeClone(this.#finish());
+    native.writeClone(this.#finish());
     throw cloneError(message);
   }
 

@@ -54,6 +54,9 @@ interface Native {
   closeSandbox: Operation<[Handle<"sandbox">], Outcome>;
   isClosed(sandbox: Handle<"sandbox">): boolean;
 
+  /** Throws the error that writing it for a sandbox would, which names the path to a value that cannot cross. */
+  writeClone(parcel: Parcel): unknown;
+
   /** The CPU time of this thread. */
   threadCpuMs(): number;
 

@@ -186,3 +186,13 @@ test("a million pairs fit the default valueBytes after flat()", async () => {
   assert.deepEqual([pairs.length, pairs.at(-1)], [1e6, [999_999, 999_999]]);
   await roomy.close();
 });
+
+test("a host call that waits for its turn sends its arguments as they were, by the same rules", async () => {
+  const narrow = await runtime.spawn({ host: { echo: async (value) => value }, limits: { hostCalls: 1 } });
+  const body = `const bytes = Buffer.from("a");
+    const answers = [1, 2].map(() => host.echo([bytes, new URL("a:b")]));
+    bytes.fill(0);
+    return Promise.all(answers)`;
+  assert.deepEqual(await narrow.run(body), new Array(2).fill([Buffer.from("a"), "a:b"]));
+  await narrow.close();
+});

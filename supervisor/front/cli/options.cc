@@ -50,17 +50,27 @@ int64_t parseMemory(std::string_view text) {
   return bytes;
 }
 
-template <typename T, typename Parse>
-CLI::Option* addLimit(CLI::App& app, const std::string& name, const char* type, std::optional<T>& limit, Parse parse,
-                      const char* help, std::optional<T> off = std::nullopt) {
-  const auto assign = [name, &limit, parse, off](const std::string& text) {
+int64_t parseLimit(const ipc::LimitInfo& info, std::string_view text) {
+  if (info.unit == ipc::Unit::kMs) return parseDuration(text).count();
+  if (info.unit == ipc::Unit::kCount) return static_cast<int64_t>(parseCount(text));
+  return info.limit == Limit::kMemory ? parseMemory(text) : parseSize(text);
+}
+
+/** `assign` gets nothing for `off`, and throws std::invalid_argument with what it expects. */
+void addLimit(CLI::App& app, const std::string& name, const char* type, const char* help,
+              const std::function<void(std::optional<std::string_view>)>& assign) {
+  const auto check = [name, assign](const std::string& text) {
     try {
-      limit = text == "off" ? off : parse(text);
+      assign(text == "off" ? std::nullopt : std::optional<std::string_view>(text));
     } catch (const std::invalid_argument& expected) {
       throw CLI::ValidationError(fmt::format("{} takes {}, or off, not \"{}\"", name, expected.what(), text));
     }
   };
-  return app.add_option_function<std::string>(name, assign, help)->type_name(type)->take_last()->group("Limits");
+  app.add_option_function<std::string>(name, check, help)->type_name(type)->take_last()->group("Limits");
+}
+
+void addJobs(CLI::App& app, RunCommand& command, const char* help) {
+  addLimit(app, "--jobs", "N", help, [&command](auto text) { command.jobs = text ? parseCount(*text) : SIZE_MAX; });
 }
 
 void addImports(const std::vector<std::string>& names, RunCommand& command) {
@@ -103,27 +113,20 @@ void describeGrantsAndLimits(CLI::App& app, RunCommand& command) {
     app.add_flag(grant.name)->description(grant.help)->option_text(grant.value)->group("Grants");
   }
 
-  Limits& limits = command.limits;
-  limits.block = 30s;
-  limits.memory = 1024 * kMiB;
-  command.maxWrite = 1024 * kMiB;
-  command.maxContexts = 1024;
-  addLimit(app, "--cpu", "TIME", limits.cpu, parseDuration, "CPU time of a tab and its workers, such as 500ms");
-  addLimit(app, "--timeout", "TIME", limits.wall, parseDuration, "Wall time of a tab, such as 2s");
-  addLimit(app, "--max-block", "TIME", limits.block, parseDuration,
-           "CPU time that a tab may use without returning to its event loop (default: 30s)");
-  addLimit(app, "--memory", "SIZE", limits.memory, parseMemory,
-           "Memory of a tab and its workers, such as 64M (default: 1G)");
-  addLimit(app, "--max-output", "SIZE", command.maxOutput, parseSize, "Bytes that a tab may print");
-  addLimit(app, "--max-write", "SIZE", command.maxWrite, parseSize,
-           "Bytes that a tab may write to files (default: 1G)");
-  addLimit(app, "--max-contexts", "N", command.maxContexts, parseCount,
-           "Live contexts in a tab, counting the tab itself (default: 1024)");
+  ipc::LimitValues defaults{};
+  std::ranges::transform(ipc::kLimits, defaults.begin(), &ipc::LimitInfo::commandDefault);
+  command.limits = Limits::of(defaults);
+  for (const ipc::LimitInfo& info : ipc::kLimits) {
+    if (*info.option == '\0') continue;
+    const char* type = info.unit == ipc::Unit::kMs ? "TIME" : "SIZE";
+    addLimit(app, info.option, info.unit == ipc::Unit::kCount ? "N" : type, info.help, [&info, &command](auto text) {
+      command.limits.set(info.limit, text ? std::optional(parseLimit(info, *text)) : std::nullopt);
+    });
+  }
 }
 
 void describePlaces(CLI::App& app, ServeCommand& command) {
-  addLimit<size_t>(app, "--jobs", "N", command.caps.jobs, parseCount,
-                   "Sandboxes and programs that live at once (default: 2048)", SIZE_MAX);
+  addJobs(app, command.caps, "Sandboxes and programs that live at once (default: 2048)");
   app.add_option("--max-queue", command.maxQueue, "How many more may wait for a place (default: 16384)")
       ->type_name("N")
       ->check(CLI::Range(size_t{0}, size_t{1'000'000'000}).description(""))
@@ -160,7 +163,7 @@ void describeRun(CLI::App& run, RunCommand& command) {
   addInspect(run, "--inspect-brk", true, command, "The same, and wait for them before the first line");
 
   describeGrantsAndLimits(run, command);
-  addLimit<size_t>(run, "--jobs", "N", command.jobs, parseCount, "Tabs that run at once (default: 256)", SIZE_MAX);
+  addJobs(run, command, "Tabs that run at once (default: 256)");
 }
 
 void describeTop(CLI::App& top, TopCommand& command) {

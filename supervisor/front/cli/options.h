@@ -27,9 +27,6 @@ struct RunCommand {
   std::vector<std::string> snippets;
   std::vector<std::string> args;
   Limits limits;
-  std::optional<int64_t> maxOutput;
-  std::optional<int64_t> maxWrite;
-  std::optional<size_t> maxContexts;
   /** Unset for the default. */
   std::optional<size_t> jobs;
   /** Unset for the default, which depends on the script. */

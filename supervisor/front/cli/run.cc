@@ -11,7 +11,9 @@
 #include "supervisor/front/cli/progress.h"
 #include "supervisor/front/cli/report.h"
 #include "supervisor/front/cli/scripts.h"
+#include "supervisor/front/debugging/context_debugging.h"
 #include "supervisor/front/inspector/inspector.h"
+#include "supervisor/front/monitor/monitor.h"
 #include "supervisor/front/trace/tracer.h"
 #include "supervisor/tabs/supervisor.h"
 #include "supervisor/tabs/tab.h"
@@ -95,16 +97,16 @@ class Batch {
     if (report >= 0 && !areOneFile(report, STDOUT_FILENO) && !areOneFile(report, STDERR_FILENO))
       reportPrinter_.emplace();
     if (const auto& inspect = command.inspect) {
-      inspector_ = std::make_unique<Inspector>(supervisor.events, inspect->port, inspect->breaks,
+      inspector_ = std::make_unique<Inspector>(supervisor.events(), inspect->port, inspect->breaks,
                                                [this](const std::string& line) {
                                                  if (!printer_.isFull()) Console(printer_, "").complain(line);
                                                });
     }
     if (trace >= 0) tracer_ = std::make_unique<Tracer>(supervisor, trace, command.sameOrigin);
-    supervisor.signals.onInterrupt = [this](int signal) { interrupt(signal); };
+    supervisor.signals().onInterrupt = [this](int signal) { interrupt(signal); };
   }
 
-  ~Batch() { supervisor_.signals.onInterrupt = nullptr; }
+  ~Batch() { supervisor_.signals().onInterrupt = nullptr; }
   KJ_DISALLOW_COPY_AND_MOVE(Batch);
 
   void run(kj::WaitScope& waitScope, kj::Promise<std::string> inputFailed) {
@@ -115,7 +117,7 @@ class Batch {
         failed.then([this](Printer::Failure failure) { onWriteFailed(failure); }).eagerlyEvaluate(nullptr);
     startMore();
     done_.promise.wait(waitScope);
-    supervisor_.spares.killAll();
+    supervisor_.spares().killAll();
     if (const int error = tracer_ ? tracer_->close().wait(waitScope) : 0) complainOfWrite("the trace", error);
     if (signal_ != SIGPIPE) progress_.summarize(report_ >= 0);
     if (reportPrinter_) reportPrinter_->whenEmpty().wait(waitScope);
@@ -123,7 +125,7 @@ class Batch {
     waitScope.poll();
   }
 
-  int status() const { return supervisor_.spares.isBroken() ? kNothingRan : status_; }
+  int status() const { return supervisor_.spares().isBroken() ? kNothingRan : status_; }
   /** The signal that cut the run short, or zero. */
   int signal() const { return signal_; }
 
@@ -146,25 +148,25 @@ class Batch {
     running->console = std::make_unique<Console>(printer_, several ? fmt::format("[{}] ", entrant.script.label) : "");
     Tab::Spec spec{.script = std::move(entrant.script),
                    .limits = command_.limits,
-                   .maxContexts = command_.maxContexts,
-                   .output = {.wholeLines = several, .maxBytes = command_.maxOutput},
                    .permissions = std::move(entrant.permissions),
-                   .maxWrite = command_.maxWrite,
                    .input = input_(),
+                   .wholeLines = several,
                    .origin = command_.sameOrigin ? sharedOrigin_ : std::make_shared<Origin>(),
                    .cwd = cwd_,
                    .args = command_.args,
                    .colorOut = Console::wantsColor(ipc::Stream::kOut),
-                   .colorErr = Console::wantsColor(ipc::Stream::kErr),
-                   .tracer = tracer_.get(),
-                   .inspector = inspector_.get()};
+                   .colorErr = Console::wantsColor(ipc::Stream::kErr)};
+    if (tracer_ || inspector_) {
+      spec.debug = [this](Context& context) { return debugContext(context, tracer_.get(), inspector_.get()); };
+    }
+    if (inspector_) spec.debuggerPort = inspector_->port();
     running->tab = std::make_unique<Tab>(supervisor_, std::move(spec), *running->console,
                                          [this, index](const Outcome& outcome) { onEnd(index, outcome); });
   }
 
   void onEnd(size_t index, const Outcome& outcome) {
     auto ended = std::move(running_.extract(index).mapped());
-    const std::string& label = ended->tab->spec.script.label;
+    const std::string& label = ended->tab->spec().script.label;
     if (const std::string complaint = complaintAbout(label, outcome); !complaint.empty()) {
       ended->console->complain(complaint);
     }
@@ -173,7 +175,7 @@ class Batch {
     // An exit code is cut to its last byte, which must not make a failure look like success.
     const bool passesThrough = entrants_.size() == 1 && outcome.exitCode % 256 != 0;
     status_ = std::max(status_, outcome.reason == Reason::kError && !passesThrough ? 1 : outcome.exitCode & 0xff);
-    if (supervisor_.spares.isBroken()) next_ = entrants_.size();
+    if (supervisor_.spares().isBroken()) next_ = entrants_.size();
     supervisor_.destroyLater(std::move(ended));
     startMore_.setNow();
   }
@@ -274,6 +276,7 @@ int run(const RunCommand& command) {
   int status = 0;
   {
     Supervisor supervisor(events, workerProgram());
+    const Monitor monitor(supervisor);
     Batch batch(supervisor, command, std::move(entrants), std::move(input), report, trace);
     batch.run(events.waitScope(), kj::mv(inputFailed));
     signal = batch.signal();

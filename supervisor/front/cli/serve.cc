@@ -3,6 +3,7 @@
 #include "ipc/base/unix_socket.h"
 #include "supervisor/front/hosting/hosting.h"
 #include "supervisor/front/hosting/server_socket.h"
+#include "supervisor/front/monitor/monitor.h"
 #include "supervisor/process/exit_watch.h"
 
 namespace bulkhead {
@@ -11,9 +12,6 @@ namespace {
 Terms termsOf(const ServeCommand& command) {
   const RunCommand& caps = command.caps;
   Terms terms{.limits = caps.limits,
-              .maxOutput = caps.maxOutput,
-              .maxWrite = caps.maxWrite,
-              .maxContexts = caps.maxContexts,
               .jobs = std::min(caps.jobs.value_or(kDefaultSandboxes), SIZE_MAX / 2),
               .maxQueue = command.maxQueue};
   if (!command.isPrivate) {
@@ -39,9 +37,10 @@ int serve(const ServeCommand& command) {
   std::signal(SIGXFSZ, SIG_IGN);
   SupervisorLoop events;
   Supervisor supervisor(events, workerProgram());
+  const Monitor monitor(supervisor);
   Hosting hosting(supervisor, termsOf(command));
   auto [over, end] = kj::newPromiseAndFulfiller<void>();
-  supervisor.signals.onInterrupt = [&end](int /*signal*/) { end->fulfill(); };
+  supervisor.signals().onInterrupt = [&end](int /*signal*/) { end->fulfill(); };
 
   if (command.isPrivate) {
     over = over.exclusiveJoin(whenHostExits(events));
@@ -54,9 +53,9 @@ int serve(const ServeCommand& command) {
     complain("serving on " + path.native());
     over.wait(events.waitScope());
   }
-  supervisor.spares.killAll();
+  supervisor.spares().killAll();
   hosting.close().wait(events.waitScope());
-  supervisor.signals.onInterrupt = nullptr;
+  supervisor.signals().onInterrupt = nullptr;
   return 0;
 }
 

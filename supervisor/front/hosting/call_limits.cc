@@ -1,6 +1,6 @@
 #include "supervisor/front/hosting/call_limits.h"
 
-#include "supervisor/front/hosting/terms.h"
+#include "ipc/context/pulse.h"
 
 namespace bulkhead {
 namespace {
@@ -10,23 +10,35 @@ using namespace std::chrono_literals;
 /** Between calls, a sandbox only collects garbage when it is asked to. This is ample for some gigabytes. */
 constexpr auto kMostCpuBetweenCalls = 5s;
 
-std::optional<Duration> toLimit(int64_t nanoseconds) {
-  return nanoseconds > 0 ? std::optional(Duration(std::min(nanoseconds, INT64_MAX / 4))) : std::nullopt;
+std::optional<int64_t> toLimit(int64_t nanoseconds) {
+  return nanoseconds > 0 ? std::optional(std::min(nanoseconds, INT64_MAX / 4)) : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Stint> readCall(const ipc::CallSlot& slot, const Limits& caps) {
+std::optional<Stint> readCall(ipc::CallSlot& slot, const Limits& caps) {
   const uint64_t serial = slot.serial;
   const auto now = Clock::now();
+  Limits limits;
   if (serial % 2 == 0) {
-    return Stint{.number = serial, .startedAt = now, .limits = {.cpu = kMostCpuBetweenCalls}, .isRest = true};
+    limits.set(Limit::kCpu, Duration(kMostCpuBetweenCalls).count());
+    return Stint{.kind = Stint::Kind::kRest, .number = serial, .startedAt = now, .limits = limits};
   }
-  const Stint call{.number = serial,
+  Limits credits;
+  for (const ipc::LimitInfo& info : std::span(ipc::kLimits).first<ipc::kTimeLimits>()) {
+    limits.set(info.limit, toLimit(slot[info.limit].limit));
+    credits.set(info.limit, toLimit(slot[info.limit].credit));
+  }
+  const auto deferTimeout = [&slot, serial](Clock::time_point until) {
+    slot.deferredUntil = ipc::toTicks(until);
+    slot.deferredSerial = serial;
+  };
+  const Stint call{.kind = Stint::Kind::kCall,
+                   .number = serial,
                    .startedAt = Clock::time_point(Duration(std::clamp<int64_t>(slot.startedAt, 0, ipc::toTicks(now)))),
-                   .limits = {.cpu = lowerOf(toLimit(slot.cpuLimit), caps.cpu),
-                              .wall = lowerOf(toLimit(slot.wallLimit), caps.wall),
-                              .block = lowerOf(toLimit(slot.blockLimit), caps.block)}};
+                   .limits = limits.cappedBy(caps),
+                   .credits = credits,
+                   .deferTimeout = deferTimeout};
   // If the call has ended meanwhile, these figures are not all of one call.
   return slot.serial == serial ? std::optional(call) : std::nullopt;
 }

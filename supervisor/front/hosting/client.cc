@@ -5,7 +5,7 @@
 
 #include "supervisor/base/violation.h"
 #include "supervisor/front/hosting/hosting.h"
-#include "supervisor/front/hosting/sandbox.h"
+#include "supervisor/front/hosting/sandbox_tab.h"
 #include "supervisor/tabs/codec.h"
 
 namespace bulkhead {
@@ -18,16 +18,8 @@ std::unexpected<Refusal> refusal(wire::Refusal why, std::string message) {
 }
 
 void encode(const Terms& terms, wire::Event::Hello::Builder hello) {
-  const auto milliseconds = [](std::optional<Duration> limit) {
-    return Milliseconds(limit.value_or(Duration())).count();
-  };
   hello.setVersion(ipc::kHostProtocolVersion);
-  hello.setOutputBytes(terms.maxOutput.value_or(0));
-  auto limits = hello.initLimits();
-  limits.setCpuMs(milliseconds(terms.limits.cpu));
-  limits.setWallMs(milliseconds(terms.limits.wall));
-  limits.setBlockMs(milliseconds(terms.limits.block));
-  limits.setMemoryMb(static_cast<double>(terms.limits.memory.value_or(0)) / kMiB);
+  ipc::writeLimits(terms.limits.values(), hello.initLimits());
 }
 
 Reason decodeReason(capnp::Text::Reader name) {
@@ -69,7 +61,7 @@ std::expected<Tab::Spec, Refusal> withProgram(Tab::Spec spec, wire::Request::Exe
 Client::Client(Hosting& hosting, kj::AutoCloseFd socket)
     : hosting_(hosting),
       socket_(
-          hosting.supervisor().events, kj::mv(socket),
+          hosting.supervisor().events(), kj::mv(socket),
           {.received = [this](capnp::MessageReader& message,
                               auto descriptors) { handle(message.getRoot<wire::Request>(), std::move(descriptors)); },
            .ended = [this] { hosting_.remove(*this); }}) {
@@ -83,8 +75,8 @@ Client::~Client() {
   for (const auto& [id, hosted] : hosted_) hosted->abandon();
 }
 
-std::shared_ptr<const ipc::CallSlot> Client::callSlot(uint32_t id) const {
-  return {board_, &reinterpret_cast<const ipc::CallBoard*>(board_->bytes().data())->at(id)};
+std::shared_ptr<ipc::CallSlot> Client::callSlot(uint32_t id) const {
+  return {board_, &reinterpret_cast<ipc::CallBoard*>(board_->bytes().data())->at(id)};
 }
 
 void Client::send(uint32_t id, const Fill& fill, ClientSocket::Descriptors descriptors) {
@@ -115,7 +107,7 @@ void Client::handle(wire::Request::Reader request, ClientSocket::Descriptors des
     return hosting_.admit(std::move(*made));
   }
   if (found == hosted_.end()) return;
-  Hosted& hosted = *found->second;
+  HostedTab& hosted = *found->second;
   if (request.isStop()) {
     const auto stop = request.getStop();
     return hosted.stop(decodeReason(stop.getReason()), ipc::toString(stop.getError()).substr(0, kLongestError));
@@ -131,18 +123,19 @@ Client::Made Client::make(wire::Request::Reader request, ClientSocket::Descripto
   if (request.isSpawn()) return makeSandbox(id, request.getSpawn().getSpec(), request.getSpawn().getTemplate());
   return applyTerms(hosting_.terms(), request.getExec().getSpec())
       .and_then([&](Tab::Spec spec) { return withProgram(std::move(spec), request.getExec(), std::move(descriptors)); })
-      .transform([&](Tab::Spec spec) { return std::make_unique<Hosted>(*this, id, std::move(spec)); });
+      .transform([&](Tab::Spec spec) { return std::make_unique<HostedTab>(*this, id, std::move(spec)); });
 }
 
 Client::Made Client::makeSandbox(uint32_t id, wire::Spec::Reader asked, std::optional<uint32_t> origin) {
-  std::shared_ptr<Template> frozen;
+  std::shared_ptr<FrozenTemplate> frozen;
   if (origin) {
     const auto found = hosted_.find(*origin);
-    if (found != hosted_.end() && found->second->isTemplate()) frozen = dynamic_cast<Sandbox&>(*found->second).frozen();
+    if (found != hosted_.end() && found->second->isTemplate())
+      frozen = dynamic_cast<SandboxTab&>(*found->second).frozen();
     if (!frozen) return refusal(wire::Refusal::INVALID, "its template is closed");
   }
-  return applyTerms(hosting_.terms(), asked).transform([&](Tab::Spec spec) -> std::unique_ptr<Hosted> {
-    return std::make_unique<Sandbox>(*this, id, std::move(spec), std::move(frozen));
+  return applyTerms(hosting_.terms(), asked).transform([&](Tab::Spec spec) -> std::unique_ptr<HostedTab> {
+    return std::make_unique<SandboxTab>(*this, id, std::move(spec), std::move(frozen));
   });
 }
 

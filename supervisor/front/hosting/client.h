@@ -8,7 +8,7 @@
 
 namespace bulkhead {
 
-class Hosted;
+class HostedTab;
 class Hosting;
 
 /** Serves host.capnp to one host program, which can name only what it has asked for itself. */
@@ -24,7 +24,7 @@ class Client {
 
   Hosting& hosting() const { return hosting_; }
   ClientSocket& socket() { return socket_; }
-  std::shared_ptr<const ipc::CallSlot> callSlot(uint32_t id) const;
+  std::shared_ptr<ipc::CallSlot> callSlot(uint32_t id) const;
 
   void send(uint32_t id, const Fill& fill, ClientSocket::Descriptors descriptors = {});
   void refuse(uint32_t id, const Refusal& refusal);
@@ -32,7 +32,7 @@ class Client {
   void forget(uint32_t id) { hosted_.erase(id); }
 
  private:
-  using Made = std::expected<std::unique_ptr<Hosted>, Refusal>;
+  using Made = std::expected<std::unique_ptr<HostedTab>, Refusal>;
 
   void handle(wire::Request::Reader request, ClientSocket::Descriptors descriptors);
   Made make(wire::Request::Reader request, ClientSocket::Descriptors descriptors);
@@ -40,7 +40,7 @@ class Client {
 
   Hosting& hosting_;
   std::shared_ptr<ipc::Mapping> board_;
-  std::unordered_map<uint32_t, Hosted*> hosted_;
+  std::unordered_map<uint32_t, HostedTab*> hosted_;
   ClientSocket socket_;
 };
 

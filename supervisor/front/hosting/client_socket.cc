@@ -5,13 +5,13 @@
 
 #include <utility>
 
-#include "ipc/base/descriptors.h"
 #include "ipc/embedding/protocol.h"
 
 namespace bulkhead {
 namespace {
 
 using namespace std::chrono_literals;
+using Backlog = ipc::PacketSocket::Backlog;
 
 /** After this many, other work gets its turn. */
 constexpr int kPacketsInOneTurn = 32;
@@ -22,11 +22,14 @@ constexpr size_t kOverflowBytes = 16 * kMiB;
 }  // namespace
 
 ClientSocket::ClientSocket(kj::UnixEventPort& events, kj::AutoCloseFd socket, Listener listener)
-    : socket_(kj::mv(socket)),
+    : socket_(kj::mv(socket), ipc::kMaxPacketBytes),
       listener_(std::move(listener)),
-      observer_(events, socket_, kj::UnixEventPort::FdObserver::OBSERVE_READ_WRITE),
+      observer_(events, socket_.descriptor(), kj::UnixEventPort::FdObserver::OBSERVE_READ_WRITE),
       read_(events.getTimer(), [this] { read(); }),
-      flush_(events.getTimer(), [this] { flush(); }) {
+      flush_(events.getTimer(), [this] {
+        socket_.flush();
+        watchBacklog();
+      }) {
   read_.setNow();
 }
 
@@ -35,21 +38,16 @@ ClientSocket::~ClientSocket() {
 }
 
 void ClientSocket::read() {
-  static std::array<capnp::word, ipc::kMaxPacketBytes / sizeof(capnp::word)> buffer;
   for (int i = 0; i < kPacketsInOneTurn; i++) {
-    waitsToRead_ = unsentBytes_ > kOverflowBytes;
+    waitsToRead_ = socket_.unsentBytes() > kOverflowBytes;
     if (waitsToRead_ || hasEnded_) return;
-    Descriptors descriptors;
-    const ssize_t received = ipc::receiveWithDescriptors(socket_, mutableBytesOf(buffer), descriptors, MSG_DONTWAIT);
-    if (received < 0 && errno == EAGAIN) {
-      readable_ = observer_.whenBecomesReadable().then([this] { read_.setNow(); }).eagerlyEvaluate(nullptr);
-      return;
-    }
-    if (received <= 0) return end();
     try {
-      capnp::FlatArrayMessageReader message(kj::arrayPtr(buffer.data(), received / sizeof(capnp::word)),
-                                            {.traversalLimitInWords = 4 * buffer.size()});
-      listener_.received(message, std::move(descriptors));
+      auto packet = socket_.receive();
+      if (!packet) {
+        readable_ = observer_.whenBecomesReadable().then([this] { read_.setNow(); }).eagerlyEvaluate(nullptr);
+        return;
+      }
+      listener_.received(*packet->message, std::move(packet->descriptors));
     } catch (const kj::Exception&) {
       return end();
     } catch (const std::runtime_error&) {
@@ -61,35 +59,24 @@ void ClientSocket::read() {
 
 void ClientSocket::send(capnp::MessageBuilder& message, Descriptors descriptors) {
   if (hasEnded_) return;
-  outbox_.push_back({.words = capnp::messageToFlatArray(message), .descriptors = std::move(descriptors)});
-  unsentBytes_ += outbox_.back().words.asBytes().size();
-  if (outbox_.size() == 1) flush();
+  const bool wasIdle = socket_.backlog() == Backlog::kNone;
+  socket_.send(capnp::messageToFlatArray(message),
+               [descriptors = std::move(descriptors)]() mutable { return std::optional(std::move(descriptors)); });
+  if (wasIdle) watchBacklog();
 }
 
-void ClientSocket::flush() {
-  while (!outbox_.empty()) {
-    const auto bytes = outbox_.front().words.asBytes();
-    const std::vector<int> descriptors(std::from_range, outbox_.front().descriptors);
-    if (ipc::sendWithDescriptors(socket_, {bytes.begin(), bytes.size()}, descriptors, MSG_DONTWAIT) < 0) {
-      if (errno == EAGAIN) {
-        writable_ = observer_.whenBecomesWritable().then([this] { flush_.setNow(); }).eagerlyEvaluate(nullptr);
-        break;
-      }
-      if (ipc::isPassingShortage(errno)) {
-        flush_.setIn(1ms);
-        break;
-      }
-      // A peer that is gone is dealt with where its end is read.
-    }
-    unsentBytes_ -= bytes.size();
-    outbox_.pop_front();
+void ClientSocket::watchBacklog() {
+  if (socket_.backlog() == Backlog::kRoom) {
+    writable_ = observer_.whenBecomesWritable().then([this] { flush_.setNow(); }).eagerlyEvaluate(nullptr);
+  } else if (socket_.backlog() == Backlog::kTime) {
+    flush_.setIn(1ms);
   }
   if (isFull()) return;
   for (auto& waiter : std::exchange(waiters_, {})) waiter->fulfill();
   if (waitsToRead_) read_.setNow();
 }
 
-bool ClientSocket::isFull() const { return unsentBytes_ > kFullBytes; }
+bool ClientSocket::isFull() const { return socket_.unsentBytes() > kFullBytes; }
 
 kj::Promise<void> ClientSocket::whenRoom() {
   auto [promise, fulfiller] = kj::newPromiseAndFulfiller<void>();

@@ -3,17 +3,17 @@
 #include <capnp/message.h>
 #include <kj/async-unix.h>
 
-#include <deque>
 #include <vector>
 
+#include "ipc/base/packet_socket.h"
 #include "supervisor/base/alarm.h"
 
 namespace bulkhead {
 
-/** Cap'n Proto messages with descriptors, one to a packet. It never blocks, and stops reading from a peer that does. */
+/** A host's packet socket on the supervisor's loop. It stops reading from a host that does not read. */
 class ClientSocket {
  public:
-  using Descriptors = std::vector<kj::AutoCloseFd>;
+  using Descriptors = ipc::PacketSocket::Descriptors;
 
   struct Listener {
     /** If it throws, the peer is dropped. */
@@ -33,20 +33,14 @@ class ClientSocket {
   kj::Promise<void> whenRoom();
 
  private:
-  struct Packet {
-    kj::Array<capnp::word> words;
-    Descriptors descriptors;
-  };
-
   void read();
-  void flush();
+  /** After each attempt to send. */
+  void watchBacklog();
   void end();
 
-  kj::AutoCloseFd socket_;
+  ipc::PacketSocket socket_;
   Listener listener_;
   kj::UnixEventPort::FdObserver observer_;
-  std::deque<Packet> outbox_;
-  size_t unsentBytes_ = 0;
   bool waitsToRead_ = false;
   bool hasEnded_ = false;
   std::vector<kj::Own<kj::PromiseFulfiller<void>>> waiters_;

@@ -44,8 +44,8 @@ std::optional<Refusal> Hosting::refusalOfOneMore(bool isTemplate) const {
   return Refusal{.why = wire::Refusal::OVERLOADED, .message = message};
 }
 
-void Hosting::admit(std::unique_ptr<Hosted> hosted) {
-  Hosted& added = *hosted;
+void Hosting::admit(std::unique_ptr<HostedTab> hosted) {
+  HostedTab& added = *hosted;
   hosted_.emplace(&added, std::move(hosted));
   if (added.isTemplate()) {
     templates_++;
@@ -55,7 +55,7 @@ void Hosting::admit(std::unique_ptr<Hosted> hosted) {
   startMore();
 }
 
-void Hosting::retire(Hosted& hosted) {
+void Hosting::retire(HostedTab& hosted) {
   if (hosted.placeInQueue_) {
     queue_.erase(*hosted.placeInQueue_);
   } else {
@@ -67,7 +67,7 @@ void Hosting::retire(Hosted& hosted) {
 
 void Hosting::startMore() {
   while (!queue_.empty() && running_ < terms_.jobs) {
-    Hosted& next = *queue_.front();
+    HostedTab& next = *queue_.front();
     queue_.pop_front();
     next.placeInQueue_.reset();
     running_++;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "supervisor/front/hosting/hosted.h"
+#include "supervisor/front/hosting/hosted_tab.h"
 #include "supervisor/tabs/supervisor.h"
 
 namespace bulkhead {
@@ -26,17 +26,17 @@ class Hosting {
 
   std::optional<Refusal> refusalOfOneMore(bool isTemplate) const;
   /** Starts it when there is a place, in the order of asking. A template needs none. */
-  void admit(std::unique_ptr<Hosted> hosted);
+  void admit(std::unique_ptr<HostedTab> hosted);
   /** It has ended, or has left the queue. */
-  void retire(Hosted& hosted);
+  void retire(HostedTab& hosted);
 
  private:
   void startMore();
 
   Supervisor& supervisor_;
   Terms terms_;
-  std::unordered_map<Hosted*, std::unique_ptr<Hosted>> hosted_;
-  std::list<Hosted*> queue_;
+  std::unordered_map<HostedTab*, std::unique_ptr<HostedTab>> hosted_;
+  std::list<HostedTab*> queue_;
   size_t running_ = 0;
   size_t templates_ = 0;
   Alarm startMore_;

@@ -8,15 +8,8 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kDefaultContexts = 64;
-
 std::unexpected<Refusal> invalid(std::string message) {
   return std::unexpected(Refusal{.why = wire::Refusal::INVALID, .message = std::move(message)});
-}
-
-template <typename T>
-std::optional<T> unlessZero(uint64_t count) {
-  return count == 0 ? std::nullopt : std::optional<T>(std::min<uint64_t>(count, INT64_MAX / 8));
 }
 
 std::expected<Permissions, Refusal> permissionsFor(const Terms& terms, wire::Spec::Reader asked,
@@ -47,19 +40,13 @@ std::expected<Tab::Spec, Refusal> applyTerms(const Terms& terms, wire::Spec::Rea
   if (!permissions) return std::unexpected(std::move(permissions.error()));
 
   const Limits limits = decode(asked.getLimits());
-  if (limits.memory && *limits.memory < kSmallestMemory) {
+  if (limits.amount(Limit::kMemory).value_or(kSmallestMemory) < kSmallestMemory) {
     return invalid(fmt::format("limits.memoryMb must be at least {}", kSmallestMemory / kMiB));
   }
-  const size_t contexts = unlessZero<size_t>(asked.getContexts()).value_or(kDefaultContexts);
   return Tab::Spec{.script = {.label = toLabel(decodeName(asked.getName()))},
-                   .limits = {.cpu = lowerOf(limits.cpu, terms.limits.cpu),
-                              .wall = lowerOf(limits.wall, terms.limits.wall),
-                              .block = lowerOf(limits.block, terms.limits.block),
-                              .memory = lowerOf(limits.memory, terms.limits.memory)},
-                   .maxContexts = lowerOf({contexts}, terms.maxContexts),
-                   .output = {.maxBytes = lowerOf(unlessZero<int64_t>(asked.getOutputBytes()), terms.maxOutput)},
+                   .limits = limits.cappedBy(terms.limits),
                    .permissions = std::make_shared<Permissions>(std::move(*permissions)),
-                   .maxWrite = terms.maxWrite,
+
                    .cwd = cwd,
                    .isHosted = true};
 } catch (const Violation&) {

@@ -7,11 +7,8 @@ namespace bulkhead {
 
 /** The most that a supervisor gives its clients. */
 struct Terms {
-  /** For a sandbox, the times are those of each call. */
+  /** For a sandbox, times and output are those of each call. */
   Limits limits{};
-  std::optional<int64_t> maxOutput{};
-  std::optional<int64_t> maxWrite{};
-  std::optional<size_t> maxContexts{};
   /** Unset for a private supervisor, whose one client may grant whatever it has itself. */
   std::optional<Permissions> grants{};
   /** Sandboxes and programs that live at once, and that may wait for a place among them. */
@@ -23,13 +20,6 @@ struct Refusal {
   wire::Refusal why;
   std::string message;
 };
-
-/** The lower of two limits. */
-template <typename T>
-std::optional<T> lowerOf(std::optional<T> one, std::optional<T> other) {
-  if (one && other) return std::min(one, other);
-  return one ? one : other;
-}
 
 /** What a client gets for what it asks, as a program that has yet to be given its script. */
 std::expected<Tab::Spec, Refusal> applyTerms(const Terms& terms, wire::Spec::Reader asked);

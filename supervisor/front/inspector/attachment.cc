@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "supervisor/front/inspector/inspector.h"
 #include "supervisor/front/inspector/target.h"
 #include "supervisor/tabs/context.h"
 
@@ -69,7 +70,8 @@ std::string Attachment::serveWorkerDomain(std::string_view method, const json& p
     // The outer attachment has the workers of a worker too.
     if (isRelayed_ || std::exchange(followsWorkers_, true)) return "";
     for (const Context* member : target_->context().family()) {
-      if (member->target() != nullptr && member->target() != target_) follow(*member->target());
+      Target* worker = target_->inspector().targetOf(*member);
+      if (worker != nullptr && worker != target_) follow(*worker);
     }
     return "";
   }

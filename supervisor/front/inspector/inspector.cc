@@ -21,7 +21,7 @@ using nlohmann::json;
 
 constexpr const char* kAddress = "127.0.0.1";
 constexpr std::string_view kProtocol =
-#include "supervisor/protocol.inc"
+#include "supervisor/front/inspector/protocol.inc"
     ;
 constexpr int kBacklog = 64;
 /** Counted apart, so that other users can neither shut this one out nor use up the descriptors. */
@@ -59,7 +59,7 @@ json describe(const Target& target, std::string_view host) {
       {"url", target.url()},
       {"webSocketDebuggerUrl", "ws://" + address},
       {"devtoolsFrontendUrl", "devtools://devtools/bundled/js_app.html?experiments=true&v8only=true&ws=" + address}};
-  if (!context.isTab()) description["parentId"] = context.owner()->target()->secret();
+  if (!context.isTab()) description["parentId"] = target.inspector().targetOf(*context.owner())->secret();
   return description;
 }
 
@@ -194,12 +194,21 @@ Inspector::~Inspector() = default;
 
 void Inspector::add(Target& target, bool announces) {
   targets_[target.secret()] = &target;
+  byContext_[&target.context()] = &target;
   if (!announces) return;
   // Tools look for the words that Node.js uses.
   announce_(fmt::format("bulkhead: {}{}: Debugger listening on ws://{}:{}/{}", target.context().script().label,
                         target.isWaiting() ? " is waiting" : "", kAddress, port_, target.secret()));
 }
 
-void Inspector::remove(const Target& target) { targets_.erase(target.secret()); }
+void Inspector::remove(const Target& target) {
+  targets_.erase(target.secret());
+  byContext_.erase(&target.context());
+}
+
+Target* Inspector::targetOf(const Context& context) const {
+  const auto found = byContext_.find(&context);
+  return found != byContext_.end() ? found->second : nullptr;
+}
 
 }  // namespace bulkhead

@@ -9,6 +9,7 @@
 
 namespace bulkhead {
 
+class Context;
 class Target;
 
 /** `--inspect`: serves the Chrome DevTools protocol on loopback. It must outlive the contexts' ends. */
@@ -25,6 +26,8 @@ class Inspector {
 
   void add(Target& target, bool announces);
   void remove(const Target& target);
+  /** Null if it has none yet, or none any more. */
+  Target* targetOf(const Context& context) const;
 
  private:
   class Server;
@@ -34,6 +37,7 @@ class Inspector {
   std::function<void(const std::string&)> announce_;
   /** By secret. */
   std::unordered_map<std::string, Target*> targets_;
+  std::unordered_map<const Context*, Target*> byContext_;
   std::unique_ptr<Server> server_;
 };
 

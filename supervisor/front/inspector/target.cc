@@ -47,7 +47,7 @@ Target::~Target() {
 void Target::introduceToOwners() {
   std::vector<Attachment*> followers;
   for (const Context* owner = context_.owner(); owner != nullptr; owner = owner->owner()) {
-    for (const auto& [number, session] : owner->target()->sessions_) {
+    for (const auto& [number, session] : inspector_.targetOf(*owner)->sessions_) {
       if (session.attachment->followsWorkers()) followers.push_back(session.attachment);
     }
   }
@@ -60,9 +60,9 @@ std::string Target::url() const {
   return script.path.empty() || !script.url.empty() ? script.url : "file://" + script.path;
 }
 
-Duration Target::cpuTime() const {
-  if (context_.process() == nullptr) return {};
-  return (paused_ ? cpuAtPause_ : context_.process()->cpuTime()) - pausedCpu_;
+Duration Target::pausedCpuTime() const {
+  const bool counts = paused_ && context_.process() != nullptr;
+  return pausedCpu_ + (counts ? context_.process()->cpuTime() - cpuAtPause_ : Duration());
 }
 
 void Target::updatePause() {
@@ -71,10 +71,10 @@ void Target::updatePause() {
   const Duration cpu = context_.process() != nullptr ? context_.process()->cpuTime() : Duration();
   if (paused) {
     cpuAtPause_ = cpu;
-    context_.tab().pauses.pause();
+    context_.tab().pauses().pause();
   } else {
     pausedCpu_ += cpu - cpuAtPause_;
-    context_.tab().pauses.resume();
+    context_.tab().pauses().resume();
   }
 }
 

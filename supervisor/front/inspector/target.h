@@ -31,6 +31,7 @@ class Target {
   ~Target();
   KJ_DISALLOW_COPY_AND_MOVE(Target);
 
+  Inspector& inspector() const { return inspector_; }
   Context& context() const { return context_; }
   /** A random UUID, and the path of its WebSocket. */
   const std::string& secret() const { return secret_; }
@@ -38,8 +39,8 @@ class Target {
 
   bool isWaiting() const { return waiting_; }
   bool isPaused() const { return paused_; }
-  /** What its process has used while it was not paused. */
-  Duration cpuTime() const;
+  /** What its process has used while it was paused. */
+  Duration pausedCpuTime() const;
 
   // For an Attachment.
   uint32_t attach(Attachment& attachment);

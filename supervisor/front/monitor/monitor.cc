@@ -1,11 +1,14 @@
 #include "supervisor/front/monitor/monitor.h"
 
+#include <capnp/serialize.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <kj/debug.h>
 
+#include "ipc/base/packet_socket.h"
 #include "ipc/base/unix_socket.h"
 #include "ipc/monitor/monitor.capnp.h"
+#include "supervisor/front/monitor/condition.h"
 #include "supervisor/front/monitor/sockets.h"
 #include "supervisor/tabs/context.h"
 #include "supervisor/tabs/supervisor.h"
@@ -40,7 +43,7 @@ void describe(Context& context, wire::monitor::Context::Builder out) {
   out.setLoopDelay(condition.loopDelay.count());
   out.setUnreadMessages(condition.unreadMessages);
   out.setBytes(context.memory().bytes());
-  out.setLimitBytes(context.limits().memory.value_or(0));
+  out.setLimitBytes(context.limits().amount(Limit::kMemory).value_or(0));
   if (const Process* process = context.process()) {
     out.setPid(process->pid());
     out.setCpu(process->cpuTime().count());
@@ -53,7 +56,7 @@ void describe(Context& context, wire::monitor::Context::Builder out) {
 class Monitor::Server final : kj::TaskSet::ErrorHandler {
  public:
   explicit Server(Supervisor& supervisor)
-      : supervisor_(supervisor), observer_(supervisor.events, listener_.fd(), Observer::OBSERVE_READ) {
+      : supervisor_(supervisor), observer_(supervisor.events(), listener_.fd(), Observer::OBSERVE_READ) {
     holdReserve();
     tasks_.add(accept());
   }
@@ -64,9 +67,11 @@ class Monitor::Server final : kj::TaskSet::ErrorHandler {
  private:
   struct Watcher {
     Watcher(kj::UnixEventPort& events, kj::AutoCloseFd fd, pid_t pid)
-        : socket(kj::mv(fd)), observer(events, socket, Observer::OBSERVE_READ), pid(pid) {}
+        : socket(kj::mv(fd), monitor::kMaxPacketBytes),
+          observer(events, socket.descriptor(), Observer::OBSERVE_READ),
+          pid(pid) {}
 
-    kj::AutoCloseFd socket;
+    ipc::PacketSocket socket;
     Observer observer;
     pid_t pid;
   };
@@ -98,7 +103,7 @@ class Monitor::Server final : kj::TaskSet::ErrorHandler {
     if (const auto pid = ipc::peerOf(socket)) {
       watchers_++;
       auto served = kj::evalNow([&] {
-        auto watcher = kj::heap<Watcher>(supervisor_.events, kj::mv(socket), *pid);
+        auto watcher = kj::heap<Watcher>(supervisor_.events(), kj::mv(socket), *pid);
         auto serving = serve(*watcher);
         return serving.attach(kj::mv(watcher));
       });
@@ -112,45 +117,46 @@ class Monitor::Server final : kj::TaskSet::ErrorHandler {
 
   /** Ends only by throwing. */
   kj::Promise<void> serve(Watcher& watcher) {
-    auto packet = monitor::receivePacket(watcher.socket);
+    auto packet = watcher.socket.receive();
     auto done =
-        packet.get() == nullptr ? watcher.observer.whenBecomesReadable() : answer(watcher, packet->getRoot<Question>());
+        !packet ? watcher.observer.whenBecomesReadable() : answer(watcher, packet->message->getRoot<Question>());
     return done.then([this, &watcher] { return serve(watcher); });
   }
 
-  kj::Promise<void> answer(const Watcher& watcher, Question::Reader question) {
+  kj::Promise<void> answer(Watcher& watcher, Question::Reader question) {
     if (question.isList()) return reply(watcher, [&](Answer::Builder out) { list(question.getContext(), out); });
-    const auto found = supervisor_.contexts.find(question.getContext());
-    if (found == supervisor_.contexts.end() || found->second->isStopping()) {
+    Context* context = supervisor_.find(question.getContext());
+    if (context == nullptr || context->isStopping()) {
       return reply(watcher, [](Answer::Builder out) { out.setNoSuchContext(); });
     }
     if (question.isStack()) {
-      return found->second->askForStack().then([this, &watcher](std::optional<std::string> stack) {
+      return context->askForStack().then([this, &watcher](std::optional<std::string> stack) {
         return reply(watcher, [&](Answer::Builder out) { stack ? out.setStack(toData(*stack)) : out.setNoStack(); });
       });
     }
     if (!question.isKill()) return KJ_EXCEPTION(UNIMPLEMENTED, "an unknown question");
-    found->second->stop(Reason::kTerminated,
-                        fmt::format("`{:.40}` in process {} asked for it", question.getKill().cStr(), watcher.pid),
-                        /*wantStack=*/true);
+    context->stop(Reason::kTerminated,
+                  fmt::format("`{:.40}` in process {} asked for it", question.getKill().cStr(), watcher.pid),
+                  /*wantStack=*/true);
     return reply(watcher, [](Answer::Builder out) { out.setKilled(); });
   }
 
-  kj::Promise<void> reply(const Watcher& watcher, const std::function<void(Answer::Builder)>& fill) {
+  kj::Promise<void> reply(Watcher& watcher, const std::function<void(Answer::Builder)>& fill) {
     capnp::MallocMessageBuilder message;
     fill(message.initRoot<Answer>());
-    monitor::sendPacket(watcher.socket, message);
+    watcher.socket.send(capnp::messageToFlatArray(message));
+    if (watcher.socket.unsentBytes() > 0) return KJ_EXCEPTION(DISCONNECTED, "it has left earlier answers unread");
     return yield();
   }
 
   void list(uint64_t first, Answer::Builder out) const {
     std::vector<Context*> live;
-    auto next = supervisor_.contexts.lower_bound(first);
-    for (; next != supervisor_.contexts.end() && live.size() < kPageContexts; ++next) {
+    auto next = supervisor_.contexts().lower_bound(first);
+    for (; next != supervisor_.contexts().end() && live.size() < kPageContexts; ++next) {
       if (!next->second->isStopping()) live.push_back(next->second);
     }
     auto page = out.initPage();
-    page.setNext(next == supervisor_.contexts.end() ? 0 : next->first);
+    page.setNext(next == supervisor_.contexts().end() ? 0 : next->first);
     auto described = page.initContexts(live.size());
     for (size_t i = 0; i < live.size(); i++) describe(*live[i], described[i]);
   }

@@ -1,6 +1,5 @@
 #include "supervisor/front/monitor/sockets.h"
 
-#include <capnp/serialize.h>
 #include <fcntl.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -91,21 +90,6 @@ kj::AutoCloseFd connectToSupervisor(const std::string& tag) {
   kj::AutoCloseFd socket = ipc::openUnixSocket(SOCK_SEQPACKET | SOCK_NONBLOCK);
   checked(ipc::connectTo(socket, socketFolder() / (tag + kListening)), "connect");
   return socket;
-}
-
-void sendPacket(int socket, capnp::MessageBuilder& message) {
-  const auto words = capnp::messageToFlatArray(message);
-  checked(send(socket, words.begin(), words.asBytes().size(), MSG_NOSIGNAL), "send");
-}
-
-kj::Own<capnp::MessageReader> receivePacket(int socket) {
-  const ssize_t bytes = recv(socket, nullptr, 0, MSG_PEEK | MSG_TRUNC);
-  if (bytes < 0 && errno == EAGAIN) return {};
-  if (checked(bytes, "recv") == 0) throw std::system_error(ECONNRESET, std::generic_category());
-  auto words = kj::heapArray<capnp::word>(bytes / sizeof(capnp::word));
-  checked(recv(socket, words.begin(), words.asBytes().size(), 0), "recv");
-  auto reader = kj::heap<capnp::FlatArrayMessageReader>(words);
-  return reader.attach(kj::mv(words));
 }
 
 }  // namespace bulkhead::monitor

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <capnp/message.h>
 #include <kj/io.h>
 
 #include <filesystem>
 #include <vector>
+
+#include "ipc/base/bytes.h"
 
 // How supervisors and their watchers find each other. Each supervisor has a tag of four letters, which
 // names its socket and starts the IDs of its contexts. No socket here blocks.
@@ -33,10 +34,7 @@ std::vector<std::string> findSupervisors();
 /** Throws std::system_error, with EAGAIN if too many are waiting for it already. */
 kj::AutoCloseFd connectToSupervisor(const std::string& tag);
 
-/** Throws std::system_error, also if the peer has left earlier packets unread and there is no room. */
-void sendPacket(int socket, capnp::MessageBuilder& message);
-
-/** Null if none has come. Throws std::system_error if the peer has gone, and kj::Exception if it is malformed. */
-kj::Own<capnp::MessageReader> receivePacket(int socket);
+/** A page of contexts with the longest names fits, and so does a socket's default buffer. */
+constexpr size_t kMaxPacketBytes = 192 * kKiB;
 
 }  // namespace bulkhead::monitor

@@ -1,5 +1,6 @@
 #include "supervisor/front/monitor/watcher.h"
 
+#include <capnp/serialize.h>
 #include <fmt/format.h>
 #include <poll.h>
 
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "ipc/base/bytes.h"
+#include "ipc/base/packet_socket.h"
 #include "ipc/base/unix_socket.h"
 #include "ipc/monitor/monitor.capnp.h"
 #include "supervisor/base/terminal.h"
@@ -30,23 +32,23 @@ bool waitForAny(std::span<pollfd> sockets, Duration wait) {
 
 /** A connection to one supervisor. Throws std::system_error. */
 struct Line {
-  explicit Line(const std::string& tag) : socket(connectToSupervisor(tag)) {
-    const auto peer = ipc::peerOf(socket);
+  explicit Line(const std::string& tag) : socket(connectToSupervisor(tag), kMaxPacketBytes) {
+    const auto peer = ipc::peerOf(socket.descriptor());
     if (!peer) throw std::system_error(EACCES, std::generic_category());
     pid = *peer;
   }
 
-  void ask(uint64_t context, const std::function<void(Question::Builder)>& fill) const {
+  void ask(uint64_t context, const std::function<void(Question::Builder)>& fill) {
     capnp::MallocMessageBuilder message;
     auto question = message.initRoot<Question>();
     question.setContext(context);
     fill(question);
-    sendPacket(socket, message);
+    socket.send(capnp::messageToFlatArray(message));
   }
 
-  pollfd interest() const { return {.fd = socket, .events = POLLIN, .revents = 0}; }
+  pollfd interest() const { return {.fd = socket.descriptor(), .events = POLLIN, .revents = 0}; }
 
-  kj::AutoCloseFd socket;
+  ipc::PacketSocket socket;
   pid_t pid = 0;
 };
 
@@ -69,14 +71,14 @@ void askAbout(std::string_view id, const std::function<void(Question::Builder)>&
   std::from_chars(std::to_address(digits.begin()), std::to_address(digits.end()), number);
   if (!isTag(tag) || digits != std::to_string(number)) throw std::runtime_error(noSuchContext(id));
   try {
-    const Line line(tag);
+    Line line(tag);
     line.ask(number, fill);
-    kj::Own<capnp::MessageReader> packet;
-    for (pollfd interest = line.interest(); packet.get() == nullptr; packet = receivePacket(line.socket)) {
-      if (!waitForAny({&interest, 1}, kPatience)) throw std::runtime_error(silenceOf(tag, line.pid));
+    std::optional<ipc::PacketSocket::Received> packet;
+    for (pollfd interest = line.interest(); !packet; packet = line.socket.receive()) {
+      if (!waitForAny({&interest, 1}, kLongestSilence)) throw std::runtime_error(silenceOf(tag, line.pid));
     }
-    if (packet->getRoot<Answer>().isNoSuchContext()) throw std::runtime_error(noSuchContext(id));
-    use(packet->getRoot<Answer>());
+    if (packet->message->getRoot<Answer>().isNoSuchContext()) throw std::runtime_error(noSuchContext(id));
+    use(packet->message->getRoot<Answer>());
   } catch (const std::system_error& error) {
     if (meansAbsent(error)) throw std::runtime_error(noSuchContext(id));
     throw std::runtime_error(fmt::format("cannot reach the supervisor {}: {}", tag, error.what()));
@@ -113,9 +115,9 @@ class Watcher::Source {
 
   void receive() {
     attempt([this] {
-      auto packet = receivePacket(line_->socket);
-      if (packet.get() == nullptr) return;
-      const auto answer = packet->getRoot<Answer>();
+      auto packet = line_->socket.receive();
+      if (!packet) return;
+      const auto answer = packet->message->getRoot<Answer>();
       if (!answer.isPage()) throw std::system_error(EPROTO, std::generic_category());
       for (const auto context : answer.getPage().getContexts()) partial_.push_back(toSighting(context));
       if (const uint64_t next = answer.getPage().getNext()) return askFrom(next);
@@ -127,7 +129,7 @@ class Watcher::Source {
   void addTo(Census& census) const {
     if (!line_ && failure_.empty()) return;
     census.supervisors++;
-    const bool isSilent = isListing_ && Clock::now() - askedAt_ >= kPatience;
+    const bool isSilent = isListing_ && Clock::now() - askedAt_ >= kLongestSilence;
     if (isSilent) census.warnings.push_back(silenceOf(tag_, line_->pid));
     if (!failure_.empty()) census.warnings.push_back(fmt::format("cannot reach the supervisor {}: {}", tag_, failure_));
     for (const Sighting& context : contexts_) census.contexts.emplace_back(context).isStale = isSilent;

@@ -9,7 +9,7 @@
 namespace bulkhead::monitor {
 
 /** A supervisor that says nothing for this long is taken to be stopped or hung. */
-constexpr std::chrono::seconds kPatience{2};
+constexpr std::chrono::seconds kLongestSilence{2};
 
 /** Keeps a connection to each of this user's supervisors. */
 class Watcher {
@@ -21,7 +21,7 @@ class Watcher {
    * Asks them all at once, and returns when they have answered or nothing has come for `wait`. Those
    * that are late keep their last list, and what they still owe is taken by the next call.
    */
-  Census takeCensus(Duration wait = kPatience);
+  Census takeCensus(Duration wait = kLongestSilence);
 
  private:
   class Source;

@@ -29,7 +29,7 @@ Timeline::Identity identify(const Context& context) {
 }  // namespace
 
 Tracer::Tracer(Supervisor& supervisor, int fd, bool sameOrigin)
-    : file_(supervisor.pool, fd),
+    : file_(supervisor.pool(), fd),
       trace_{.origin = now(), .sameOrigin = sameOrigin},
       sweep_(supervisor.timer(), [this] { sweep(); }) {}
 

@@ -19,7 +19,7 @@ std::optional<Code> readEither(const std::string& asked, PackageFormats& formats
   const size_t end = asked.find('\0');
   std::string path = asked.substr(0, end);
   std::optional<Code> code = read(path, formats);
-  if (end == std::string::npos || !code || *code || code->error().kind == CodeFailure::kUnreadable) return code;
+  if (end == std::string::npos || !code || *code || code->error().kind == Fault::UNREADABLE) return code;
   return read(path.append(asked, end + 1), formats);
 }
 

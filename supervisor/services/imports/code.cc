@@ -69,15 +69,15 @@ PackageFormat parsePackageFormat(const std::string& path, std::string_view text)
   };
   const auto package = nlohmann::json::parse(text, typeOnly);
   const auto type = package.find("type");
-  if (type != package.end() && *type == "module") return Format::kModule;
-  return type != package.end() && *type == "commonjs" ? Format::kCommonJs : Format::kDetect;
+  if (type != package.end() && *type == "module") return Format::MODULE;
+  return type != package.end() && *type == "commonjs" ? Format::COMMONJS : Format::DETECT;
 } catch (const nlohmann::json::parse_error& error) {
   // The resolver judges an installed package, and takes other encodings too.
-  if (path.contains("/node_modules/")) return Format::kDetect;
+  if (path.contains("/node_modules/")) return Format::DETECT;
   return std::unexpected(fmt::format("{} is not valid JSON in UTF-8, at line {}", path,
                                      1 + std::ranges::count(text.substr(0, error.byte - 1), '\n')));
 } catch (const nlohmann::json::out_of_range&) {
-  return Format::kDetect;
+  return Format::DETECT;
 }
 
 PackageFormat findPackageFormat(std::string_view file, Mode mode) {
@@ -87,13 +87,13 @@ PackageFormat findPackageFormat(std::string_view file, Mode mode) {
     const std::string path = std::string(folder) + "/package.json";
     if (const auto text = readFile(path, kMaxPackageBytes, mode)) return parsePackageFormat(path, *text);
   }
-  return Format::kDetect;
+  return Format::DETECT;
 }
 
 PackageFormat formatOf(const fs::path& file, PackageFormats& formats, Mode mode) {
   static constexpr std::array<std::string_view, 7> kNotByPackage{".mjs",  ".cjs",  ".mts", ".cts",
                                                                  ".json", ".wasm", ".map"};
-  if (std::ranges::contains(kNotByPackage, endingOf(file))) return Format::kDetect;
+  if (std::ranges::contains(kNotByPackage, endingOf(file))) return Format::DETECT;
   const std::string folder = file.parent_path();
   if (const auto found = formats.find(folder); found != formats.end()) return found->second;
   return formats.emplace(folder, findPackageFormat(file.native(), mode)).first->second;
@@ -105,11 +105,11 @@ bool mayHaveLink(const std::string& path) {
 }
 
 /** Why a path leads to no place that may be imported. It depends on no file outside the grants. */
-using Refusal = std::pair<CodeFailure::Kind, std::string>;
+using Refusal = std::pair<Fault, std::string>;
 
 Refusal tooLong() {
-  return {CodeFailure::kUnreadable, fmt::format("ENAMETOOLONG: a path may have {} bytes, and lead through {} names",
-                                                PATH_MAX - 1, files::kMaxSteps)};
+  return {Fault::UNREADABLE, fmt::format("ENAMETOOLONG: a path may have {} bytes, and lead through {} names",
+                                         PATH_MAX - 1, files::kMaxSteps)};
 }
 
 /** The path with its links resolved, if it may be imported. */
@@ -130,23 +130,23 @@ std::expected<std::string, Refusal> locate(const Permissions& permissions, const
   } catch (const files::Error& error) {
     if (areAllVisible && refusalByName.empty()) {
       if (error.failure.code == ENAMETOOLONG) return std::unexpected(tooLong());
-      return std::unexpected(Refusal(CodeFailure::kUnreadable, "ELOOP: it leads through more than 40 links"));
+      return std::unexpected(Refusal(Fault::UNREADABLE, "ELOOP: it leads through more than 40 links"));
     }
   }
-  if (!refusalByName.empty()) return std::unexpected(Refusal(CodeFailure::kNotAllowed, refusalByName));
+  if (!refusalByName.empty()) return std::unexpected(Refusal(Fault::NOT_ALLOWED, refusalByName));
   // packages.ts knows a link by these words.
   if (refusal == kOutsideImports) {
     refusal = fmt::format("the link {} leads outside what may be imported; --imports grants its target", firstLink);
   }
-  return std::unexpected(Refusal(CodeFailure::kNotAllowed, refusal));
+  return std::unexpected(Refusal(Fault::NOT_ALLOWED, refusal));
 }
 
 Code read(const Permissions& permissions, const std::string& name, PackageFormats& formats, Mode mode,
           const std::stop_token& stop) {
-  const auto failure = [&](CodeFailure::Kind kind, std::string_view why) {
+  const auto failure = [&](Fault kind, std::string_view why) {
     return std::unexpected(CodeFailure{.kind = kind, .message = fmt::format("Cannot load {}: {}", name, why)});
   };
-  if (!name.starts_with('/') || name.contains('\0')) return failure(CodeFailure::kNotFound, "it is not a path");
+  if (!name.starts_with('/') || name.contains('\0')) return failure(Fault::NOT_FOUND, "it is not a path");
   if (name.size() >= PATH_MAX) return std::apply(failure, tooLong());
 
   std::string path = normalPath("/", name);
@@ -161,25 +161,25 @@ Code read(const Permissions& permissions, const std::string& name, PackageFormat
   } else if (const std::string refusal = permissions.refusalOfImport(path); !refusal.empty()) {
     // A link may yet lead to a place that is allowed.
     if (!permissions.reachesCodeIn(fs::path(path).parent_path()) || mayHaveLink(path)) throw WouldBlock();
-    return failure(CodeFailure::kNotAllowed, refusal);
+    return failure(Fault::NOT_ALLOWED, refusal);
   }
 
   // With the slash, the kernel insists on a folder.
   auto source = readFile(name.ends_with('/') ? path + '/' : path, kMaxCodeBytes, mode, stop);
   if (source) {
     const PackageFormat format = formatOf(path, formats, mode);
-    if (!format) return failure(CodeFailure::kUnreadable, format.error());
+    if (!format) return failure(Fault::UNREADABLE, format.error());
     return CodeFile{.path = path, .source = std::move(*source), .packageFormat = *format};
   }
   switch (source.error()) {
     case ELOOP:  // A link has just taken its place.
-      return failure(CodeFailure::kNotAllowed, kOutsideImports);
+      return failure(Fault::NOT_ALLOWED, kOutsideImports);
     case EFBIG:
-      return failure(CodeFailure::kUnreadable, "it is larger than 256M");
+      return failure(Fault::UNREADABLE, "it is larger than 256M");
     case ESPIPE:
-      return failure(CodeFailure::kUnreadable, "it is not a regular file");
+      return failure(Fault::UNREADABLE, "it is not a regular file");
     default:
-      return failure(isMissing(source.error()) ? CodeFailure::kNotFound : CodeFailure::kUnreadable,
+      return failure(isMissing(source.error()) ? Fault::NOT_FOUND : Fault::UNREADABLE,
                      std::generic_category().message(source.error()));
   }
 }
@@ -200,7 +200,7 @@ std::optional<Code> readCachedCode(const Permissions& permissions, const std::st
 }
 
 Format packageFormatOf(const fs::path& file) {
-  return findPackageFormat(file.native(), Mode::kMayBlock).value_or(Format::kDetect);
+  return findPackageFormat(file.native(), Mode::kMayBlock).value_or(Format::DETECT);
 }
 
 }  // namespace bulkhead

@@ -6,23 +6,22 @@
 #include <stop_token>
 #include <unordered_map>
 
+#include "ipc/context/supervisor.capnp.h"
 #include "supervisor/services/grants/permissions.h"
 
 namespace bulkhead {
 
-/** In the order of `Format` in supervisor.capnp. */
-enum class Format : uint8_t { kDetect, kModule, kCommonJs, kClassic };
+using wire::Format;
+using Fault = wire::Code::Fault;
 
 struct CodeFile {
   std::string path;
   std::string source;
-  Format packageFormat = Format::kDetect;
+  Format packageFormat = Format::DETECT;
 };
 
 struct CodeFailure {
-  /** In the order of `Code.Fault` in supervisor.capnp. */
-  enum Kind : uint8_t { kNotFound, kNotAllowed, kUnreadable };
-  Kind kind;
+  Fault kind;
   std::string message;
 };
 

@@ -15,7 +15,7 @@ constexpr size_t kParkedBytes = 4 * kKiB;
 /** Counting a flood must not hold up the loop, so a queue's later entries each count as one message. */
 constexpr size_t kEntriesLookedAt = 1024;
 
-size_t weightOf(const Message& message) {
+size_t weightOf(const QueuedMessage& message) {
   return kEntryBytes + message.clone.size() + (16 * (message.ports.size() + message.memory.size()));
 }
 
@@ -73,8 +73,8 @@ void PortTable::borrow(ipc::PortId port, End& end) {
   handles_.emplace(port, Handle{.end = &end, .pinned = true, .borrowed = true});
 }
 
-std::shared_ptr<Message> PortTable::pack(ipc::PortId port, const Parcel& parcel) {
-  auto message = std::make_shared<Message>();
+std::shared_ptr<QueuedMessage> PortTable::pack(ipc::PortId port, const Parcel& parcel) {
+  auto message = std::make_shared<QueuedMessage>();
   message->clone.assign_range(parcel.clone);
   const auto sent = [&](ipc::MemoryId memory) {
     const auto& held = region(memory);
@@ -121,7 +121,7 @@ void PortTable::read(ipc::PortId port, Reader reader) {
   const auto deliver = [this, &reading] {
     if (!isGone_) answerRead(reading, takeBatch(*reading.end));
   };
-  if (end.queue.empty() && !std::holds_alternative<Closed>(end.peer)) {
+  if (end.queue.empty() && !std::holds_alternative<PeerClosed>(end.peer)) {
     end.reader = deliver;
   } else {
     deliver();
@@ -136,14 +136,14 @@ std::vector<Taken> PortTable::takeBatch(End& end) {
   std::vector<Taken> batch;
   for (size_t bytes = 0; bytes < kBatchBytes && !end.queue.empty();) {
     const Entry& entry = batch.emplace_back(take(end)).entry;
-    const auto* message = std::get_if<std::shared_ptr<const Message>>(&entry);
+    const auto* message = std::get_if<std::shared_ptr<const QueuedMessage>>(&entry);
     bytes += message != nullptr ? weightOf(**message) : kEntryBytes;
     // What rides beside a message is its sender's to pay for until the receiver is ready for it.
     if (message == nullptr) continue;
     if ((*message)->spilled) bytes += (*message)->spilled->size();
     for (const auto& memory : (*message)->memory) bytes += memory->size();
   }
-  if (const auto* closed = std::get_if<Closed>(&end.peer); closed != nullptr && end.queue.empty()) {
+  if (const auto* closed = std::get_if<PeerClosed>(&end.peer); closed != nullptr && end.queue.empty()) {
     batch.push_back({.entry = *closed});
   }
   return batch;
@@ -157,7 +157,7 @@ Taken PortTable::take(End& end) {
     hold(lane->region);
     regions_.at(lane->region->id()).isLaneToRead = true;
     end.lane = lane->region;
-  } else if (const auto* message = std::get_if<std::shared_ptr<const Message>>(&taken.entry)) {
+  } else if (const auto* message = std::get_if<std::shared_ptr<const QueuedMessage>>(&taken.entry)) {
     messagesHandedOver_++;
     if ((*message)->spilled) hold((*message)->spilled);
     for (const auto& memory : (*message)->memory) {
@@ -295,7 +295,7 @@ uint64_t PortTable::unreadMessages(uint32_t balance) const {
     count += handle.end->queue.size();
     for (const Entry& entry : handle.end->queue | std::views::take(kEntriesLookedAt)) {
       if (const auto* lane = std::get_if<Lane>(&entry)) count += lane->region->unreadFrames();
-      if (!std::holds_alternative<std::shared_ptr<const Message>>(entry)) count--;
+      if (!std::holds_alternative<std::shared_ptr<const QueuedMessage>>(entry)) count--;
     }
   }
   return count;

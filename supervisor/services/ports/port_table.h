@@ -99,7 +99,7 @@ class PortTable {
   End& channelEnd(ipc::PortId port);
   void checkFresh(ipc::PortId port) const;
   void checkMovable(ipc::PortId port);
-  std::shared_ptr<Message> pack(ipc::PortId port, const Parcel& parcel);
+  std::shared_ptr<QueuedMessage> pack(ipc::PortId port, const Parcel& parcel);
   void putBack(ipc::PortId port, Entry entry);
   void answerRead(Handle& handle, std::vector<Taken> batch);
   std::vector<Taken> takeBatch(End& end);

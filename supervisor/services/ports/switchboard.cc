@@ -16,7 +16,7 @@ void append(End& end, Entry entry) {
 }
 
 std::span<End* const> portsIn(const Entry& entry) {
-  const auto* message = std::get_if<std::shared_ptr<const Message>>(&entry);
+  const auto* message = std::get_if<std::shared_ptr<const QueuedMessage>>(&entry);
   return message != nullptr ? std::span<End* const>((*message)->ports) : std::span<End* const>();
 }
 
@@ -49,14 +49,15 @@ void Switchboard::send(End& from, Entry entry) {
   if (End* const* peer = std::get_if<End*>(&from.peer)) {
     append(**peer, std::move(entry));
   } else if (const auto* topic = std::get_if<End::Topic>(&from.peer)) {
-    broadcast(from, topic->name, std::get<std::shared_ptr<const Message>>(entry));
+    broadcast(from, topic->name, std::get<std::shared_ptr<const QueuedMessage>>(entry));
   } else {
     closing_.append_range(portsIn(entry));
     dropSoon();
   }
 }
 
-void Switchboard::broadcast(const End& from, const std::string& name, const std::shared_ptr<const Message>& message) {
+void Switchboard::broadcast(const End& from, const std::string& name,
+                            const std::shared_ptr<const QueuedMessage>& message) {
   // All get it at once, so that all hear broadcasts in one order. Waking them is what takes time.
   std::vector<std::weak_ptr<End*>> sleepers;
   for (End* listener : topics_->at(name)) {
@@ -76,7 +77,7 @@ size_t Switchboard::audienceOf(const End& from) const {
   return topic != nullptr ? topics_->at(topic->name).size() - 1 : 1;
 }
 
-void Switchboard::close(End& end, const Closed& closed) {
+void Switchboard::close(End& end, const PeerClosed& closed) {
   dropped_.splice(dropped_.end(), end.queue);
   if (End* const* peer = std::get_if<End*>(&end.peer)) {
     (*peer)->peer = closed;

@@ -18,7 +18,7 @@ namespace bulkhead {
 
 struct End;
 
-struct Message {
+struct QueuedMessage {
   std::vector<uint8_t> clone{};
   /** Holds the clone instead, if that is large. */
   std::shared_ptr<Region> spilled{};
@@ -38,13 +38,13 @@ struct LaneEnd {
 };
 
 /** The peer is gone. If it was a worker, this says how it ended. */
-struct Closed {
+struct PeerClosed {
   std::optional<Outcome> outcome{};
   std::string complaint{};
 };
 
 /** A broadcast is in many queues at once. */
-using Entry = std::variant<std::shared_ptr<const Message>, Lane, LaneEnd, Closed>;
+using Entry = std::variant<std::shared_ptr<const QueuedMessage>, Lane, LaneEnd, PeerClosed>;
 
 /** The open BroadcastChannels of a tab, or of several, by name. */
 using Topics = std::unordered_map<std::string, std::list<End*>>;
@@ -58,7 +58,7 @@ struct End {
     std::shared_ptr<End*> self;
   };
 
-  std::variant<End*, Topic, Closed> peer{};
+  std::variant<End*, Topic, PeerClosed> peer{};
   std::list<Entry> queue{};
   /** Set while the holder waits for an entry, and cleared before it is called. */
   std::function<void()> reader{};
@@ -86,7 +86,7 @@ class Switchboard {
   size_t audienceOf(const End& from) const;
 
   /** Tells its peer, and drops the end. Its queue goes as a chore. */
-  void close(End& end, const Closed& closed = {});
+  void close(End& end, const PeerClosed& closed = {});
 
   size_t size() const { return ends_.size(); }
   /** Whether dropped messages are left, whose ports have yet to be closed. */
@@ -96,7 +96,7 @@ class Switchboard {
 
  private:
   End& create(const std::shared_ptr<Account>& payer, size_t extraBytes);
-  void broadcast(const End& from, const std::string& name, const std::shared_ptr<const Message>& message);
+  void broadcast(const End& from, const std::string& name, const std::shared_ptr<const QueuedMessage>& message);
   void dropSoon();
   bool dropOne();
 

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "supervisor/base/violation.h"
-#include "supervisor/tabs/tab.h"
 
 namespace bulkhead {
 namespace {
@@ -15,6 +14,11 @@ namespace {
 constexpr size_t kSpareDescriptors = 32;
 
 }  // namespace
+
+std::string decodeName(capnp::Text::Reader text) {
+  require(text.size() <= ipc::kMaxNameBytes, "it sent a name that is too long");
+  return ipc::toString(text);
+}
 
 kj::Promise<void> Caller::exclusively(bool& busy, const std::function<kj::Promise<void>()>& work) {
   require(!std::exchange(busy, true), "it repeated a call without waiting for the answer");
@@ -34,7 +38,7 @@ void Caller::hand(std::vector<int> descriptors, std::shared_ptr<const void> owne
 }
 
 std::string Caller::explain(std::string reason) const {
-  if (!context.tab().spec.isHosted) return reason;
+  if (!tab.isHosted) return reason;
   for (const std::string_view option :
        {"--imports", "--allow-read", "--allow-write", "--allow-net", "--allow-listen"}) {
     if (!reason.contains(option)) continue;
@@ -49,18 +53,18 @@ void Caller::report(ipc::Failure failure, wire::Failure::Builder out) const {
 }
 
 void Caller::limitDescriptors() {
-  const size_t wanted = roundUp(kSpareDescriptors + context.portTable().regionCount() + socketPlaces + openFiles, 64);
+  const size_t wanted = roundUp(kSpareDescriptors + portTable_.regionCount() + socketPlaces + openFiles, 64);
   if (std::exchange(descriptorLimit_, wanted) == wanted) return;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = std::min<rlim_t>(wanted, limit.rlim_max);
-  prlimit(context.process()->pid(), RLIMIT_NOFILE, &limit, nullptr);
+  prlimit(identity.pid, RLIMIT_NOFILE, &limit, nullptr);
 }
 
 bool Caller::holdsTooManyDescriptors() const {
   // The folder's size is their count from Linux 6.2 on, and zero before.
   struct stat folder{};
-  stat(fmt::format("/proc/{}/fd", context.process()->pid()).c_str(), &folder);
+  stat(fmt::format("/proc/{}/fd", identity.pid).c_str(), &folder);
   return std::cmp_greater(folder.st_size, descriptorLimit_);
 }
 

@@ -5,10 +5,13 @@
 #include "ipc/context/failure.h"
 #include "ipc/context/socket_stream.h"
 #include "ipc/context/supervisor.capnp.h"
+#include "supervisor/services/ports/port_table.h"
+#include "supervisor/services/rpc/tab_resources.h"
 
 namespace bulkhead {
 
-class Context;
+/** Throws Violation if it is longer than a path, URL or name may be. */
+std::string decodeName(capnp::Text::Reader text);
 
 /** The supervisor's side of the counts that a context keeps in its vitals. */
 struct Traffic {
@@ -18,11 +21,19 @@ struct Traffic {
   size_t connecting = 0;
 };
 
-/** What the servers on one context's connection have in common. */
+/** The context at the other end of a connection, as the services that answer its calls see it. */
 class Caller {
  public:
-  Caller(Context& context, ipc::SocketStream& stream, Traffic& traffic)
-      : context(context), traffic(traffic), stream_(stream) {}
+  struct Identity {
+    pid_t pid;
+    std::shared_ptr<const Permissions> permissions;
+    /** For what is held on its behalf. */
+    std::shared_ptr<Account> account;
+    files::Stdin input;
+  };
+
+  Caller(Identity identity, TabResources& tab, const PortTable& portTable, ipc::SocketStream& stream, Traffic& traffic)
+      : identity(std::move(identity)), tab(tab), traffic(traffic), portTable_(portTable), stream_(stream) {}
 
   /** For a call that a context always waits for, so that it never has two of them open. */
   kj::Promise<void> exclusively(bool& busy, const std::function<kj::Promise<void>()>& work);
@@ -42,12 +53,14 @@ class Caller {
   std::string explain(std::string reason) const;
   void report(ipc::Failure failure, wire::Failure::Builder out) const;
 
-  Context& context;
+  const Identity identity;
+  TabResources& tab;
   Traffic& traffic;
   size_t socketPlaces = 0;
   size_t openFiles = 0;
 
  private:
+  const PortTable& portTable_;
   ipc::SocketStream& stream_;
   uint64_t receipt_ = 0;
   size_t descriptorLimit_ = 0;

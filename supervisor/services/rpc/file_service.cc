@@ -4,9 +4,6 @@
 #include <fmt/format.h>
 
 #include "supervisor/base/violation.h"
-#include "supervisor/tabs/codec.h"
-#include "supervisor/tabs/supervisor.h"
-#include "supervisor/tabs/tab.h"
 
 namespace bulkhead {
 namespace {
@@ -51,12 +48,11 @@ size_t weightOf(const files::Request& request) {
 
 }  // namespace
 
-FileService::FileService(Caller& caller) : caller_(caller), disk_(caller.context.tab().disk) {
-  const Context& context = caller.context;
-  const Tab& tab = context.tab();
-  scope_ = std::make_shared<files::Scope>(context.permissions(), tab.spec.cwd,
-                                          context.isTab() ? tab.spec.input : files::Stdin{}, tab.writeQuota);
-}
+FileService::FileService(Caller& caller)
+    : caller_(caller),
+      disk_(caller.tab.disk),
+      scope_(std::make_shared<files::Scope>(caller.identity.permissions, caller.tab.cwd, caller.identity.input,
+                                            caller.tab.writeQuota)) {}
 
 FileService::~FileService() {
   scope_->ended = true;
@@ -108,12 +104,12 @@ kj::Promise<void> FileService::serve(Call call) {
     answer(std::move(*known));
     return kj::READY_NOW;
   }
-  Charge charge(caller_.context.memory().account(), weightOf(*request));
+  Charge charge(caller_.identity.account, weightOf(*request));
   return runOnPool(request).attach(std::move(charge)).then(std::move(answer));
 }
 
 ipc::Result<FileService::Place> FileService::takePlace() {
-  Tab& tab = caller_.context.tab();
+  TabResources& tab = caller_.tab;
   if (*tab.openFiles == ipc::kMaxOpenFiles) {
     return ipc::fail(EMFILE, fmt::format("a tab can have {} files open at once", ipc::kMaxOpenFiles));
   }
@@ -122,7 +118,7 @@ ipc::Result<FileService::Place> FileService::takePlace() {
   ++*tab.openFiles;
   return Place{.inTab = {nullptr, [count = tab.openFiles](void* /*none*/) { --*count; }},
                .share = std::move(share),
-               .charge = {caller_.context.memory().account(), kOpenFileBytes}};
+               .charge = {caller_.identity.account, kOpenFileBytes}};
 }
 
 kj::Promise<FileService::Answer> FileService::runOnPool(const std::shared_ptr<files::Request>& request) {
@@ -146,8 +142,7 @@ kj::Promise<FileService::Answer> FileService::retryWhenReady(const std::shared_p
   const bool writes = request->operation == Operation::WRITE;
   kj::Own<Observer> observer;
   try {
-    observer = kj::heap<Observer>(caller_.context.tab().supervisor.events, copy,
-                                  writes ? Observer::OBSERVE_WRITE : Observer::OBSERVE_READ);
+    observer = kj::heap<Observer>(caller_.tab.events, copy, writes ? Observer::OBSERVE_WRITE : Observer::OBSERVE_READ);
   } catch (const kj::Exception&) {
     return Answer(ipc::fail(EAGAIN));
   }

@@ -4,12 +4,8 @@
 #include <netdb.h>
 
 #include "supervisor/base/violation.h"
-#include "supervisor/front/inspector/inspector.h"
 #include "supervisor/services/net/roots.h"
 #include "supervisor/services/net/sockets.h"
-#include "supervisor/tabs/codec.h"
-#include "supervisor/tabs/supervisor.h"
-#include "supervisor/tabs/tab.h"
 
 namespace bulkhead {
 namespace {
@@ -21,8 +17,8 @@ using Connected = ipc::Result<kj::AutoCloseFd>;
 constexpr size_t kSocketBytes = 4 * kKiB;
 
 /** No grant reaches the debugger, or lets a script stand in for it at another of loopback's addresses. */
-ipc::Result<> keepFromDebugger(const Tab& tab, std::span<const Address> addresses, uint16_t port) {
-  const bool isItsPort = tab.spec.inspector != nullptr && tab.spec.inspector->port() == port;
+ipc::Result<> keepFromDebugger(const TabResources& tab, std::span<const Address> addresses, uint16_t port) {
+  const bool isItsPort = tab.debuggerPort == port;
   if (!isItsPort || std::ranges::none_of(addresses, &Address::isThisMachine)) return {};
   return ipc::fail(EACCES, fmt::format("port {} is the debugger's, and no option grants it to a script", port));
 }
@@ -30,7 +26,7 @@ ipc::Result<> keepFromDebugger(const Tab& tab, std::span<const Address> addresse
 }  // namespace
 
 NetworkService::NetworkService(Caller& caller)
-    : caller_(caller), placesInTab_(caller.context.tab().socketPlaces), charge_(caller.context.memory().account(), 0) {}
+    : caller_(caller), placesInTab_(caller.tab.socketPlaces), charge_(caller.identity.account, 0) {}
 
 NetworkService::~NetworkService() { *placesInTab_ -= caller_.socketPlaces; }
 
@@ -59,7 +55,7 @@ kj::Promise<void> NetworkService::connect(ConnectContext call) {
 
   auto [abandoned, abandon] = kj::newPromiseAndFulfiller<void>();
   Attempt& attempt = attempts_[ticket];
-  attempt.share = DescriptorQuota::takeOne(caller_.context.tab().descriptors);
+  attempt.share = DescriptorQuota::takeOne(caller_.tab.descriptors);
   attempt.abandoned = kj::mv(abandon);
   caller_.traffic.connecting++;
   kj::Promise<Connected> dialed = attempt.share ? dial(host, port) : Connected(ipc::fail(ENFILE));
@@ -77,21 +73,21 @@ kj::Promise<void> NetworkService::connect(ConnectContext call) {
 }
 
 kj::Promise<Connected> NetworkService::dial(const std::string& name, uint16_t port) const {
-  const NetRules& rules = caller_.context.permissions()->net;
+  const NetRules& rules = caller_.identity.permissions->net;
   const auto host = Destination::parse(name);
   if (!host) return Connected(ipc::fail(EAI_NONAME));
   // Even a lookup tells a name server something.
   if (const auto allowed = rules.check(*host, port); !allowed) return Connected(std::unexpected(allowed.error()));
 
   using Found = ipc::Result<std::vector<Address>>;
-  Tab& tab = caller_.context.tab();
+  TabResources& tab = caller_.tab;
   kj::Promise<Found> found =
       host->name.empty() ? Found(host->addresses) : tab.lookups.run([name = host->name] { return lookUp(name); });
   return found.then([&rules, &tab, host = *host, port](Found all) -> kj::Promise<Connected> {
     auto allowed = all.and_then([&](const auto& addresses) { return rules.filter(host, addresses, port); });
     if (!allowed) return Connected(std::unexpected(allowed.error()));
     if (auto clear = keepFromDebugger(tab, *allowed, port); !clear) return Connected(std::unexpected(clear.error()));
-    return connectToAny(tab.supervisor.events, std::move(*allowed), port);
+    return connectToAny(tab.events, std::move(*allowed), port);
   });
 }
 
@@ -121,10 +117,9 @@ kj::Promise<void> NetworkService::listen(ListenContext call) {
   answer.setReceipt(caller_.renewReceipt(params.getReceipt()));
   require(caller_.socketPlaces > 0, "it asked for a socket that it has no place for");
   const uint16_t port = params.getPort();
-  auto socket = caller_.context.permissions()
-                    ->listen.choose(decodeName(params.getHost()), port)
+  auto socket = caller_.identity.permissions->listen.choose(decodeName(params.getHost()), port)
                     .and_then([&](const Address& address) {
-                      return keepFromDebugger(caller_.context.tab(), {&address, 1}, port).and_then([&] {
+                      return keepFromDebugger(caller_.tab, {&address, 1}, port).and_then([&] {
                         return listenOn(address, port, params.getBacklog());
                       });
                     });
@@ -142,9 +137,9 @@ void NetworkService::hand(kj::AutoCloseFd socket) {
 }
 
 kj::Promise<void> NetworkService::readRoots(ReadRootsContext call) {
-  if (caller_.context.permissions()->net.empty()) return kj::READY_NOW;
+  if (caller_.identity.permissions->net.empty()) return kj::READY_NOW;
   return caller_.exclusively(readingRoots_, [&] {
-    return caller_.context.tab().disk.run(readTrustedRoots).then([call](const ipc::Roots& roots) mutable {
+    return caller_.tab.disk.run(readTrustedRoots).then([call](const ipc::Roots& roots) mutable {
       auto results = call.initResults(sizeHint(roots.pem.size() + roots.problems.size()));
       results.setPem(ipc::toWire(asBytes(roots.pem)));
       results.setProblems(ipc::toWire(asBytes(roots.problems)));

@@ -31,7 +31,7 @@ struct Limits {
   std::optional<double> valueBytes{};
   /** Host calls in flight, for the sandbox's life; more wait. 64 by default. */
   std::optional<double> hostCalls{};
-  /** The sandbox and its live workers, for its life. By default the server decides. */
+  /** The sandbox and its live workers, for its life. 64 by default. */
   std::optional<double> contexts{};
 };
 

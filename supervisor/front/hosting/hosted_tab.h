@@ -7,11 +7,11 @@
 namespace bulkhead {
 
 /** A tab that a client has asked for: it waits for its turn, runs, and is reported. By itself it is a program. */
-class Hosted : OutputSink {
+class HostedTab : OutputSink {
  public:
-  Hosted(Client& client, uint32_t id, Tab::Spec spec);
-  ~Hosted() noexcept override;
-  KJ_DISALLOW_COPY_AND_MOVE(Hosted);
+  HostedTab(Client& client, uint32_t id, Tab::Spec spec);
+  ~HostedTab() noexcept override;
+  KJ_DISALLOW_COPY_AND_MOVE(HostedTab);
 
   /** Its turn has come. */
   void start();
@@ -22,7 +22,9 @@ class Hosted : OutputSink {
   /** Sends all output so far, and then the usage. */
   void sendUsage();
   /** Halts the workers, or lets them go on. */
-  virtual void setResting(bool /*resting*/) {}
+  void setResting(bool resting) {
+    if (tab_) tab_->setResting(resting);
+  }
 
   virtual bool isTemplate() const { return false; }
 
@@ -53,7 +55,7 @@ class Hosted : OutputSink {
   uint32_t id_;
   Tab::Spec spec_;
   /** Set while it waits for its turn. */
-  std::optional<std::list<Hosted*>::iterator> placeInQueue_;
+  std::optional<std::list<HostedTab*>::iterator> placeInQueue_;
   std::unique_ptr<Tab> tab_;
   /** Each waits for the one before. */
   kj::Promise<void> usages_ = kj::READY_NOW;

@@ -1,4 +1,4 @@
-#include "supervisor/front/hosting/hosted.h"
+#include "supervisor/front/hosting/hosted_tab.h"
 
 #include "supervisor/front/hosting/hosting.h"
 
@@ -15,44 +15,44 @@ void encode(const Outcome& outcome, wire::Usage::Builder usage) {
 
 }  // namespace
 
-Hosted::Hosted(Client& client, uint32_t id, Tab::Spec spec)
+HostedTab::HostedTab(Client& client, uint32_t id, Tab::Spec spec)
     : hosting_(client.hosting()), client_(&client), id_(id), spec_(std::move(spec)) {}
 
-Hosted::~Hosted() noexcept = default;
+HostedTab::~HostedTab() noexcept = default;
 
-Supervisor& Hosted::supervisor() const { return hosting_.supervisor(); }
+Supervisor& HostedTab::supervisor() const { return hosting_.supervisor(); }
 
-void Hosted::start() {
+void HostedTab::start() {
   tab_ = std::make_unique<Tab>(supervisor(), std::move(spec_), static_cast<OutputSink&>(*this),
                                [this](const Outcome& outcome) { onEnd(outcome); });
 }
 
-void Hosted::stop(Reason reason, std::string error) {
+void HostedTab::stop(Reason reason, std::string error) {
   if (tab_) return tab_->root().stop(reason, std::move(error));
-  Hosted::onEnd({.reason = reason, .exitCode = 3, .error = std::move(error)});
+  HostedTab::onEnd({.reason = reason, .exitCode = 3, .error = std::move(error)});
 }
 
-void Hosted::abandon() {
+void HostedTab::abandon() {
   client_ = nullptr;
   stop(Reason::kTerminated, "its host has gone");
 }
 
-void Hosted::onEnd(const Outcome& outcome) {
+void HostedTab::onEnd(const Outcome& outcome) {
   sendEnd(outcome);
   dropTab();
   hosting_.retire(*this);
 }
 
-void Hosted::dropTab() {
+void HostedTab::dropTab() {
   usages_ = kj::READY_NOW;
   if (tab_) supervisor().destroyLater(std::move(tab_));
 }
 
-void Hosted::send(const Client::Fill& fill, ClientSocket::Descriptors descriptors) {
+void HostedTab::send(const Client::Fill& fill, ClientSocket::Descriptors descriptors) {
   if (client_ != nullptr) client_->send(id_, fill, std::move(descriptors));
 }
 
-void Hosted::sendEnd(const Outcome& outcome) {
+void HostedTab::sendEnd(const Outcome& outcome) {
   if (client_ == nullptr) return;
   if (outcome.reason == Reason::kError && !outcome.started) {
     client_->refuse(id_, {.why = wire::Refusal::FAILED, .message = "it could not start: " + outcome.error});
@@ -69,15 +69,15 @@ void Hosted::sendEnd(const Outcome& outcome) {
   std::exchange(client_, nullptr)->forget(id_);
 }
 
-Outcome Hosted::outcomeSoFar() const {
+Outcome HostedTab::outcomeSoFar() const {
   Context& root = tab_->root();
   return {.cpu = root.familyCpuTime(), .wall = Clock::now() - root.startedAt(), .peakBytes = root.memory().peakBytes()};
 }
 
-void Hosted::sendUsage() {
+void HostedTab::sendUsage() {
   // One that is ending answers with `ended`.
   if (!tab_ || !tab_->root().isRunning()) return;
-  usages_ = usages_.then([this] { return tab_->output.drainAll(); })
+  usages_ = usages_.then([this] { return tab_->output().drainAll(); })
                 .then([this] {
                   if (!tab_->root().isRunning()) return;
                   tab_->root().memory().sample();
@@ -86,7 +86,7 @@ void Hosted::sendUsage() {
                 .eagerlyEvaluate(nullptr);
 }
 
-void Hosted::write(ipc::Stream stream, std::string_view text) {
+void HostedTab::write(ipc::Stream stream, std::string_view text) {
   for (; !text.empty(); text.remove_prefix(std::min(text.size(), kLargestOutput))) {
     send([&](wire::Event::Builder event) {
       auto output = event.initOutput();

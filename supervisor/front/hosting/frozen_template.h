@@ -11,10 +11,10 @@ class Supervisor;
  * A process that has run a host's set-up, and is now the zygote of its sandboxes. It lives as long as
  * any of them: if it went, the last one would be charged for all the pages that they had shared.
  */
-class Template {
+class FrozenTemplate {
  public:
   /** `socket` is where the process takes fork requests. */
-  Template(Supervisor& supervisor, std::unique_ptr<Process> process, kj::AutoCloseFd socket);
+  FrozenTemplate(Supervisor& supervisor, std::unique_ptr<Process> process, kj::AutoCloseFd socket);
 
   int64_t bytes() const { return bytes_; }
   Spares& spares() { return spares_; }

@@ -1,0 +1,133 @@
+#include "supervisor/front/hosting/sandbox_tab.h"
+
+#include <fcntl.h>
+
+#include "ipc/base/unix_socket.h"
+#include "ipc/embedding/channel.h"
+#include "supervisor/base/violation.h"
+#include "supervisor/front/hosting/hosting.h"
+#include "supervisor/services/rpc/caller.h"
+
+namespace bulkhead {
+namespace {
+
+/** A template's last call is ours, and collects its garbage. A server's short limits must not cut that off. */
+Limits capsOnCalls(Limits caps, bool isTemplate) {
+  constexpr std::chrono::seconds kFreezing{2};
+  for (const ipc::LimitInfo& info : ipc::kLimits) {
+    const auto time = caps.time(info.limit);
+    if (isTemplate && info.unit == ipc::Unit::kMs && time) caps.set(info.limit, (*time + kFreezing).count());
+  }
+  return caps;
+}
+
+/** What a template has that its forks could not share. Empty if there is nothing. */
+std::string_view heldBy(Context& context, const Caller& caller) {
+  if (context.tab().liveContexts() > 1) return "a worker";
+  if (caller.socketPlaces > 0) return "a socket";
+  if (*caller.tab.openFiles > 0) return "a file";
+  if (context.portTable().regionCount() > 0) return "memory that it has shared with a worker";
+  if (context.portTable().openCallsAllowed() > 0) {
+    return "a BroadcastChannel, a port to a worker, or an Atomics.waitAsync";
+  }
+  return "";
+}
+
+}  // namespace
+
+SandboxTab::SandboxTab(Client& client, uint32_t id, Tab::Spec spec, std::shared_ptr<FrozenTemplate> origin)
+    : HostedTab(client, id, asSandbox(std::move(spec), *this, origin == nullptr)),
+      origin_(std::move(origin)),
+      slot_(client.callSlot(id)),
+      caps_(capsOnCalls(client.hosting().terms().limits, isTemplate())) {}
+
+SandboxTab::~SandboxTab() noexcept {
+  if (frozen_) frozen_->spares().onZygoteDied = nullptr;
+}
+
+Tab::Spec SandboxTab::asSandbox(Tab::Spec spec, Driver& driver, bool isTemplate) {
+  if (spec.script.label.empty()) spec.script.label = isTemplate ? "template" : "sandbox";
+  for (const ipc::LimitInfo& info : ipc::kLimits) {
+    if (info.forCalls) spec.limits.set(info.limit, std::nullopt);
+  }
+  spec.wholeLines = true;
+  spec.driver = &driver;
+  return spec;
+}
+
+// Starting
+
+kj::Promise<Forked> SandboxTab::takeProcess(Context& /*context*/) {
+  auto taken = origin_ ? origin_->spares().take(this) : supervisor().spares().takeForTemplate();
+  return taken.then([this](Forked forked) -> Forked {
+    try {
+      if (forked) openChannel();
+      return forked;
+    } catch (const std::system_error& error) {
+      return std::unexpected(error.what());
+    }
+  });
+}
+
+void SandboxTab::openChannel() {
+  auto memory = ipc::createMemory("bulkhead-channel", ipc::Channel::kMemoryBytes);
+  auto [hosts, sandboxes] = ipc::socketPair(SOCK_STREAM | SOCK_NONBLOCK);
+  hostChannel_.emplace_back(checked(fcntl(memory, F_DUPFD_CLOEXEC, 0), "fcntl"));
+  hostChannel_.push_back(kj::mv(hosts));
+  channel_ = {kj::mv(memory), kj::mv(sandboxes)};
+}
+
+void SandboxTab::onRunning() {
+  send([](wire::Event::Builder event) { event.setOpened(); }, std::move(hostChannel_));
+}
+
+void SandboxTab::completeJob(const Context& /*context*/, Caller& caller, uint64_t receipt,
+                             wire::Supervisor::ReadyResults::Builder answer) {
+  answer.getJob().setRole(isTemplate() ? wire::Role::TEMPLATE : wire::Role::SANDBOX);
+  answer.setReceipt(caller.renewReceipt(receipt));
+  const auto channel = std::make_shared<std::array<kj::AutoCloseFd, 2>>(std::move(channel_));
+  caller.hand({channel->begin(), channel->end()}, channel);
+}
+
+// Becoming a template
+
+void SandboxTab::freeze(Context& context, Caller& caller, uint64_t receipt, wire::Handed::Builder answer) {
+  require(isTemplate() && !keepsProcess(), "it is no template");
+  answer.setReceipt(caller.renewReceipt(receipt));
+  if (const auto held = heldBy(context, caller); !held.empty()) {
+    return ipc::Failure{.code = EBUSY, .reason = std::string(held)}.write(answer.initFailure());
+  }
+  auto [ours, theirs] = ipc::socketPair(SOCK_SEQPACKET);
+  forkSocket_ = kj::mv(ours);
+  const auto socket = std::make_shared<kj::AutoCloseFd>(kj::mv(theirs));
+  caller.hand({socket->get()}, socket);
+}
+
+void SandboxTab::keep(std::unique_ptr<Process> process) {
+  frozen_ = std::make_shared<FrozenTemplate>(supervisor(), std::move(process), kj::mv(forkSocket_));
+  frozen_->spares().onZygoteDied = [this] { stop(Reason::kCrashed, "its process died"); };
+}
+
+// Ending
+
+void SandboxTab::stop(Reason reason, std::string error) {
+  if (frozen_) {
+    frozen_->spares().onZygoteDied = nullptr;
+    supervisor().destroyLater(std::make_unique<std::shared_ptr<FrozenTemplate>>(std::move(frozen_)));
+    // The rest of its tab's end is still to come.
+    if (tab() != nullptr) return sendEnd({.reason = reason, .exitCode = 3, .error = std::move(error)});
+  }
+  const bool isIdleAndAlone = reason == Reason::kCompleted && tab() != nullptr && tab()->root().isRunning() &&
+                              !tab()->hasWorkers() && !keepsProcess();
+  HostedTab::stop(reason, std::move(error));
+  // It has nothing left to say, so its host need not wait while the kernel takes its memory apart.
+  if (isIdleAndAlone) sendEnd(outcomeSoFar());
+}
+
+void SandboxTab::onEnd(const Outcome& outcome) {
+  if (!frozen_) return HostedTab::onEnd(outcome);
+  dropTab();
+  send([](wire::Event::Builder event) { event.setFrozen(); });
+}
+
+}  // namespace bulkhead
