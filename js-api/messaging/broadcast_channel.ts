@@ -36,6 +36,8 @@ interface Round {
   reached: number;
   readonly kind: Kind;
   readonly data: unknown;
+  /** For one that was posted in this context, while that is traced. */
+  readonly traceDelivery?: (() => void) | undefined;
   /** The next one that was posted in this context. */
   next?: Round;
 }
@@ -51,7 +53,7 @@ const local: { first?: Round | undefined; last?: Round; tasks: number } = { task
 
 function queueLocalTask(): void {
   local.tasks++;
-  setImmediate(tracing ? tracedAsMessage(deliverLocally) : deliverLocally);
+  setImmediate(deliverLocally);
 }
 
 /** One delivery for each task. Listeners come and go meanwhile, so a task is not for any certain one. */
@@ -91,11 +93,13 @@ class Topic {
     const postedAt = native.monotonicNanoseconds();
     native.post(this.#port, Kind.Message, [postedAt, data] satisfies Broadcast);
     if (isAlone) return;
-    const round: Round = { topic: this, postedAt, sender, reached: 0, kind: Kind.Message, data };
+    const traceDelivery = tracing ? tracedAsMessage(() => {}) : undefined;
+    const round: Round = { topic: this, postedAt, sender, reached: 0, kind: Kind.Message, data, traceDelivery };
     if (local.first && local.last) local.last.next = round;
     local.first ??= round;
     local.last = round;
-    for (let left = Math.max(this.#listening.length, 1); left > 0; left--) queueLocalTask();
+    const hearers = this.#listening.length - (sender.listener ? 1 : 0);
+    for (let left = Math.max(hearers, 1); left > 0; left--) queueLocalTask();
   }
 
   #receive(kind: Kind, message: unknown): void {
@@ -122,6 +126,7 @@ class Topic {
     const member = this.#listening[this.#listening[place] === round.sender ? place + 1 : place];
     if (!member?.listener || member.openedAt > round.postedAt) return false;
     round.reached = member.number;
+    round.traceDelivery?.();
     // Only the last gets the original, which no listener can have changed until then.
     const isLast = member.number === this.#newest;
     const data = isLast ? round.data : native.clone(round.data);
