@@ -1,6 +1,6 @@
 #include "js-api/binding.h"
 
-#include "js-api/encoding/simdutf.h"
+#include "js-api/libnode/simdutf.h"
 
 namespace bulkhead::js {
 

@@ -1,7 +1,7 @@
 #include <cstring>
 #include <memory>
 
-#include "js-api/encoding/simdutf.h"
+#include "js-api/libnode/simdutf.h"
 #include "js-api/natives.h"
 
 namespace bulkhead::js {

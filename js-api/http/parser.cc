@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
-#include "js-api/http/llhttp.h"
 #include "js-api/io/table.h"
+#include "js-api/libnode/llhttp.h"
 #include "js-api/natives.h"
 
 namespace bulkhead::js {

@@ -4,13 +4,8 @@
 #include <cstring>
 #include <vector>
 
+#include "js-api/libnode/simdutf.h"
 #include "js-api/natives.h"
-
-// libnode exports the library, but not its header.
-namespace simdutf {
-bool validate_utf8(const char* bytes, size_t length) noexcept;   // NOLINT(readability-identifier-naming)
-bool validate_ascii(const char* bytes, size_t length) noexcept;  // NOLINT(readability-identifier-naming)
-}  // namespace simdutf
 
 // The loops of `Buffer` that V8 has no built-in for.
 namespace bulkhead::js {

@@ -1,8 +1,8 @@
 #include <cstring>
 #include <memory>
 
+#include "js-api/libnode/ada.h"
 #include "js-api/natives.h"
-#include "js-api/url/ada.h"
 
 namespace bulkhead::js {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "ipc/context/link.h"
-#include "worker/inspector/v8_inspector.h"
+#include "js-api/libnode/v8_inspector.h"
 
 namespace bulkhead {
 

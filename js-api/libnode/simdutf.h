@@ -18,7 +18,8 @@ enum base64_options : uint64_t { base64_default };
 /** This is https://infra.spec.whatwg.org/#forgiving-base64-decode */
 enum last_chunk_handling_options : uint64_t { loose };
 
-bool validate_ascii(const char* input, size_t length);
+bool validate_ascii(const char* input, size_t length) noexcept;
+bool validate_utf8(const char* input, size_t length) noexcept;
 
 size_t convert_latin1_to_utf8(const char* input, size_t length, char* output);
 /** These two return zero if the input is malformed. */
