@@ -83,6 +83,7 @@ TEST_F(Loop, ABlockingCallRunsNoOtherSandboxsCallbacks) {
   Slot blocked;
   run(*first, "console.log(1); throw 1", other);
   run(*second, "return 2", earlier);
+  // It is slow, so that it waits on the descriptor while the other sandbox answers.
   run(*second, "await new Promise((done) => setTimeout(done, 30)); throw 3", blocked, &blocking_);
   EXPECT_TRUE(earlier && blocked);
   EXPECT_FALSE(other);

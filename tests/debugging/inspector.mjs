@@ -175,6 +175,7 @@ describe("debugging", { concurrency: true }, () => {
   test("a tab does not complete while its worker waits or is paused", async (t) => {
     const run = await start(t, "--inspect-brk=0", { "main.js": `new Worker("./w.js")`, "w.js": "console.log(1)" });
     await (await breakAtStart(run, "main.js"))[0].close();
+    // Each sleep is time in which the tab would wrongly complete.
     await sleep(300);
     const [worker] = await breakAtStart(run, "w.js");
     await sleep(300);

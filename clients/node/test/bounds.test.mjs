@@ -14,12 +14,13 @@ async function spawn(t, options) {
 }
 
 const NEVER_READ =
-  "await new Promise((r) => setTimeout(r, 20)); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)";
+  "await new Promise(setImmediate); console.log('deaf'); Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)";
 
 test("host calls wait while the arguments of those in flight are large as built", async (t) => {
   const count = { now: 0, most: 0 };
   async function save(rows) {
     count.most = Math.max(count.most, ++count.now);
+    // Time in which too many would come.
     await sleep(200);
     count.now--;
     return rows.length;
@@ -44,17 +45,17 @@ test("a script that reads 64 large answers gets them all", async (t) => {
 });
 
 const unread = {
-  "one value": "host: { get: async () => (await sleep(50), large) }",
+  "one value": "host: { get: async () => (await deaf, large) }",
   "fresh values": "host: { get: async () => large.slice() }",
-  "bodies of fetch": `fetch: async () => { await sleep(50); let left = 100;
+  "bodies of fetch": `fetch: async () => { await deaf; let left = 100;
     return new Response(new ReadableStream({ pull: (sink) => left-- ? sink.enqueue(large.slice(0, 1e5)) : sink.close() })) }`,
 };
 for (const [name, options] of Object.entries(unread)) {
   test(`answers that are never read do not fill the host: ${name}`, async () => {
     const script = `for (let i = 0; i < 64; i++) host.get ? host.get() : fetch("http://a.invalid"); ${NEVER_READ}`;
-    const growth = await inNewProcess(`const { setTimeout: sleep } = require("timers/promises");
+    const growth = await inNewProcess(`let onLog; const deaf = new Promise((resolve) => (onLog = resolve));
       const large = new Uint8Array(1e7).fill(1), before = process.resourceUsage().maxRSS;
-      const sandbox = await (await bulkhead.start()).spawn({ limits: { wallMs: 1500, memoryMb: 1000 }, ${options} });
+      const sandbox = await (await bulkhead.start()).spawn({ limits: { wallMs: 1500, memoryMb: 1000 }, onLog, ${options} });
       await sandbox.run(${JSON.stringify(script)}).catch(() => {});
       console.log((process.resourceUsage().maxRSS - before) >> 10)`);
     assert.ok(Number(growth) < 300, `it grew by ${growth} MB`);
@@ -84,6 +85,7 @@ test("waiting for the host is no CPU time, and buys none", async (t) => {
   await assert.rejects(sandbox.run(busy), (error) => error.reason === "cpu" && error.usage.cpuMs < 400);
 });
 
+// Each suspension is longer than the limit.
 test("a call is not blamed for the times that its host was suspended", async () => {
   const output = await inNewProcess(`
     const suspend = () => require("child_process").spawn("sh", ["-c", "kill -STOP $PPID; sleep 1.2; kill -CONT $PPID"]);

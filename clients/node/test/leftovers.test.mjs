@@ -114,6 +114,7 @@ test("timers and immediates that are due run before a call", async (t) => {
   const sandbox = await spawn(t);
   await sandbox.run("globalThis.seen = []; setImmediate(() => seen.push('immediate'))");
   assert.deepEqual(await sandbox.run("setTimeout(() => seen.push('timer'), 2); return seen.splice(0)"), ["immediate"]);
+  // The timer falls due.
   await sleep(10);
   assert.deepEqual(await sandbox.run("return seen"), ["timer"]);
 });

@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { sharedRuntime } from "./support.mjs";
+import { sharedRuntime, until } from "./support.mjs";
 
 const runtime = await sharedRuntime();
 
@@ -76,6 +76,14 @@ test("an uncaught error fails the call that is running, and no later one", async
   assert.equal(await sandbox.run("return 4"), 4);
 });
 
+function isHalted(pid) {
+  try {
+    return /^State:\tT/m.test(readFileSync(`/proc/${pid}/status`, "utf8"));
+  } catch {
+    return false;
+  }
+}
+
 test("between calls no timer fires and no worker runs", async (t) => {
   const sandbox = await spawn(t);
   await sandbox.run(`
@@ -86,8 +94,10 @@ test("between calls no timer fires and no worker runs", async (t) => {
     worker.postMessage(count);
     await new Promise((resolve) => (worker.onmessage = resolve));`);
   const ticks = await sandbox.run("return ticks");
-  await sleep(20);
+  const children = readFileSync(`/proc/${runtime.pid}/task/${runtime.pid}/children`, "utf8").trim().split(" ");
+  await until(() => children.some(isHalted));
   const before = await sandbox.usage();
+  // Time in which they would run.
   await sleep(100);
   assert.ok((await sandbox.usage()).cpuMs - before.cpuMs < 5);
   // The one that is due runs before the call.
@@ -197,6 +207,8 @@ test("the arguments of host calls in flight are bounded in bytes", async (t) => 
   const count = { now: 0, most: 0 };
   const keep = async () => {
     count.most = Math.max(count.most, ++count.now);
+    await until(() => count.most >= 2);
+    // Time in which a third would come.
     await sleep(2);
     count.now--;
   };
@@ -211,6 +223,7 @@ test("a host that is busy gets no sandbox stopped", async (t) => {
   const worker = `const worker = ${workerOf("for (;;);")}; return 1`;
   for (const [body, options] of [["return text.length / 3e5", { globals }], ["return host.one()"], [worker]]) {
     const result = sandbox.run(body, options);
+    // Longer than the limits.
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250);
     assert.equal(await result, 1);
   }
@@ -223,6 +236,8 @@ test("past the limit, host calls keep their order, and a plain answer stays sync
   async function write(item) {
     seen.push(item);
     count.most = Math.max(count.most, ++count.now);
+    await until(() => count.most >= 2);
+    // Time in which a third would come.
     await sleep(1);
     count.now--;
   }

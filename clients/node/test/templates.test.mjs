@@ -88,6 +88,7 @@ test("a set-up is limited, and may leave nothing open", async () => {
 test("a fork is not charged for its template's memory, but is for what it changes", async () => {
   const template = await runtime.template({ setup: "const table = new Uint8Array(60e6).fill(1)" });
   const limits = { memoryMb: 16 };
+  // It lasts across some of the supervisor's measurements.
   const sum =
     "let sum = 0; for (let i = 0; i < table.length; i += 64) sum += table[i]; await new Promise((r) => setTimeout(r, 80)); return sum";
   assert.equal(await inFork(template, sum, { limits }), 60e6 / 64);

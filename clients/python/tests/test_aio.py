@@ -112,7 +112,7 @@ async def test_a_cancelled_spawn_keeps_no_place(runtime):
     async with aio.start(max_sandboxes=1) as narrow:
         for delay in range(20):
             spawning = asyncio.create_task(narrow.spawn())
-            await asyncio.sleep(delay / 10_000)
+            await asyncio.sleep(delay / 10_000)  # Spreads the cancelling over the spawn.
             if not spawning.cancel():
                 await spawning.result().close()
         async with narrow.spawn() as sandbox:

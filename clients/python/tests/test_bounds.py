@@ -1,6 +1,7 @@
 """What a script can make its host hold, and how its calls fail."""
 
 import asyncio
+import itertools
 import os
 import signal
 
@@ -16,7 +17,7 @@ async def test_host_calls_wait_while_their_arguments_are_large(runtime):
 
     async def save(rows):
         active.append(active[-1] + 1)
-        await asyncio.sleep(0.2)
+        await asyncio.sleep(0.2)  # Time in which too many would come.
         active.append(active[-1] - 1)
         return len(rows)
 
@@ -28,10 +29,12 @@ async def test_host_calls_wait_while_their_arguments_are_large(runtime):
 
 
 def test_large_answers_wait_for_room_and_all_arrive(runtime):
-    large = bytes(10_000_000)
+    large, asked, all_asked = bytes(10_000_000), itertools.count(1), asyncio.Event()
 
     async def get():
-        await asyncio.sleep(0.05)
+        if next(asked) == 64:
+            all_asked.set()
+        await all_asked.wait()
         return large
 
     with runtime.spawn(host={"get": get}) as sandbox:

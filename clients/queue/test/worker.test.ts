@@ -196,6 +196,7 @@ test("a worker that cannot start a supervisor again gives its job back, and clos
 test("SIGTERM lets running jobs finish, and leaves the rest waiting", async () => {
   const queue = cluster.newQueue();
   const worker = await cluster.newWorker(queue, ["--concurrency", "1"]);
+  // A job has no way to wait for this test, so it is slow enough to be running at the signal.
   const first = await queue.add("job", { code: `${sleep(500)} return 1` });
   await until(async () => (await first.getState()) !== "waiting");
   const stopped = worker.stop();

@@ -13,6 +13,7 @@ await test("an interval repeats until it is cleared from inside", async () => {
   await new Promise((resolve) => {
     const id = setInterval(() => ++count === 3 && resolve(clearInterval(id)), 1);
   });
+  // A fourth call would be due before this timer.
   await sleep(10);
   equal(count, 3);
 });

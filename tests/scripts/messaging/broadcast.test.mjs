@@ -1,4 +1,4 @@
-import { done, equal, ok, once, range, receive, sleep, startWorker, test, throws } from "../check.mjs";
+import { done, equal, ok, once, range, receive, startWorker, test, throws } from "../check.mjs";
 
 await test("all but the sender hear, oldest first, and each gets its own copy", async () => {
   const channels = range(4).map(() => new BroadcastChannel("order"));
@@ -20,7 +20,10 @@ await test("a channel hears nothing from before it opened or after it closed", a
   closing.close();
   sender.close();
   await receive(staying, 1);
-  await sleep(5);
+  // A context's own broadcasts are delivered in the order of their posting.
+  const last = new BroadcastChannel("after the span");
+  new BroadcastChannel("after the span").postMessage(2);
+  await receive(last, 1);
   equal(heard, []);
 });
 

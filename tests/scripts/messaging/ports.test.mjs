@@ -23,7 +23,7 @@ await testBothWays("a listener hears nothing until start()", async ({ port1, por
   const heard = [];
   port2.addEventListener("message", ({ data }) => heard.push(data));
   port1.postMessage("early");
-  await sleep(10);
+  await sendAwayAndBack(new MessageChannel().port1);
   equal(heard, []);
   await receive(port2, 1);
   equal(heard, ["early"]);

@@ -46,6 +46,7 @@ async function runTraffic(seed) {
     startAgent();
     const how = random.pick(["terminate", "close", "exit", "hoard"]);
     worker.postMessage({ command: "flood", how });
+    // The end comes at a random point of the flood.
     await sleep(random.below(5));
     if (how === "terminate") worker.terminate();
     const { reason } = await worker.closed;

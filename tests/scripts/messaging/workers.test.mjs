@@ -64,10 +64,14 @@ await test("wrong arguments throw at once", async () => {
 
 await test("messages wait for the first listener", async () => {
   const worker = startWorker(async () => {
-    await new Promise((resolve) => setTimeout(resolve, 20));
+    const gate = new BroadcastChannel("all posted");
+    postMessage("waiting");
+    await new Promise((resolve) => (gate.onmessage = resolve));
     self.onmessage = ({ data }) => postMessage(data);
   });
   for (const i of range(100)) worker.postMessage(i);
+  await once(worker, "message");
+  new BroadcastChannel("all posted").postMessage(0);
   equal(await receive(worker, 100), range(100));
   worker.terminate();
 });

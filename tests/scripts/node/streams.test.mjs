@@ -57,7 +57,7 @@ await test("a web reader holds an endless source back, and ends it by cancelling
   const source = new Readable({ read: () => source.push(Buffer.alloc(1 << 16, ++made)) });
   const reader = Readable.toWeb(source).getReader();
   await reader.read();
-  await setTimeout(5);
+  await new Promise(setImmediate);
   ok(made < 10);
   await reader.cancel();
   await throws(() => finished(source), /Premature/);

@@ -19,7 +19,7 @@ await test("a pipe does not run its sink inside enqueue, and loses nothing", asy
     },
   });
   const piped = readable.pipeTo(new WritableStream({ write: (chunk) => written.push(chunk) }));
-  await sleep(1);
+  await new Promise(setImmediate);
   source.enqueue(1);
   equal(written, []);
   source.enqueue(2);
@@ -81,6 +81,7 @@ await test("a transferred stream is read no faster than its reader asks", async 
   let pulls = 0;
   const reader = transfer(new ReadableStream({ pull: (controller) => controller.enqueue(pulls++) })).getReader();
   equal((await reader.read()).value, 0);
+  // Time in which too much would be pulled.
   await sleep(20);
   ok(pulls <= 4, `${pulls} pulls`);
   await reader.cancel();
