@@ -36,7 +36,19 @@ export async function timeSteps(step, budgetMs = 400) {
   return mean;
 }
 
-/** The same for a synchronous call that is too short to time alone. It returns whether its result was right. */
+/** Median milliseconds for a step that follows a pause of 2 ms, by when nobody is still spinning. */
+export async function timeAfterPauses(step) {
+  const times = [];
+  for (let steps = 0; steps < 400; steps++) {
+    await sleep(2);
+    const start = performance.now();
+    await step(steps);
+    times.push(performance.now() - start);
+  }
+  return percentile(times.slice(100), 50);
+}
+
+/** As `timeSteps`, for a synchronous call that is too short to time alone. It returns whether its result was right. */
 export async function timeCalls(call) {
   const step = () => {
     for (let i = 0; i < 100; i++) expect(call(i));

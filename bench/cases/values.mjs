@@ -1,5 +1,5 @@
 // Round trips of values of many kinds and sizes.
-import { expect, reportTime, request, startWorker, timeSteps } from "./support.mjs";
+import { expect, reportTime, request, startWorker, timeAfterPauses, timeSteps } from "./support.mjs";
 
 const list = (length, make) => Array.from({ length }, (_, i) => make(i));
 const row = (id) => ({ id, name: `row ${id}`, score: id / 7, tags: ["a", "b"], home: { city: "Malmö", zip: id } });
@@ -28,6 +28,9 @@ for (const [name, unit, make] of values) {
   const step = async () => expect((await request(worker, value)).length === value.length);
   reportTime(`round trip: ${name}`, await timeSteps(step), unit);
 }
+
+const small = async (id) => expect((await request(worker, { id, method: "add", args: [1, 2] })).id === id);
+reportTime("round trip: a small object, after a pause", await timeAfterPauses(small), "µs");
 
 for (const [name, unit, bytes] of [
   ["64 kB", "µs", 1 << 16],

@@ -1,6 +1,6 @@
 // What a Node.js host does all day: `node.mjs HOST PEERS_FOLDER [PART...]`, where HOST is an export of hosts.mjs.
 import { readFileSync } from "node:fs";
-import { expect, report, reportTime, sleep, timeCalls, timeSteps } from "../cases/support.mjs";
+import { expect, report, reportTime, sleep, timeAfterPauses, timeCalls, timeSteps } from "../cases/support.mjs";
 import { familyOf, memoryOf } from "../processes.ts";
 import { bulkhead, isolatedVm } from "./hosts.mjs";
 
@@ -32,7 +32,9 @@ const parts = {
   async calls() {
     const sandbox = await runtime.spawn({ host: { now: (n) => n + 1, later: async (n) => n + 1 } });
     const total = await sandbox.define("total", "({ id, price, count }) => ({ id, sum: price * count })");
-    reportTime("a call", await timeSteps(async () => expect((await total.call(order)).sum === 12)), "µs");
+    const call = async () => expect((await total.call(order)).sum === 12);
+    reportTime("a call", await timeSteps(call), "µs");
+    reportTime("a call after a pause", await timeAfterPauses(call), "µs");
     reportTime("a sync call", await timeCalls(() => total.callSync(order).sum === 12), "µs");
 
     const now = await sandbox.define("now", "(n) => { while (n < 100) n = host.now(n); return n }");
