@@ -45,6 +45,9 @@ struct Request {
     }
 
     resume @10 :Void;
+
+    watch @11 :Void;
+    # Its call has used half its wall time, perhaps all of it waiting for a core. Answered on the call board.
   }
 }
 

@@ -10,6 +10,9 @@ namespace bulkhead {
 class ContextMemory;
 class Process;
 
+/** Looking at a process is reading a file, and so many contexts are a fair sample of their tab. */
+constexpr size_t kMembersLookedAt = 64;
+
 /** A context, as the code that enforces its limits sees it. */
 class LimitedContext {
  public:
@@ -37,11 +40,11 @@ class LimitedContext {
   virtual Duration cpuTime() const = 0;
   /** With its workers, ended ones included, and the supervisor's work for them all. */
   virtual Duration familyCpuTime() = 0;
-  /** How long it has waited for a process or a core. Includes the workers that have ended. */
-  virtual Duration waitTime() const = 0;
+  /** How long it and its workers have waited for a process or a core. Waits that may have overlapped count once. */
+  virtual Duration familyWaitTime() = 0;
   /** How long a debugger has paused any context of its tab. */
   virtual Duration pausedTime() const = 0;
-  /** How long its host has been too busy to take its output. */
+  /** How long its tab has waited for a busy host to take its output, or only for other tabs to speak. */
   virtual Duration heldUpTime() const = 0;
 };
 

@@ -14,10 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/** Each is a file to read, and so many workers are a fair sample of their tab. */
-constexpr size_t kMembersLookedAt = 64;
-/** Several times what a full collection takes. */
-constexpr auto kCollectingForEachMiB = 10ms;
+/** About what two full collections take. */
+constexpr auto kCollectingForEachMiB = 4ms;
 /** How late the supervisor may be in looking at a call again, before its host ceases to wait for that. */
 constexpr auto kDeferralMargin = 500ms;
 
@@ -54,7 +52,11 @@ void TimeMeter::begin(const Stint& stint) {
   stint_ = stint;
   const auto cpu = stint.limits.time(Limit::kCpu);
   const auto wall = stint.limits.time(Limit::kWall);
+  const Duration waitedBefore = atStart_.waitedForCores;
   atStart_ = atTurn_ = wall ? readAll() : readCpu();
+  atStart_.waitedForCores = std::max(atStart_.waitedForCores, waitedBefore);
+  noticedAt_ = Clock::now();
+  waitedUnnoticed_ = std::min<Duration>(atStart_.waitedForCores - waitedBefore, noticedAt_ - stint.startedAt);
   turn_ = context_.process()->vitals().turns;
   // No more than earlier calls can have left, since the collector's time is the context's own word.
   const int64_t heldMiB = context_.memory().bytes() / static_cast<int64_t>(kMiB);
@@ -92,9 +94,7 @@ TimeMeter::Readings TimeMeter::readAll() const {
   Readings readings = readCpu();
   readings.paused = context_.pausedTime();
   readings.held = suspension::total() + context_.heldUpTime();
-  for (const LimitedContext* member : context_.members() | std::views::take(kMembersLookedAt)) {
-    readings.waitedForCores += member->waitTime();
-  }
+  readings.waitedForCores = context_.familyWaitTime();
   readings.machineBusy = readBusyTime();
   return readings;
 }
@@ -144,7 +144,12 @@ void TimeMeter::checkWall(bool isRunningNow) {
 
   // A wait for a core is excused only as far as others had the cores, so a tab gains nothing by crowding itself.
   const Duration othersHadCores = std::max<Duration>((now.machineBusy - atStart_.machineBusy - cpu) / cores_, 0ms);
-  const Duration crowded = std::clamp<Duration>(now.waitedForCores - atStart_.waitedForCores, 0ms, othersHadCores);
+  Duration crowded = std::clamp<Duration>(now.waitedForCores - atStart_.waitedForCores, 0ms, othersHadCores);
+  // Some of those earlier waits may be earlier calls', so they count only as far as the crowd is still there.
+  const double crowding = Milliseconds(crowded) / std::max<Milliseconds>(checkedAt - noticedAt_, 1ms);
+  const auto unnoticed =
+      std::chrono::duration_cast<Duration>(std::max<Duration>(waitedUnnoticed_, 0ms) * std::min(crowding, 1.0));
+  crowded += unnoticed;
   // Whatever held it up, its work would have taken this long on an empty machine.
   const Duration least = std::max(cpu / cores_, now.ownCpu - atStart_.ownCpu);
   const auto leftWith = [&](Duration waited) {
@@ -157,7 +162,7 @@ void TimeMeter::checkWall(bool isRunningNow) {
         context_.members() | std::views::take(kMembersLookedAt),
         [](const LimitedContext* member) { return member->isRunning() && isRunnable(member->process()->pid()); });
   };
-  const bool isOver = left <= 0ms && (isRunningNow || leftWith(othersHadCores) <= 0ms || !isWaitingNow());
+  const bool isOver = left <= 0ms && (isRunningNow || leftWith(othersHadCores + unnoticed) <= 0ms || !isWaitingNow());
   if (isOver && (isRunningNow || !stint_->deferTimeout)) {
     return stop(Reason::kTimeout, Limit::kWall, fmt::format("it ran for more than {}", formatDuration(limit)));
   }

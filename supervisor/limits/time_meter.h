@@ -30,7 +30,8 @@ struct Stint {
 
 /**
  * Enforces a running context's CPU, wall and blocking limits, and holds against it only the time that is its own.
- * A sandbox's call is noticed at its first tick of CPU time, so a short one costs the supervisor nothing.
+ * A sandbox's call is noticed at its first tick of CPU time, or when half its wall time is up, so a short one costs the
+ * supervisor nothing.
  */
 class TimeMeter {
  public:
@@ -52,7 +53,7 @@ class TimeMeter {
     Duration collecting{};
     // The rest are read only under a wall limit.
     Duration paused{};
-    /** The supervisor was suspended, or the host did not take its output. */
+    /** The supervisor was suspended, or others held the tab up. */
     Duration held{};
     Duration waitedForCores{};
     Duration machineBusy{};
@@ -77,6 +78,9 @@ class TimeMeter {
   unsigned cores_;
   std::optional<Stint> stint_;
   Readings atStart_;
+  Clock::time_point noticedAt_;
+  /** The most that a call can have waited for a core before it was noticed. */
+  Duration waitedUnnoticed_{};
   Duration mostCollecting_{};
   uint64_t turn_ = 0;
   Readings atTurn_;

@@ -73,9 +73,11 @@ Duration Process::cpuTime() const {
 
 Duration Process::waitTime() const {
   const bool awaitsTurn = haltedFor_[std::to_underlying(Halt::kAwaitsTurn)];
-  return (finalCpu_ ? Duration() : readWaitForCores(pid_)) + waitedForTurns_ +
+  return (finalCpu_ ? finalWaitForCores_ : readWaitForCores(pid_)) + waitedForTurns_ +
          (awaitsTurn ? Clock::now() - turnEndedAt_ : Duration());
 }
+
+void Process::keepWaitTime() { finalWaitForCores_ = readWaitForCores(pid_); }
 
 void Process::ask(ipc::Vitals::Request request) {
   setHalted(Halt::kAwaitsTurn, false);

@@ -42,6 +42,8 @@ class Process {
 
   /** How long it has waited for a core or its turn. A wait for a core shows only once it is over. */
   Duration waitTime() const;
+  /** Before `reap`, with which the kernel forgets it. */
+  void keepWaitTime();
 
   /** One that awaits its turn is let run to answer. */
   void ask(ipc::Vitals::Request request);
@@ -76,6 +78,7 @@ class Process {
   int64_t halts_ = 0;
   Clock::time_point turnEndedAt_;
   Duration waitedForTurns_{};
+  Duration finalWaitForCores_{};
   /** Set once it is reaped, from when on the pid may be anyone's. */
   std::optional<Duration> finalCpu_;
 };

@@ -11,9 +11,11 @@ namespace {
 
 using ipc::toWire;
 
+constexpr std::string_view kNameless = "a worker";
+
 std::string labelOf(const Script& script) {
   const std::string name = !script.name.empty() ? script.name : script.path.substr(script.path.rfind('/') + 1);
-  return name.empty() ? "a worker" : toLabel(name);
+  return name.empty() ? std::string(kNameless) : toLabel(name);
 }
 
 void encode(const QueuedMessage& message, const std::vector<ipc::PortId>& ports, wire::Message::Builder out) {
@@ -122,7 +124,9 @@ Outcome decodeAccident(wire::Outcome::Reader accident) {
   require(reason != kReasons.end(), "it named a reason that is no accident");
   std::string line = decodeName(accident.getComplaint());
   std::ranges::replace(line, '\n', ' ');
-  return {.reason = *reason, .error = "nothing was listening when its worker " + line};
+  const bool isNameless = line.starts_with(kNameless);
+  return {.reason = *reason,
+          .error = "nothing was listening when its worker" + (isNameless ? line.substr(kNameless.size()) : ' ' + line)};
 }
 
 void encode(const Code& code, wire::Code::Builder out) {

@@ -1,6 +1,6 @@
 #include "supervisor/tabs/context.h"
 
-#include <fmt/format.h>
+#include <ranges>
 
 #include "supervisor/base/violation.h"
 #include "supervisor/services/imports/batch.h"
@@ -133,7 +133,8 @@ void Context::terminate(ipc::PortId port) {
 void Context::onWorkerEnded(ipc::PortId port, const Outcome& outcome) {
   auto ended = std::move(workers_.extract(port).mapped());
   endedWorkers_.cpu += outcome.cpu;
-  endedWorkers_.wait += ended->waitTime();
+  const Duration waited = std::max(ended->ownWaitTime(), ended->endedWorkers_.wait);
+  endedWorkers_.wait = std::max(endedWorkers_.wait, ended->waitBefore_ + waited);
   if (!endedWorkers_.unheardAccident) endedWorkers_.unheardAccident = ended->firstUnheardAccident();
   tab_.supervisor().destroyLater(std::move(ended));
   tab_.idleness().reconsider();
@@ -204,13 +205,24 @@ Duration Context::familyCpuTime() {
   return total;
 }
 
-Duration Context::waitTime() const {
+Duration Context::ownWaitTime() const {
   if (!process_) return isStopping() ? 0ms : Clock::now() - madeAt_;
-  return (startedAt_ - madeAt_) + process_->waitTime() + endedWorkers_.wait;
+  return (startedAt_ - madeAt_) + process_->waitTime();
+}
+
+Duration Context::familyWaitTime() {
+  // Workers that live at the same time wait side by side, so only the one that was held up most counts.
+  Duration longest = endedWorkers_.wait;
+  for (const Context* worker : family() | std::views::take(kMembersLookedAt) | std::views::drop(1)) {
+    longest = std::max(longest, worker->waitBefore_ + std::max(worker->ownWaitTime(), worker->endedWorkers_.wait));
+  }
+  return ownWaitTime() + longest;
 }
 
 Duration Context::pausedTime() const { return tab_.pauses().total(); }
 
-Duration Context::heldUpTime() const { return tab_.spec().isHosted ? tab_.output().timeBlocked() : 0ms; }
+Duration Context::heldUpTime() const {
+  return tab_.idleness().timeListening() + (tab_.spec().isHosted ? tab_.output().timeBlocked() : 0ms);
+}
 
 }  // namespace bulkhead

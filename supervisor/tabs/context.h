@@ -122,6 +122,7 @@ class Context final : public LimitedContext {
   /** What its ended workers, and theirs, have added up to. */
   struct EndedWorkers {
     Duration cpu{};
+    /** The longest sum of waits among workers of which each was made after the last had ended. */
     Duration wait{};
     std::optional<Outcome> unheardAccident;
   };
@@ -129,7 +130,8 @@ class Context final : public LimitedContext {
   std::vector<LimitedContext*> members() override { return {std::from_range, family()}; }
   size_t contextsInTab() const override;
   Duration cpuTime() const override;
-  Duration waitTime() const override;
+  Duration familyWaitTime() override;
+  Duration ownWaitTime() const;
   Duration pausedTime() const override;
   Duration heldUpTime() const override;
   Duration supervisorTime() const;
@@ -185,6 +187,8 @@ class Context final : public LimitedContext {
   Clock::time_point lastTickAt_;
   Duration supervisorTimeAtTick_{};
   EndedWorkers endedWorkers_;
+  /** Its owner's `endedWorkers_.wait` when it was made. */
+  Duration waitBefore_ = owner_ != nullptr ? owner_->endedWorkers_.wait : Duration();
   bool listensForBroadcasts_ = false;
   std::optional<Outcome> unheardAccident_;
 

@@ -149,8 +149,7 @@ kj::Promise<void> Context::closeConnection() {
     driver_.keep(std::move(process_));
     return kj::READY_NOW;
   }
-  // The kernel forgets this with the process.
-  if (!isTab()) endedWorkers_.wait += readWaitForCores(process_->pid());
+  if (!isTab()) process_->keepWaitTime();
   return process_->reap(tab_.supervisor().events())
       .then([this](int waitStatus) {
         onReaped(waitStatus);

@@ -49,7 +49,8 @@ kj::Promise<void> ContextService::read(ReadContext call) {
   const ipc::PortId port = call.getParams().getPort();
   return answerLater(
       call, traffic_, [&](auto answer) { context_.portTable().read(port, std::move(answer)); },
-      [](ReadContext call, const std::vector<Taken>& batch) {
+      [&idleness = context_.tab().idleness()](ReadContext call, const std::vector<Taken>& batch) {
+        idleness.onMail();
         auto out = call.initResults(sizeOfAll(batch)).initEntries(batch.size());
         for (unsigned i = 0; i < out.size(); i++) encode(batch[i], out[i]);
       });

@@ -33,6 +33,12 @@ void Idleness::reconsider() {
   check_.setIn(std::max<Duration>(lastCheck_ + kShortestPause - Clock::now(), 0ms));
 }
 
+void Idleness::onMail() {
+  if (!std::exchange(isOnlyListening_, false)) return;
+  listening_.resume();
+  reconsider();
+}
+
 void Idleness::retry() {
   check_.setIn(delay_);
   delay_ = std::clamp(2 * delay_, kShortestPause, kLongestPause);
@@ -44,6 +50,8 @@ void Idleness::check() {
   if (!addSleepers(sleepers)) return;
   std::vector<Idleness*> finishing{this};
   if (origin_->tabs.size() > 1 && listensForBroadcasts()) {
+    if (!areUndisturbed(sleepers)) return retry();
+    if (!std::exchange(isOnlyListening_, true)) listening_.pause();
     for (Idleness* other : origin_->tabs) {
       if (other == this) continue;
       if (!other->addSleepers(sleepers)) return;
@@ -52,11 +60,19 @@ void Idleness::check() {
       finishing.push_back(other);
     }
   }
+  if (!areUndisturbed(sleepers)) return retry();
+  for (Idleness* tab : finishing) {
+    // Its listeners of `beforeExit` may give it more to do.
+    if (std::exchange(tab->isOnlyListening_, false)) tab->listening_.resume();
+    tab->root_().process()->ask(ipc::Vitals::kFinish);
+  }
+}
+
+bool Idleness::areUndisturbed(const Sleepers& sleepers) {
   // If nobody woke while we looked for messages, then none was sent meanwhile either.
   const auto expectsMail = [](const auto& item) { return item.first->hasMailInFlight(); };
   const auto woke = [](const auto& item) { return item.first->process()->vitals().idleEpoch != item.second; };
-  if (std::ranges::any_of(sleepers, expectsMail) || std::ranges::any_of(sleepers, woke)) return retry();
-  for (const Idleness* tab : finishing) tab->root_().process()->ask(ipc::Vitals::kFinish);
+  return std::ranges::none_of(sleepers, expectsMail) && std::ranges::none_of(sleepers, woke);
 }
 
 bool Idleness::listensForBroadcasts() const {

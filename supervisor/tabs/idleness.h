@@ -2,6 +2,7 @@
 
 #include "supervisor/base/alarm.h"
 #include "supervisor/tabs/origin.h"
+#include "supervisor/tabs/pause_clock.h"
 
 namespace bulkhead {
 
@@ -21,6 +22,10 @@ class Idleness {
 
   /** The watched context has gone idle, or a context has ended. */
   void reconsider();
+  /** A context of the tab has been sent something. */
+  void onMail();
+  /** How long the tab has had nothing to do but listen for other tabs. */
+  Duration timeListening() const { return listening_.total(); }
 
  private:
   /** Contexts, each with the `idleEpoch` at which it was seen to sleep. */
@@ -30,11 +35,14 @@ class Idleness {
   /** Adds the tab's contexts if they all sleep. If not, it sees to it that this tab is checked again. */
   bool addSleepers(Sleepers& sleepers);
   bool listensForBroadcasts() const;
+  static bool areUndisturbed(const Sleepers& sleepers);
   void retry();
 
   std::shared_ptr<Origin> origin_;
   std::function<Context&()> root_;
   Duration delay_{};
+  bool isOnlyListening_ = false;
+  PauseClock listening_;
   Clock::time_point lastCheck_;
   Alarm check_;
 };

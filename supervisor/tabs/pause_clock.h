@@ -4,7 +4,7 @@
 
 namespace bulkhead {
 
-/** How long a debugger has held any context of a tab. The others may be waiting for it, so all their clocks stop. */
+/** Adds up the time in which at least one pause was going on. */
 class PauseClock {
  public:
   void pause() {

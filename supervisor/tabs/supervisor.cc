@@ -29,7 +29,11 @@ Supervisor::Supervisor(SupervisorLoop& events, const std::filesystem::path& work
       cores_(countCores()),
       ceiling_(timer(), std::make_shared<Account>(), readMachineBytes() / 4 * 3,
                "all tabs together neared the machine's memory, and it was the largest; --jobs runs fewer at once",
-               [this] { return std::vector<LimitedContext*>(std::from_range, contexts_ | std::views::values); }) {
+               [this] { return std::vector<LimitedContext*>(std::from_range, contexts_ | std::views::values); }),
+      heartbeat_(timer(), [this] {
+        const auto hasWallLimit = [](const auto& item) { return item.second->limits().time(Limit::kWall).has_value(); };
+        if (std::ranges::any_of(contexts_, hasWallLimit)) keepHeartbeat();
+      }) {
   signals_.onSuspend = [this](bool suspended) {
     for (const auto& [id, context] : contexts_) {
       if (Process* process = context->process()) process->setHalted(Halt::kSuspended, suspended);
@@ -46,6 +50,8 @@ uint64_t Supervisor::enrol(Context& context) {
 void Supervisor::dismiss(uint64_t id) {
   if (const auto gone = contexts_.extract(id); gone && gone.mapped()->isTab()) tabs_--;
 }
+
+void Supervisor::keepHeartbeat() { heartbeat_.setIn(std::chrono::milliseconds(50)); }
 
 Context* Supervisor::find(uint64_t id) const {
   const auto found = contexts_.find(id);

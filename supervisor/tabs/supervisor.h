@@ -37,6 +37,8 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   /** Returns the context's id, which counts from 1 and is never used again. */
   uint64_t enrol(Context& context);
   void dismiss(uint64_t id);
+  /** A context with a wall limit runs, so the beginning of a suspension has to be known closely. */
+  void keepHeartbeat();
   /** Null once it has ended. */
   Context* find(uint64_t id) const;
   const std::map<uint64_t, Context*>& contexts() const { return contexts_; }
@@ -76,6 +78,7 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   uint64_t lastContextId_ = 0;
   ThreadPool pool_;
   bool hasCachedEngine_ = false;
+  Alarm heartbeat_;
   kj::TaskSet tasks_{*this};
 };
 

@@ -53,6 +53,7 @@ void Tab::onMade() {
 }
 
 void Tab::onRunning(Context& context) {
+  if (context.limits().time(Limit::kWall)) supervisor_.keepHeartbeat();
   if (isResting_ && !context.isTab()) context.process()->setHalted(Halt::kResting, true);
   audit_.setIn(kAuditDelay);
 }

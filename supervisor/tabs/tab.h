@@ -47,6 +47,7 @@ class Tab {
   Switchboard& switchboard() { return switchboard_; }
   Output& output() { return output_; }
   Idleness& idleness() { return idleness_; }
+  /** A debugger holds one context. The others may be waiting for that, so all their clocks stop. */
   PauseClock& pauses() { return pauses_; }
   CodeCache& compiled() { return compiled_; }
 

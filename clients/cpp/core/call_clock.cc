@@ -47,9 +47,13 @@ void CallClock::startAt(Clock::time_point time) {
 
 Clock::time_point CallClock::nextLook() const {
   if (deadline_ == kNever) return kNever;
-  if (lookedAt_ < deadline_) return std::min(deadline_, lookedAt_ + kLookPeriod);
+  if (lookedAt_ < deadline_) return std::min(isWatched_ ? deadline_ : halfTime(), lookedAt_ + kLookPeriod);
   // The supervisor may end its deferral at any moment.
   return isOver() ? deadline_ : lookedAt_ + std::min(kLookPeriod, 1ms + (lookedAt_ - deadline_) / 8);
+}
+
+bool CallClock::wantsWatching() {
+  return deadline_ != kNever && lookedAt_ >= halfTime() && !std::exchange(isWatched_, true);
 }
 
 Clock::time_point CallClock::deferredUntil() const {

@@ -20,6 +20,8 @@ class CallClock {
   void lookAtWaiting(Clock::time_point now);
   /** The host has been in one of the script's host functions since the last look, and the call does pay for that. */
   void pass(Clock::time_point now) { lookedAt_ = now; }
+  /** True once: the supervisor, which can tell a wait for a core from a sleep, should now look at the call. */
+  bool wantsWatching();
   bool isOver() const { return lookedAt_ >= deadline_ && lookedAt_ >= deferredUntil(); }
 
   /** The host has kept the sandbox waiting since the last look, which may have been spinning meanwhile. */
@@ -31,6 +33,7 @@ class CallClock {
  private:
   void startAt(Clock::time_point time);
   Clock::time_point deferredUntil() const;
+  Clock::time_point halfTime() const { return deadline_ - (wallLimit_ / 2); }
 
   ipc::CallSlot* slot_ = nullptr;
   bool countsCpu_ = false;
@@ -41,6 +44,7 @@ class CallClock {
   Clock::time_point lookedAt_;
   unsigned pauses_ = 0;
   bool hasRestarted_ = false;
+  bool isWatched_ = false;
 
   Duration vouched_{};
   Duration callCredit_{};

@@ -121,6 +121,7 @@ void Calls::start(Job job) {
 }
 
 bool Calls::checkDeadline() {
+  if (clock_.wantsWatching() && sandbox_.id_) sandbox_.hub_->send(request::watch(*sandbox_.id_));
   if (!clock_.isOver()) return true;
   sandbox_.stop(Reason::kTimeout,
                 "the call took longer than " + numberText(running_->bounds[Limit::kWall]) + " ms (limits.wallMs)");

@@ -148,6 +148,10 @@ Packet request::resume(uint32_t id) {
   return build(id, [](wire::Request::Builder request) { request.setResume(); });
 }
 
+Packet request::watch(uint32_t id) {
+  return build(id, [](wire::Request::Builder request) { request.setWatch(); });
+}
+
 Packet request::nothing() { return resume(ipc::kMaxHosted); }
 
 Event parseEvent(capnp::MessageReader& packet) { return eventOf(packet.getRoot<wire::Event>()); }

@@ -25,6 +25,7 @@ Packet exec(uint32_t id, const Spec& spec, std::string_view source, std::string_
 Packet stop(uint32_t id, Reason reason, const std::string& error);
 Packet usage(uint32_t id, bool rest);
 Packet resume(uint32_t id);
+Packet watch(uint32_t id);
 /** The supervisor reads it, and does nothing. */
 Packet nothing();
 

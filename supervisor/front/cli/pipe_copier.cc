@@ -16,6 +16,7 @@ namespace bulkhead {
 namespace {
 
 constexpr size_t kMostKept = 256 * kMiB;
+constexpr size_t kLargestRead = 64 * kKiB;
 
 }  // namespace
 
@@ -37,6 +38,8 @@ kj::AutoCloseFd PipeCopier::open() {
 }
 
 void PipeCopier::work() {
+  // Only the pages that are written take memory, whereas growing would need room for two copies.
+  text_.reserve(kMostKept + kLargestRead);
   while (true) {
     {
       const std::scoped_lock lock(mutex_);
@@ -71,7 +74,7 @@ bool PipeCopier::feed(Reader& reader) const {
 }
 
 std::string PipeCopier::readMore() {
-  std::array<char, 64 * kKiB> buffer;
+  std::array<char, kLargestRead> buffer;
   const ssize_t count = read(source_, buffer.data(), buffer.size());
   if (count < 0) {
     return errno == EAGAIN || errno == EINTR ? "" : "cannot read stdin: " + std::generic_category().message(errno);

@@ -113,6 +113,7 @@ void Client::handle(wire::Request::Reader request, ClientSocket::Descriptors des
     return hosted.stop(decodeReason(stop.getReason()), ipc::toString(stop.getError()).substr(0, kLongestError));
   }
   if (request.isResume()) return hosted.setResting(false);
+  if (request.isWatch()) return hosted.watchCall();
   if (request.getUsage().getRest()) hosted.setResting(true);
   hosted.sendUsage();
 }

@@ -26,6 +26,9 @@ class HostedTab : OutputSink {
     if (tab_) tab_->setResting(resting);
   }
 
+  void watchCall() {
+    if (tab_) tab_->root().timeMeter().look();
+  }
   virtual bool isTemplate() const { return false; }
 
  protected:
