@@ -1,5 +1,5 @@
 // The runtime's entry. It runs once, at build time, and the snapshot keeps what it leaves behind.
-// Its exports are the functions that native code calls: `Hook` in realm.h.
+// Its exports are the functions that native code calls: `Hook` in natives.capnp.
 import "./console/console.ts";
 import "./random/random.ts";
 import { installSharedMemory } from "./atomics/atomics.ts";

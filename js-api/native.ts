@@ -1,41 +1,14 @@
 // The native half of each API. The C++ beside each TypeScript file defines these functions.
 
+import type { Fault, Format } from "../ipc/context/supervisor.capnp.ts";
+import type { Stream } from "../ipc/context/vitals.capnp.ts";
+import type { MessageKind, WaitResult } from "./natives.capnp.ts";
+
 /** Starts the names of the runtime's own scripts, as `kRuntimeScheme` does in C++. */
 export const RUNTIME_SCHEME = "bulkhead:";
 
-export enum Stream {
-  Out = 1,
-  Err = 2,
-}
-
-/** A list for each kind of permission, or undefined where the worker has what its owner has. */
+/** A list for each of `fieldsOfNarrowing`, or undefined where the worker has what its owner has. */
 export type Narrowing = (string[] | undefined)[];
-
-/** What a message on a port is for. */
-export enum Kind {
-  Message,
-  /** From a worker to its owner: an `ErrorReport`. */
-  Error,
-  /** From an owner to its worker: the script, if that is not a file. */
-  Script,
-  /** Never sent: it stands for a message that could not be read. */
-  Unreadable,
-}
-
-/** As in supervisor.capnp. */
-export enum Format {
-  Detect,
-  Module,
-  CommonJs,
-  Classic,
-}
-
-/** As in supervisor.capnp. */
-export enum Fault {
-  NotFound,
-  NotAllowed,
-  Unreadable,
-}
 
 export type Code =
   [found: true, path: string, source: string, packageFormat: Format] | [found: false, fault: Fault, message: string];
@@ -54,7 +27,7 @@ export interface Native {
   PlatformObject: new () => PlatformObject;
 
   // atomics
-  wait(array: WaitableArray, index: number, value: number | bigint, timeoutMs: number): 0 | 1 | 2;
+  wait(array: WaitableArray, index: number, value: number | bigint, timeoutMs: number): WaitResult;
   notify(array: WaitableArray, index: number, count: number): number;
   park(array: WaitableArray, index: number, ticket: number): void;
   unpark(ticket: number): boolean;
@@ -79,8 +52,12 @@ export interface Native {
   isSet(value: unknown): value is Set<unknown>;
   isTypedArray(value: unknown): value is Uint8Array;
 
+  // embedding: see call_scope.h
+  currentCall(): number;
+  /** Runs `body` for that call, or with zero for the current one, and reports what it throws as uncaught. */
+  runForCall(call: number, body: () => void): void;
+
   // errors
-  callAndReport(callback: (argument: never) => unknown, receiver: unknown, argument: unknown): void;
   placeOf(error: unknown): Place;
 
   // lazy
@@ -90,21 +67,24 @@ export interface Native {
   openChannel(first: PlatformObject, second: PlatformObject): void;
   openBroadcast(port: PlatformObject, name: string): void;
   openOwnerPort(port: PlatformObject): void;
-  /** Throws a NotAllowedError if `permissions` are wider than this context's. */
+  /** `limits` are in the order of `LIMITS`. Throws a NotAllowedError if `permissions` are wider than this context's. */
   spawnWorker(
     port: PlatformObject,
     path: string,
     url: string,
     name: string,
     format: Format,
-    cpuMs: number,
-    wallMs: number,
-    blockMs: number,
-    memoryMb: number,
+    limits: number[] | undefined,
     permissions: Narrowing | undefined,
   ): void;
   terminateWorker(port: PlatformObject): void;
-  post(port: PlatformObject, kind: Kind, value: unknown, buffers?: ArrayBuffer[], ports?: PlatformObject[]): void;
+  post(
+    port: PlatformObject,
+    kind: MessageKind,
+    value: unknown,
+    buffers?: ArrayBuffer[],
+    ports?: PlatformObject[],
+  ): void;
   startPort(port: PlatformObject): void;
   watchPort(port: PlatformObject): void;
   setListening(port: PlatformObject, listening: boolean): void;

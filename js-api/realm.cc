@@ -6,34 +6,6 @@
 namespace bulkhead::js {
 namespace {
 
-constexpr std::array<const char*, std::to_underlying(Hook::kCount)> kHookNames{
-    "prepare",
-    "rehearse",
-    "start",
-    "beforeExit",
-    "finish",
-    "fireTimer",
-    "runImmediate",
-    "runTicks",
-    "reportException",
-    "reportRejection",
-    "reportHandledRejection",
-    "formatStack",
-    "deliver",
-    "deliverClose",
-    "newPort",
-    "newDomException",
-    "serializeObject",
-    "deserializeObject",
-    "importDynamically",
-    "fillImportMeta",
-    "evaluateSynthetic",
-    "wakeWaiter",
-    "becomeSandbox",
-    "startTracing",
-    "startInspecting",
-};
-
 ipc::Phase phaseOf(Hook hook) {
   switch (hook) {
     case Hook::kFireTimer:

@@ -9,46 +9,17 @@
 #include "js-api/binding.h"
 #include "js-api/clone/buffers.h"
 #include "js-api/clone/shapes.h"
+#include "js-api/embedding/embedding.h"
 #include "js-api/errors/rejections.h"
 #include "js-api/io/io.h"
 #include "js-api/modules/module_table.h"
+#include "js-api/natives.enums.h"
 #include "js-api/surroundings.h"
 #include "js-api/timers/timer_queue.h"
 
 namespace bulkhead::js {
 
-class Guest;
 class Recorder;
-
-/** The TypeScript functions that native code calls. hooks.ts has them under the names in realm.cc. */
-enum class Hook : uint8_t {
-  kPrepare,
-  kRehearse,
-  kStart,
-  kBeforeExit,
-  kFinish,
-  kFireTimer,
-  kRunImmediate,
-  kRunTicks,
-  kReportException,
-  kReportRejection,
-  kReportHandledRejection,
-  kFormatStack,
-  kDeliver,
-  kDeliverClose,
-  kNewPort,
-  kNewDomException,
-  kSerializeObject,
-  kDeserializeObject,
-  kImportDynamically,
-  kFillImportMeta,
-  kEvaluateSynthetic,
-  kWakeWaiter,
-  kBecomeSandbox,
-  kStartTracing,
-  kStartInspecting,
-  kCount,
-};
 
 /** A global object with its APIs' state. It is made in the zygote, and gets its surroundings after the fork. */
 class Realm {
@@ -63,6 +34,8 @@ class Realm {
 
   void attach(Surroundings& surroundings) { surroundings_ = &surroundings; }
   Surroundings& surroundings() const { return *surroundings_; }
+  void embed(Embedding& embedding) { embedding_ = &embedding; }
+  Embedding& embedding() const { return *embedding_; }
   v8::Isolate* isolate() const { return isolate_; }
   v8::Local<v8::Context> context() const { return context_.Get(isolate_); }
 
@@ -102,8 +75,6 @@ class Realm {
   Buffers buffers{*this};
   Waiters waiters{*this};
   Io io{*this};
-  /** Null unless this is the sandbox of a host program. */
-  Guest* guest = nullptr;
   /** Null unless the context is traced. */
   Recorder* recorder = nullptr;
 
@@ -112,8 +83,10 @@ class Realm {
 
   v8::Isolate* isolate_;
   v8::Global<v8::Context> context_;
-  std::array<v8::Global<v8::Function>, std::to_underlying(Hook::kCount)> hooks_;
+  std::array<v8::Global<v8::Function>, kHookNames.size()> hooks_;
   Surroundings* surroundings_ = nullptr;
+  Standalone standalone_{*this};
+  Embedding* embedding_ = &standalone_;
 };
 
 }  // namespace bulkhead::js

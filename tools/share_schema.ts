@@ -1,10 +1,11 @@
-// Build-time tool: share_schema.ts INCLUDE_FOLDER SCHEMA NAMESPACE OUTPUT...
+// Build-time tool: share_schema.ts INCLUDE_FOLDER SCHEMA TYPESCRIPT_FILE [HEADER NAMESPACE]
 //
-// Writes the enums of a Cap'n Proto schema, and the table of its struct `Limits`, as plain C++ (an output that
-// ends in .h) and as TypeScript. So no number or name is written down twice.
+// Writes the enums of a Cap'n Proto schema, and the table of its struct `Limits`, as TypeScript and as plain
+// C++. TypeScript also gets the names of each struct's fields. So no number or name is written down twice.
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { basename } from "node:path";
+import { existsSync, mkdtempDisposableSync, readFileSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
 
 interface Field {
   name: string;
@@ -15,15 +16,29 @@ interface SchemaNode {
   id: string;
   displayName: string;
   enum?: { enumerants: { name: string }[] };
-  struct?: { fields?: Field[] };
+  struct?: { fields?: Field[]; isGroup: boolean };
 }
 
-const [includes, schema, namespace, ...outputs] = process.argv.slice(2) as [string, string, string, ...string[]];
+const [includes, schema, script, header, namespace] = process.argv.slice(2) as [
+  string,
+  string,
+  string,
+  string?,
+  string?,
+];
 const capnp = (args: string[], input?: Buffer): Buffer =>
   execFileSync(`${includes}/../bin/capnp`, [...args, `-I${includes}`], { maxBuffer: 1 << 28, ...(input && { input }) });
-const request = capnp(["compile", "-o-", schema]);
-const converter = ["convert", "binary:json", `${includes}/capnp/schema.capnp`, "CodeGeneratorRequest"];
-const all: SchemaNode[] = JSON.parse(capnp(converter, request).toString()).nodes;
+
+function compile(): SchemaNode[] {
+  // The converter refuses any AnyPointer, even the null that is the default value of a list or a struct.
+  using folder = mkdtempDisposableSync(join(tmpdir(), "schema-"));
+  const meta = join(folder.path, "schema.capnp");
+  writeFileSync(meta, readFileSync(`${includes}/capnp/schema.capnp`, "utf8").replaceAll(":AnyPointer", ":Data"));
+  const request = capnp(["compile", "-o-", schema]);
+  return JSON.parse(capnp(["convert", "binary:json", meta, "CodeGeneratorRequest"], request).toString()).nodes;
+}
+
+const all = compile();
 const nodes = all.filter(({ displayName }) => displayName.includes(`${basename(schema)}:`));
 
 const nameOf = ({ displayName }: SchemaNode): string => displayName.split(/[:.]/).at(-1) as string;
@@ -126,14 +141,23 @@ export enum ${name} { ${members.map(capital).join(", ")} }
 export type ${name}Name = ${members.map((member) => `"${member}"`).join(" | ")};
 `,
   );
+  for (const node of nodes) {
+    const fields = node.struct?.fields?.map(({ name }) => name);
+    if (fields && !nameOf(node).includes("$") && !node.struct?.isGroup) {
+      declarations.push(`\nexport const fieldsOf${nameOf(node)} = [${list(fields)}] as const;\n`);
+    }
+  }
   const table = limits.map(({ key, forHosts, forCalls, forWorkers }) => ({ key, forHosts, forCalls, forWorkers }));
   return (
     declarations.join("") + (table.length > 0 ? `\nexport const LIMITS = ${JSON.stringify(table)} as const;\n` : "")
   );
 }
 
-for (const output of outputs) {
-  const text = `// Made from ${basename(schema)} by tools/share_schema.ts.\n${output.endsWith(".h") ? asCpp() : asTypeScript()}`;
+function write(output: string, code: string): void {
+  const text = `// Made from ${basename(schema)} by tools/share_schema.ts.\n${code}`;
   // An untouched file rebuilds nothing.
   if (!existsSync(output) || readFileSync(output, "utf8") !== text) writeFileSync(output, text);
 }
+
+write(script, asTypeScript());
+if (header) write(header, asCpp());

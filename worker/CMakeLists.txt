@@ -21,7 +21,8 @@ add_tool(make_filters ipc deps::seccomp)
 add_custom_command(OUTPUT ${first_filter} ${last_filter} COMMAND make_filters ${first_filter} ${last_filter}
                    DEPENDS make_filters)
 
-add_library(sandbox STATIC sandbox/doctor.cc sandbox/layers.cc sandbox/seal.cc zygote.cc)
+file(GLOB sources CONFIGURE_DEPENDS sandbox/*.cc)
+add_library(sandbox STATIC ${sources} zygote.cc)
 target_link_libraries(sandbox PUBLIC ipc deps::fmt)
 embed(sandbox bulkheadFirstFilter ${first_filter})
 embed(sandbox bulkheadLastFilter ${last_filter})
@@ -35,9 +36,10 @@ add_tool(make_snapshot platform)
 add_custom_command(OUTPUT ${snapshot} ${bundles} COMMAND make_snapshot ${PROJECT_BINARY_DIR}/js-api ${snapshot} ${bundles}
                    DEPENDS make_snapshot runtime_scripts ${RUNTIME_SCRIPTS})
 
-add_library(worker STATIC context.cc engine/allocators.cc engine/engine.cc event_loop.cc interrupts.cc
-                          output_writer.cc rehearsal.cc spinner.cc memory_budget.cc)
-target_sources(worker PRIVATE inspector/agent.cc inspector/conversation.cc inspector/profiler.cc)
+# All that no other target here has.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
+list(FILTER sources EXCLUDE REGEX "^(tools|sandbox)/|(^|/)(main|platform|zygote)[.]cc$")
+add_library(worker STATIC ${sources})
 target_link_libraries(worker PUBLIC platform sandbox deps::uv PRIVATE nlohmann_json::nlohmann_json)
 embed(worker bulkheadSnapshot ${snapshot})
 embed(worker bulkheadBundles ${bundles})

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 
-#include "js-api/hosted/guest.h"
 #include "js-api/messaging/messaging.h"
 #include "js-api/timers/timers.h"
 
@@ -67,7 +66,7 @@ bool EventLoop::hasOtherHandles() {
   const auto look = [](uv_handle_t* handle, void* found) {
     const auto* self = static_cast<EventLoop*>(handle->loop->data);
     const bool isMember = reinterpret_cast<uintptr_t>(handle) - reinterpret_cast<uintptr_t>(self) < sizeof *self;
-    if (!isMember && uv_is_closing(handle) == 0) *static_cast<bool*>(found) = true;
+    if (!isMember && uv_has_ref(handle) != 0 && uv_is_closing(handle) == 0) *static_cast<bool*>(found) = true;
   };
   uv_walk(&loop_, look, &found);
   return found;
@@ -97,7 +96,6 @@ bool EventLoop::turn() {
 }
 
 void EventLoop::catchUp() {
-  if (realm_.guest->hasAnswers()) realm_.guest->deliver();
   js::runImmediates(realm_);
   if (realm_.timers.size() > 0) js::runTimers(realm_);
   if (!mayHaveEvents()) return;
@@ -109,7 +107,7 @@ void EventLoop::catchUp() {
 
 bool EventLoop::mayHaveEvents() {
   // These are always active: `link_`, `doorbells_`, `wake_` and `check_`.
-  unsigned ownHandles = hostDoorbell_ ? 5 : 4;
+  unsigned ownHandles = 4;
   for (uv_timer_t* timer : {&timer_, &trim_}) ownHandles += uv_is_active(reinterpret_cast<uv_handle_t*>(timer));
   return loop_.active_handles > ownHandles || realm_.io.anyHold() || realm_.io.hasTasks() || ports_.anyHold() ||
          realm_.waiters.anyParked() || realm_.waiters.anyNotified();
@@ -150,7 +148,7 @@ bool EventLoop::hasWorkNow() {
 
 bool EventLoop::prepareToSleep() {
   if (budget_.hasAnythingToTrim()) uv_timer_start(&trim_, callback<&EventLoop::onTrim>, kTrimAfterMs, 0);
-  if (!ports_.trySleep() || (realm_.guest != nullptr && !prepareGuestToSleep())) return false;
+  if (!ports_.trySleep() || !realm_.embedding().trySleep()) return false;
   if (awaitsMoreThanMessages()) return true;
   setIdle(true);
   if (!vitals_.take(ipc::Vitals::kTellWhenIdle)) return true;
@@ -164,14 +162,6 @@ bool EventLoop::prepareToSleep() {
   if ((vitals_.requests & ipc::Vitals::kTellWhenIdle) == 0) return true;
   setIdle(false);
   return false;
-}
-
-bool EventLoop::prepareGuestToSleep() {
-  if (!hostDoorbell_) {
-    check(uv_poll_init(&loop_, &hostDoorbell_.emplace(), realm_.guest->doorbell()));
-    check(uv_poll_start(&*hostDoorbell_, UV_READABLE, callback<&EventLoop::onHostDoorbell>));
-  }
-  return realm_.guest->trySleep();
 }
 
 void EventLoop::markBusy() {
@@ -200,15 +190,13 @@ void EventLoop::onLinkReadable() { surroundings_.link().receive(); }
 
 void EventLoop::onDoorbell() { ports_.answerDoorbells(); }
 
-void EventLoop::onHostDoorbell() const { realm_.guest->answerDoorbell(); }
-
 void EventLoop::onCheck() {
   ipc::bump(vitals_.turns);
   surroundings_.serveRequests();
   runEngineTasks();
   realm_.waiters.deliver();
   realm_.io.run(js::Io::Phase::kPoll);
-  if (realm_.guest != nullptr) realm_.guest->deliver();
+  realm_.embedding().deliver();
   deliverMessages();
   js::runImmediates(realm_);
   realm_.io.run(js::Io::Phase::kClose);

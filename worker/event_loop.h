@@ -25,10 +25,10 @@ class EventLoop {
   /** One turn, which may sleep. False, with none made, where `run` would return. */
   bool turn();
 
-  /** Runs what has become due while a sandbox was between calls. Never sleeps, and is cheap if nothing is pending. */
+  /** Runs what has become due while it was not turning. Never sleeps, and is cheap if nothing is pending. */
   void catchUp();
 
-  /** Whether a socket or the like has a handle on it. */
+  /** Whether a socket or the like has a handle on it. One that libuv does not count, by `uv_unref`, is left out. */
   bool hasOtherHandles();
 
   uv_async_t* waker() { return &wake_; }
@@ -48,13 +48,11 @@ class EventLoop {
   bool mayHaveEvents();
   /** False if there turns out to be work. */
   bool prepareToSleep();
-  bool prepareGuestToSleep();
   void setTimer();
   void setIdle(bool idle);
 
   void onLinkReadable();
   void onDoorbell();
-  void onHostDoorbell() const;
   void onWake() {}
   void onCheck();
   void onTimer();
@@ -75,8 +73,6 @@ class EventLoop {
   uv_loop_t loop_;
   uv_poll_t link_;
   uv_poll_t doorbells_;
-  /** Set up when a sandbox first sleeps in a call. */
-  std::optional<uv_poll_t> hostDoorbell_;
   uv_async_t wake_;
   uv_check_t check_;
   uv_timer_t timer_;

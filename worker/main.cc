@@ -1,5 +1,5 @@
-#include "worker/context.h"
 #include "worker/interrupts.h"
+#include "worker/life.h"
 #include "worker/rehearsal.h"
 #include "worker/sandbox/doctor.h"
 
@@ -13,6 +13,5 @@ int main(int argc, char** argv) {
   Engine engine;
   interrupts::install(engine.isolate());
 
-  Context context(engine, serveForks(becomeZygote(), [&] { rehearseWithoutSupervisor(engine.realm()); }));
-  context.run();
+  live(engine, serveForks(becomeZygote(), [&] { rehearseWithoutSupervisor(engine.realm()); }));
 }

@@ -8,13 +8,12 @@
 
 #include "ipc/base/bytes.h"
 #include "ipc/context/pulse.h"
+#include "ipc/context/vitals.enums.h"
 
 namespace bulkhead::ipc {
 
 /** Makes a context look at `Vitals::requests`, wherever it is. */
 constexpr int kRequestSignal = SIGUSR1;
-
-enum class Stream : uint8_t { kOut = 1, kErr = 2 };
 
 /** Starts each frame of the output ring. */
 struct OutputHeader {

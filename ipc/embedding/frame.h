@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "ipc/base/bytes.h"
+#include "ipc/embedding/frame.enums.h"
 
 namespace bulkhead::ipc {
 
@@ -17,56 +18,9 @@ constexpr std::chrono::microseconds kSandboxSpin{100};
  * outlive the call that made it, and is answered all the same.
  */
 struct Frame {
-  /** js-api/hosted/frames.ts has the same numbers. */
-  enum Kind : uint8_t {
-    // From the host.
-
-    /**
-     * The first frame, which has no answer. `value` is the array [functions, asyncFunctions, hasModules,
-     * hasFetch, hostCalls]: two arrays of names, two booleans and a number.
-     */
-    kConfigure,
-    /** A call: `name` is the file's name, `text` an async function's body, `value` an object of globals or empty. */
-    kRun,
-    /** A call: `name` is the file's name, and `text` a script or module. */
-    kLoad,
-    /** A call: `name` is the function's, and `value` the array of its arguments. */
-    kCall,
-    /** A template's last call. It fails, or else the supervisor says `frozen`. */
-    kFreeze,
-    /** The host call `id` has returned `value`, at once or after `kHostPending`. */
-    kHostReturn,
-    /** It has thrown. The script gets an error with this `name`, `text` as its message, and the fields of `value`. */
-    kHostThrow,
-    /** It has returned a promise. Not sent for one that has `kIsAsync`. */
-    kHostPending,
-
-    // From the sandbox.
-
-    /** The call's `value`. */
-    kResult,
-    /**
-     * The call threw: the error's `name`, and as `text` its message of `size` bytes and then its stack. If the
-     * error is that of a `kHostThrow`, `id` is that host call's, and otherwise zero.
-     *
-     * `value` is empty, or else what was thrown, as [errors, last]. `errors` are the error and those causes of it
-     * that are errors, each as a plain object of its name, message, stack and own fields. `last` is the cause of
-     * the last of them, or with no errors what was thrown. It is absent if there is none, or it cannot cross.
-     */
-    kFailure,
-    /** Calls the host function `name` with the array `value`. The `id` is above zero, and none in flight has it. */
-    kHostCall,
-    /** A host call that asks for the source of the module `name`: a string, or undefined if there is none. */
-    kModuleCall,
-    /**
-     * A host call for one HTTP exchange, which follows no redirect. `value` is [method, url, headers, body],
-     * and the answer [status, statusText, headers, body]. Headers are an array of [name, value], and a
-     * body is a Uint8Array or null.
-     */
-    kFetchCall,
-    /** `name` is log, info, debug, warn or error, and `text` has no final newline. */
-    kLog,
-  };
+  /** frame.capnp describes each. */
+  using Kind = FrameKind;
+  using enum FrameKind;
 
   enum Flags : uint8_t {
     /** Of a host call: the script has been given a promise, and is not waiting for an answer. */

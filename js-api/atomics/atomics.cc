@@ -12,9 +12,6 @@
 namespace bulkhead::js {
 namespace {
 
-/** The results of `Atomics.wait`, in the order of atomics.ts. */
-enum Result : uint8_t { kOk, kNotEqual, kTimedOut };
-
 /** Longer than this is for ever. */
 constexpr double kLongestWaitMs = 1e12;
 
@@ -49,6 +46,7 @@ long sleepOn(const Cell& cell, Value expected, const timespec* deadline) {
 }
 
 void wait(Call call) {
+  const auto answer = [&](WaitResult result) { call.GetReturnValue().Set(std::to_underlying(result)); };
   Surroundings& surroundings = Realm::of(call).surroundings();
   const Cell cell(call[0], call[1]);
   const Duration end = std::chrono::duration_cast<Duration>(Clock::now().time_since_epoch() +
@@ -56,10 +54,10 @@ void wait(Call call) {
   const timespec deadline{.tv_sec = end.count() / 1'000'000'000, .tv_nsec = end.count() % 1'000'000'000};
   for (bool first = true;; first = false) {
     surroundings.serveRequests();
-    if (sleepOn(cell, call[2], &deadline) >= 0) return call.GetReturnValue().Set(kOk);
-    if (errno == ETIMEDOUT) return call.GetReturnValue().Set(kTimedOut);
+    if (sleepOn(cell, call[2], &deadline) >= 0) return answer(WaitResult::kOk);
+    if (errno == ETIMEDOUT) return answer(WaitResult::kTimedOut);
     // If the value changed while we served the supervisor, its notify found nobody.
-    if (errno == EAGAIN) return call.GetReturnValue().Set(first ? kNotEqual : kOk);
+    if (errno == EAGAIN) return answer(first ? WaitResult::kNotEqual : WaitResult::kOk);
     if (errno != EINTR) {
       call.GetIsolate()->ThrowError("Atomics.wait on a BigInt64Array needs Linux 5.16 or later");
       return;

@@ -1,6 +1,7 @@
 // SharedArrayBuffer and the waiting half of Atomics, made to work between processes.
 // Memory that cannot leave its context, such as a growable buffer's, is left to V8.
 import { native, type WaitableArray } from "../native.ts";
+import { WaitResult } from "../natives.capnp.ts";
 import { clearTimeout, startTimer } from "../timers/timers.ts";
 import { defineHidden, isObject } from "../webidl.ts";
 
@@ -8,7 +9,11 @@ type Result = "ok" | "not-equal" | "timed-out";
 type AsyncResult = { async: false; value: Result } | { async: true; value: Promise<Result> };
 type Original = (...args: unknown[]) => never;
 
-const RESULTS = ["ok", "not-equal", "timed-out"] as const;
+const RESULTS = {
+  [WaitResult.Ok]: "ok",
+  [WaitResult.NotEqual]: "not-equal",
+  [WaitResult.TimedOut]: "timed-out",
+} as const;
 const kindOf = Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Int32Array.prototype), Symbol.toStringTag)?.get;
 
 const waiters = new Map<number, (result: Result) => void>();

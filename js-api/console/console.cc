@@ -1,4 +1,3 @@
-#include "js-api/hosted/guest.h"
 #include "js-api/natives.h"
 #include "js-api/realm.h"
 
@@ -8,12 +7,9 @@ namespace {
 
 void print(Call call) {
   const auto stream = static_cast<ipc::Stream>(toIndex(call[0]));
-  const Realm& realm = Realm::of(call);
   const std::string encoded = call[1]->IsString() ? toUtf8(call.GetIsolate(), call[1]) : "";
   const std::string_view text = call[1]->IsString() ? encoded : asText(contentsOf(call[1]));
-  if (realm.guest == nullptr) return realm.surroundings().print(stream, text);
-  const char* usualLevel = stream == ipc::Stream::kOut ? "log" : "error";
-  realm.guest->log(call[2]->IsString() ? toUtf8(call.GetIsolate(), call[2]) : usualLevel, text);
+  Realm::of(call).embedding().print(stream, call[2]->IsString() ? toUtf8(call.GetIsolate(), call[2]) : "", text);
 }
 
 void promiseDetails(Call call) {

@@ -1,7 +1,9 @@
 // https://console.spec.whatwg.org/, with the formatting of Node.js.
+
+import { Stream } from "../../ipc/context/vitals.capnp.ts";
 import { job } from "../global/job.ts";
 import { loadBundle } from "../lazy/lazy.ts";
-import { native, Stream } from "../native.ts";
+import { native } from "../native.ts";
 import { isObject, toDomString } from "../webidl.ts";
 import { formatWithOptions, inspect } from "./inspect.ts";
 

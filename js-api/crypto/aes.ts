@@ -13,7 +13,7 @@ import {
   requiredBytes,
   requiredNumber,
 } from "./algorithm.ts";
-import { checkAlg } from "./jwk.ts";
+import { checkAlg } from "./jwk_checks.ts";
 import { type Key, secretOf, type Usage } from "./key.ts";
 import { toBigInt } from "./openssl.ts";
 import { exportSecret, importSecret } from "./secret_keys.ts";

@@ -1,7 +1,7 @@
 // https://w3c.github.io/webcrypto/#ed25519 and #x25519
 import { native } from "../native.ts";
 import { type Algorithm, refuse } from "./algorithm.ts";
-import { checkAlg, checkMember, decodeMember, encodeMember } from "./jwk.ts";
+import { checkAlg, checkMember, decodeMember, encodeMember } from "./jwk_checks.ts";
 import { handleOf } from "./key.ts";
 import { AGREEING, agree, type KeyFamily, type KeyKind, keyPairOperations, SIGNING } from "./key_pairs.ts";
 import { KeyHandle, toBigInt } from "./openssl.ts";

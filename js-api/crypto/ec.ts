@@ -2,7 +2,7 @@
 import { native } from "../native.ts";
 import { type Dictionary, toDomString } from "../webidl.ts";
 import { type Algorithm, refuse, required, requiredHash } from "./algorithm.ts";
-import { checkAlg, checkMember, decodeMember, encodeMember } from "./jwk.ts";
+import { checkAlg, checkMember, decodeMember, encodeMember } from "./jwk_checks.ts";
 import { handleOf } from "./key.ts";
 import { AGREEING, agree, type KeyFamily, type KeyKind, keyPairOperations, SIGNING } from "./key_pairs.ts";
 import { KeyHandle, toBigInt } from "./openssl.ts";

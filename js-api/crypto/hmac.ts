@@ -12,7 +12,7 @@ import {
   refuse,
   requiredHash,
 } from "./algorithm.ts";
-import { checkAlg } from "./jwk.ts";
+import { checkAlg } from "./jwk_checks.ts";
 import { type Key, secretOf } from "./key.ts";
 import { exportSecret, importSecret } from "./secret_keys.ts";
 

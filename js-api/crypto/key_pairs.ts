@@ -13,7 +13,8 @@ import {
   refuseFormat,
   required,
 } from "./algorithm.ts";
-import { checkJwk, type Jwk } from "./jwk.ts";
+import type { Jwk } from "./jwk.ts";
+import { checkJwk } from "./jwk_checks.ts";
 import { handleOf, type Key, toKey, type Usage } from "./key.ts";
 import { KeyHandle, type Parameters } from "./openssl.ts";
 

@@ -2,7 +2,8 @@
 import { native } from "../native.ts";
 import type { Dictionary } from "../webidl.ts";
 import { type Algorithm, optionalBytes, refuse, requiredBytes, requiredHash, requiredNumber } from "./algorithm.ts";
-import { checkAlg, decodeMember, encodeMember, type JwkMember } from "./jwk.ts";
+import type { JwkMember } from "./jwk.ts";
+import { checkAlg, decodeMember, encodeMember } from "./jwk_checks.ts";
 import { handleOf, type Key } from "./key.ts";
 import { ENCRYPTING, type KeyFamily, keyPairOperations, SIGNING } from "./key_pairs.ts";
 import { KeyHandle, type Parameters, toBigInt } from "./openssl.ts";

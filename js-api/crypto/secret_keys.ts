@@ -1,6 +1,7 @@
 // The formats that AES and HMAC keys share.
 import { type Grant, type KeyData, type KeyFormat, refuseFormat } from "./algorithm.ts";
-import { checkJwk, decodeMember, encodeMember, type Jwk } from "./jwk.ts";
+import type { Jwk } from "./jwk.ts";
+import { checkJwk, decodeMember, encodeMember } from "./jwk_checks.ts";
 import { type Key, secretOf } from "./key.ts";
 
 export function importSecret(name: string, data: KeyData, use: "enc" | "sig", grant: Grant): Uint8Array {

@@ -35,19 +35,11 @@ v8::MaybeLocal<v8::Value> formatStack(v8::Local<v8::Context> /*context*/, Value 
   return stack;
 }
 
-/** Unlike a `catch` in script, this learns where a value that is not an Error was thrown. */
-void callAndReport(Call call) {
-  v8::TryCatch failure(call.GetIsolate());
-  failure.SetVerbose(true);
-  Value argument = call[2];
-  std::ignore = call[0].As<v8::Function>()->Call(Realm::of(call).context(), call[1], 1, &argument);
-}
-
 void placeOf(Call call) {
   call.GetReturnValue().Set(describePlace(Realm::of(call), v8::Exception::CreateMessage(call.GetIsolate(), call[0])));
 }
 
-constexpr auto kNatives = std::to_array<Native>({{"callAndReport", callAndReport}, {"placeOf", placeOf}});
+constexpr auto kNatives = std::to_array<Native>({{"placeOf", placeOf}});
 const Registration kRegistration(kNatives);
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "js-api/errors/rejections.h"
 
+#include "js-api/embedding/call_scope.h"
 #include "js-api/errors/errors.h"
-#include "js-api/hosted/call_scope.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js {

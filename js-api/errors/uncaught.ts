@@ -1,13 +1,16 @@
 // What becomes of an error that no script catches:
 // https://html.spec.whatwg.org/multipage/webappapis.html#report-an-exception
+
+import { Stream } from "../../ipc/context/vitals.capnp.ts";
 import { inspect } from "../console/inspect.ts";
+import { embedding } from "../embedding/embedding.ts";
 import { creatingCallOf, dispatchTrusted } from "../events/event_target.ts";
 import { ErrorEvent, PromiseRejectionEvent } from "../events/events.ts";
 import { job } from "../global/job.ts";
-import { seams } from "../hosted/seams.ts";
 import { inspector } from "../inspector/inspector.ts";
 import { postToOwner } from "../messaging/owner.ts";
-import { Kind, native, type Place, Stream } from "../native.ts";
+import { native, type Place } from "../native.ts";
+import { MessageKind } from "../natives.capnp.ts";
 import { exit, noteFailure } from "../process/exit.ts";
 import { pathToFileUrl } from "../url/file_url.ts";
 import { requireArguments } from "../webidl.ts";
@@ -32,7 +35,7 @@ const LONGEST_QUOTED_LINE = 200;
 let inErrorHandler = false;
 
 /** In a sandbox, a worker's error belongs to the call that made the worker. */
-const callsOfReports = new WeakMap<object, number | undefined>();
+const callsOfReports = new WeakMap<object, number>();
 
 function quote([file, line, column, sourceLine]: Place): string {
   if (file === "") return "";
@@ -65,7 +68,7 @@ function describe(error: unknown, thrownAt: Place, heading: string): ErrorReport
 
 /** Fires `error` at a Worker or the global object. True unless a handler called `preventDefault()`. */
 export function fireError(target: object, report: Partial<ErrorReport>): boolean {
-  if (seams.calls) callsOfReports.set(report, creatingCallOf(target));
+  callsOfReports.set(report, creatingCallOf(target));
   return dispatchTrusted(target, new ErrorEvent("error", { ...report, cancelable: true }));
 }
 
@@ -81,18 +84,19 @@ function fireErrorAtGlobal(report: ErrorReport): boolean {
 
 function passToOwner(report: ErrorReport): void {
   try {
-    postToOwner(Kind.Error, report);
+    postToOwner(MessageKind.Error, report);
   } catch {
-    postToOwner(Kind.Error, { ...report, error: null });
+    postToOwner(MessageKind.Error, { ...report, error: null });
   }
 }
 
-/** The tab goes on, but its reason will be `error`. In a sandbox, that of the error's call will. */
+function passToHost(report: ErrorReport): boolean {
+  const { error, message, text } = report;
+  return embedding.takeUncaught(error === null ? message : error, text, callsOfReports.get(report) ?? 0);
+}
+
+/** The tab goes on, but its reason will be `error`. */
 function failTab(report: ErrorReport): void {
-  if (seams.calls) {
-    seams.calls.fail(report.error === null ? report.message : report.error, report.text, callsOfReports.get(report));
-    return;
-  }
   native.print(Stream.Err, `${report.text}\n`);
   noteFailure(report.message.replace(/^Uncaught (\(in promise\) )?/, ""));
 }
@@ -101,9 +105,9 @@ function giveUp(report: ErrorReport): void {
   inspector?.reportError(report.text, report.filename, report.lineno, report.colno);
   if (job.isWorker) {
     passToOwner(report);
-  } else {
+  } else if (!passToHost(report)) {
     failTab(report);
-    if (!seams.calls) exit(1);
+    exit(1);
   }
 }
 
@@ -134,5 +138,7 @@ export function reportHandledRejection(promise: Promise<unknown>, reason: unknow
 
 /** An error of one of this context's workers, which no handler on the `Worker` has taken. */
 export function escalate(report: ErrorReport): void {
-  if (fireErrorAtGlobal(report)) (job.isWorker ? passToOwner : failTab)(report);
+  if (!fireErrorAtGlobal(report)) return;
+  if (job.isWorker) passToOwner(report);
+  else if (!passToHost(report)) failTab(report);
 }

@@ -1,6 +1,7 @@
 // https://dom.spec.whatwg.org/#interface-eventtarget, for targets that have no parent.
+
+import { embedding } from "../embedding/embedding.ts";
 import { DOMException } from "../errors/dom_exception.ts";
-import { seams } from "../hosted/seams.ts";
 import { native } from "../native.ts";
 import { tracing } from "../trace/trace.ts";
 import {
@@ -23,8 +24,8 @@ const { apply } = Reflect;
 
 const globalListeners = new Listeners(globalThis);
 let listenersOf: (target: unknown) => Listeners;
-/** In a sandbox, the call of its host's that made the target. */
-export let creatingCallOf: (target: object) => number | undefined;
+/** In a sandbox, the call of its host's that made the target, and otherwise zero. */
+export let creatingCallOf: (target: object) => number;
 let followSignal: FollowSignal;
 
 export function setFollowSignal(follow: FollowSignal): void {
@@ -33,7 +34,7 @@ export function setFollowSignal(follow: FollowSignal): void {
 
 export class EventTarget extends PlatformObject {
   #listeners: Listeners | undefined;
-  readonly #call = seams.calls?.current();
+  readonly #call = embedding.currentCall();
 
   // Without this, the class would pass its arguments on through a spread.
   // biome-ignore lint/complexity/noUselessConstructor: see above
@@ -51,7 +52,7 @@ export class EventTarget extends PlatformObject {
       : ({ capture: options } as Dictionary);
     const listener: Listener = {
       callback: callback as object,
-      call: seams.calls?.current(),
+      call: embedding.currentCall(),
       capture: !!capture,
       once: !!once,
       passive: !!passive,
@@ -86,7 +87,7 @@ export class EventTarget extends PlatformObject {
   }
 
   static {
-    creatingCallOf = (target) => (#call in target ? target.#call : undefined);
+    creatingCallOf = (target) => (#call in target ? target.#call : 0);
     listenersOf = (target) => {
       if (target === undefined || target === null || target === globalThis) return globalListeners;
       const owner = target as EventTarget;
@@ -117,9 +118,7 @@ function callListener({ callback, isHandler }: Listener, target: object, event: 
 }
 
 function callAndReport(listener: Listener, target: object, event: Event): void {
-  const body = () => callListener(listener, target, event);
-  if (listener.call) seams.calls?.runFor(listener.call, body);
-  else native.callAndReport(body, undefined, undefined);
+  native.runForCall(listener.call, () => callListener(listener, target, event));
 }
 
 /** https://dom.spec.whatwg.org/#concept-event-listener-invoke */
@@ -183,11 +182,11 @@ export function defineEventHandlers(object: object, ...types: string[]): void {
           if (handler) listeners.remove(type, handler);
         } else if (handler) {
           handler.callback = callback;
-          handler.call = seams.calls?.current();
+          handler.call = embedding.currentCall();
         } else {
           listeners.add(type, {
             callback,
-            call: seams.calls?.current(),
+            call: embedding.currentCall(),
             capture: false,
             once: false,
             passive: false,

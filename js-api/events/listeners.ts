@@ -3,8 +3,8 @@
 export interface Listener {
   /** A function, or an object with `handleEvent`. */
   callback: object;
-  /** In a sandbox, the call of its host's that set the callback. */
-  call: number | undefined;
+  /** In a sandbox, the call of its host's that set the callback, and otherwise zero. */
+  call: number;
   readonly capture: boolean;
   readonly once: boolean;
   readonly passive: boolean;

@@ -1,6 +1,7 @@
 // One request and its response, served by the host of a sandbox in place of the network. Bodies cross whole.
+
+import type { HostFetch } from "../embedding/embedding.ts";
 import { followSignal } from "../events/abort.ts";
-import type { HostFetch } from "../hosted/seams.ts";
 import { Body } from "./body.ts";
 import { HeaderList } from "./headers.ts";
 import type { RequestState } from "./request.ts";

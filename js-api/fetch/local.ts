@@ -1,12 +1,12 @@
 // https://fetch.spec.whatwg.org/#scheme-fetch, for the schemes that need no network. None of them waits.
-import { type Blob, bytesOfBlob } from "../blob/blob.bundle.ts";
-import { blobAt } from "../blob/object_urls.ts";
+
+import { Fault } from "../../ipc/context/supervisor.capnp.ts";
+import { bytesOfBlob } from "../blob/blob.bundle.ts";
 import { decodeUtf8, encodeUtf8 } from "../encoding/utf8.ts";
 import { trimWhitespace } from "../http/syntax.bundle.ts";
 import { toError } from "../modules/sources.ts";
-import { Fault, native } from "../native.ts";
+import { native } from "../native.ts";
 import { fileUrlToPath } from "../url/file_url.ts";
-import type { URL } from "../url/url.ts";
 import { Body } from "./body.ts";
 import { networkError } from "./errors.ts";
 import { HeaderList } from "./headers.ts";
@@ -31,10 +31,6 @@ const TYPES_OF_FILES = new Map([
   ["txt", "text/plain"],
   ["wasm", "application/wasm"],
 ]);
-
-export function blobBehind(url: URL): Blob | undefined {
-  return url.protocol === "blob:" ? blobAt(url.href) : undefined;
-}
 
 function respondWith(bytes: Uint8Array, type: string): ResponseState {
   const response = newResponseState(200, "OK", new HeaderList());

@@ -1,5 +1,5 @@
 // https://fetch.spec.whatwg.org/#http-fetch. The supervisor checks each new connection, and so each redirect.
-import { type HostFetch, seams } from "../hosted/seams.ts";
+import { embedding, type HostFetch } from "../embedding/embedding.ts";
 import { URL } from "../url/url.ts";
 import { Body, type Source } from "./body.ts";
 import { decodeContent } from "./decode.ts";
@@ -62,7 +62,7 @@ function bodyOf(exchange: Exchange | undefined, { method }: RequestState, respon
 /** It changes the request as it follows redirects. */
 export async function fetchOverHttp(request: RequestState): Promise<ResponseState> {
   for (let redirects = 0; ; redirects++) {
-    const serve = seams.fetch;
+    const serve = embedding.hostFetch();
     const exchange = serve ? undefined : new Exchange(request, request.body?.content ?? request.body?.take());
     const response = await (exchange?.response ?? exchangeWithHost(serve as HostFetch, request));
     const policy = REDIRECT_STATUSES.includes(response.status) ? request.options.redirect : "manual";

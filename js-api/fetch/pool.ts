@@ -1,6 +1,6 @@
 // fetch's connections: https://fetch.spec.whatwg.org/#connections
 import { type Head, type MessageHandler, MessageReader } from "../http/messages.bundle.ts";
-import { Alarm, Connection, type Receiver } from "../net/sockets.bundle.ts";
+import { Connection, NetTimer, type Receiver } from "../net/sockets.bundle.ts";
 import type { URL } from "../url/url.ts";
 
 const MAX_HEAD_BYTES = 64 * 1024;
@@ -25,7 +25,7 @@ export class Line implements Receiver, MessageHandler {
   readonly reader = new MessageReader(false, MAX_HEAD_BYTES, this);
   isReused = false;
   readonly #origin: Origin;
-  readonly #idleAlarm = new Alarm(() => this.close());
+  readonly #idleTimer = new NetTimer(() => this.close());
   #user: User | undefined;
   #closed = false;
 
@@ -41,14 +41,14 @@ export class Line implements Receiver, MessageHandler {
 
   lend(user: User): void {
     this.#user = user;
-    this.#idleAlarm.set(0);
+    this.#idleTimer.set(0);
     this.connection.setReferenced(true);
     user.onLine(this);
   }
 
   /** Whether an idle line can still be used. If not, it must be closed. */
   checkFresh(): boolean {
-    return !this.#idleAlarm.isOverdue && this.connection.checkQuiet();
+    return !this.#idleTimer.isOverdue && this.connection.checkQuiet();
   }
 
   /** Closes it, and gives its user a new one. */
@@ -66,7 +66,7 @@ export class Line implements Receiver, MessageHandler {
     this.#user = undefined;
     this.isReused = true;
     this.reader.resume();
-    this.#idleAlarm.set(Math.min(idleAllowanceMs, LONGEST_IDLE_MS));
+    this.#idleTimer.set(Math.min(idleAllowanceMs, LONGEST_IDLE_MS));
     this.connection.setReferenced(false);
     this.#origin.offer(this);
   }
@@ -77,7 +77,7 @@ export class Line implements Receiver, MessageHandler {
     this.#user = undefined;
     this.reader.close();
     this.connection.close();
-    this.#idleAlarm.close();
+    this.#idleTimer.close();
     this.#origin.forget(this);
   }
 

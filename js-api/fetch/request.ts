@@ -1,5 +1,6 @@
 // https://fetch.spec.whatwg.org/#request-class
 import type { Blob } from "../blob/blob.bundle.ts";
+import { blobAt } from "../blob/object_urls.ts";
 import { AbortSignal } from "../events/abort.ts";
 import { job } from "../global/job.ts";
 import { isToken } from "../http/syntax.bundle.ts";
@@ -18,7 +19,6 @@ import {
 import { type Body, extractBody } from "./body.ts";
 import { type BodyMixin, includeBody, type Message } from "./body_mixin.ts";
 import { HeaderList, type Headers, toHeaderList, wrapHeaders } from "./headers.ts";
-import { blobBehind } from "./local.ts";
 
 const CHOICES = {
   cache: ["default", "no-store", "reload", "no-cache", "force-cache", "only-if-cached"],
@@ -63,6 +63,10 @@ export interface RequestState extends Message {
   method: string;
   signal: AbortSignal | undefined;
   options: Readonly<Options>;
+}
+
+function blobBehind(url: URL): Blob | undefined {
+  return url.protocol === "blob:" ? blobAt(url.href) : undefined;
 }
 
 export function parseUrl(input: unknown, base = job.url): URL {

@@ -1,5 +1,7 @@
 // Each function of `fs` is written once, as a generator of requests to the supervisor. This file runs
 // such steps: at once for the synchronous style, or through the event loop for the other two.
+
+import type { FileOperation } from "../../ipc/files/files.capnp.ts";
 import { native } from "../native.ts";
 import { nextTick } from "../timers/timers.ts";
 
@@ -11,7 +13,7 @@ declare module "../native.ts" {
     /** A `FileRequest` of files.capnp. With a callback it returns a ticket, and without one it waits. */
     fileRequest(
       callback: ((reply: Reply) => void) | undefined,
-      operation: number,
+      operation: FileOperation,
       file: number,
       path: string,
       other: string,
@@ -31,35 +33,6 @@ declare module "../native.ts" {
     fileGiveBack(file: number): void;
     fileDescribeErrno(errno: number): [code: string, description: string];
   }
-}
-
-/** `FileOperation` in files.capnp. */
-export enum Operation {
-  Open,
-  OpenStdin,
-  ReadFile,
-  WriteFile,
-  ReadFolder,
-  Close,
-  Read,
-  Write,
-  List,
-  Sync,
-  Stat,
-  Truncate,
-  Chmod,
-  Utimes,
-  Access,
-  Realpath,
-  Readlink,
-  Mkdir,
-  Rmdir,
-  Unlink,
-  RemoveTree,
-  Rename,
-  Copy,
-  Link,
-  Symlink,
 }
 
 /** `kMaxFileCalls` and `kMaxFileChunk` in protocol.h. */
@@ -83,7 +56,7 @@ export interface Fields {
 }
 
 /** Undefined asks for a turn of the loop, and gets whether there was one. */
-type Step = [Operation, Fields] | undefined;
+type Step = [FileOperation, Fields] | undefined;
 export type Steps<T> = Generator<Step, T, unknown>;
 export type Callback<T> = (error: Error | null, result?: T) => void;
 
@@ -111,7 +84,7 @@ export interface Answer {
 }
 
 /** `syscall` is the name that Node has in its errors. */
-export function* ask(operation: Operation, syscall: string, fields: Fields): Steps<Answer> {
+export function* ask(operation: FileOperation, syscall: string, fields: Fields): Steps<Answer> {
   const reply = (yield [operation, fields]) as Reply;
   if (reply[0] !== 0) throw systemError(reply[0], syscall, fields, reply[1] as string);
   const [, number, data, file, lendable] = reply as Success;
@@ -123,14 +96,14 @@ export function* nextTurn(): Steps<boolean> {
   return (yield undefined) as boolean;
 }
 
-function send([operation, fields]: [Operation, Fields], callback?: (reply: Reply) => void): Reply | number {
+function send([operation, fields]: [FileOperation, Fields], callback?: (reply: Reply) => void): Reply | number {
   const { file = 0, path = "", other = "", flags = 0, mode = 0, position = -1, length = 0, data } = fields;
   const times = [fields.accessed ?? 0, fields.modified ?? 0] as const;
   return native.fileRequest(callback, operation, file, path, other, flags, mode, position, length, data, ...times);
 }
 
 interface Waiting {
-  step: [Operation, Fields];
+  step: [FileOperation, Fields];
   resume: (reply: Reply) => void;
   next?: Waiting;
 }

@@ -1,4 +1,6 @@
 // Whole files. A small one takes a single request.
+
+import { FileOperation } from "../../ipc/files/files.capnp.ts";
 import { nodeError } from "../node/node.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import {
@@ -12,7 +14,7 @@ import {
   toOptions,
   toPath,
 } from "./arguments.ts";
-import { ask, MAX_CHUNK, nextTurn, Operation, type Steps } from "./broker.ts";
+import { ask, MAX_CHUNK, nextTurn, type Steps } from "./broker.ts";
 import { adopt, close, fsync, open, readSome, standardDescriptorOf, writeAll } from "./descriptors.ts";
 
 const LARGEST_FILE = 2 ** 31 - 1;
@@ -53,7 +55,7 @@ function* readToEnd(descriptor: number, size: number, options: Options): Steps<B
 
 function* readBytes(target: number | string, options: Options): Steps<Buffer> {
   if (typeof target === "number") return yield* readToEnd(target, 0, options);
-  const answer = yield* ask(Operation.ReadFile, "open", { path: target, flags: toFlags(options.flag ?? "r") });
+  const answer = yield* ask(FileOperation.ReadFile, "open", { path: target, flags: toFlags(options.flag ?? "r") });
   if (answer.file === 0) return Buffer.from(answer.data);
   try {
     return yield* readToEnd(adopt(answer), answer.lendable ? answer.number : 0, options);
@@ -90,7 +92,7 @@ function* writeBytes(target: number | string, data: Uint8Array, flag: unknown, o
   const file =
     data.length > MAX_CHUNK || options.flush
       ? yield* open(target, flags, mode)
-      : (yield* ask(Operation.WriteFile, "open", { path: target, flags, mode, data })).file;
+      : (yield* ask(FileOperation.WriteFile, "open", { path: target, flags, mode, data })).file;
   if (file === 0) return;
   try {
     yield* writeTo(file, data, options);

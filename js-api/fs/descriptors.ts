@@ -1,5 +1,8 @@
 // Open files. A descriptor is the supervisor's id for the file, or one of the three standard ones.
-import { native, Stream } from "../native.ts";
+
+import { Stream } from "../../ipc/context/vitals.capnp.ts";
+import { FileOperation } from "../../ipc/files/files.capnp.ts";
+import { native } from "../native.ts";
 import { invalidArgType } from "../node/node.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import {
@@ -13,7 +16,7 @@ import {
   toPosition,
   toView,
 } from "./arguments.ts";
-import { type Answer, ask, type Fields, MAX_CHUNK, nextTurn, Operation, runSync, type Steps } from "./broker.ts";
+import { type Answer, ask, type Fields, MAX_CHUNK, nextTurn, runSync, type Steps } from "./broker.ts";
 import { toStats } from "./stats.ts";
 
 const STANDARD_PATHS = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
@@ -35,13 +38,13 @@ export function adopt(answer: Answer): number {
 /** The id that the supervisor knows a descriptor by. It has none for stdout and stderr, and says EBADF. */
 export function fileOf(descriptor: unknown): number {
   if (toDescriptor(descriptor) !== 0) return descriptor as number;
-  stdin ??= adopt(runSync(ask(Operation.OpenStdin, "open", {})));
+  stdin ??= adopt(runSync(ask(FileOperation.OpenStdin, "open", {})));
   return stdin;
 }
 
 /** By the major numbers of Linux's consoles and pseudo-terminals. */
 export function isTerminal(descriptor: number): boolean {
-  const stats = toStats(runSync(ask(Operation.Stat, "fstat", { file: fileOf(descriptor) })).data, false);
+  const stats = toStats(runSync(ask(FileOperation.Stat, "fstat", { file: fileOf(descriptor) })).data, false);
   const major = ((stats.rdev as number) >> 8) & 0xfff;
   return stats.isCharacterDevice() && (major === 4 || major === 5 || (major >= 136 && major <= 143));
 }
@@ -49,19 +52,19 @@ export function isTerminal(descriptor: number): boolean {
 export function* open(path: unknown, flags: unknown, mode: unknown): Steps<number> {
   const fields = { path: toPath(path), flags: toFlags(flags ?? "r"), mode: toMode(mode, 0o666) };
   const standard = standardDescriptorOf(fields.path);
-  return standard >= 0 ? standard : adopt(yield* ask(Operation.Open, "open", fields));
+  return standard >= 0 ? standard : adopt(yield* ask(FileOperation.Open, "open", fields));
 }
 
 export function* close(descriptor: unknown): Steps<void> {
   const file = toDescriptor(descriptor);
   if (file < STANDARD_PATHS.length) return;
   if (lendable.delete(file)) native.fileGiveBack(file);
-  yield* ask(Operation.Close, "close", { file });
+  yield* ask(FileOperation.Close, "close", { file });
 }
 
 export function* fsync(descriptor: unknown): Steps<void> {
   const file = toDescriptor(descriptor);
-  if (file >= STANDARD_PATHS.length) yield* ask(Operation.Sync, "fsync", { file });
+  if (file >= STANDARD_PATHS.length) yield* ask(FileOperation.Sync, "fsync", { file });
 }
 
 /** One read, which may be short. */
@@ -74,7 +77,7 @@ export function* readSome(descriptor: number, into: Uint8Array, position: number
     const count = lendable.has(file) ? native.fileReadLent(file, part, position, mayWait) : -1;
     if (count >= 0) return count;
   }
-  const { data } = yield* ask(Operation.Read, "read", {
+  const { data } = yield* ask(FileOperation.Read, "read", {
     file,
     position,
     length: Math.min(into.length, MAX_CHUNK),
@@ -104,7 +107,7 @@ export function* writeAll(descriptor: number, data: Uint8Array, position: number
   let done = 0;
   do {
     const fields = { file, data: data.subarray(done), position: position < 0 ? -1 : position + done };
-    done += (yield* ask(Operation.Write, "write", fields)).number;
+    done += (yield* ask(FileOperation.Write, "write", fields)).number;
   } while (done < data.length);
   return done;
 }

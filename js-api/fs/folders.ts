@@ -1,8 +1,10 @@
 // Listing and making folders.
+
+import { FileOperation } from "../../ipc/files/files.capnp.ts";
 import { nodeError } from "../node/node.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import { encodeName, toMode, toOptions, toPath } from "./arguments.ts";
-import { ask, type Callback, codeOf, Operation, run, runPromised, runSync, type Steps } from "./broker.ts";
+import { ask, type Callback, codeOf, run, runPromised, runSync, type Steps } from "./broker.ts";
 import { constants } from "./constants.ts";
 import { close } from "./descriptors.ts";
 import { Dirent } from "./stats.ts";
@@ -12,14 +14,14 @@ export const join = (folder: string, name: string) => (folder.endsWith("/") ? fo
 /** Sorted by name, as in Node. */
 export function* list(path: string, syscall = "scandir"): Steps<Dirent[]> {
   const entries: Dirent[] = [];
-  let { data, file } = yield* ask(Operation.ReadFolder, syscall, { path });
+  let { data, file } = yield* ask(FileOperation.ReadFolder, syscall, { path });
   try {
     while (data.byteLength > 0) {
       for (const entry of Buffer.from(data).toString().split("\0").slice(0, -1)) {
         entries.push(new Dirent(entry.slice(1), entry.charCodeAt(0), path));
       }
       if (file === 0) break;
-      ({ data } = yield* ask(Operation.List, syscall, { file }));
+      ({ data } = yield* ask(FileOperation.List, syscall, { file }));
     }
   } finally {
     yield* close(file);
@@ -101,7 +103,7 @@ export function* opendir(value: unknown, settings?: unknown): Steps<Dir> {
 /** Returns the first folder that it made. */
 function* makeWithParents(path: string, mode: number): Steps<string | undefined> {
   function* make(): Steps<string | undefined> {
-    return (yield* ask(Operation.Mkdir, "mkdir", { path, mode })).number > 0 ? path : undefined;
+    return (yield* ask(FileOperation.Mkdir, "mkdir", { path, mode })).number > 0 ? path : undefined;
   }
   try {
     return yield* make();
@@ -118,7 +120,7 @@ export function* mkdir(value: unknown, settings?: unknown): Steps<string | undef
   const options = typeof settings === "object" ? toOptions(settings) : { mode: settings };
   const [path, mode] = [toPath(value), toMode(options.mode, 0o777)];
   if (options.recursive) return yield* makeWithParents(path, mode);
-  yield* ask(Operation.Mkdir, "mkdir", { path, mode, flags: constants.O_EXCL });
+  yield* ask(FileOperation.Mkdir, "mkdir", { path, mode, flags: constants.O_EXCL });
   return undefined;
 }
 
@@ -131,7 +133,7 @@ export function* mkdtemp(value: unknown, settings?: unknown): Steps<string | Buf
         .toString(36)
         .padStart(6, "0");
     try {
-      yield* ask(Operation.Mkdir, "mkdtemp", { path, mode: 0o700, flags: constants.O_EXCL });
+      yield* ask(FileOperation.Mkdir, "mkdtemp", { path, mode: 0o700, flags: constants.O_EXCL });
       return encodeName(path, options);
     } catch (error) {
       if (codeOf(error) !== "EEXIST" || triesLeft === 0) throw error;

@@ -1,7 +1,9 @@
 // What is known about a file, and changing it: by path, by a link's own path, or by descriptor.
+
+import { FileOperation } from "../../ipc/files/files.capnp.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import { decode, toInteger, toMode, toOptions, toPath, toSeconds } from "./arguments.ts";
-import { ask, codeOf, type Fields, Operation, type Steps } from "./broker.ts";
+import { ask, codeOf, type Fields, type Steps } from "./broker.ts";
 import { constants } from "./constants.ts";
 import { fileOf } from "./descriptors.ts";
 import { type Stats, toStats } from "./stats.ts";
@@ -18,7 +20,7 @@ function statBy(prefix: Prefix) {
   return function* (subject: unknown, settings?: unknown): Steps<Stats | undefined> {
     const { bigint, throwIfNoEntry } = toOptions(settings);
     try {
-      return toStats((yield* ask(Operation.Stat, `${prefix}stat`, SUBJECTS[prefix](subject))).data, bigint);
+      return toStats((yield* ask(FileOperation.Stat, `${prefix}stat`, SUBJECTS[prefix](subject))).data, bigint);
     } catch (error) {
       if (throwIfNoEntry === false && ["ENOENT", "ENOTDIR"].includes(codeOf(error))) return undefined;
       throw error;
@@ -29,24 +31,24 @@ function statBy(prefix: Prefix) {
 function truncateBy(prefix: Prefix) {
   return function* (subject: unknown, size: unknown = 0): Steps<void> {
     const length = Math.max(toInteger(size, "len", Number.MIN_SAFE_INTEGER), 0);
-    yield* ask(Operation.Truncate, prefix ? "ftruncate" : "open", { ...SUBJECTS[prefix](subject), length });
+    yield* ask(FileOperation.Truncate, prefix ? "ftruncate" : "open", { ...SUBJECTS[prefix](subject), length });
   };
 }
 
 function chmodBy(prefix: Prefix) {
   return function* (subject: unknown, mode: unknown): Steps<void> {
-    yield* ask(Operation.Chmod, `${prefix}chmod`, { ...SUBJECTS[prefix](subject), mode: toMode(mode) });
+    yield* ask(FileOperation.Chmod, `${prefix}chmod`, { ...SUBJECTS[prefix](subject), mode: toMode(mode) });
   };
 }
 
 function utimesBy(prefix: Prefix) {
   return function* (subject: unknown, atime: unknown, mtime: unknown): Steps<void> {
     const times = { accessed: toSeconds(atime, "atime"), modified: toSeconds(mtime, "mtime") };
-    yield* ask(Operation.Utimes, `${prefix}utime`, { ...SUBJECTS[prefix](subject), ...times });
+    yield* ask(FileOperation.Utimes, `${prefix}utime`, { ...SUBJECTS[prefix](subject), ...times });
   };
 }
 
-function pathReader(operation: Operation, syscall: string) {
+function pathReader(operation: FileOperation, syscall: string) {
   return function* (path: unknown, settings?: unknown): Steps<string | Buffer> {
     const encoding = toOptions(settings).encoding ?? "utf8";
     return decode(Buffer.from((yield* ask(operation, syscall, { path: toPath(path) })).data), encoding);
@@ -57,11 +59,11 @@ export const [stat, lstat, fstat] = [statBy(""), statBy("l"), statBy("f")];
 export const [truncate, ftruncate] = [truncateBy(""), truncateBy("f")];
 export const [chmod, fchmod] = [chmodBy(""), chmodBy("f")];
 export const [utimes, lutimes, futimes] = [utimesBy(""), utimesBy("l"), utimesBy("f")];
-export const realpath = pathReader(Operation.Realpath, "realpath");
-export const readlink = pathReader(Operation.Readlink, "readlink");
+export const realpath = pathReader(FileOperation.Realpath, "realpath");
+export const readlink = pathReader(FileOperation.Readlink, "readlink");
 
 export function* access(path: unknown, mode?: unknown): Steps<void> {
-  yield* ask(Operation.Access, "access", { path: toPath(path), mode: toInteger(mode ?? 0, "mode", 0, 7) });
+  yield* ask(FileOperation.Access, "access", { path: toPath(path), mode: toInteger(mode ?? 0, "mode", 0, 7) });
 }
 
 export function* exists(path: unknown): Steps<boolean> {

@@ -1,19 +1,23 @@
 // Removing, moving, linking and copying.
+
+import { FileOperation } from "../../ipc/files/files.capnp.ts";
 import { nodeError } from "../node/node.bundle.ts";
 import { type Options, toInteger, toOptions, toPath } from "./arguments.ts";
-import { ask, Operation, type Steps } from "./broker.ts";
+import { ask, type Steps } from "./broker.ts";
 import { constants } from "./constants.ts";
 import { join, list, mkdir } from "./folders.ts";
 import { lstat, readlink, realpath, stat, utimes } from "./metadata.ts";
 import type { Stats } from "./stats.ts";
 
 export function* unlink(path: unknown): Steps<void> {
-  yield* ask(Operation.Unlink, "unlink", { path: toPath(path) });
+  yield* ask(FileOperation.Unlink, "unlink", { path: toPath(path) });
 }
 
 export function* rmdir(path: unknown, settings?: unknown): Steps<void> {
   // Node has dropped `recursive`, but much code from before that has it.
-  yield* ask(toOptions(settings).recursive ? Operation.RemoveTree : Operation.Rmdir, "rmdir", { path: toPath(path) });
+  yield* ask(toOptions(settings).recursive ? FileOperation.RemoveTree : FileOperation.Rmdir, "rmdir", {
+    path: toPath(path),
+  });
 }
 
 export function* rm(value: unknown, settings?: unknown): Steps<void> {
@@ -22,22 +26,26 @@ export function* rm(value: unknown, settings?: unknown): Steps<void> {
   if (found?.isDirectory() && !recursive) {
     throw nodeError(Error, "ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${path}`);
   }
-  if (found) yield* ask(recursive ? Operation.RemoveTree : Operation.Unlink, "rm", { path });
+  if (found) yield* ask(recursive ? FileOperation.RemoveTree : FileOperation.Unlink, "rm", { path });
 }
 
-function withTwoPaths(operation: Operation, syscall: string, first: string, second: string) {
+function withTwoPaths(operation: FileOperation, syscall: string, first: string, second: string) {
   return function* (path: unknown, other: unknown): Steps<void> {
     yield* ask(operation, syscall, { path: toPath(path, first), other: toPath(other, second) });
   };
 }
 
-export const rename = withTwoPaths(Operation.Rename, "rename", "oldPath", "newPath");
-export const link = withTwoPaths(Operation.Link, "link", "existingPath", "newPath");
-export const symlink = withTwoPaths(Operation.Symlink, "symlink", "target", "path");
+export const rename = withTwoPaths(FileOperation.Rename, "rename", "oldPath", "newPath");
+export const link = withTwoPaths(FileOperation.Link, "link", "existingPath", "newPath");
+export const symlink = withTwoPaths(FileOperation.Symlink, "symlink", "target", "path");
 
 export function* copyFile(source: unknown, destination: unknown, mode?: unknown): Steps<void> {
   const flags = toInteger(mode ?? 0, "mode", 0, 7) & constants.COPYFILE_EXCL ? constants.O_EXCL : 0;
-  yield* ask(Operation.Copy, "copyfile", { path: toPath(source, "src"), other: toPath(destination, "dest"), flags });
+  yield* ask(FileOperation.Copy, "copyfile", {
+    path: toPath(source, "src"),
+    other: toPath(destination, "dest"),
+    flags,
+  });
 }
 
 function* copyFolder(from: string, to: string, mode: number, options: Options): Steps<void> {

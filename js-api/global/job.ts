@@ -1,4 +1,5 @@
-import type { Code, Format } from "../native.ts";
+import type { Format } from "../../ipc/context/supervisor.capnp.ts";
+import type { Code } from "../native.ts";
 
 /** In the order in which job.cc lists them. */
 export type JobFields = [

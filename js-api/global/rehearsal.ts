@@ -1,8 +1,10 @@
 // A worker's first moments, played through with a stand-in for its owner. See worker/rehearsal.h.
+
+import { Format } from "../../ipc/context/supervisor.capnp.ts";
 import { Endpoint } from "../messaging/endpoint.ts";
-import { postMessageOn } from "../messaging/message_port.ts";
 import { connectToStandIn, disconnectFromStandIn } from "../messaging/owner.ts";
-import { type Code, Format } from "../native.ts";
+import { postMessageOn } from "../messaging/post_message.ts";
+import type { Code } from "../native.ts";
 import { start } from "./start.ts";
 
 const SCRIPT = "self.onmessage = ({ data }) => self.postMessage(data, data instanceof Array ? [] : []);";

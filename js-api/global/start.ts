@@ -1,7 +1,7 @@
+import { Format } from "../../ipc/context/supervisor.capnp.ts";
 import { connectToOwner, receiveScript } from "../messaging/owner.ts";
 import { runMain } from "../modules/main.ts";
 import { type Source, toSource } from "../modules/sources.ts";
-import { Format } from "../native.ts";
 import { suffixOf } from "../url/file_url.ts";
 import { type JobFields, job } from "./job.ts";
 import { shapeGlobalScope } from "./scope.ts";

@@ -1,6 +1,8 @@
 // How a call of the host's ends.
+
+import { Stream } from "../../ipc/context/vitals.capnp.ts";
 import { inspect } from "../console/inspect.ts";
-import { native, Stream } from "../native.ts";
+import { native } from "../native.ts";
 import { isObject } from "../webidl.ts";
 import { cancelWaiting, hostErrors } from "./host_calls.ts";
 import { isError, packThrown } from "./thrown.ts";
@@ -46,9 +48,9 @@ export function reject(error: unknown): void {
   cancelWaiting();
 }
 
-/** `call` is the one that the error belongs to, if that is not the one whose code is running. */
-export function onUncaught(error: unknown, text: string, call?: number): void {
-  native.runForCall(call ?? 0, () => (native.openCall() === 0 ? native.print(Stream.Err, `${text}\n`) : reject(error)));
+export function takeUncaught(error: unknown, text: string, call: number): true {
+  native.runForCall(call, () => (native.openCall() === 0 ? native.print(Stream.Err, `${text}\n`) : reject(error)));
+  return true;
 }
 
 function resolveNow(value: unknown): void {

@@ -1,24 +1,10 @@
-// What a sandbox and its host say to each other. ipc/embedding/frame.h has the details.
+// What a sandbox and its host say to each other. ipc/embedding/frame.capnp has the details.
+
+import type { FrameKind } from "../../ipc/embedding/frame.capnp.ts";
 import { DOMException } from "../errors/dom_exception.ts";
 
-export enum Frame {
-  Configure,
-  Run,
-  Load,
-  Call,
-  Freeze,
-  HostReturn,
-  HostThrow,
-  HostPending,
-  Result,
-  Failure,
-  HostCall,
-  ModuleCall,
-  FetchCall,
-}
-
 /** If the value could not be read, `kind` has its bits flipped. */
-export type Received = [kind: Frame, id: number, name: string, text: string, value: unknown];
+export type Received = [kind: FrameKind, id: number, name: string, text: string, value: unknown];
 
 export type Configuration = [
   functions: string[],
@@ -40,13 +26,10 @@ declare module "../native.ts" {
     sizeForHost(value: unknown): number;
     /** That of the running call. */
     maxValueBytes(): number;
-    /** See call_scope.h. */
-    currentCall(): number;
-    runForCall(call: number, body: () => void): void;
     /** The call that the running code works for, unless that is over, and then zero. */
     openCall(): number;
     /** Returns the size of the value's clone. */
-    askHost(kind: Frame, id: number, name: string, value: unknown, isAsync: boolean): number;
+    askHost(kind: FrameKind, id: number, name: string, value: unknown, isAsync: boolean): number;
     /** Blocks. An id of zero takes the next answer to any call. */
     awaitHost(id: number): Received;
     /** Whether any answer is wanted, and which call has to wait for one, or zero. */

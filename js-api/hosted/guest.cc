@@ -1,9 +1,10 @@
 #include "js-api/hosted/guest.h"
 
+#include <kj/debug.h>
 #include <poll.h>
 
 #include "ipc/ports/ports.h"
-#include "js-api/hosted/call_scope.h"
+#include "js-api/embedding/call_scope.h"
 
 namespace bulkhead::js {
 namespace {
@@ -30,6 +31,7 @@ void Guest::connect(ipc::Channel channel, wire::Job::Reader job) {
 }
 
 void Guest::hangUp() {
+  doorbell_.reset();
   channel_.reset();
   deferred_.clear();
   call_ = 0;
@@ -58,6 +60,7 @@ bool Guest::beginCall(const std::function<void()>& catchUp) {
   const v8::HandleScope scope(realm_.isolate());
   // First, since the frame lasts only until the next is read.
   auto arguments = toArguments(frame);
+  if (!deferred_.empty()) deliver();
   catchUp();
   call_ = frame.call;
   receive(arguments, call_);
@@ -188,7 +191,8 @@ void Guest::deliver() {
   for (size_t left = deferred_.size(); left > 0 && !deferred_.empty(); left--) receive(takeDeferred().frame());
 }
 
-void Guest::log(std::string_view level, std::string_view text) {
+void Guest::print(ipc::Stream stream, std::string_view level, std::string_view text) {
+  if (level.empty()) level = stream == ipc::Stream::kOut ? "log" : "error";
   if (text.ends_with('\n')) text.remove_suffix(1);
   send({.kind = Frame::kLog, .call = callOfCode(), .name = level, .text = text});
 }
@@ -200,7 +204,7 @@ Guest::Arguments Guest::toArguments(const Frame& frame) {
   const auto text = [&](std::string_view utf8) {
     return utf8.empty() ? v8::String::Empty(isolate) : toJs(isolate, utf8);
   };
-  Arguments arguments{v8::Integer::New(isolate, frame.kind),
+  Arguments arguments{v8::Integer::New(isolate, std::to_underlying(frame.kind)),
                       v8::Integer::NewFromUnsigned(isolate, frame.id),
                       text(frame.name),
                       text(frame.text),
@@ -208,7 +212,7 @@ Guest::Arguments Guest::toArguments(const Frame& frame) {
   const v8::TryCatch failure(isolate);
   if (!readFromHost(realm_, frame.value).ToLocal(&arguments[4])) {
     // Such as a regular expression that V8 does not take, or a value that is too deep for the stack.
-    arguments[0] = v8::Integer::New(isolate, -1 - frame.kind);
+    arguments[0] = v8::Integer::New(isolate, -1 - std::to_underlying(frame.kind));
     arguments[4] = v8::Undefined(isolate);
   }
   if (channel_) channel_->trim();
@@ -251,7 +255,7 @@ Frame Guest::awaitFrame() {
 
 void Guest::awaitWork() {
   if (spinPolicy_.spinUntil(ipc::kSandboxSpin, [this] { return channel_->hasWork(); }) || !channel_->trySleep()) return;
-  pollfd watch{.fd = doorbell(), .events = POLLIN, .revents = 0};
+  pollfd watch{.fd = channel_->doorbell(), .events = POLLIN, .revents = 0};
   if (poll(&watch, 1, -1) > 0) return answerDoorbell();
   realm_.surroundings().serveRequests();
 }
@@ -260,7 +264,21 @@ void Guest::answerDoorbell() {
   if (!channel_->answerDoorbell()) realm_.surroundings().exit(0, "");
 }
 
+void Guest::watchDoorbell() {
+  doorbell_.reset(new uv_poll_t);
+  KJ_ASSERT(uv_poll_init(&realm_.surroundings().loop(), doorbell_.get(), channel_->doorbell()) == 0);
+  doorbell_->data = this;
+  // It is no work of the script's.
+  uv_unref(reinterpret_cast<uv_handle_t*>(doorbell_.get()));
+  uv_poll_start(doorbell_.get(), UV_READABLE, [](uv_poll_t* poll, int /*status*/, int /*events*/) {
+    auto& self = *static_cast<Guest*>(poll->data);
+    self.realm_.surroundings().markBusy();
+    self.answerDoorbell();
+  });
+}
+
 bool Guest::trySleep() {
+  if (!doorbell_) watchDoorbell();
   if (!awaitsHost_) return true;
   return deferred_.empty() && !spinPolicy_.spinUntil(ipc::kSandboxSpin, [this] { return channel_->hasWork(); }) &&
          channel_->trySleep();

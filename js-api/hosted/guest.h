@@ -8,6 +8,7 @@
 #include "ipc/context/supervisor.capnp.h"
 #include "ipc/embedding/channel.h"
 #include "js-api/hosted/values.h"
+#include "js-api/io/uv_handle.h"
 
 namespace bulkhead::js {
 
@@ -15,7 +16,7 @@ namespace bulkhead::js {
  * A sandbox's end of the channel to its host program. It moves frames, and knows when a call is over.
  * What they mean is up to hosted.bundle.ts. The process exits when the host hangs up.
  */
-class Guest {
+class Guest final : public Embedding {
  public:
   struct Failure {
     std::string name;
@@ -26,13 +27,14 @@ class Guest {
     HostValue thrown{};
   };
 
-  /** The realm has it as its `guest` from then on. */
-  explicit Guest(Realm& realm) : realm_(realm) { realm.guest = this; }
+  /** It is the realm's embedding from then on. */
+  explicit Guest(Realm& realm) : realm_(realm) { realm.embed(*this); }
+  ~Guest() noexcept override = default;
   KJ_DISALLOW_COPY_AND_MOVE(Guest);
 
   // For the process.
 
-  /** A template hangs up, and then each of its forks connects. */
+  /** A template hangs up, while it still has its event loop, and then each of its forks connects. */
   void connect(ipc::Channel channel, wire::Job::Reader job);
   void hangUp();
 
@@ -49,15 +51,14 @@ class Guest {
   /** Plays a call through without the host. It does first-time work, and takes the page faults of a real one. */
   void rehearse();
 
-  // For the event loop, during a call.
+  // For the event loop and the APIs.
 
-  int doorbell() const { return channel_->doorbell(); }
-  void answerDoorbell();
-  /** False if there is something to deliver, perhaps after a moment's wait. */
-  bool trySleep();
-  /** Runs a task for each answer to a host call that has come. */
-  void deliver();
-  bool hasAnswers() const { return !deferred_.empty(); }
+  void print(ipc::Stream stream, std::string_view level, std::string_view text) override;
+  void noteWorker() override { flags_ |= ipc::Frame::kHasWorkers; }
+  /** The answers to host calls. */
+  void deliver() override;
+  /** May spin for a moment first. */
+  bool trySleep() override;
 
   // For the script. Those that take a value run its getters, and may throw.
 
@@ -72,8 +73,6 @@ class Guest {
   /** Blocks for the next answer to a host call, or with zero to any, and returns it as the arguments of `receive`. */
   Value awaitAnswer(uint32_t id);
   void setAwaitsHost(bool awaits, uint32_t heldCall);
-  void log(std::string_view level, std::string_view text);
-  void noteWorker() { flags_ |= ipc::Frame::kHasWorkers; }
 
  private:
   using Arguments = std::array<Value, 5>;
@@ -97,9 +96,13 @@ class Guest {
   void send(ipc::Frame frame);
   ipc::Frame awaitFrame();
   void awaitWork();
+  void watchDoorbell();
+  void answerDoorbell();
 
   Realm& realm_;
   std::optional<ipc::Channel> channel_;
+  /** Made when it first sleeps in a call. */
+  UvHandle<uv_poll_t> doorbell_;
   ipc::SpinPolicy spinPolicy_;
   v8::Global<v8::Function> receive_;
   std::deque<Deferred> deferred_;

@@ -1,7 +1,9 @@
 // The script's calls to its host.
+
+import { FrameKind } from "../../ipc/embedding/frame.capnp.ts";
 import { native } from "../native.ts";
 import { defineHidden } from "../webidl.ts";
-import { Frame, type Received, unreadable } from "./frames.ts";
+import { type Received, unreadable } from "./frames.ts";
 
 const ANY = 0;
 
@@ -87,7 +89,7 @@ export function cancelWaiting(): void {
     if (wanted.call !== native.openCall()) continue;
     forget(wanted);
     wanted.onAnswer([
-      Frame.HostThrow,
+      FrameKind.HostThrow,
       0,
       "AbortError",
       "the call failed before this host call had its turn",
@@ -96,7 +98,7 @@ export function cancelWaiting(): void {
   }
 }
 
-function send(kind: Frame, name: string, value: unknown, isAsync: boolean): Sent {
+function send(kind: FrameKind, name: string, value: unknown, isAsync: boolean): Sent {
   lastId = (lastId % 0x7fffffff) + 1;
   // A getter in the value may make a call of its own.
   const id = lastId;
@@ -104,8 +106,8 @@ function send(kind: Frame, name: string, value: unknown, isAsync: boolean): Sent
 }
 
 function unpack([kind, id, name, message, value]: Received): unknown {
-  if (kind === Frame.HostReturn) return value;
-  if (kind !== Frame.HostThrow) throw unreadable();
+  if (kind === FrameKind.HostReturn) return value;
+  if (kind !== FrameKind.HostThrow) throw unreadable();
   const error = new ([TypeError, RangeError].find((type) => type.name === name) ?? Error)(message);
   if (name !== "" && name !== error.name) defineHidden(error, "name", name);
   for (const [key, field] of Object.entries(value ?? {})) {
@@ -146,7 +148,11 @@ export function onAnswer(answer: Received): void {
 }
 
 /** After `abandon`, the promise need never settle. */
-export function callAsync(kind: Frame, name: string, value: unknown): [answer: Promise<unknown>, abandon: () => void] {
+export function callAsync(
+  kind: FrameKind,
+  name: string,
+  value: unknown,
+): [answer: Promise<unknown>, abandon: () => void] {
   const { promise, resolve, reject } = Promise.withResolvers<Received>();
   const wanted = want(resolve);
   const orReject = (step: () => void): void => {
@@ -174,10 +180,10 @@ export function callAsync(kind: Frame, name: string, value: unknown): [answer: P
 }
 
 /** Blocks until the host has an answer, even if it takes a promise to get there. */
-export function callSync(kind: Frame, name: string): unknown {
+export function callSync(kind: FrameKind, name: string): unknown {
   const { id } = send(kind, name, [], false);
   const answer = native.awaitHost(id);
-  return unpack(answer[0] === Frame.HostPending ? native.awaitHost(id) : answer);
+  return unpack(answer[0] === FrameKind.HostPending ? native.awaitHost(id) : answer);
 }
 
 /** It is synchronous whenever the host's function returns no promise. */
@@ -185,12 +191,12 @@ function callFunction(name: string, args: unknown[]): unknown {
   const isAsync = functions.get(name);
   // A template's set-up may have kept one of its own host's.
   if (isAsync === undefined) throw new TypeError(`host.${name} is not a function of this sandbox's host`);
-  if (isAsync) return callAsync(Frame.HostCall, name, args)[0];
+  if (isAsync) return callAsync(FrameKind.HostCall, name, args)[0];
   // It may yet return a promise, and must not overtake those that wait.
   while (isFull()) onAnswer(native.awaitHost(ANY));
-  const sent = send(Frame.HostCall, name, args, false);
+  const sent = send(FrameKind.HostCall, name, args, false);
   const answer = native.awaitHost(sent.id);
-  if (answer[0] !== Frame.HostPending) return unpack(answer);
+  if (answer[0] !== FrameKind.HostPending) return unpack(answer);
   return unpackLater(new Promise((resolve) => expect(sent, want(resolve))));
 }
 

@@ -1,12 +1,12 @@
 // The natives that frames.ts declares.
-#include "js-api/hosted/call_scope.h"
 #include "js-api/hosted/guest.h"
 #include "js-api/natives.h"
 
 namespace bulkhead::js {
 namespace {
 
-Guest& guestOf(Call call) { return *Realm::of(call).guest; }
+/** Only hosted.bundle.ts calls these natives, and only a `Guest` loads that. */
+Guest& guestOf(Call call) { return static_cast<Guest&>(Realm::of(call).embedding()); }
 
 void resolveCall(Call call) { guestOf(call).resolve(call[0]); }
 
@@ -22,17 +22,7 @@ void sizeForHost(Call call) {
 
 void maxValueBytes(Call call) { call.GetReturnValue().Set(guestOf(call).maxValueBytes()); }
 
-void currentCall(Call call) { call.GetReturnValue().Set(CallScope::current(call.GetIsolate())); }
-
 void openCall(Call call) { call.GetReturnValue().Set(guestOf(call).openCall()); }
-
-void runForCall(Call call) {
-  v8::Isolate* isolate = call.GetIsolate();
-  const CallScope scope(isolate, toIndex(call[0]));
-  v8::TryCatch failure(isolate);
-  failure.SetVerbose(true);
-  std::ignore = call[1].As<v8::Function>()->Call(Realm::of(call).context(), v8::Undefined(isolate), 0, nullptr);
-}
 
 void askHost(Call call) {
   const std::string name = toUtf8(call.GetIsolate(), call[2]);
@@ -64,9 +54,7 @@ constexpr auto kNatives = std::to_array<Native>({
     {"rejectCall", rejectCall},
     {"sizeForHost", sizeForHost},
     {"maxValueBytes", maxValueBytes},
-    {"currentCall", currentCall},
     {"openCall", openCall},
-    {"runForCall", runForCall},
     {"askHost", askHost},
     {"awaitHost", awaitHost},
     {"setAwaitsHost", setAwaitsHost},

@@ -1,10 +1,12 @@
 // What the host's `run`, `load` and `call` do. Each returns its value, or a promise of it.
+
+import { Format } from "../../ipc/context/supervisor.capnp.ts";
 import { withSyntaxPlace } from "../errors/stack.ts";
 import { job } from "../global/job.ts";
 import { compileCommonJs, createRequire, isModuleSyntax, Module } from "../modules/commonjs.ts";
 import { compileModule, forgetModule, link } from "../modules/es_modules.ts";
 import { compiledSources, describeSource, type Source } from "../modules/sources.ts";
-import { Format, native } from "../native.ts";
+import { native } from "../native.ts";
 import { isObject } from "../webidl.ts";
 
 type Bag = Record<string, unknown>;
@@ -80,7 +82,7 @@ async function loadModule(source: Source): Promise<void> {
  * makes itself a global if they do not, and a bundle has them as parameters.
  */
 function isCommonJs({ format, text }: Source): boolean {
-  if (format === Format.CommonJs) return true;
+  if (format === Format.Commonjs) return true;
   if (!/(?<![.\w$])(module\.exports\b|exports\.[\w$]+\s*=[^=])/.test(text)) return false;
   const asParameter = /function[\s\w$]*\([\w$\s,]*\b(module|exports)\b|\b(module|exports)\b[\w$\s,]*\)\s*(=>|\{)/;
   return (

@@ -1,7 +1,8 @@
 // The modules that the host supplies by name. A relative name starts from that of the module that imports it.
+
+import { FrameKind } from "../../ipc/embedding/frame.capnp.ts";
 import { describeSource, suppliedSources } from "../modules/sources.ts";
 import { isRelative } from "../modules/specifiers.ts";
-import { Frame } from "./frames.ts";
 import { callSync } from "./host_calls.ts";
 
 const SCHEME = "host:";
@@ -29,7 +30,7 @@ export function findSupplied(specifier: string, referrer: string, mayAsk: boolea
   const known = names.find((name) => suppliedSources.has(SCHEME + name));
   if (known !== undefined) return SCHEME + known;
   for (const name of mayAsk ? names : []) {
-    const text = callSync(Frame.ModuleCall, name);
+    const text = callSync(FrameKind.ModuleCall, name);
     if (typeof text !== "string") continue;
     const url = SCHEME + name;
     suppliedSources.set(url, describeSource(url, url, text));

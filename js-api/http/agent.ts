@@ -3,7 +3,6 @@ import { adopting } from "../net/inheritance.bundle.ts";
 import { isIP } from "../net/node_net.bundle.ts";
 import { type ConnectOptions, connect, connectionOf, divertSocket, type Socket } from "../net/tcp.bundle.ts";
 import { EventEmitter } from "../node/node_events.bundle.ts";
-import type { ClientRequest } from "./client_request.ts";
 
 export interface AgentOptions extends ConnectOptions {
   keepAliveMsecs?: number;
@@ -14,6 +13,13 @@ export interface AgentOptions extends ConnectOptions {
 }
 
 export type OnSocket = (error: Error | null, socket?: Socket) => void;
+
+/** What an agent uses of a `ClientRequest`. */
+interface AgentRequest {
+  reusedSocket: boolean;
+  getHeader(name: string): unknown;
+  onSocket(socket: Socket | undefined, error?: Error | null): void;
+}
 type Lists<T> = Record<string, T[]>;
 
 function add<T>(lists: Lists<T>, name: string, item: T): void {
@@ -29,7 +35,7 @@ function remove<T>(lists: Lists<T>, name: string, item: T | undefined): T | unde
 }
 
 /** The name that TLS asks for, unless the script gives one. It is empty for an address. */
-function serverNameOf(request: ClientRequest, { host }: ConnectOptions): string {
+function serverNameOf(request: AgentRequest, { host }: ConnectOptions): string {
   const header = `${request.getHeader("host") ?? ""}`;
   const name = header ? (/^\[(.*)\]/.exec(header)?.[1] ?? header.split(":", 1)[0]) : host;
   return name && !isIP(name) ? name : "";
@@ -56,11 +62,11 @@ export class Agent extends adopting(EventEmitter) {
   maxSockets: number;
   maxFreeSockets: number;
   scheduling: string;
-  readonly requests: Lists<ClientRequest> = Object.create(null);
+  readonly requests: Lists<AgentRequest> = Object.create(null);
   readonly sockets: Lists<Socket> = Object.create(null);
   readonly freeSockets: Lists<Socket> = Object.create(null);
   /** Of the requests that wait. */
-  readonly #optionsOf = new WeakMap<ClientRequest, ConnectOptions>();
+  readonly #optionsOf = new WeakMap<AgentRequest, ConnectOptions>();
 
   constructor(options: AgentOptions = {}) {
     super();
@@ -80,7 +86,7 @@ export class Agent extends adopting(EventEmitter) {
     return `${host || "localhost"}:${port ?? ""}:${path ?? ""}`;
   }
 
-  addRequest(request: ClientRequest, requested: ConnectOptions): void {
+  addRequest(request: AgentRequest, requested: ConnectOptions): void {
     const options = { ...requested, ...this.options };
     options.servername ??= serverNameOf(request, options);
     const name = this.getName(options);
@@ -107,7 +113,7 @@ export class Agent extends adopting(EventEmitter) {
     }
   }
 
-  createSocket(_request: ClientRequest, options: ConnectOptions, callback: OnSocket): void {
+  createSocket(_request: AgentRequest, options: ConnectOptions, callback: OnSocket): void {
     const name = this.getName(options);
     obtainSocket(
       (created) => this.createConnection({ ...options, keepAliveInitialDelay: this.keepAliveMsecs }, created),
@@ -161,7 +167,7 @@ export class Agent extends adopting(EventEmitter) {
     return true;
   }
 
-  reuseSocket(socket: Socket, request: ClientRequest): void {
+  reuseSocket(socket: Socket, request: AgentRequest): void {
     request.reusedSocket = true;
     socket.ref?.();
     socket.setTimeout?.(this.options.timeout ?? 0);

@@ -1,7 +1,7 @@
 // A `ClientRequest`'s time on a socket.
 import type { Socket } from "../net/tcp.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
-import type { ClientRequest } from "./client_request.ts";
+import type { Agent } from "./agent.ts";
 import { beginIncoming, connectionReset, endIncoming, IncomingMessage } from "./incoming.ts";
 import {
   type Head,
@@ -11,11 +11,20 @@ import {
   type MessageHandler,
   MessageReader,
 } from "./messages.bundle.ts";
-import { attachOutgoing, closeOutgoing, detachOutgoing } from "./outgoing.ts";
+import { attachOutgoing, closeOutgoing, detachOutgoing, type OutgoingMessage } from "./outgoing.ts";
 import { CopyingOutlet, tap, type Wire } from "./wire.ts";
 
+/** What an exchange uses of a `ClientRequest`. */
+interface ExchangedRequest extends OutgoingMessage {
+  readonly agent: Agent | undefined;
+  readonly maxHeaderSize: number;
+  readonly method: string;
+  readonly reusedSocket: boolean;
+  res: IncomingMessage | null;
+}
+
 export class ClientExchange implements MessageHandler {
-  readonly #request: ClientRequest;
+  readonly #request: ExchangedRequest;
   readonly #socket: Socket;
   readonly #reader: MessageReader;
   readonly #wire: Wire;
@@ -29,7 +38,7 @@ export class ClientExchange implements MessageHandler {
   #hadError = false;
   #peerEnded = false;
 
-  constructor(request: ClientRequest, socket: Socket, findNewSocket: () => void) {
+  constructor(request: ExchangedRequest, socket: Socket, findNewSocket: () => void) {
     this.#findNewSocket = findNewSocket;
     this.#request = request;
     this.#socket = socket;

@@ -1,14 +1,10 @@
 // Reading HTTP/1.1 messages, for fetch and for Node's `http`. parser.cc does the parsing.
 import { native } from "../native.ts";
 
-enum Flag {
-  KeepAlive = 2,
-  Upgrade = 4,
-}
-
 type Parsed = [
   used: number,
-  flags: number,
+  keepAlive: boolean,
+  upgrade: boolean,
   head: [methodOrStatus: string | number, target: string, version: number, fields: string] | undefined,
   body: ArrayBuffer | undefined,
   last: /* trailers */ string | [code: string, reason: string] | undefined,
@@ -173,7 +169,7 @@ export class MessageReader {
   }
 
   #step(parser: number): void {
-    const [used, flags, head, body, last] = native.parseHttp(
+    const [used, keepAlive, upgrade, head, body, last] = native.parseHttp(
       parser,
       this.#bytes,
       this.#start,
@@ -182,11 +178,9 @@ export class MessageReader {
     );
     this.#start += used;
     const handler = this.#handler;
-    const keepAlive = (flags & Flag.KeepAlive) !== 0;
     const fault = Array.isArray(last) ? last : undefined;
     // Some heads are found to be malformed only at their end. Nobody should act on those.
     if (head && (body || !fault)) {
-      const upgrade = (flags & Flag.Upgrade) !== 0;
       const fields = toFields(head[3]);
       handler.onHead({ methodOrStatus: head[0], target: head[1], version: head[2], fields, keepAlive, upgrade });
     }

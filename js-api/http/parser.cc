@@ -11,8 +11,6 @@ namespace bulkhead::js {
 namespace {
 
 /** The last two are as in messages.bundle.ts. */
-enum Flag : uint8_t { kEnd = 1, kKeepAlive = 2, kUpgrade = 4 };
-
 Value fromLatin1(v8::Isolate* isolate, std::string_view text) {
   return v8::String::NewFromOneByte(isolate, asBytes(text).data(), v8::NewStringType::kNormal,
                                     static_cast<int>(text.size()))
@@ -42,19 +40,19 @@ class Parser : Llhttp {
     expectsBody_ = expectsBody;
     head_ = v8::Undefined(isolate);
     body_.clear();
-    flags_ = 0;
+    hasEnded_ = keepsAlive_ = upgrades_ = false;
     const int status = input.empty() ? llhttp_finish(this) : llhttp_execute(this, input.data(), input.size());
-    const bool ended = (flags_ & kEnd) != 0;
-    const size_t used = ended && !input.empty() ? llhttp_get_error_pos(this) - input.data() : input.size();
+    const size_t used = hasEnded_ && !input.empty() ? llhttp_get_error_pos(this) - input.data() : input.size();
     Value last = v8::Undefined(isolate);
-    if (ended) {
+    if (hasEnded_) {
       last = takeFields();
       llhttp_reset(this);
     } else if (status != kLlhttpOk) {
       last = describe(status);
     }
-    return toJsArray(isolate, {v8::Number::New(isolate, static_cast<double>(used)), v8::Integer::New(isolate, flags_),
-                               head_, takeBody(), last});
+    return toJsArray(isolate,
+                     {v8::Number::New(isolate, static_cast<double>(used)), v8::Boolean::New(isolate, keepsAlive_),
+                      v8::Boolean::New(isolate, upgrades_), head_, takeBody(), last});
   }
 
  private:
@@ -104,12 +102,13 @@ class Parser : Llhttp {
 
   int endMessage() {
     noteConnection();
-    flags_ |= kEnd;
+    hasEnded_ = true;
     return kLlhttpPaused;
   }
 
   void noteConnection() {
-    flags_ = (llhttp_should_keep_alive(this) != 0 ? kKeepAlive : 0) | (llhttp_get_upgrade(this) != 0 ? kUpgrade : 0);
+    keepsAlive_ = llhttp_should_keep_alive(this) != 0;
+    upgrades_ = llhttp_get_upgrade(this) != 0;
   }
 
   Value takeFields() {
@@ -148,7 +147,9 @@ class Parser : Llhttp {
   bool expectsBody_ = true;
   Value head_;
   std::vector<std::string_view> body_;
-  int flags_ = 0;
+  bool hasEnded_ = false;
+  bool keepsAlive_ = false;
+  bool upgrades_ = false;
 };
 
 Table<Parser>& parsers() {

@@ -1,15 +1,14 @@
 // One client of a server. Its next request is not parsed until the response to the last is sent, so
 // a client that pipelines requests and reads nothing holds one response in memory.
 import { reportError } from "../errors/uncaught.ts";
-import { Alarm } from "../net/sockets.bundle.ts";
-import type { Socket } from "../net/tcp.bundle.ts";
+import { NetTimer } from "../net/sockets.bundle.ts";
+import type { Socket, Server as TcpServer } from "../net/tcp.bundle.ts";
 import { nodeError } from "../node/node.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import { STATUS_CODES } from "./constants.ts";
 import { beginIncoming, connectionReset, dumpIfUnread, endIncoming, type IncomingMessage } from "./incoming.ts";
 import { type Head, type MessageHandler, MessageReader } from "./messages.bundle.ts";
 import { attachOutgoing, closeOutgoing } from "./outgoing.ts";
-import type { Server } from "./server.ts";
 import type { ServerResponse } from "./server_response.ts";
 import { tap, type Wire } from "./wire.ts";
 
@@ -31,16 +30,28 @@ function hasBody({ headers }: IncomingMessage): boolean {
   return headers["transfer-encoding"] !== undefined || Number(headers["content-length"]) > 0;
 }
 
+/** What a connection uses of its `Server`. */
+interface ConfiguredServer extends TcpServer {
+  readonly headersTimeout: number;
+  readonly keepAliveTimeout: number;
+  readonly keepAliveTimeoutBuffer: number;
+  readonly maxHeaderSize: number;
+  readonly maxRequestsPerSocket: number;
+  readonly requestTimeout: number;
+  readonly requireHostHeader: boolean;
+  readonly timeout: number;
+}
+
 export class ServerConnection implements MessageHandler {
   readonly socket: Socket;
-  readonly #server: Server;
+  readonly #server: ConfiguredServer;
   readonly #types: MessageTypes;
   readonly #peers: Set<ServerConnection>;
   readonly #reader: MessageReader;
   readonly #wire: Wire;
   readonly #release: () => void;
   /** For whatever the client is expected to send next. */
-  readonly #deadline = new Alarm(() => this.#onDeadline());
+  readonly #deadline = new NetTimer(() => this.#onDeadline());
   readonly #onResponseSent = () => this.#finishResponse();
   /** From its head until both it and its response are over. */
   #request: IncomingMessage | undefined;
@@ -50,7 +61,7 @@ export class ServerConnection implements MessageHandler {
   #requestCount = 0;
   #isLast = false;
 
-  constructor(server: Server, socket: Socket, types: MessageTypes, peers: Set<ServerConnection>) {
+  constructor(server: ConfiguredServer, socket: Socket, types: MessageTypes, peers: Set<ServerConnection>) {
     this.socket = socket;
     this.#server = server;
     this.#types = types;

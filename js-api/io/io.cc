@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "js-api/hosted/call_scope.h"
+#include "js-api/embedding/call_scope.h"
 #include "js-api/realm.h"
 #include "js-api/trace/recorder.h"
 

@@ -1,7 +1,8 @@
 // https://html.spec.whatwg.org/multipage/web-messaging.html#broadcasting-to-other-browsing-contexts
 import { DOMException } from "../errors/dom_exception.ts";
 import { defineEventHandlers, EventTarget, hasListeners, observeListeners } from "../events/event_target.ts";
-import { Kind, native } from "../native.ts";
+import { native } from "../native.ts";
+import { MessageKind } from "../natives.capnp.ts";
 import { setImmediate } from "../timers/timers.ts";
 import { tracedAsMessage, tracing } from "../trace/trace.ts";
 import { defineInterface, requireArguments, toDomString } from "../webidl.ts";
@@ -34,7 +35,7 @@ interface Round {
   readonly sender: Member | undefined;
   /** The number of the last member that has had it. */
   reached: number;
-  readonly kind: Kind;
+  readonly kind: MessageKind;
   readonly data: unknown;
   /** For one that was posted in this context, while that is traced. */
   readonly traceDelivery?: (() => void) | undefined;
@@ -91,10 +92,10 @@ class Topic {
     const isAlone = this.#openCount === 1;
     const data = isAlone ? value : native.clone(value);
     const postedAt = native.monotonicNanoseconds();
-    native.post(this.#port, Kind.Message, [postedAt, data] satisfies Broadcast);
+    native.post(this.#port, MessageKind.Message, [postedAt, data] satisfies Broadcast);
     if (isAlone) return;
     const traceDelivery = tracing ? tracedAsMessage(() => {}) : undefined;
-    const round: Round = { topic: this, postedAt, sender, reached: 0, kind: Kind.Message, data, traceDelivery };
+    const round: Round = { topic: this, postedAt, sender, reached: 0, kind: MessageKind.Message, data, traceDelivery };
     if (local.first && local.last) local.last.next = round;
     local.first ??= round;
     local.last = round;
@@ -102,7 +103,7 @@ class Topic {
     for (let left = Math.max(hearers, 1); left > 0; left--) queueLocalTask();
   }
 
-  #receive(kind: Kind, message: unknown): void {
+  #receive(kind: MessageKind, message: unknown): void {
     const [time, data] = Array.isArray(message) ? (message as Broadcast) : [];
     const postedAt = typeof time === "bigint" ? time : native.monotonicNanoseconds();
     const round: Round = { topic: this, postedAt, sender: undefined, reached: 0, kind, data };

@@ -1,12 +1,13 @@
 // Where the event loop hands over what has arrived on a port.
-import type { Kind } from "../native.ts";
+
+import type { MessageKind } from "../natives.capnp.ts";
 import { type Endpoint, isEndpoint } from "./endpoint.ts";
 import { fireMessage } from "./message_event.ts";
 import { firePortClose, type MessagePort } from "./message_port.ts";
 
 export function deliver(
   port: MessagePort | Endpoint,
-  kind: Kind,
+  kind: MessageKind,
   data: unknown,
   ports: MessagePort[] | undefined,
 ): void {

@@ -1,4 +1,4 @@
-import type { Kind } from "../native.ts";
+import type { MessageKind } from "../natives.capnp.ts";
 import { PlatformObject } from "../webidl.ts";
 import type { MessagePort } from "./message_port.ts";
 
@@ -25,7 +25,7 @@ export class Endpoint extends PlatformObject {
   readonly [MARK] = true;
 
   constructor(
-    readonly onMessage: (kind: Kind, data: unknown, ports: MessagePort[] | undefined) => void,
+    readonly onMessage: (kind: MessageKind, data: unknown, ports: MessagePort[] | undefined) => void,
     readonly onClose?: (ending: Ending) => void,
   ) {
     super();

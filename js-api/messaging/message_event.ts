@@ -2,7 +2,7 @@
 import { withoutCarriers } from "../clone/departures.ts";
 import { Event } from "../events/event.ts";
 import { dispatchTrusted } from "../events/event_target.ts";
-import { Kind } from "../native.ts";
+import { MessageKind } from "../natives.capnp.ts";
 import {
   type Dictionary,
   defineInterface,
@@ -19,7 +19,7 @@ import { isPort, type MessagePort } from "./message_port.ts";
 /** Fires `message`, or `messageerror` for one that could not be read. */
 export let fireMessage: (
   target: object,
-  kind: Kind,
+  kind: MessageKind,
   data: unknown,
   ports: MessagePort[] | undefined,
   endsTask: boolean,
@@ -89,8 +89,8 @@ export class MessageEvent extends Event {
 
   static {
     fireMessage = (target, kind, data, ports, endsTask) => {
-      const event = new MessageEvent(kind === Kind.Message ? "message" : "messageerror", INTERNAL);
-      if (kind === Kind.Message) {
+      const event = new MessageEvent(kind === MessageKind.Message ? "message" : "messageerror", INTERNAL);
+      if (kind === MessageKind.Message) {
         event.#data = data;
         event.#ports = ports && withoutCarriers(ports);
       }

@@ -1,7 +1,4 @@
 // https://html.spec.whatwg.org/multipage/web-messaging.html#channel-messaging
-import { toTransferList } from "../clone/clone.ts";
-import { depart } from "../clone/departures.ts";
-import { DOMException } from "../errors/dom_exception.ts";
 import { Event } from "../events/event.ts";
 import {
   defineEventHandlers,
@@ -10,18 +7,19 @@ import {
   hasListeners,
   observeListeners,
 } from "../events/event_target.ts";
-import { Kind, native } from "../native.ts";
+import { native } from "../native.ts";
 import { defineInterface, INTERNAL, PlatformObject, requireArguments, requireInternal } from "../webidl.ts";
+
+type PostMessageOn = (port: object, value: unknown, transfer: unknown) => void;
 
 export let isPort: (value: object) => value is MessagePort;
 export let firePortClose: (port: MessagePort) => void;
 
-/** Does nothing more than check and detach, if the port is closed. */
-export function postMessageOn(port: object, value: unknown, transfer: unknown): void {
-  const { buffers, ports, departures } = toTransferList(transfer);
-  if (ports?.includes(port)) throw new DOMException("A port cannot be sent through itself", "DataCloneError");
-  if (departures) depart(departures, native.post, port, Kind.Message, value, buffers, ports);
-  else native.post(port, Kind.Message, value, buffers, ports);
+/** From post_message.ts, which stands above this file: cloning has to know ports, and to make them. */
+let postMessageOn: PostMessageOn;
+
+export function setPostMessageOn(post: PostMessageOn): void {
+  postMessageOn = post;
 }
 
 export class MessagePort extends EventTarget {

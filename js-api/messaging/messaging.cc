@@ -3,19 +3,15 @@
 #include <fmt/format.h>
 
 #include "ipc/ports/ports.h"
+#include "ipc/vocabulary.enums.h"
 #include "js-api/clone/reader.h"
 #include "js-api/clone/writer.h"
-#include "js-api/hosted/guest.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/natives.h"
 #include "js-api/permissions/permissions.h"
 
 namespace bulkhead::js {
 namespace {
-
-// From `Kind` in native.ts. A worker waits for its script on the link, so that never takes a lane.
-constexpr uint32_t kScript = 2;
-constexpr int kUnreadable = 3;
 
 ipc::Ports& portsOf(Call call) { return Realm::of(call).surroundings().ports(); }
 
@@ -46,13 +42,21 @@ void openOwnerPort(Call call) {
   portsOf(call).flush();
 }
 
+ipc::LimitValues toLimits(v8::Isolate* isolate, Value numbers) {
+  ipc::LimitValues limits{};
+  if (numbers->IsUndefined()) return limits;
+  const auto elements = elementsOf(isolate, numbers);
+  for (size_t i = 0; i < limits.size(); i++) limits[i] = toNumber(elements.at(i));
+  return limits;
+}
+
 void spawnWorker(Call call) {
   v8::Isolate* isolate = call.GetIsolate();
   const auto path = toName(isolate, call[1]);
   const auto url = path ? toName(isolate, call[2]) : std::nullopt;
   const auto name = url ? toName(isolate, call[3]) : std::nullopt;
   if (!path || !url || !name) return;
-  if (Guest* guest = Realm::of(call).guest) guest->noteWorker();
+  Realm::of(call).embedding().noteWorker();
 
   ipc::Link& link = Realm::of(call).surroundings().link();
   ipc::Ports& ports = portsOf(call);
@@ -64,14 +68,10 @@ void spawnWorker(Call call) {
   script.setUrl(ipc::toWire(*url));
   script.setName(ipc::toWire(*name));
   script.setFormat(static_cast<wire::Format>(toIndex(call[4])));
-  auto limits = request.initLimits();
-  limits.setCpuMs(toNumber(call[5]));
-  limits.setWallMs(toNumber(call[6]));
-  limits.setBlockMs(toNumber(call[7]));
-  limits.setMemoryMb(toNumber(call[8]));
-  if (call[9]->IsUndefined()) {
+  ipc::writeLimits(toLimits(isolate, call[5]), request.initLimits());
+  if (call[6]->IsUndefined()) {
     link.tell(kj::mv(request));
-  } else if (!spawnWithPermissions(Realm::of(call), kj::mv(request), call[9])) {
+  } else if (!spawnWithPermissions(Realm::of(call), kj::mv(request), call[6])) {
     return;
   }
 
@@ -124,7 +124,8 @@ void post(Call call) {
     if (binding == nullptr || writer.transfersPeerOf(binding->port())) {
       writer.detach();
       portsOf(call).flush();
-    } else if (writer.hasAttachments() || toIndex(call[1]) == kScript) {
+    } else if (writer.hasAttachments() || toIndex(call[1]) == std::to_underlying(MessageKind::kScript)) {
+      // A worker waits for its script on the link, so that never takes a lane.
       auto staged = binding->port().stage(clone);
       binding->port().post(clone, std::move(staged), writer.detach());
     } else {
@@ -191,7 +192,9 @@ void deliverMessage(Realm& realm, Value target, ipc::Message message) {
     std::ignore = reader.read(message).ToLocal(&value);
   }
   message = {};
-  if (value.IsEmpty()) return realm.runTask(Hook::kDeliver, {target, v8::Integer::New(isolate, kUnreadable)});
+  if (value.IsEmpty())
+    return realm.runTask(Hook::kDeliver,
+                         {target, v8::Integer::New(isolate, std::to_underlying(MessageKind::kUnreadable))});
   realm.runTask(Hook::kDeliver, {target, v8::Integer::New(isolate, reader.kind()), value, reader.ports()});
 }
 

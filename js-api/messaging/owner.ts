@@ -1,10 +1,11 @@
 // A worker's end of the channel to its `Worker` object.
 import { hasListeners, observeListeners } from "../events/event_target.ts";
-import { type Kind, native } from "../native.ts";
+import { native } from "../native.ts";
+import type { MessageKind } from "../natives.capnp.ts";
 import { requireArguments } from "../webidl.ts";
 import { Endpoint } from "./endpoint.ts";
 import { fireMessage } from "./message_event.ts";
-import { postMessageOn } from "./message_port.ts";
+import { postMessageOn } from "./post_message.ts";
 
 /** A script that is not a file. */
 export interface InlineScript {
@@ -42,7 +43,7 @@ export function receiveScript(): InlineScript | undefined {
   return native.takeFirstMessage(owner) as InlineScript | undefined;
 }
 
-export function postToOwner(kind: Kind, value: unknown): void {
+export function postToOwner(kind: MessageKind, value: unknown): void {
   native.post(owner, kind, value);
 }
 

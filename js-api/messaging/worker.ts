@@ -1,10 +1,15 @@
 // https://html.spec.whatwg.org/multipage/workers.html#dedicated-workers-and-the-worker-interface
+
+import { Format } from "../../ipc/context/supervisor.capnp.ts";
+import { Stream } from "../../ipc/context/vitals.capnp.ts";
+import { LIMITS } from "../../ipc/vocabulary.capnp.ts";
 import { readBlobUrl } from "../blob/object_urls.ts";
 import { DOMException } from "../errors/dom_exception.ts";
 import { type ErrorReport, escalate, fireError } from "../errors/uncaught.ts";
 import { defineEventHandlers, EventTarget, hasListeners } from "../events/event_target.ts";
 import { job } from "../global/job.ts";
-import { Format, Kind, native, Stream } from "../native.ts";
+import { native } from "../native.ts";
+import { MessageKind } from "../natives.capnp.ts";
 import { toNarrowing } from "../permissions/permissions.ts";
 import { setImmediate } from "../timers/timers.ts";
 import { readDataUrl } from "../url/data_url.ts";
@@ -13,8 +18,8 @@ import { resolveUrl } from "../url/url.ts";
 import { defineInterface, requireArguments, toDictionary, toDomString, toEnum } from "../webidl.ts";
 import { type Ending, Endpoint } from "./endpoint.ts";
 import { fireMessage } from "./message_event.ts";
-import { postMessageOn } from "./message_port.ts";
 import type { InlineScript } from "./owner.ts";
+import { postMessageOn } from "./post_message.ts";
 
 declare module "../native.ts" {
   interface Native {
@@ -33,19 +38,20 @@ function reportUnheard(): void {
   native.noteUnheard(...first);
 }
 
-const LIMIT_NAMES = ["cpuMs", "wallMs", "blockMs", "memoryMb"];
+const LIMIT_NAMES = LIMITS.filter(({ forWorkers }) => forWorkers).map(({ key }) => key);
 
-/** Zero for each limit that is not set. */
-function toLimits(value: unknown): [cpuMs: number, wallMs: number, blockMs: number, memoryMb: number] {
+/** A number for each of `LIMITS`, which is zero if that is not set. */
+function toLimits(value: unknown): number[] | undefined {
+  if (value === undefined) return undefined;
   const limits = toDictionary(value, "limits");
   // A misspelt limit would otherwise be no limit at all.
   for (const name of Object.keys(limits)) toEnum(name, LIMIT_NAMES, "A limit");
-  return LIMIT_NAMES.map((name) => {
-    const limit = limits[name] ?? Number.POSITIVE_INFINITY;
-    if (typeof limit !== "number") throw new TypeError(`limits.${name} must be a number`);
-    if (!(limit > 0)) throw new RangeError(`limits.${name} must be above zero`);
+  return LIMITS.map(({ key, forWorkers }) => {
+    const limit = (forWorkers ? limits[key] : undefined) ?? Number.POSITIVE_INFINITY;
+    if (typeof limit !== "number") throw new TypeError(`limits.${key} must be a number`);
+    if (!(limit > 0)) throw new RangeError(`limits.${key} must be above zero`);
     return limit === Number.POSITIVE_INFINITY ? 0 : limit;
-  }) as [number, number, number, number];
+  });
 }
 
 function toScriptUrl(specifier: string): string {
@@ -63,7 +69,7 @@ function toScriptUrl(specifier: string): string {
 export class Worker extends EventTarget {
   readonly #port = new Endpoint(
     (kind, data, ports) => {
-      if (kind === Kind.Error) this.#onError(data as ErrorReport);
+      if (kind === MessageKind.Error) this.#onError(data as ErrorReport);
       else fireMessage(this, kind, data, ports, true);
     },
     (ending) => this.#onEnd(ending),
@@ -80,7 +86,7 @@ export class Worker extends EventTarget {
     const { limits, name = "", permissions, type = "classic" } = toDictionary(options, "A worker's options");
     const format = toEnum(type, ["classic", "module"], "type") === "module" ? Format.Module : Format.Classic;
     const url = toScriptUrl(specifier);
-    const settings = [toDomString(name), format, ...toLimits(limits), toNarrowing(permissions)] as const;
+    const settings = [toDomString(name), format, toLimits(limits), toNarrowing(permissions)] as const;
     if (url.startsWith("file:")) {
       native.spawnWorker(this.#port, fileUrlToPath(url), url, ...settings);
       return;
@@ -94,7 +100,7 @@ export class Worker extends EventTarget {
       return;
     }
     native.spawnWorker(this.#port, "", "", ...settings);
-    native.post(this.#port, Kind.Script, { url, source } satisfies InlineScript);
+    native.post(this.#port, MessageKind.Script, { url, source } satisfies InlineScript);
   }
 
   #onError(report: ErrorReport): void {

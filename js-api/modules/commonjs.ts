@@ -1,9 +1,10 @@
 // CommonJS modules and `require`, as https://nodejs.org/api/modules.html describes them.
+
+import { Format } from "../../ipc/context/supervisor.capnp.ts";
 import { withSyntaxPlace } from "../errors/stack.ts";
-import { builtins, loadBuiltin } from "../lazy/lazy.ts";
-import { type Code, Format, native } from "../native.ts";
+import { builtins, loadBuiltin, loadBundle } from "../lazy/lazy.ts";
+import { type Code, native } from "../native.ts";
 import { folderOf } from "../url/file_url.ts";
-import { interop } from "./es_modules.ts";
 import { compiledSources, parseJson, readFiles, type Source, suppliedSources, toSource } from "./sources.ts";
 import { EMPTY_MODULE, resolveRequire } from "./specifiers.ts";
 
@@ -13,6 +14,8 @@ const PARAMETERS = ["exports", "require", "module", "__filename", "__dirname"];
 
 const cache: Record<string, Module | undefined> = Object.create(null);
 let main: Module | undefined;
+
+export const interop = () => loadBundle<typeof import("./interop.bundle.ts")>("interop");
 
 export class Module {
   id: string;

@@ -12,8 +12,8 @@ import {
   nodeCanBeDecorated,
   SyntaxKind,
 } from "typescript-6/lib/_tsc.js";
+import { Format } from "../../ipc/context/supervisor.capnp.ts";
 import { addFrame } from "../errors/stack.ts";
-import { Format } from "../native.ts";
 import { keepLines, PRINTED_BREAK } from "./keep_lines.ts";
 import { endingOf, type Source } from "./sources.ts";
 
@@ -90,7 +90,7 @@ function formatOf(source: Source, file: ts.SourceFile): Format {
     const message = "An ES module cannot have `export =`: use `export default`, or name the file .cts";
     throw syntaxError(message, source, file, getTokenPosOfNode(whole, file));
   }
-  if (whole || endingOf(source.path) === ".cts") return Format.CommonJs;
+  if (whole || endingOf(source.path) === ".cts") return Format.Commonjs;
   const isModule = source.format === Format.Module || statements.some((it) => importsValue(it) || exportsValue(it));
   // There, `import x = require()` needs a `require` to be made for it.
   return isModule && statements.some(isImportRequire) ? Format.Module : Format.Detect;

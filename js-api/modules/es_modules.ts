@@ -2,29 +2,13 @@
 import { withSyntaxPlace } from "../errors/stack.ts";
 import { job } from "../global/job.ts";
 import { loadBundle } from "../lazy/lazy.ts";
-import { type ModuleId, native, RUNTIME_SCHEME } from "../native.ts";
+import { native, RUNTIME_SCHEME } from "../native.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl } from "../url/file_url.ts";
-import { compileCommonJs, runCommonJs } from "./commonjs.ts";
+import { compileCommonJs, interop, runCommonJs } from "./commonjs.ts";
+import type { Module } from "./module_record.ts";
 import { compiledSources, endingOf, isLoadable, parseJson, readSources, type Source } from "./sources.ts";
 import { EMPTY_MODULE, isInPackage, resolveImport } from "./specifiers.ts";
 import { builtinModule, createSynthetic } from "./synthetic.ts";
-
-export interface Module {
-  id: ModuleId;
-  readonly url: string;
-  /** Unset until all that it names has been loaded. */
-  imports?: Module[];
-  linked?: boolean;
-  readonly isJson?: boolean;
-  /** More for its `import.meta`. */
-  readonly meta?: object;
-  /** Of a built-in module: sets the exports that an importer with this text may use, or else all. */
-  readonly expose?: (importerText?: string) => void;
-  /** Of a CommonJS module: gives it an export that its text did not show. False if it has none such. */
-  readonly addExport?: (name: string) => boolean;
-  /** Of a CommonJS module, until it is called: runs it, and gives it all the exports that it then has. */
-  complete?: () => void;
-}
 
 interface Request {
   readonly url: string;
@@ -35,8 +19,6 @@ interface Request {
 
 /** By the URL that was asked for, and by the one that links lead to. */
 const modules = new Map<string, Module>();
-
-export const interop = () => loadBundle<typeof import("./interop.bundle.ts")>("interop");
 
 export function compileModule(source: Source): Module {
   const { url } = source;

@@ -1,9 +1,11 @@
 // CommonJS and ES modules importing each other: https://nodejs.org/api/esm.html#interoperability-with-commonjs
 import { parse } from "cjs-module-lexer";
-import { type Code, Format, type ModuleId, native } from "../native.ts";
+import { Format } from "../../ipc/context/supervisor.capnp.ts";
+import { type Code, type ModuleId, native } from "../native.ts";
 import { isObject } from "../webidl.ts";
 import { runCommonJs, type Wrapper } from "./commonjs.ts";
-import { link, type Module, moduleOf } from "./es_modules.ts";
+import { link, moduleOf } from "./es_modules.ts";
+import type { Module } from "./module_record.ts";
 import { endingOf, readAhead, readFiles, type Source, toSource } from "./sources.ts";
 import { EMPTY_MODULE, resolveRequire } from "./specifiers.ts";
 import { createSynthetic } from "./synthetic.ts";

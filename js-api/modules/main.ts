@@ -1,14 +1,17 @@
 // Runs a context's own script.
+
+import { Format } from "../../ipc/context/supervisor.capnp.ts";
 import { DOMException } from "../errors/dom_exception.ts";
 import { withSyntaxPlace } from "../errors/stack.ts";
 import { reportException, reportFatal } from "../errors/uncaught.ts";
 import { job } from "../global/job.ts";
 import { inspector } from "../inspector/inspector.ts";
-import { Format, native } from "../native.ts";
+import { native } from "../native.ts";
 import { resolveUrl } from "../url/url.ts";
 import { toDomString } from "../webidl.ts";
 import { compileCommonJs, runCommonJs } from "./commonjs.ts";
-import { compileModule, linkWithoutRunning, type Module } from "./es_modules.ts";
+import { compileModule, linkWithoutRunning } from "./es_modules.ts";
+import type { Module } from "./module_record.ts";
 import { compiledSources, formatByName, isLoadable, readSources, type Source } from "./sources.ts";
 
 /** The main module, while its top-level `await` is pending. */

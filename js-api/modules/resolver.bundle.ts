@@ -1,6 +1,7 @@
 // Node's resolution, https://nodejs.org/api/modules.html#all-together, with the `browser` field as bundlers have it.
+
+import { Fault } from "../../ipc/context/supervisor.capnp.ts";
 import { job } from "../global/job.ts";
-import { Fault } from "../native.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl, suffixOf } from "../url/file_url.ts";
 import { resolveExport, resolvePrivateImport, type Verb } from "./export_maps.ts";
 import { foldersUpFrom, joinPath, linkRefusalOf, type Package, packagesAround, packagesAt } from "./packages.ts";

@@ -1,7 +1,8 @@
 // Which exports a CommonJS module has is known only once it has run. If its importers need that to be linked, all
 // that comes before it is linked and run first, so that the standard's order holds.
 import { native } from "../native.ts";
-import { link, type Module } from "./es_modules.ts";
+import { link } from "./es_modules.ts";
+import type { Module } from "./module_record.ts";
 import { compiledSources } from "./sources.ts";
 
 const STAR = /\*\s*(?:as\s*[^\s"';*]+\s*)?from\s*["']([^"'\n]*)/g;

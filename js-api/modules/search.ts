@@ -1,6 +1,7 @@
 // Finds the file that a path means: LOAD_AS_FILE and LOAD_AS_DIRECTORY of https://nodejs.org/api/modules.html#all-together
 // The only way to learn that a file exists is to read it, so the likeliest name goes first and alone.
-import { Fault } from "../native.ts";
+
+import { Fault } from "../../ipc/context/supervisor.capnp.ts";
 import { joinPath, orWithJs, type Package, packagesAt, readCode } from "./packages.ts";
 import { readWithGuesses } from "./prefetch.ts";
 import { endingOf, readAhead, toError } from "./sources.ts";

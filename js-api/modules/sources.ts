@@ -1,8 +1,10 @@
 // The text behind a path or a URL. The supervisor decides which files may be read.
+
+import { Fault, Format } from "../../ipc/context/supervisor.capnp.ts";
 import { readBlobUrl } from "../blob/object_urls.ts";
 import { DOMException } from "../errors/dom_exception.ts";
 import { loadBundle } from "../lazy/lazy.ts";
-import { type Code, Fault, Format, native } from "../native.ts";
+import { type Code, native } from "../native.ts";
 import { readDataUrl } from "../url/data_url.ts";
 import { fileUrlToPath, pathToFileUrl, suffixOf } from "../url/file_url.ts";
 
@@ -52,7 +54,7 @@ export function isTypeScript(path: string): boolean {
 export function formatByName(path: string): Format {
   const ending = endingOf(path);
   if (ending === ".mjs" || ending === ".mts") return Format.Module;
-  return ending === ".cjs" || ending === ".cts" ? Format.CommonJs : Format.Detect;
+  return ending === ".cjs" || ending === ".cts" ? Format.Commonjs : Format.Detect;
 }
 
 export function describeSource(url: string, path: string, text: string, packageFormat = Format.Detect): Source {

@@ -1,6 +1,7 @@
 // What the name in an `import` or a `require` means. Names that need a search go to the resolver's bundle.
+
+import { embedding } from "../embedding/embedding.ts";
 import { job } from "../global/job.ts";
-import { seams } from "../hosted/seams.ts";
 import { builtins, loadBundle } from "../lazy/lazy.ts";
 import { suffixOf } from "../url/file_url.ts";
 import { resolveUrl } from "../url/url.ts";
@@ -34,14 +35,14 @@ function mayOmitEndings(referrer: string): boolean {
 
 /** A package may replace even a built-in module, so all its names are searched for. */
 function findWithoutFiles(specifier: string, from: string): string | undefined {
-  return isInPackage(from) ? undefined : (findBuiltin(specifier) ?? seams.findModule?.(specifier, from));
+  return isInPackage(from) ? undefined : (findBuiltin(specifier) ?? embedding.findModule(specifier, from));
 }
 
-/** Gives a URL. Code that came from the host of a sandbox counts as a file in its current folder. */
+/** Gives a URL. */
 export function resolveImport(specifier: string, importer: string): string {
   const known = findWithoutFiles(specifier, importer);
   if (known) return known;
-  const referrer = seams.findModule && !/^(file|data|blob):/.test(importer) ? job.url : importer;
+  const referrer = embedding.referrerOf(importer);
   const relative = isRelative(specifier);
   const url = resolveUrl(specifier, relative ? referrer : undefined);
   if (relative && url === undefined) throw notFound(`Cannot load "${specifier}": its importer is not in a folder`);

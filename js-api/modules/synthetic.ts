@@ -1,7 +1,7 @@
 // ES modules that stand for a value: JSON, the exports of a CommonJS file, or a built-in module.
 import { loadBuiltin } from "../lazy/lazy.ts";
 import { type ModuleId, native } from "../native.ts";
-import type { Module } from "./es_modules.ts";
+import type { Module } from "./module_record.ts";
 
 const evaluators = new Map<ModuleId, (id: ModuleId) => unknown>();
 

@@ -1,4 +1,4 @@
-// What is used of Sucrase and of the TypeScript compiler beyond their published types. See amendments.ts.
+// What is used of Sucrase and of the TypeScript compiler beyond their published types. See bundler/amendments/.
 declare module "sucrase/dist/esm/parser/traverser/base.js" {
   export interface Token {
     readonly start: number;

@@ -1,6 +1,7 @@
 // https://webassembly.github.io/esm-integration/js-api/, by way of an ES module with the same imports and exports.
 import { native } from "../native.ts";
-import { compileModule, type Module } from "./es_modules.ts";
+import { compileModule } from "./es_modules.ts";
+import type { Module } from "./module_record.ts";
 import { type Source, toError } from "./sources.ts";
 
 declare const WebAssembly: {

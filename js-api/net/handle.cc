@@ -3,7 +3,7 @@
 #include <kj/debug.h>
 #include <netdb.h>
 
-#include "js-api/hosted/call_scope.h"
+#include "js-api/embedding/call_scope.h"
 
 namespace bulkhead::js {
 
@@ -44,7 +44,7 @@ void Handle::close(std::unique_ptr<Handle> handle) {
   handle->stop();
   handle->setActive(false);
   Io& io = handle->realm_.io;
-  io.post(Io::Phase::kClose, [handle = std::move(handle)] { handle->emit(Event::kClose); });
+  io.post(Io::Phase::kClose, [handle = std::move(handle)] { handle->emit(NetEvent::kClose); });
 }
 
 void Handle::watch(int events) {
@@ -65,9 +65,9 @@ void Handle::onPoll(uv_poll_t* poll, int status, int events) {
   self.onReady(status < 0 ? std::exchange(self.watched_, 0) : events);
 }
 
-void Handle::emit(Event event, Value argument) {
+void Handle::emit(NetEvent event, Value argument) {
   v8::Isolate* isolate = realm_.isolate();
-  if (!isOpen() && event != Event::kClose) return;
+  if (!isOpen() && event != NetEvent::kClose) return;
   if (argument.IsEmpty()) argument = v8::Undefined(isolate);
   realm_.beginTask(ipc::Phase::kIo);
   {
@@ -77,25 +77,25 @@ void Handle::emit(Event event, Value argument) {
   realm_.endTask();
 }
 
-Alarm::Alarm(Realm& realm) : Handle(realm) {
+NetTimer::NetTimer(Realm& realm) : Handle(realm) {
   uv_timer_init(&realm.surroundings().loop(), timer_.get());
   timer_->data = this;
 }
 
-void Alarm::set(uint64_t delayMs) {
+void NetTimer::set(uint64_t delayMs) {
   uv_timer_stop(timer_.get());
   if (delayMs == 0) return;
   const auto ring = [](uv_timer_t* timer) {
-    auto& self = *static_cast<Alarm*>(timer->data);
+    auto& self = *static_cast<NetTimer*>(timer->data);
     self.realm_.surroundings().markBusy();
     const v8::HandleScope scope(self.realm_.isolate());
-    self.emit(Event::kRing);
+    self.emit(NetEvent::kRing);
   };
   uv_update_time(timer_->loop);
   uv_timer_start(timer_.get(), ring, delayMs, 0);
 }
 
-bool Alarm::isOverdue() {
+bool NetTimer::isOverdue() {
   uv_update_time(timer_->loop);
   return uv_is_active(reinterpret_cast<uv_handle_t*>(timer_.get())) != 0 && uv_timer_get_due_in(timer_.get()) == 0;
 }

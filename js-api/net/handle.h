@@ -5,17 +5,10 @@
 #include <variant>
 
 #include "ipc/context/failure.h"
+#include "js-api/io/uv_handle.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js {
-
-/** Closes a libuv handle, and frees it once libuv has let go. */
-struct CloseUvHandle {
-  template <typename T>
-  void operator()(T* handle) const {
-    uv_close(reinterpret_cast<uv_handle_t*>(handle), [](uv_handle_t* closed) { delete reinterpret_cast<T*>(closed); });
-  }
-};
 
 /** What went wrong, with a code as Node.js names them. */
 struct NetworkError {
@@ -32,9 +25,6 @@ struct NetworkError {
 /** Something on the loop that tells a TypeScript object of events. It is destroyed only in the close phase. */
 class Handle {
  public:
-  /** As in handle.ts. */
-  enum class Event : uint8_t { kConnect, kData, kEnd, kProgress, kDrain, kError, kClose, kConnection, kRing };
-
   explicit Handle(Realm& realm) : realm_(realm), hold_(realm.io) {}
   virtual ~Handle() = default;
   Handle(const Handle&) = delete;
@@ -68,7 +58,7 @@ class Handle {
   }
 
   /** A whole task, in which the script may do anything to this handle. */
-  void emit(Event event, Value argument = {});
+  void emit(NetEvent event, Value argument = {});
   bool isOpen() const { return open_ != nullptr; }
 
   Realm& realm_;
@@ -78,7 +68,7 @@ class Handle {
 
   v8::Global<v8::Function> listener_;
   std::shared_ptr<std::monostate> open_ = std::make_shared<std::monostate>();
-  std::unique_ptr<uv_poll_t, CloseUvHandle> poll_;
+  UvHandle<uv_poll_t> poll_;
   int watched_ = 0;
   uint32_t call_ = 0;
   Io::Hold hold_;
@@ -87,9 +77,9 @@ class Handle {
 };
 
 /** A timer that never keeps the loop alive. */
-class Alarm final : public Handle {
+class NetTimer final : public Handle {
  public:
-  explicit Alarm(Realm& realm);
+  explicit NetTimer(Realm& realm);
 
   /** Zero turns it off. */
   void set(uint64_t delayMs);
@@ -99,7 +89,7 @@ class Alarm final : public Handle {
  private:
   void stop() override { timer_.reset(); }
 
-  std::unique_ptr<uv_timer_t, CloseUvHandle> timer_{new uv_timer_t};
+  UvHandle<uv_timer_t> timer_{new uv_timer_t};
 };
 
 }  // namespace bulkhead::js

@@ -1,30 +1,19 @@
 // The other half of handle.h.
 import { native } from "../native.ts";
-
-export enum Event {
-  Connect,
-  Data,
-  End,
-  Progress,
-  Drain,
-  Error,
-  Close,
-  Connection,
-  Ring,
-}
+import { NetEvent } from "../natives.capnp.ts";
 
 export type ErrorFields = [code: string, detail: string, errno: number];
 
 declare module "../native.ts" {
   interface Native {
     socketReadBuffer(): ArrayBuffer;
-    setHandleListener(id: number, listener: (event: Event, argument: never) => void): void;
+    setHandleListener(id: number, listener: (event: NetEvent, argument: never) => void): void;
     setHandleReferenced(id: number, referenced: boolean): void;
     closeHandle(id: number): void;
     addressOfHandle(id: number, remote: boolean): [address: string, port: number] | undefined;
-    openAlarm(): number;
-    setAlarm(id: number, delayMs: number): void;
-    isAlarmOverdue(id: number): boolean;
+    openNetTimer(): number;
+    setNetTimer(id: number, delayMs: number): void;
+    isNetTimerOverdue(id: number): boolean;
     openListener(host: string, port: number, backlog: number): number | ErrorFields;
     startAccepting(id: number): void;
     /** With TLS if there is a `serverName`. The settings are commands and values by turns. */
@@ -82,12 +71,12 @@ export abstract class Handle {
   constructor(id: number) {
     this.id = id;
     native.setHandleListener(id, (event, argument) => {
-      if (event === Event.Close) this.#onClosed?.();
+      if (event === NetEvent.Close) this.#onClosed?.();
       else this.onEvent(event, argument);
     });
   }
 
-  protected abstract onEvent(event: Event, argument: unknown): void;
+  protected abstract onEvent(event: NetEvent, argument: unknown): void;
 
   setReferenced(referenced: boolean): void {
     native.setHandleReferenced(this.id, referenced);
@@ -108,11 +97,11 @@ export abstract class Handle {
 const LONGEST_DELAY_MS = 2 ** 31 - 1;
 
 /** A timer that never keeps the loop alive. */
-export class Alarm extends Handle {
+export class NetTimer extends Handle {
   readonly #onRing: () => void;
 
   constructor(onRing: () => void) {
-    super(native.openAlarm());
+    super(native.openNetTimer());
     this.#onRing = onRing;
   }
 
@@ -122,11 +111,11 @@ export class Alarm extends Handle {
 
   /** Whether its time has come while the loop did not turn. */
   get isOverdue(): boolean {
-    return native.isAlarmOverdue(this.id);
+    return native.isNetTimerOverdue(this.id);
   }
 
   /** Zero turns it off. */
   set(delayMs: number): void {
-    native.setAlarm(this.id, delayMs > 0 ? Math.min(Math.ceil(delayMs), LONGEST_DELAY_MS) : 0);
+    native.setNetTimer(this.id, delayMs > 0 ? Math.min(Math.ceil(delayMs), LONGEST_DELAY_MS) : 0);
   }
 }

@@ -54,26 +54,26 @@ void addressOfHandle(Call call) {
       toJsArray(isolate, {toJs(isolate, text.data()), v8::Integer::New(isolate, ntohs(storage.sin6_port))}));
 }
 
-void openAlarm(Call call) { returnHandle(call, std::make_unique<Alarm>(Realm::of(call))); }
+void openNetTimer(Call call) { returnHandle(call, std::make_unique<NetTimer>(Realm::of(call))); }
 
-void setAlarm(Call call) {
-  if (auto* alarm = find<Alarm>(call)) alarm->set(static_cast<uint64_t>(toNumber(call[1])));
+void setNetTimer(Call call) {
+  if (auto* timer = find<NetTimer>(call)) timer->set(static_cast<uint64_t>(toNumber(call[1])));
 }
 
-void isAlarmOverdue(Call call) {
-  auto* alarm = find<Alarm>(call);
-  call.GetReturnValue().Set(alarm != nullptr && alarm->isOverdue());
+void isNetTimerOverdue(Call call) {
+  auto* timer = find<NetTimer>(call);
+  call.GetReturnValue().Set(timer != nullptr && timer->isOverdue());
 }
 
 void openListener(Call call) {
   Network& network = networkOf(call);
   auto socket = network.sockets.listen(toUtf8(call.GetIsolate(), call[0]), toIndex(call[1]), toIndex(call[2]));
   if (!socket) return call.GetReturnValue().Set(NetworkError::of(socket.error()).toJs(call.GetIsolate()));
-  returnHandle(call, std::make_unique<Listener>(network, std::move(*socket)));
+  returnHandle(call, std::make_unique<ListeningSocket>(network, std::move(*socket)));
 }
 
 void startAccepting(Call call) {
-  if (auto* listener = find<Listener>(call)) listener->startAccepting();
+  if (auto* listener = find<ListeningSocket>(call)) listener->startAccepting();
 }
 
 std::unique_ptr<Transport> transportOf(Call call) {
@@ -166,9 +166,9 @@ constexpr auto kNatives = std::to_array<Native>({
     {"setHandleReferenced", setHandleReferenced},
     {"closeHandle", closeHandle},
     {"addressOfHandle", addressOfHandle},
-    {"openAlarm", openAlarm},
-    {"setAlarm", setAlarm},
-    {"isAlarmOverdue", isAlarmOverdue},
+    {"openNetTimer", openNetTimer},
+    {"setNetTimer", setNetTimer},
+    {"isNetTimerOverdue", isNetTimerOverdue},
     {"openListener", openListener},
     {"startAccepting", startAccepting},
     {"openSocket", openSocket},

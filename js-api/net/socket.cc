@@ -98,7 +98,7 @@ void Socket::onReady(int events) {
   if ((events & UV_READABLE) != 0 && wantsToRead()) read();
   if ((events & UV_WRITABLE) != 0 && state_ == State::kOpen) {
     flush();
-    emit(Event::kProgress);
+    emit(NetEvent::kProgress);
     emitDrain();
   }
   update();
@@ -118,7 +118,7 @@ void Socket::shakeHands() {
   if (!events) return fail(events.error(), "connect");
   if (*events != 0) return watch(*events);
   state_ = State::kOpen;
-  emit(Event::kConnect);
+  emit(NetEvent::kConnect);
   flush();
   emitDrain();
 }
@@ -127,9 +127,9 @@ void Socket::read() {
   const auto count = transport_->read({static_cast<uint8_t*>(network_.readBuffer->Data()), kReadBytes});
   if (!count) return fail(count.error(), "read");
   if (!*count) return;
-  if (**count > 0) return emit(Event::kData, v8::Integer::NewFromUnsigned(realm_.isolate(), **count));
+  if (**count > 0) return emit(NetEvent::kData, v8::Integer::NewFromUnsigned(realm_.isolate(), **count));
   readToEnd_ = true;
-  emit(Event::kEnd);
+  emit(NetEvent::kEnd);
   failIfNotReading();
 }
 
@@ -137,7 +137,7 @@ void Socket::emitDrain() {
   // More may have been queued meanwhile.
   if (!awaitsDrain_ || !flush()) return;
   awaitsDrain_ = false;
-  emit(Event::kDrain);
+  emit(NetEvent::kDrain);
 }
 
 void Socket::failIfNotReading() {
@@ -149,7 +149,7 @@ void Socket::fail(const NetworkError& error, const char* call) {
   watch(0);
   setActive(false);
   v8::Isolate* isolate = realm_.isolate();
-  emit(Event::kError, toJsArray(isolate, {error.toJs(isolate), toJs(isolate, call)}));
+  emit(NetEvent::kError, toJsArray(isolate, {error.toJs(isolate), toJs(isolate, call)}));
 }
 
 void Socket::update() {
@@ -160,21 +160,21 @@ void Socket::update() {
   if (awaitsDrain_ && queue_.empty() && !writeError_) soon(&Socket::emitDrain);
 }
 
-Listener::Listener(Network& network, ipc::Sockets::Socket socket)
+ListeningSocket::ListeningSocket(Network& network, ipc::Sockets::Socket socket)
     : Handle(network.realm), network_(network), socket_(std::move(socket)) {
   setActive(true);
 }
 
-void Listener::onReady(int /*events*/) {
+void ListeningSocket::onReady(int /*events*/) {
   for (int i = 0; i < kMostAcceptsInTurn && isOpen(); i++) {
     auto accepted = network_.sockets.accept(*socket_);
     if (!accepted) {
       if (accepted.error().code == EAGAIN || accepted.error().code == ECONNABORTED) return startAccepting();
       watch(0);
-      return emit(Event::kError);
+      return emit(NetEvent::kError);
     }
     const double id = network_.handles.add(std::make_unique<Socket>(network_, std::move(*accepted)));
-    emit(Event::kConnection, v8::Number::New(realm_.isolate(), id));
+    emit(NetEvent::kConnection, v8::Number::New(realm_.isolate(), id));
   }
 }
 

@@ -67,10 +67,10 @@ class Socket final : public Handle {
 };
 
 /** A listening socket. */
-class Listener final : public Handle {
+class ListeningSocket final : public Handle {
  public:
-  Listener(Network& network, ipc::Sockets::Socket socket);
-  ~Listener() noexcept override = default;
+  ListeningSocket(Network& network, ipc::Sockets::Socket socket);
+  ~ListeningSocket() noexcept override = default;
 
   int fd() const override { return socket_->fd(); }
   /** It stops accepting by itself after `kError`. */

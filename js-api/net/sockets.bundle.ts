@@ -1,8 +1,9 @@
 // TCP and TLS without streams or events: what fetch and Node's `net` are both built on.
 import { native } from "../native.ts";
-import { Alarm, type ErrorFields, Event, Handle, type SystemError, systemError } from "./handle.ts";
+import { NetEvent } from "../natives.capnp.ts";
+import { type ErrorFields, Handle, NetTimer, type SystemError, systemError } from "./handle.ts";
 
-export { type Address, Alarm, refusals, type SystemError } from "./handle.ts";
+export { type Address, NetTimer, refusals, type SystemError } from "./handle.ts";
 
 export interface Receiver {
   onConnect(): void;
@@ -37,7 +38,7 @@ export class Connection extends Handle {
   bytesWritten = 0;
   #peer: [host: string, port: number] | undefined;
   #onDrain: (() => void)[] = [];
-  #idleAlarm: Alarm | undefined;
+  #idleTimer: NetTimer | undefined;
   #idleMs = 0;
 
   /** Bytes can be queued at once. */
@@ -57,20 +58,20 @@ export class Connection extends Handle {
     return connection;
   }
 
-  protected override onEvent(event: Event, argument: unknown): void {
-    this.#idleAlarm?.set(this.#idleMs);
-    if (event === Event.Data) {
+  protected override onEvent(event: NetEvent, argument: unknown): void {
+    this.#idleTimer?.set(this.#idleMs);
+    if (event === NetEvent.Data) {
       readBuffer ??= new Uint8Array(native.socketReadBuffer());
       this.bytesRead += argument as number;
       this.receiver.onData(readBuffer, argument as number);
-    } else if (event === Event.Drain) {
+    } else if (event === NetEvent.Drain) {
       for (const callback of this.#onDrain.splice(0)) callback();
-    } else if (event === Event.Connect) {
+    } else if (event === NetEvent.Connect) {
       this.#peer = undefined;
       this.receiver.onConnect();
-    } else if (event === Event.End) {
+    } else if (event === NetEvent.End) {
       this.receiver.onEnd();
-    } else if (event === Event.Error) {
+    } else if (event === NetEvent.Error) {
       this.receiver.onError(systemError(...(argument as [ErrorFields, string]), this.#peer));
     }
   }
@@ -82,7 +83,7 @@ export class Connection extends Handle {
 
   /** Sends what the kernel has room for, and the rest later. True if nothing is left. */
   flush(): boolean {
-    this.#idleAlarm?.set(this.#idleMs);
+    this.#idleTimer?.set(this.#idleMs);
     return native.flushSocket(this.id);
   }
 
@@ -111,7 +112,7 @@ export class Connection extends Handle {
 
   /** Whether its idle timeout has passed while the loop did not turn. */
   get isOverdue(): boolean {
-    return !!this.#idleAlarm?.isOverdue;
+    return !!this.#idleTimer?.isOverdue;
   }
 
   setNoDelay(noDelay: boolean): void {
@@ -124,14 +125,14 @@ export class Connection extends Handle {
 
   /** Calls back whenever nothing has been read or written for so long. Zero turns that off. */
   setIdleTimeout(delayMs: number, onIdle: () => void): void {
-    this.#idleAlarm?.close();
+    this.#idleTimer?.close();
     this.#idleMs = delayMs;
-    this.#idleAlarm = delayMs > 0 ? new Alarm(onIdle) : undefined;
-    this.#idleAlarm?.set(delayMs);
+    this.#idleTimer = delayMs > 0 ? new NetTimer(onIdle) : undefined;
+    this.#idleTimer?.set(delayMs);
   }
 
   override close(onClosed?: () => void): void {
-    this.#idleAlarm?.close();
+    this.#idleTimer?.close();
     super.close(onClosed);
   }
 }
@@ -139,7 +140,7 @@ export class Connection extends Handle {
 export class Listener extends Handle {
   readonly #onConnection: (connection: Connection) => void;
   /** At the limit on sockets, new connections wait in the kernel. */
-  readonly #retry = new Alarm(() => native.startAccepting(this.id));
+  readonly #retry = new NetTimer(() => native.startAccepting(this.id));
 
   /** Throws a `SystemError`. An empty `host` stands for the address that is granted. */
   constructor(host: string, port: number, backlog: number, onConnection: (connection: Connection) => void) {
@@ -150,8 +151,8 @@ export class Listener extends Handle {
     native.startAccepting(id);
   }
 
-  protected override onEvent(event: Event, argument: unknown): void {
-    if (event === Event.Connection) this.#onConnection(new Connection(argument as number));
+  protected override onEvent(event: NetEvent, argument: unknown): void {
+    if (event === NetEvent.Connection) this.#onConnection(new Connection(argument as number));
     else this.#retry.set(ACCEPT_AGAIN_MS);
   }
 

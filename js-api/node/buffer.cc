@@ -5,14 +5,12 @@
 #include <vector>
 
 #include "js-api/libnode/simdutf.h"
+#include "js-api/natives.enums.h"
 #include "js-api/natives.h"
 
 // The loops of `Buffer` that V8 has no built-in for.
 namespace bulkhead::js {
 namespace {
-
-/** As in encodings.ts. */
-enum class Charset : uint8_t { kUtf8, kLatin1, kUtf16 };
 
 /** Three arguments: a view, a start and an end. They are clamped, since a script can fake a `length`. */
 MutableBytes rangeAt(Call call, int first) {

@@ -1,13 +1,7 @@
 // https://nodejs.org/api/buffer.html#buffers-and-character-encodings
 import { native } from "../native.ts";
+import { Charset } from "../natives.capnp.ts";
 import { nodeError } from "./node.bundle.ts";
-
-/** As in buffer.cc. */
-enum Charset {
-  Utf8,
-  Latin1,
-  Utf16,
-}
 
 declare module "../native.ts" {
   interface Native {

@@ -1,5 +1,7 @@
 #include "js-api/permissions/permissions.h"
 
+#include <capnp/any.h>
+
 #include "ipc/context/failure.h"
 #include "ipc/context/link.h"
 #include "js-api/natives.h"
@@ -7,21 +9,17 @@
 namespace bulkhead::js {
 namespace {
 
-using Narrowing = wire::Narrowing::Builder;
-
-/** In the order of `KINDS` in permissions.ts. */
-constexpr std::array kLists{&Narrowing::initRead,   &Narrowing::initWrite, &Narrowing::initNet,
-                            &Narrowing::initListen, &Narrowing::initEnv,   &Narrowing::initImports};
-
 /** False if it is more than the supervisor takes. */
-bool encode(v8::Isolate* isolate, Value narrowing, Narrowing out) {
+bool encode(v8::Isolate* isolate, Value narrowing, wire::Narrowing::Builder out) {
+  // Each field is a list, so these are its fields, in the schema's order.
+  auto fields = capnp::AnyStruct::Builder(kj::mv(out)).getPointerSection();
   const auto lists = elementsOf(isolate, narrowing);
   size_t bytes = 0;
-  for (size_t kind = 0; kind < kLists.size(); kind++) {
+  for (unsigned kind = 0; kind < fields.size(); kind++) {
     if (lists[kind]->IsUndefined()) continue;
     const auto entries = elementsOf(isolate, lists[kind]);
     if (entries.size() > ipc::kMaxGrants) return false;
-    auto list = (out.*kLists[kind])(entries.size());
+    auto list = fields[kind].initAs<capnp::List<capnp::Text>>(entries.size());
     for (unsigned i = 0; i < list.size(); i++) {
       const std::string entry = toUtf8(isolate, entries[i]);
       bytes += entry.size();

@@ -1,8 +1,7 @@
+import { fieldsOfNarrowing } from "../../ipc/context/supervisor.capnp.ts";
 import type { Narrowing } from "../native.ts";
 import { fileUrlToPath } from "../url/file_url.ts";
 import { toDomString, toEnum } from "../webidl.ts";
-
-const KINDS = ["read", "write", "net", "listen", "env", "imports"];
 
 function toEntry(value: unknown): string {
   const entry = toDomString(value);
@@ -19,10 +18,10 @@ function toList(value: unknown, kind: string): string[] | undefined {
 /** A worker's `permissions` option, for `native.spawnWorker`. The supervisor checks that it only narrows. */
 export function toNarrowing(permissions: unknown): Narrowing | undefined {
   if (permissions === undefined || permissions === "inherit") return undefined;
-  if (permissions === "none") return KINDS.map(() => []);
+  if (permissions === "none") return fieldsOfNarrowing.map(() => []);
   if (typeof permissions !== "object" || permissions === null) {
     throw new TypeError('permissions must be an object or "none"');
   }
-  for (const kind of Object.keys(permissions)) toEnum(kind, KINDS, "A permission");
-  return KINDS.map((kind) => toList((permissions as Record<string, unknown>)[kind], kind));
+  for (const kind of Object.keys(permissions)) toEnum(kind, fieldsOfNarrowing, "A permission");
+  return fieldsOfNarrowing.map((kind) => toList((permissions as Record<string, unknown>)[kind], kind));
 }

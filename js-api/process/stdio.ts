@@ -1,7 +1,9 @@
 // `process.stdout` and `process.stderr`. Most scripts only call `write`, so the rest of a Writable comes on first use.
+
+import { Stream } from "../../ipc/context/vitals.capnp.ts";
 import { job } from "../global/job.ts";
 import { lazyPrototype, loadBundle } from "../lazy/lazy.ts";
-import { native, Stream } from "../native.ts";
+import { native } from "../native.ts";
 import { nextTick } from "../timers/timers.ts";
 
 type Buffers = typeof import("../node/node_buffer.bundle.ts");

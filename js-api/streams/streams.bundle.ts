@@ -1,4 +1,4 @@
-// https://streams.spec.whatwg.org/, as the web-streams-polyfill package has it. See also amendments.ts.
+// https://streams.spec.whatwg.org/, as the web-streams-polyfill package has it. See also bundler/amendments/.
 import "./transfer.ts";
 import {
   ByteLengthQueuingStrategy,

@@ -1,4 +1,4 @@
-// Corrections to two classes that web-streams-polyfill does not export. amendments.ts hands their prototypes in.
+// Corrections to two classes that web-streams-polyfill does not export. The build hands their prototypes in.
 
 export const queueMicrotask: (task: () => void) => void = Promise.prototype.then.bind(Promise.resolve());
 

@@ -1,11 +1,9 @@
 // https://html.spec.whatwg.org/multipage/timers-and-user-prompts.html#timers, in the order of Node.js.
-import { type Calls, seams } from "../hosted/seams.ts";
+import { type Callback, embedding } from "../embedding/embedding.ts";
 import { native } from "../native.ts";
 import { traced, tracing } from "../trace/trace.ts";
 import { requireFunction } from "../webidl.ts";
 import { IdTable } from "./id_table.ts";
-
-type Callback = (...args: unknown[]) => unknown;
 
 interface Task {
   readonly callback: Callback;
@@ -25,20 +23,13 @@ interface Timer {
   readonly repeats: boolean;
 }
 
-function forCurrentCall(calls: Calls, callback: Callback): Callback {
-  const call = calls.current();
-  return function (this: unknown, ...args) {
-    calls.runFor(call, () => apply(callback, this, args));
-  };
-}
-
 const timers = new IdTable<Timer>();
 let lastTimerId = 0;
 
 /** A delay below a millisecond counts as one, so that a timer never runs in the phase that set it. */
 export function startTimer(callback: Callback, delayMs: number, args: unknown[] = [], repeats = false): number {
   if (tracing) callback = traced(callback);
-  if (seams.calls) callback = forCurrentCall(seams.calls, callback);
+  callback = embedding.bindToCall(callback);
   do lastTimerId = lastTimerId === LARGEST_LONG ? 1 : lastTimerId + 1;
   while (timers.get(lastTimerId));
   timers.add(lastTimerId, { callback, args: args.length > 1 ? args : args[0], argCount: args.length, repeats });
@@ -106,7 +97,7 @@ let lastRunImmediateId = 0;
 export function setImmediate(callback: unknown, ...args: unknown[]): number {
   requireFunction(callback, "The callback of setImmediate");
   const task = tracing ? traced(callback) : callback;
-  immediates.set(++lastImmediateId, { callback: seams.calls ? forCurrentCall(seams.calls, task) : task, args });
+  immediates.set(++lastImmediateId, { callback: embedding.bindToCall(task), args });
   native.scheduleImmediate();
   return lastImmediateId;
 }
@@ -131,11 +122,7 @@ let lastTick: Tick | undefined;
 
 export function nextTick(callback: unknown, ...args: unknown[]): void {
   requireFunction(callback, "The callback of process.nextTick");
-  const tick: Tick = {
-    callback: seams.calls ? forCurrentCall(seams.calls, callback) : callback,
-    args,
-    next: undefined,
-  };
+  const tick: Tick = { callback: embedding.bindToCall(callback), args, next: undefined };
   if (lastTick) {
     lastTick.next = tick;
   } else {

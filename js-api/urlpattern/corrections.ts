@@ -1,4 +1,4 @@
-// What amendments.ts gives urlpattern-polyfill in place of its own code.
+// What bundler/amendments/urlpattern.ts gives urlpattern-polyfill in place of its own code.
 import { URL } from "../url/url.ts";
 
 /** The standard compiles with the flag `v`, where the package has `u`. It calls this with `new`. */

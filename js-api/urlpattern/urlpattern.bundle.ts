@@ -1,4 +1,4 @@
-// https://urlpattern.spec.whatwg.org/, as the urlpattern-polyfill package has it. See also amendments.ts.
+// https://urlpattern.spec.whatwg.org/, as the urlpattern-polyfill package has it. See also bundler/amendments/.
 import { URLPattern as Pattern } from "urlpattern-polyfill/urlpattern";
 import { defineInterface, PlatformObject } from "../webidl.ts";
 

@@ -150,7 +150,7 @@ TEST(HostileSandbox, RandomFramesEndInAnAnswerOrAStop) {
     for (int i = 0; i < 20; i++) {
       std::vector<uint8_t> value = clone::encode(Value::Array{"GET", "a:b", Value::Array{}, nullptr});
       if (random() % 8 == 0) value[random() % value.size()] = random();
-      const auto kind = static_cast<Frame::Kind>(Frame::kLog - (random() % (i < 10 ? 4 : 6)));
+      const auto kind = static_cast<Frame::Kind>(std::to_underlying(Frame::kLog) - (random() % (i < 10 ? 4 : 6)));
       const std::string_view name = kind != Frame::kHostCall ? "log" : std::array{"large", "never"}[random() % 2];
       const auto flags = static_cast<uint8_t>(random());
       const auto id = static_cast<uint32_t>(random() % 50);

@@ -10,8 +10,8 @@
 #include "ipc/debugging/debugging.capnp.h"
 #include "ipc/files/files.capnp.h"
 #include "ipc/network/network.capnp.h"
-#include "worker/context.h"
 #include "worker/interrupts.h"
+#include "worker/life.h"
 
 namespace bulkhead {
 namespace {
@@ -168,6 +168,5 @@ int main() {
   meter = &engine.meter;
   defineRaw(engine.isolate());
 
-  Context context(engine, serveForks(becomeZygote()));
-  context.run();
+  live(engine, serveForks(becomeZygote()));
 }

@@ -33,7 +33,8 @@ struct OwnFrame {
       for (size_t i = 0; i < text.size(); i += 1 + (random() % 500)) text[i] = static_cast<char>(random());
       return text;
     };
-    return {static_cast<Frame::Kind>(random() % Frame::kLog), static_cast<uint32_t>(random()), part(), part(), part()};
+    return {static_cast<Frame::Kind>(random() % std::to_underlying(Frame::kLog)), static_cast<uint32_t>(random()),
+            part(), part(), part()};
   }
 
   static OwnFrame of(const Frame& frame) {

@@ -1,6 +1,6 @@
 // Build-time tool: make_snapshot SCRIPTS_FOLDER SNAPSHOT_OUTPUT BUNDLES_OUTPUT
 //
-// Runs the scripts that js-api/bundle.ts built, and saves the heap that they leave.
+// Runs the scripts that js-api/bundler/bundle.ts built, and saves the heap that they leave.
 #include <fmt/format.h>
 
 #include <filesystem>

@@ -3,14 +3,17 @@
 // runtime.js and inspect.js go into the snapshot. Each NAME.bundle.ts becomes bundles/NAME.js, which
 // lazy.ts loads on first use. What a bundle imports from the snapshot or from another bundle's entry
 // stays an import, so that each module exists once. Each FOLDER/globals.ts is run for the snapshot.
-import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { globSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, join, relative, resolve } from "node:path";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
-import { AMENDMENTS, amend } from "./amend.ts";
-import { TYPESCRIPT } from "./modules/amendments.ts";
+import { readAmended } from "./amend.ts";
+import { INSPECT } from "./amendments/inspect.ts";
+import { STREAMS } from "./amendments/streams.ts";
+import { COMPILER, STRIPPER } from "./amendments/typescript.ts";
+import { URL_PATTERN } from "./amendments/urlpattern.ts";
 
-const root = import.meta.dirname;
+const root = dirname(import.meta.dirname);
 const folder = resolve(process.argv[2] ?? ".");
 /** The runtime keeps its own reference to these, since a script may use their names for something else. */
 const STANDARD = `Array, ArrayBuffer, BigInt, Boolean, DataView, Date, Error, Function, JSON, Map, Math, Number, Object,
@@ -29,6 +32,9 @@ const SUBSTITUTES: Record<string, string> = {
   stream: "node:stream",
   "string_decoder/": "node:string_decoder",
 };
+
+/** These are small and keep no state, so they are not worth sharing. A schema's enums then become plain numbers. */
+const isCopiedIntoEach = (path: string) => path.endsWith(".capnp.ts") || path.includes("/@jridgewell/");
 
 async function bundle(entry: string, options: BuildOptions): Promise<{ text: string; inputs: string[] }> {
   const { outputFiles, metafile } = await build({
@@ -83,7 +89,7 @@ function shareModules(core: Set<string>, lent: Set<string>): Plugin {
         const file = relative(root, join(resolveDir, path));
         if (kind === "entry-point") return undefined;
         if (file.endsWith(ENDING)) return { path: basename(file, ENDING), external: true };
-        if (!core.has(file)) return undefined;
+        if (!core.has(file) || isCopiedIntoEach(file)) return undefined;
         lent.add(file);
         return { path: file, external: true };
       });
@@ -94,15 +100,10 @@ function shareModules(core: Set<string>, lent: Set<string>): Plugin {
 const amendPackages: Plugin = {
   name: "amend-packages",
   setup({ onLoad }) {
-    for (const amendments of AMENDMENTS) {
+    for (const amendments of [COMPILER, STREAMS, STRIPPER, URL_PATTERN]) {
       onLoad({ filter: amendments.file }, ({ path }) => ({
-        contents: amend(readFileSync(path, "utf8"), amendments),
-        resolveDir: root,
-      }));
-    }
-    for (const { file, edits } of TYPESCRIPT) {
-      onLoad({ filter: file }, ({ path }) => ({
-        contents: edits.reduce((text, edit) => replaceOnce(text, ...edit), readFileSync(path, "utf8")),
+        contents: readAmended(path, amendments),
+        resolveDir: amendments.prelude ? root : dirname(path),
       }));
     }
   },
@@ -121,8 +122,7 @@ async function writeBundles(core: Set<string>): Promise<string[]> {
       minifyIdentifiers: basename(entry, ENDING) === "compiler",
       plugins: [shareModules(core, lent), amendPackages],
     });
-    // The source map libraries are small and keep no state, so they are not worth sharing.
-    for (const input of inputs.filter((path) => !path.includes("/@jridgewell/"))) {
+    for (const input of inputs.filter((path) => !isCopiedIntoEach(path))) {
       if (owners.has(input)) throw new Error(`${input} is in both ${owners.get(input)} and ${entry}`);
       owners.set(input, entry);
     }
@@ -132,16 +132,8 @@ async function writeBundles(core: Set<string>): Promise<string[]> {
   return [...lent].sort();
 }
 
-function replaceOnce(text: string, part: string, replacement: string): string {
-  if (text.split(part).length !== 2) throw new Error(`A package no longer has "${part}" exactly once`);
-  return text.replace(part, replacement);
-}
-
-/** The package guesses at what only V8 knows. These are its two modules of guesses, which `engine` overrides. */
 function inspectScript(): string {
-  let source = readFileSync(createRequire(import.meta.url).resolve("node-inspect-extracted"), "utf8");
-  source = replaceOnce(source, "Proxy:Me}=n(38)", "Proxy:Me}={...n(38),...engine}");
-  source = replaceOnce(source, "isBigIntObject:yn}=n(124)", "isBigIntObject:yn}={...n(124),...engine}");
+  const source = readAmended(createRequire(import.meta.url).resolve("node-inspect-extracted"), INSPECT);
   return `(function (engine) { const module = {}, exports = {};\n${source}\nreturn module.exports; })`;
 }
 

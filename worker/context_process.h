@@ -7,14 +7,26 @@
 
 namespace bulkhead {
 
-/** All that a forked process adds to the engine that it inherits. */
-class Context final : public js::Surroundings {
- public:
-  Context(Engine& engine, Birth birth);
-  ~Context() noexcept override;
+using JobAnswer = capnp::Response<wire::Supervisor::ReadyResults>;
 
-  /** Completes the seal, waits for a job, and does it. The forks of a template go on from here too. */
-  [[noreturn]] void run();
+/**
+ * All that a forked process adds to the engine that it inherits, whatever its job: its link to the supervisor, its
+ * ports, its event loop and so on. It also does what the supervisor asks of it by signal.
+ */
+class ContextProcess final : public js::Surroundings {
+ public:
+  ContextProcess(Engine& engine, Birth birth);
+  ~ContextProcess() noexcept override;
+
+  ipc::ForkKind kind() const { return kind_; }
+  js::Realm& realm() { return engine_.realm(); }
+  EventLoop& eventLoop() { return *loop_; }
+
+  /** Blocks for a job, and takes on its time zone and locale. A sandbox's comes with its channel's descriptors. */
+  std::pair<JobAnswer, std::vector<kj::AutoCloseFd>> awaitJob();
+  void setAgent(std::unique_ptr<Agent> agent) { agent_ = std::move(agent); }
+  /** Lets go of all that is shared with another process, serves forks on `socket`, and returns in each of them. */
+  void forkFromHere(kj::AutoCloseFd socket);
 
   ipc::Link& link() override { return link_; }
   ipc::Ports& ports() override { return ports_; }
@@ -32,14 +44,6 @@ class Context final : public js::Surroundings {
  private:
   /** Needs system calls that the last seal takes away. */
   void begin(ipc::ForkKind kind);
-  /** Returns only if it is that of a sandbox or template, with its host connected. */
-  void takeJob();
-  /** Returns only in a template, with the socket on which it is to serve forks. */
-  kj::AutoCloseFd serveHost();
-  /** Null, with the call failed, if the template still holds what its forks could not share. */
-  kj::AutoCloseFd askToFreeze();
-  /** Lets go of all that is shared with another process, and returns in each fork. */
-  void forkFromHere(kj::AutoCloseFd socket);
 
   static void onInterrupt(v8::Isolate* isolate, void* self);
   static bool hasUrgentRequests(void* self);
@@ -55,8 +59,6 @@ class Context final : public js::Surroundings {
   std::unique_ptr<EventLoop> loop_;
   /** Null without `--inspect`. */
   std::unique_ptr<Agent> agent_;
-  /** Null unless it is a sandbox or template. */
-  std::unique_ptr<js::Guest> guest_;
 };
 
 }  // namespace bulkhead

@@ -1,15 +1,12 @@
-// Changes to the two packages that compile TypeScript. bundle.ts applies them, and each text must occur once.
-interface Amendments {
-  readonly file: RegExp;
-  readonly edits: [text: string, replacement: string][];
-}
+// Changes to the two packages that compile TypeScript.
+import type { Amendments } from "../amend.ts";
 
 const EXPORTS = `export { createProgram, createSourceFile, flattenDiagnosticMessageText, forEachChildRecursively,
   getLineAndCharacterOfPosition, getTokenPosOfNode, isAutoAccessorPropertyDeclaration, ModuleKind, nodeCanBeDecorated,
   SyntaxKind };`;
 
 /** The `tsc` program holds the compiler without the editor's services. This makes a library of it. */
-const COMPILER: Amendments = {
+export const COMPILER: Amendments = {
   file: /typescript-6\/lib\/_tsc\.js$/,
   edits: [
     // It must touch neither the script's globals nor modules that are not there.
@@ -27,10 +24,8 @@ const CLASS_BODY = `this.tokens.copyExpectedToken(tt.braceL);
 const FIELDS =
   'this.tokens.appendCode(constructorInitializerStatements.map((it) => it.split(" = ")[1] + ";").join(""));';
 
-const STRIPPER: Amendments = {
+export const STRIPPER: Amendments = {
   file: /sucrase\/dist\/esm\/transformers\/RootTransformer\.js$/,
   // As for the compiler, parameter properties are a class's first fields. That decides the order of its keys.
   edits: [[CLASS_BODY, CLASS_BODY.replace("\n", FIELDS)]],
 };
-
-export const TYPESCRIPT = [COMPILER, STRIPPER];

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "js-api/surroundings.h"
+
+namespace bulkhead::js {
+
+class Realm;
+
+/**
+ * All that the event loop and the native APIs know of a host program. A context starts with `Standalone`, and a
+ * sandbox replaces that with the `Guest` of hosted/guest.h. embedding.ts is the same for TypeScript.
+ */
+class Embedding {
+ public:
+  virtual ~Embedding() = default;
+
+  /** What the script prints. `level` is that of a `console` method, or empty. */
+  virtual void print(ipc::Stream stream, std::string_view level, std::string_view text) = 0;
+  /** The script is about to start a worker. */
+  virtual void noteWorker() = 0;
+
+  /** In each turn of the event loop: runs a task for each thing that has come from the host. */
+  virtual void deliver() = 0;
+  /** False if there is something to deliver. Otherwise the next such thing will wake the event loop. */
+  virtual bool trySleep() = 0;
+};
+
+/** For an ordinary script, which has no host. */
+class Standalone final : public Embedding {
+ public:
+  explicit Standalone(Realm& realm) : realm_(realm) {}
+
+  void print(ipc::Stream stream, std::string_view level, std::string_view text) override;
+  void noteWorker() override {}
+  void deliver() override {}
+  bool trySleep() override { return true; }
+
+ private:
+  Realm& realm_;
+};
+
+}  // namespace bulkhead::js

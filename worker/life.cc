@@ -1,0 +1,27 @@
+#include "worker/life.h"
+
+#include "worker/rehearsal.h"
+#include "worker/sandbox/seal.h"
+#include "worker/sandbox_job.h"
+#include "worker/script_job.h"
+
+namespace bulkhead {
+
+void live(Engine& engine, Birth birth) {
+  ContextProcess process(engine, std::move(birth));
+  std::optional<SandboxJob> sandboxJob;
+  // Each fork of a template starts here again.
+  while (true) {
+    if (process.kind() != ipc::ForkKind::kTemplate) sandbox::sealContext();
+    if (process.kind() == ipc::ForkKind::kSpare) sandboxJob ? sandboxJob->rehearse() : rehearse(engine.realm());
+    {
+      auto [answer, channel] = process.awaitJob();
+      if (answer.getJob().getRole() < wire::Role::SANDBOX) runScript(process, kj::mv(answer));
+      if (!sandboxJob) sandboxJob.emplace(process);
+      sandboxJob->connect(answer.getJob(), kj::mv(channel));
+    }
+    sandboxJob->serve();
+  }
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,47 @@
+#include "worker/sandbox_job.h"
+
+#include "worker/rehearsal.h"
+
+namespace bulkhead {
+
+SandboxJob::SandboxJob(ContextProcess& process) : process_(process), guest_(process.realm()) {
+  process.realm().timeOrigin = Clock::now();
+}
+
+void SandboxJob::connect(wire::Job::Reader job, std::vector<kj::AutoCloseFd> channel) {
+  guest_.connect({ipc::Channel::Side::kSandbox, channel.at(0), kj::mv(channel.at(1))}, job);
+}
+
+void SandboxJob::serve() {
+  EventLoop& loop = process_.eventLoop();
+  const std::function<void()> catchUp = [&loop] { loop.catchUp(); };
+  while (true) {
+    if (!guest_.beginCall(catchUp)) {
+      if (auto socket = askToFreeze(); socket != nullptr) {
+        guest_.hangUp();
+        return process_.forkFromHere(kj::mv(socket));
+      }
+    }
+    while (!guest_.tryAnswer()) {
+      if (!loop.turn()) guest_.failAsStalled();
+    }
+  }
+}
+
+kj::AutoCloseFd SandboxJob::askToFreeze() {
+  const auto refuse = [&](const std::string& what) {
+    guest_.reject({.name = "Error", .message = "A template's setup may leave nothing open, and it has left " + what});
+    return nullptr;
+  };
+  if (process_.eventLoop().hasOtherHandles()) return refuse("a socket");
+  if (guest_.hasBeenCalled()) rehearseIntl(process_.realm());
+  for (int i = 0; i < kRehearsalsBeforeForks; i++) guest_.rehearse();
+  // Garbage would be collected by each fork anew, which would come to own the pages that this moves.
+  process_.collectGarbage();
+  ipc::Link& link = process_.link();
+  auto [answer, socket] = link.callForDescriptors(link.supervisor().freezeRequest(ipc::sizeHint()));
+  if (!answer.hasFailure()) return kj::mv(socket.at(0));
+  return refuse(ipc::toString(answer.getFailure().getReason()));
+}
+
+}  // namespace bulkhead
