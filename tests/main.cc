@@ -1,12 +1,16 @@
 // Runs the unit tests, and makes a test of each case in cases/ and each script in scripts/.
 // tests/README.md describes both.
 #include <fmt/format.h>
+#include <fnmatch.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <functional>
+#include <ranges>
 #include <regex>
 #include <set>
 
+#include "tests/support/client_suites.h"
 #include "tests/support/shell.h"
 
 namespace {
@@ -35,10 +39,15 @@ class Check : public testing::Test {
   std::function<void()> body_;
 };
 
+std::string toTestName(const std::string& text) {
+  static const std::regex kNoWord("\\W+");
+  return std::regex_replace(text, kNoWord, "_");
+}
+
 void add(const fs::path& file, const std::string& suite, const std::string& name, int line,
          const std::function<void()>& body) {
-  testing::RegisterTest(suite.c_str(), std::regex_replace(name, std::regex("\\W+"), "_").c_str(), nullptr, nullptr,
-                        file.c_str(), line, [body] { return new Check(body); });
+  testing::RegisterTest(suite.c_str(), name.c_str(), nullptr, nullptr, file.c_str(), line,
+                        [body] { return new Check(body); });
 }
 
 void readSetting(Case& test, const std::string& line) {
@@ -111,13 +120,35 @@ void checkScript(const fs::path& file) {
       << result.out << result.err;
 }
 
+/** Whether the filter asks for this test, before any exceptions that it makes. */
+bool isAskedFor(const std::string& fullName) {
+  const std::string filter = GTEST_FLAG_GET(filter);
+  const std::string wanted = filter.substr(0, filter.find('-'));
+  return wanted.empty() || std::ranges::any_of(std::views::split(wanted, ':'), [&](const auto& pattern) {
+           return fnmatch(std::string(pattern.begin(), pattern.end()).c_str(), fullName.c_str(), 0) == 0;
+         });
+}
+
+/** A client's suite is quickest in one process. So its tests are offered singly only if the whole is not asked for. */
+void addCase(const fs::path& file, const Case& test) {
+  const std::string suite = file.stem();
+  const std::string name = toTestName(test.name);
+  add(file, suite, name, test.line, [test] { check(test); });
+  if (isAskedFor(suite + "." + name)) return;
+  for (const ClientTest& part : clientTestsOf(test.shell.command)) {
+    Case alone = test;
+    alone.shell.command = fmt::format("export ONLY='{}'\n{}", part.selector, test.shell.command);
+    add(part.file, suite, part.suite + "/" + toTestName(part.name), part.line, [alone] { check(alone); });
+  }
+}
+
 void addFiles() {
   const fs::path tests = sourceFolder() / "tests";
   for (const fs::path& file : std::set<fs::path>(fs::recursive_directory_iterator(tests), {})) {
     if (file.extension() == ".cases") {
-      for (const Case& test : readCases(file)) add(file, file.stem(), test.name, test.line, [test] { check(test); });
+      for (const Case& test : readCases(file)) addCase(file, test);
     } else if (file.native().ends_with(".test.mjs")) {
-      add(file, "scripts", file.stem().stem(), 1, [file] { checkScript(file); });
+      add(file, "scripts", toTestName(file.stem().stem()), 1, [file] { checkScript(file); });
     }
   }
 }

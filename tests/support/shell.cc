@@ -55,6 +55,7 @@ long memoryMbOf(const std::vector<pid_t>& processes) {
   setenv("BULKHEAD_WATCH_FOLDER", (scratch / "watch").c_str(), 1);
   setenv("LC_ALL", "C.UTF-8", 1);
   unsetenv("NO_COLOR");
+  unsetenv("ONLY");
   execlp("bash", "bash", "-c", shell.command.c_str(), nullptr);
   _exit(127);
 }
