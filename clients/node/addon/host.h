@@ -7,8 +7,8 @@
 namespace bulkhead::addon {
 
 /**
- * Passes a sandbox's host calls and logs to a `Host` of src/host.ts. It holds that weakly, so that a sandbox can be
- * collected even if its own host functions refer to it.
+ * Passes a sandbox's host calls and logs to a `HostCallbacks` of src/host.ts. It holds that weakly, so that a sandbox
+ * can be collected even if its own host functions refer to it.
  */
 std::shared_ptr<core::Host> createHost(Napi::Object host);
 

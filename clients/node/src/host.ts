@@ -43,17 +43,20 @@ function fail({ ticket, maxBytes }: Question, error: unknown): void {
   native.answerError(ticket, [error], String(error.name), String(error.message), encodeFields(error, maxBytes));
 }
 
+type Give<T> = (question: Question, value: T) => void;
+
+function giveOrFail<T>(question: Question, give: Give<T>, value: T): void {
+  try {
+    give(question, value);
+  } catch (error) {
+    fail(question, error);
+  }
+}
+
 /** Has `give` answer once the sandbox has read enough of its earlier answers. */
-function whenRoom(question: Question, give: () => void): void {
-  const giveOrFail = () => {
-    try {
-      give();
-    } catch (error) {
-      fail(question, error);
-    }
-  };
-  if (native.hasRoom(question.ticket)) giveOrFail();
-  else native.onRoom(question.ticket, giveOrFail);
+function whenRoom<T>(question: Question, give: Give<T>, value: T): void {
+  if (native.hasRoom(question.ticket)) giveOrFail(question, give, value);
+  else native.onRoom(question.ticket, giveOrFail.bind(undefined, question, give as Give<unknown>, value));
 }
 
 function cannotWait(what: string): HostError {
@@ -62,27 +65,25 @@ function cannotWait(what: string): HostError {
 }
 
 /** Answers with what `produce` gives: at once, or when its promise has settled. */
-function answer<T>(
-  question: Question,
-  what: string,
-  produce: () => T | PromiseLike<T>,
-  send: (ticket: number, value: T) => void,
-): void {
-  const { ticket, isBlocking } = question;
+function answer<T>(question: Question, what: string, produce: () => T | PromiseLike<T>, send: Give<T>): void {
   try {
     const result = produce();
-    if (!isThenable(result)) return send(ticket, result as T);
-    if (isBlocking) fail(question, cannotWait(what));
+    if (!isThenable(result)) return send(question, result as T);
+    if (question.isBlocking) fail(question, cannotWait(what));
     Promise.resolve(result as PromiseLike<T>).then(
-      (value) => whenRoom(question, () => send(ticket, value)),
-      (error) => whenRoom(question, () => fail(question, error)),
+      (value) => whenRoom(question, send, value),
+      (error) => whenRoom(question, fail, error),
     );
   } catch (error) {
     fail(question, error);
   }
 }
 
-function sendModule(ticket: number, source: unknown): void {
+function sendValue({ ticket, maxBytes }: Question, value: unknown): void {
+  native.answerValue(ticket, encode(value, maxBytes));
+}
+
+function sendModule({ ticket }: Question, source: unknown): void {
   if (typeof (source ?? "") !== "string") throw new TypeError("the option modules must give a string or undefined");
   native.answerModule(ticket, (source as string | null) ?? undefined);
 }
@@ -104,7 +105,7 @@ class Caller extends AsyncResource {
 }
 
 /** Serves one sandbox. addon/host.cc calls its methods, which must not throw. */
-export class Host {
+export class HostCallbacks {
   readonly #object: object | undefined;
   readonly #functions: Entries<HostFunction>;
   readonly #loadModule: ModuleLoader | undefined;
@@ -123,12 +124,12 @@ export class Host {
   }
 
   /** A sandbox's options in the form that addon/records.cc reads, with a host if it needs one. */
-  static recordOf(options: SandboxOptions): { host?: Host } {
+  static recordOf(options: SandboxOptions): { host?: HostCallbacks } {
     const { modules, fetch, onLog } = options;
     const hasLoadModule = typeof modules === "function";
     const record = Object.assign(commonRecord(options), { modules: hasLoadModule ? undefined : entriesOf(modules) });
     if (!(options.host || hasLoadModule || fetch || onLog)) return record as object;
-    const host = new Host(options);
+    const host = new HostCallbacks(options);
     const functions = host.#functions.map(([name, body]) => [name, types.isAsyncFunction(body)]);
     return Object.assign(record, { host, functions, hasLoadModule, hasFetch: Boolean(fetch), hasLog: Boolean(onLog) });
   }
@@ -185,8 +186,7 @@ export class Host {
       if (!Array.isArray(args) || args.length > 0xffff) throw new HostError("the arguments are no list, or too many");
       return Reflect.apply(body, this.#object, args);
     };
-    const send = (_: number, value: unknown) => native.answerValue(ticket, encode(value, maxBytes));
-    this.#forCaller(isBlocking, () => answer(question, `host.${name}`, produce, send));
+    this.#forCaller(isBlocking, () => answer(question, `host.${name}`, produce, sendValue));
   }
 
   loadModule(ticket: number, isBlocking: boolean, maxBytes: number, name: string): void {

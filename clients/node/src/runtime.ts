@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { SandboxError } from "./errors.ts";
-import { Host } from "./host.ts";
+import { HostCallbacks } from "./host.ts";
 import { type Done, type Handle, native, type Opened } from "./native.ts";
 import { type Begin, perform, performSync } from "./operations.ts";
 import { aString, checkExec, checkSpawn, checkStart, checkTemplate, commonRecord } from "./options.ts";
@@ -23,9 +23,9 @@ export abstract class Spawner {
     return new Sandbox(performSync(begin, options.signal), host);
   }
 
-  #prepare(options: SandboxOptions): [Begin<Handle<"sandbox">>, Host | undefined] {
+  #prepare(options: SandboxOptions): [Begin<Handle<"sandbox">>, HostCallbacks | undefined] {
     checkSpawn(options, "spawn");
-    const record = Host.recordOf(options);
+    const record = HostCallbacks.recordOf(options);
     return [(done, stop) => this.beginSpawn(Object.assign(record, { stop }), done), record.host];
   }
 }
@@ -89,7 +89,7 @@ export class Runtime extends Spawner {
     checkTemplate(options, "template");
     const { setup, filename, signal } = options;
     aString(setup, "the option setup");
-    const record = Host.recordOf(options);
+    const record = HostCallbacks.recordOf(options);
     const begin: Begin<Handle<"template">> = (done, stop) =>
       native.makeTemplate(this.#open(), { ...record, setup, filename, stop }, done);
     return new Template(await perform(record.host?.serving(begin) ?? begin, signal));

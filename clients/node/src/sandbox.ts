@@ -1,7 +1,7 @@
 import { decode } from "./decode.ts";
 import { encode } from "./encode.ts";
 import { SandboxError } from "./errors.ts";
-import type { Host } from "./host.ts";
+import type { HostCallbacks } from "./host.ts";
 import { type Call, type Handle, native } from "./native.ts";
 import { type Begin, perform, performSync } from "./operations.ts";
 import { aString, checkCall, checkLoad, checkRun, limitsOf } from "./options.ts";
@@ -26,11 +26,11 @@ function unreadable(error: unknown, usage: Usage): SandboxError {
  */
 export class Sandbox {
   readonly #handle: Handle<"sandbox">;
-  readonly #host: Host | undefined;
+  readonly #host: HostCallbacks | undefined;
   readonly #maxBytes: number;
 
   /** @internal */
-  constructor(handle: Handle<"sandbox">, host: Host | undefined) {
+  constructor(handle: Handle<"sandbox">, host: HostCallbacks | undefined) {
     this.#handle = handle;
     this.#host = host;
     this.#maxBytes = native.maxValueBytes(handle, undefined);
