@@ -1,4 +1,4 @@
-# include/ is what C++ programs see. The bindings of other languages use core/core.h and clone/.
+# include/ is what C++ programs see. The bindings of other languages use core/core.h and ipc/clone/.
 file(GLOB sources CONFIGURE_DEPENDS api/*.cc clone/*.cc core/*.cc)
 add_library(bulkhead_client STATIC ${sources})
 add_library(Bulkhead::client ALIAS bulkhead_client)

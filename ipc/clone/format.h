@@ -1,16 +1,14 @@
 #pragma once
 
 #include <array>
-#include <cstring>
 #include <string_view>
-#include <utility>
 
 #include "ipc/base/bytes.h"
 
 // V8's clone format, as its src/objects/value-serializer.cc defines it. It is stable, since browsers store it.
-namespace bulkhead::ipc::clone {
+namespace bulkhead::clone {
 
-constexpr uint32_t kFormatVersion = 15;
+constexpr uint8_t kFormatVersion = 15;
 
 enum Tag : uint8_t {
   kVersion = 0xff,
@@ -86,7 +84,7 @@ struct ViewType {
   std::string_view name;
 };
 
-constexpr std::array<ViewType, 13> kViewTypes{{
+inline constexpr std::array<ViewType, 13> kViewTypes{{
     {'b', 1, "Int8Array"},
     {'B', 1, "Uint8Array"},
     {'C', 1, "Uint8ClampedArray"},
@@ -113,7 +111,7 @@ struct ErrorType {
 };
 
 /** A plain Error has no tag. */
-constexpr std::array<ErrorType, 7> kErrorTypes{{
+inline constexpr std::array<ErrorType, 7> kErrorTypes{{
     {'\0', "Error"},
     {'E', "EvalError"},
     {'R', "RangeError"},
@@ -126,66 +124,32 @@ constexpr std::array<ErrorType, 7> kErrorTypes{{
 /** A regular expression's flags, from the lowest bit up. The space is V8's own experimental one. */
 constexpr std::string_view kRegExpFlags = "gimyus dv";
 
-/** Takes a clone apart. It never reads past the end: from there on it has `failed`, and gives zeros and nothing. */
-class Cursor {
- public:
-  explicit Cursor(Bytes clone) : at_(clone.data()), end_(at_ + clone.size()) {}
-
-  bool failed() const { return failed_; }
-  size_t remaining() const { return end_ - at_; }
-
-  /** Reads the byte exactly once, since it may be in memory that a peer can change. */
-  uint8_t next() { return at_ == end_ ? fail() : *static_cast<const volatile uint8_t*>(at_++); }
-
-  bool take(uint8_t tag) {
-    if (at_ == end_ || *at_ != tag) return false;
-    at_++;
-    return true;
-  }
-
-  bool takeHeader() { return take(kVersion) && varint() == kFormatVersion; }
-
-  void skipPadding() {
-    while (take(kPadding)) {
-    }
-  }
-
-  uint32_t varint() {
-    uint32_t value = 0;
-    for (int shift = 0; shift < 32; shift += 7) {
-      const uint8_t byte = next();
-      value |= static_cast<uint32_t>(byte & 0x7f) << shift;
-      if (byte < 0x80) return shift == 28 && byte > 0xf ? fail() : value;
-    }
-    return fail();
-  }
-
-  int32_t zigzag() {
-    const uint32_t value = varint();
-    return static_cast<int32_t>((value >> 1) ^ -(value & 1));
-  }
-
-  Bytes bytes(size_t count) {
-    if (count > remaining()) count = fail();
-    return {std::exchange(at_, at_ + count), count};
-  }
-
-  double number() {
-    double value = 0;
-    if (const Bytes stored = bytes(sizeof value); !stored.empty()) std::memcpy(&value, stored.data(), sizeof value);
-    return value;
-  }
-
- private:
-  uint8_t fail() {
-    failed_ = true;
-    at_ = end_;
-    return 0;
-  }
-
-  const uint8_t* at_;
-  const uint8_t* end_;
-  bool failed_ = false;
+struct BigIntParts {
+  bool negative = false;
+  /** Little-endian, of any length, and perhaps with zeros at the end. */
+  Bytes magnitude;
 };
 
-}  // namespace bulkhead::ipc::clone
+struct BufferView {
+  /** One of `kViewTypes`, or `kNodeBuffer`. */
+  const ViewType* type = nullptr;
+  size_t byteOffset = 0;
+  size_t byteLength = 0;
+  /** Whether it grows and shrinks with its resizable buffer. */
+  bool tracksLength = false;
+  bool isOfResizable = false;
+};
+
+/** Null if no view's class has that name. */
+const ViewType* findViewType(std::string_view name);
+
+/** That of Error, unless `name` is another of the standard ones. */
+const ErrorType& errorTypeOf(std::string_view name);
+
+/** Calls `put` with each byte: seven bits of the value, from the lowest up, and whether more follow. */
+void encodeVarint(uint64_t value, auto put) {
+  for (; value >= 0x80; value >>= 7) put(static_cast<uint8_t>(value | 0x80));
+  put(static_cast<uint8_t>(value));
+}
+
+}  // namespace bulkhead::clone

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-namespace bulkhead::ipc::clone {
+namespace bulkhead::clone {
 namespace {
 
 bool isLead(char32_t unit) { return (unit & 0xfc00) == 0xd800; }
@@ -73,4 +73,4 @@ std::u16string toUtf16(std::string_view utf8) {
   return out;
 }
 
-}  // namespace bulkhead::ipc::clone
+}  // namespace bulkhead::clone

@@ -5,7 +5,7 @@
 #include "ipc/base/bytes.h"
 
 // The strings in a clone.
-namespace bulkhead::ipc::clone {
+namespace bulkhead::clone {
 
 /** A JavaScript string, in memory that belongs to someone else. */
 struct Text {
@@ -24,4 +24,4 @@ std::u16string toUtf16(std::string_view utf8);
 
 bool isAscii(Bytes bytes);
 
-}  // namespace bulkhead::ipc::clone
+}  // namespace bulkhead::clone

@@ -4,10 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "ipc/clone/format.h"
-#include "ipc/clone/text.h"
+#include "ipc/clone/scanner.h"
 
-namespace bulkhead::ipc::clone {
+namespace bulkhead::clone {
 namespace {
 
 /** In characters, and in steps. */
@@ -35,22 +34,20 @@ struct Token {
   bool isIndex = false;
 };
 
-class Walker {
+/** Passes over a clone with no recursion, so at any depth, and over the tags that only contexts exchange too. */
+class Skimmer {
  public:
-  explicit Walker(Bytes clone) : clone_(clone), in_(clone) {
-    if (!in_.takeHeader()) in_ = Cursor({});
-  }
+  explicit Skimmer(Bytes clone) : in_(clone) { in_.expectHeader(); }
 
   /** Nothing once the bytes have run out. */
   std::optional<Token> next() {
     const size_t start = position();
-    in_.skipPadding();
-    Token token{.tag = in_.next()};
+    Token token{.tag = in_.tag()};
     if (in_.failed()) return {};
     const bool isComplete = skip(token.tag);
-    if (isComplete && in_.take(kView)) skipVarints(4);
+    if (isComplete && in_.take(kView)) in_.view();
     if (in_.failed()) return {};
-    token.bytes = clone_.subspan(start, position() - start);
+    token.bytes = in_.between(start, position());
     if (isComplete && !open_.empty()) {
       Container& parent = open_.back();
       token.isIndex = parent.tag == kBeginSparseArray && parent.count % 2 == 0 && token.tag == kInt32;
@@ -61,7 +58,7 @@ class Walker {
     return token;
   }
 
-  size_t position() const { return clone_.size() - in_.remaining(); }
+  size_t position() const { return in_.position(); }
   /** From the outermost in. */
   const std::vector<Container>& open() const { return open_; }
   /** The one that ended last. */
@@ -88,22 +85,20 @@ class Walker {
       case kDouble:
       case kDate:
       case kNumberObject:
-        return skipBytes(sizeof(double));
+        return passed(in_.number());
       case kBigInt:
       case kBigIntObject:
-        return skipBytes(in_.varint() >> 1);
+        return passed(in_.bigInt());
       case kOneByteString:
       case kTwoByteString:
+        return passed(in_.text(tag));
       case kBuffer:
-        return skipBytes(in_.varint());
-      case kResizableBuffer: {
-        const uint32_t size = in_.varint();
-        return skipVarints(1) && skipBytes(size);
-      }
+      case kResizableBuffer:
+        return passed(in_.buffer(tag));
       case kStringObject:
-        return skipString();
+        return passed(in_.text(in_.tag()));
       case kRegExp:
-        return skipString() && skipVarints(1);
+        return passed(in_.text(in_.tag())) && skipVarints(1);
       case kHostObject:
         return skipHostObject();
       case kError:
@@ -135,31 +130,14 @@ class Walker {
     return true;
   }
 
-  bool skipBytes(size_t count) {
-    in_.bytes(count);
-    return true;
-  }
-
-  bool skipString() {
-    in_.skipPadding();
-    in_.next();
-    return skipBytes(in_.varint());
-  }
+  static bool passed(const auto& /*fields*/) { return true; }
 
   bool skipHostObject() {
-    const uint32_t kind = in_.varint();
-    if (kind == kPort) return skipVarints(1);
-    if (kind == kOwnBytes) return skipVarints(1) && skipBytes(in_.varint());
-    if (kind == kWholeView) skipVarints(2);
-    return false;
+    const HostObject kind = in_.hostObjectHead().kind;
+    return kind == kPort || kind == kOwnBytes;
   }
 
-  bool skipError() {
-    for (const ErrorType& type : std::span(kErrorTypes).subspan(1)) in_.take(type.tag);
-    if (in_.take(kErrorMessage)) skipString();
-    if (in_.take(kErrorStack)) skipString();
-    return in_.take(kErrorCause) ? begin({.tag = kError}) : in_.take(kEndError);
-  }
+  bool skipError() { return in_.errorHead().hasCause ? begin({.tag = kError}) : in_.take(kEndError); }
 
   bool begin(Container container) {
     if (!in_.failed()) open_.push_back(container);
@@ -175,12 +153,11 @@ class Walker {
 
   bool giveUp() {
     open_.clear();
-    in_.bytes(SIZE_MAX);
+    in_.fail("a tag that is unknown or out of place");
     return false;
   }
 
-  Bytes clone_;
-  Cursor in_;
+  Scanner in_;
   std::vector<Container> open_;
   Container closed_;
   uint32_t sparseArrays_ = 0;
@@ -200,9 +177,8 @@ std::string inQuotes(std::string_view text) {
 
 /** As it would be written in JavaScript. Empty unless it is a string or a whole number. */
 std::string spell(Bytes key) {
-  Cursor in(key);
-  in.skipPadding();
-  const uint8_t tag = in.next();
+  Scanner in(key);
+  const uint8_t tag = in.tag();
   if (tag == kInt32) return std::to_string(in.zigzag());
   if (tag == kDouble) {
     const double number = in.number();
@@ -210,7 +186,7 @@ std::string spell(Bytes key) {
     return isIndex ? std::to_string(static_cast<uint32_t>(number)) : "";
   }
   if (tag != kOneByteString && tag != kTwoByteString) return "";
-  Text text{in.bytes(in.varint()), tag == kTwoByteString};
+  Text text = in.text(tag);
   if (text.length() <= kLongestKey) return inQuotes(text.toUtf8());
   text.bytes = text.bytes.first(text.isTwoByte ? 2 * kLongestKey : kLongestKey);
   return inQuotes(text.toUtf8() + "…");
@@ -241,19 +217,13 @@ std::string stepInto(const Container& container) {
   return key.empty() ? ".values()" + at(count / 2) : ".get(" + key + ")";
 }
 
-uint8_t* putVarint(uint8_t* out, uint32_t value) {
-  for (; value >= 0x80; value >>= 7) *out++ = value | 0x80;
-  *out++ = value;
-  return out;
-}
-
 /** For each array in the sparse form, whether it has all of its elements. */
 std::vector<bool> findFullArrays(Bytes clone) {
   std::vector<bool> isFull;
-  Walker walker(clone);
-  while (const std::optional<Token> token = walker.next()) {
+  Skimmer skimmer(clone);
+  while (const std::optional<Token> token = skimmer.next()) {
     if (token->tag == kBeginSparseArray) isFull.push_back(false);
-    const Container& array = walker.closed();
+    const Container& array = skimmer.closed();
     if (token->tag == kEndSparseArray) isFull.at(array.number) = array.indices == array.length;
   }
   return isFull;
@@ -262,10 +232,10 @@ std::vector<bool> findFullArrays(Bytes clone) {
 }  // namespace
 
 std::string withPath(std::string_view message, Bytes unfinished) {
-  Walker walker(unfinished);
-  while (walker.next()) {
+  Skimmer skimmer(unfinished);
+  while (skimmer.next()) {
   }
-  const std::vector<Container>& open = walker.open();
+  const std::vector<Container>& open = skimmer.open();
   if (open.empty()) return std::string(message);
   std::string path;
   for (size_t i = 0; i < open.size(); i++) {
@@ -281,28 +251,30 @@ std::string withPath(std::string_view message, Bytes unfinished) {
 
 size_t bytesOfIndices(Bytes clone) {
   size_t total = 0;
-  Walker walker(clone);
-  while (const std::optional<Token> token = walker.next()) total += token->isIndex ? token->bytes.size() : 0;
+  Skimmer skimmer(clone);
+  while (const std::optional<Token> token = skimmer.next()) total += token->isIndex ? token->bytes.size() : 0;
   return total;
 }
 
 size_t densify(MutableBytes clone) {
   const std::vector<bool> isFull = findFullArrays(clone);
-  Walker walker(clone);
-  // No token grows, so this stays behind the walker.
-  uint8_t* out = clone.data() + walker.position();
-  while (const std::optional<Token> token = walker.next()) {
-    if (token->isIndex && isFull[walker.open().back().number]) continue;
-    if (const Container& array = walker.closed(); token->tag == kEndSparseArray && isFull[array.number]) {
+  Skimmer skimmer(clone);
+  // No token grows, so this stays behind the skimmer.
+  uint8_t* out = clone.data() + skimmer.position();
+  while (const std::optional<Token> token = skimmer.next()) {
+    if (token->isIndex && isFull[skimmer.open().back().number]) continue;
+    if (const Container& array = skimmer.closed(); token->tag == kEndSparseArray && isFull[array.number]) {
       *out++ = kEndDenseArray;
-      out = putVarint(putVarint(out, (array.count / 2) - array.length), array.length);
+      for (const uint32_t count : {(array.count / 2) - array.length, array.length}) {
+        encodeVarint(count, [&](uint8_t byte) { *out++ = byte; });
+      }
       continue;
     }
     std::memmove(out, token->bytes.data(), token->bytes.size());
-    if (token->tag == kBeginSparseArray && isFull[walker.open().back().number]) *out = kBeginDenseArray;
+    if (token->tag == kBeginSparseArray && isFull[skimmer.open().back().number]) *out = kBeginDenseArray;
     out += token->bytes.size();
   }
   return out - clone.data();
 }
 
-}  // namespace bulkhead::ipc::clone
+}  // namespace bulkhead::clone

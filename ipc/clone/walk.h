@@ -5,7 +5,7 @@
 #include "ipc/base/bytes.h"
 
 // What can be learned from a clone's bytes, or done to them, without building its value. The clone may be unfinished.
-namespace bulkhead::ipc::clone {
+namespace bulkhead::clone {
 
 /**
  * Adds to a message the path to the value that would have come next, as in "... (at event.listeners[0])". So a writer
@@ -19,4 +19,4 @@ size_t bytesOfIndices(Bytes clone);
 /** Turns each such array that is in fact full into the dense form, and returns the new size. */
 size_t densify(MutableBytes clone);
 
-}  // namespace bulkhead::ipc::clone
+}  // namespace bulkhead::clone

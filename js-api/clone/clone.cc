@@ -5,7 +5,7 @@ namespace bulkhead::js {
 namespace {
 
 void cloneValue(Call call) {
-  clone::Writer writer(Realm::of(call), call[1], call[2]);
+  clone::StructuredWriter writer(Realm::of(call), call[1], call[2]);
   Value copy;
   if (writer.write(call[0]) && writer.readBack().ToLocal(&copy)) call.GetReturnValue().Set(copy);
 }

@@ -8,6 +8,7 @@ import { arrive, Departure, type Departures, depart, departureOf, type Transfera
 
 export interface TransferList {
   readonly buffers?: ArrayBuffer[];
+  /** After the script's own may come `CARRIERS_FOLLOW`, and those of the departures. */
   readonly ports?: PlatformObject[];
   /** If there are any, the value must be serialized inside `depart`. */
   readonly departures?: Departures;
@@ -20,6 +21,7 @@ interface Serializable<T, Description> {
   revive(description: Description): T;
 }
 
+const CARRIERS_FOLLOW = null as never;
 const NOTHING: TransferList = { buffers: undefined, ports: undefined, departures: undefined };
 const serializables = new Map<string, Serializable<object, unknown>>();
 const transferables = new Map<string, Transferable<object>>();
@@ -102,11 +104,13 @@ function splitTransferList(list: unknown): TransferList {
     if (native.isArrayBuffer(item)) buffers.push(item);
     else if (isPort(item)) ports.push(item);
     else {
-      const departure = toDeparture(item, items);
       departures ??= new Map();
-      departures.set(item, departure);
-      ports.push(...departure.farPorts);
+      departures.set(item, toDeparture(item, items));
     }
+  }
+  if (departures) {
+    ports.push(CARRIERS_FOLLOW);
+    for (const { farPorts } of departures.values()) ports.push(...farPorts);
   }
   return { buffers, ports, departures };
 }

@@ -24,6 +24,8 @@ struct Record {
     kSharedBuffer,
     /** The payload is the WebAssembly binary. */
     kModule,
+    /** `extra` is how many of the last ports serve transferred streams, and are not for the script. */
+    kCarriers,
   };
 
   uint64_t type;

@@ -1,13 +1,13 @@
 #include "js-api/clone/plain_reader.h"
 
-#include <cmath>
+#include <bitset>
 
-#include "ipc/clone/format.h"
+#include "ipc/clone/reader.h"
 
 namespace bulkhead::js::clone {
 namespace {
 
-using namespace ipc::clone;
+using namespace bulkhead::clone;
 
 template <typename View>
 Value createView(v8::Local<v8::ArrayBuffer> buffer, size_t offset, size_t length) {
@@ -22,70 +22,118 @@ constexpr std::array kViewMakers{
     createView<v8::BigInt64Array>, createView<v8::BigUint64Array>, createView<v8::DataView>,
 };
 
-constexpr int kMaxDepth = 64;
-/** Below this a string is more likely a word that comes again than text. */
-constexpr size_t kLongestWord = 16;
+constexpr size_t kWords = 16;
 
-/** No script can run during a read, so one set of these serves all, and keeps its capacity. */
-struct Scratch {
-  /** The values of the containers that are still open. */
-  std::vector<Value> open;
-  /** Every object so far, in the order of their beginnings. Empty until it is complete. */
-  std::vector<Value> objects;
+struct Word {
+  std::string_view text;
+  Value string;
 };
 
-class PlainReader : Cursor {
- public:
-  PlainReader(v8::Isolate* isolate, v8::Local<v8::Context> context, Shapes& shapes, Bytes clone, Scratch& scratch)
-      : Cursor(clone),
-        isolate_(isolate),
-        context_(context),
-        shapes_(shapes),
-        open_(scratch.open),
-        objects_(scratch.objects) {}
+/** No script can run during a read, so one set of these serves all, and keeps its capacity. */
+struct KeptBetweenReads {
+  ReadTables<Value> tables;
+  std::vector<Value> gathered;
+  std::array<Word, kWords> words;
+};
 
-  Value readAll() {
-    if (!takeHeader()) return {};
-    const Value value = readValue(kMaxDepth);
-    return remaining() == 0 && !failed() ? value : Value();
+/** A `PlainBuilder` of V8's values. It gathers the contents of a container, and makes it at its end. */
+class HeapBuilder {
+ public:
+  using Value = js::Value;
+
+  struct Open {
+    /** Where its contents begin in `gathered_`. */
+    size_t first;
+  };
+  struct OpenObject : Open {
+    Shapes::Shape* shape;
+  };
+  struct OpenArray : Open {};
+  struct OpenMap : Open {};
+  struct OpenSet : Open {};
+
+  static constexpr size_t kMaxDepth = 64;
+
+  HeapBuilder(v8::Isolate* isolate, v8::Local<v8::Context> context, Shapes& shapes, KeptBetweenReads& kept)
+      : isolate_(isolate), context_(context), shapes_(shapes), gathered_(kept.gathered), words_(kept.words) {
+    gathered_.clear();
+  }
+
+  static bool isMade(Value value) { return !value.IsEmpty(); }
+  static bool isMade(const Shapes::Shape* key) { return key != nullptr; }
+
+  Value undefined() { return v8::Undefined(isolate_); }
+  Value null() { return v8::Null(isolate_); }
+  Value boolean(bool value) { return v8::Boolean::New(isolate_, value); }
+  Value integer(int32_t value) { return v8::Integer::New(isolate_, value); }
+  Value number(double value) { return v8::Number::New(isolate_, value); }
+  Value string(Text text) { return text.isTwoByte ? twoByteString(text.bytes) : oneByteString(asText(text.bytes)); }
+  Value date(double milliseconds) { return v8::Date::New(context_, milliseconds).FromMaybe(Value()); }
+  static Value reference(Value object) { return object; }
+
+  Value buffer(Bytes contents, std::optional<size_t> maxByteLength) {
+    if (maxByteLength) return {};
+    const auto buffer =
+        v8::ArrayBuffer::New(isolate_, contents.size(), v8::BackingStoreInitializationMode::kUninitialized);
+    std::ranges::copy(contents, static_cast<uint8_t*>(buffer->Data()));
+    return buffer;
+  }
+
+  static Value view(Value buffer, const BufferView& view, Bytes /*covered*/) {
+    const size_t kind = std::ranges::find(kViewTypes, view.type->tag, &ViewType::tag) - kViewTypes.begin();
+    if (kind >= kViewMakers.size()) return {};
+    const size_t length = view.byteLength / view.type->elementBytes;
+    return kViewMakers.at(kind)(buffer.As<v8::ArrayBuffer>(), view.byteOffset, length);
+  }
+
+  OpenObject object() { return {{gathered_.size()}, &shapes_.root()}; }
+  Shapes::Shape* key(OpenObject& object, Text name) {
+    return name.isTwoByte ? nullptr : shapes_.extend(*object.shape, asText(name.bytes));
+  }
+  void property(OpenObject& object, Shapes::Shape* key, Value value) {
+    object.shape = key;
+    gathered_.push_back(value);
+  }
+  Value end(OpenObject& open) {
+    return close(open, Shapes::instantiate(isolate_, context_, *open.shape, contentsOf(open)));
+  }
+
+  OpenArray array(uint32_t /*length*/) { return {{gathered_.size()}}; }
+  void element(OpenArray& /*array*/, Value value) { gathered_.push_back(value); }
+  Value end(OpenArray& open) { return close(open, toJsArray(isolate_, contentsOf(open))); }
+
+  OpenMap map() { return {{gathered_.size()}}; }
+  void entry(OpenMap& /*map*/, Value key, Value value) {
+    gathered_.push_back(key);
+    gathered_.push_back(value);
+  }
+  Value end(OpenMap& open) {
+    const auto map = v8::Map::New(isolate_);
+    for (size_t i = open.first; i < gathered_.size(); i += 2) {
+      if (map->Set(context_, gathered_[i], gathered_[i + 1]).IsEmpty()) return {};
+    }
+    return close(open, map);
+  }
+
+  OpenSet set() { return {{gathered_.size()}}; }
+  void member(OpenSet& /*set*/, Value value) { gathered_.push_back(value); }
+  Value end(OpenSet& open) {
+    const auto set = v8::Set::New(isolate_);
+    for (const Value member : contentsOf(open)) {
+      if (set->Add(context_, member).IsEmpty()) return {};
+    }
+    return close(open, set);
   }
 
  private:
-  struct Word {
-    std::string_view text;
-    Value string;
-  };
+  /** Below this a string is more likely a word that comes again than text. */
+  static constexpr size_t kLongestWord = 16;
 
-  std::string_view sizedBytes() { return asText(bytes(varint())); }
+  std::span<Value> contentsOf(const Open& open) { return std::span(gathered_).subspan(open.first); }
 
-  Value readValue(int depth) {
-    skipPadding();
-    if (remaining() == 0) return {};
-    switch (const uint8_t tag = next()) {
-      case kUndefined:
-        return v8::Undefined(isolate_);
-      case kNull:
-        return v8::Null(isolate_);
-      case kTrue:
-      case kFalse:
-        return v8::Boolean::New(isolate_, tag == kTrue);
-      case kInt32:
-        return v8::Integer::New(isolate_, zigzag());
-      case kDouble:
-        return v8::Number::New(isolate_, number());
-      case kOneByteString:
-        return oneByteString(sizedBytes());
-      case kTwoByteString:
-        return twoByteString(sizedBytes());
-      case kReference: {
-        const uint32_t id = varint();
-        return id < objects_.size() ? viewOr(objects_[id]) : Value();
-      }
-      case kBuffer:
-        return viewOr(readBuffer());
-      default:
-        return depth > 0 ? readObject(tag, depth - 1) : Value();
-    }
+  Value close(const Open& open, Value made) {
+    gathered_.resize(open.first);
+    return made;
   }
 
   Value oneByteString(std::string_view text) {
@@ -96,119 +144,38 @@ class PlainReader : Cursor {
     };
     if (text.empty()) return v8::String::Empty(isolate_);
     if (text.size() > kLongestWord) return create();
-    Word& word = words_[(static_cast<size_t>(text.front() + (7 * text.back())) + text.size()) % words_.size()];
-    if (word.text != text) word = {.text = text, .string = create()};
+    const size_t slot = (static_cast<size_t>(text.front() + (7 * text.back())) + text.size()) % words_.size();
+    Word& word = words_[slot];
+    if (!isOfThisRead_[slot] || word.text != text) word = {.text = text, .string = create()};
+    isOfThisRead_[slot] = true;
     return word.string;
   }
 
-  Value twoByteString(std::string_view text) {
+  Value twoByteString(Bytes units) {
     // V8 pads its output so that these are aligned.
-    if ((reinterpret_cast<uintptr_t>(text.data()) | text.size()) % 2 != 0 || text.empty()) return {};
-    return v8::String::NewFromTwoByte(isolate_, reinterpret_cast<const uint16_t*>(text.data()),
-                                      v8::NewStringType::kNormal, static_cast<int>(text.size() / 2))
+    if (reinterpret_cast<uintptr_t>(units.data()) % 2 != 0 || units.empty()) return {};
+    return v8::String::NewFromTwoByte(isolate_, reinterpret_cast<const uint16_t*>(units.data()),
+                                      v8::NewStringType::kNormal, static_cast<int>(units.size() / 2))
         .FromMaybe(v8::Local<v8::String>());
-  }
-
-  Value readBuffer() {
-    const Bytes contents = bytes(varint());
-    const auto buffer =
-        v8::ArrayBuffer::New(isolate_, contents.size(), v8::BackingStoreInitializationMode::kUninitialized);
-    std::ranges::copy(contents, static_cast<uint8_t*>(buffer->Data()));
-    return objects_.emplace_back(buffer);
-  }
-
-  /** A view is written as its buffer, and then its own fields. */
-  Value viewOr(Value object) {
-    if (object.IsEmpty() || !take(kView)) return object;
-    const uint32_t type = varint();
-    const size_t offset = varint();
-    const size_t length = varint();
-    const bool isFixed = varint() == 0;
-    const size_t kind = std::ranges::find(kViewTypes, static_cast<char>(type), &ViewType::tag) - kViewTypes.begin();
-    if (!isFixed || kind >= kViewMakers.size() || !object->IsArrayBuffer()) return {};
-    const auto buffer = object.As<v8::ArrayBuffer>();
-    const size_t elementBytes = kViewTypes.at(kind).elementBytes;
-    if ((offset | length) % elementBytes != 0 || offset + length > buffer->ByteLength()) return {};
-    return objects_.emplace_back(kViewMakers.at(kind)(buffer, offset, length / elementBytes));
-  }
-
-  Value readObject(uint8_t tag, int depth) {
-    const size_t id = objects_.size();
-    const size_t first = open_.size();
-    objects_.emplace_back();
-    Value object;
-    if (tag == kBeginObject) {
-      object = readProperties(first, depth);
-    } else if (tag == kBeginDenseArray) {
-      const uint32_t length = varint();
-      const bool whole = readUntil(kEndDenseArray, depth) && varint() == 0 && varint() == length;
-      if (whole && open_.size() - first == length) object = toJsArray(isolate_, std::span(open_).subspan(first));
-    } else if (tag == kBeginMap && readUntil(kEndMap, depth) && varint() == open_.size() - first) {
-      object = createMap(std::span(open_).subspan(first));
-    } else if (tag == kBeginSet && readUntil(kEndSet, depth) && varint() == open_.size() - first) {
-      object = createSet(std::span(open_).subspan(first));
-    } else if (tag == kDate) {
-      object = v8::Date::New(context_, number()).FromMaybe(Value());
-    }
-    open_.resize(first);
-    return objects_[id] = object;
-  }
-
-  bool readOne(int depth) {
-    const Value value = readValue(depth);
-    open_.push_back(value);
-    return !value.IsEmpty();
-  }
-
-  bool readUntil(Tag end, int depth) {
-    while (!take(end)) {
-      if (!readOne(depth)) return false;
-    }
-    return true;
-  }
-
-  Value readProperties(size_t first, int depth) {
-    Shapes::Shape* shape = &shapes_.root();
-    while (take(kOneByteString)) {
-      shape = shapes_.extend(*shape, sizedBytes());
-      if (shape == nullptr || !readOne(depth)) return {};
-    }
-    if (!take(kEndObject) || varint() != shape->keyCount) return {};
-    return Shapes::instantiate(isolate_, context_, *shape, std::span(open_).subspan(first));
-  }
-
-  Value createMap(std::span<Value> items) {
-    const auto map = v8::Map::New(isolate_);
-    for (; items.size() >= 2; items = items.subspan(2)) {
-      if (map->Set(context_, items[0], items[1]).IsEmpty()) return {};
-    }
-    return items.empty() ? map : Value();
-  }
-
-  Value createSet(std::span<Value> items) {
-    const auto set = v8::Set::New(isolate_);
-    for (const Value item : items) {
-      if (set->Add(context_, item).IsEmpty()) return {};
-    }
-    return set;
   }
 
   v8::Isolate* isolate_;
   v8::Local<v8::Context> context_;
   Shapes& shapes_;
-  std::vector<Value>& open_;
-  std::vector<Value>& objects_;
-  std::array<Word, 16> words_{};
+  std::vector<Value>& gathered_;
+  std::array<Word, kWords>& words_;
+  /** Clearing the words themselves would take a tenth of the time of a small clone. */
+  std::bitset<kWords> isOfThisRead_;
 };
 
 }  // namespace
 
 v8::MaybeLocal<v8::Value> readPlain(v8::Isolate* isolate, v8::Local<v8::Context> context, Shapes& shapes, Bytes clone) {
-  static Scratch scratch;
+  static KeptBetweenReads kept;
   v8::EscapableHandleScope scope(isolate);
-  const Value value = PlainReader(isolate, context, shapes, clone, scratch).readAll();
-  scratch.objects.clear();
-  if (clone.size() > 1 * kMiB) scratch = {};
+  HeapBuilder builder(isolate, context, shapes, kept);
+  const Value value = bulkhead::clone::readPlain(clone, builder, kept.tables);
+  if (clone.size() > 1 * kMiB) kept = {};
   return value.IsEmpty() ? Value() : scope.Escape(value);
 }
 

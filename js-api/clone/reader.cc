@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "ipc/clone/format.h"
+#include "ipc/clone/scanner.h"
 #include "js-api/clone/plain_reader.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/trace/recorder.h"
@@ -38,7 +38,7 @@ v8::MaybeLocal<T> itemOrThrow(v8::Isolate* isolate, v8::LocalVector<T>& list, ui
 
 }  // namespace
 
-v8::MaybeLocal<v8::Value> Reader::read(ipc::Message& message) {
+v8::MaybeLocal<v8::Value> StructuredReader::read(ipc::Message& message) {
   Bytes clone = message.clone;
   isVolatile_ = message.isVolatile;
   try {
@@ -59,11 +59,12 @@ v8::MaybeLocal<v8::Value> Reader::read(ipc::Message& message) {
   return readValue(clone);
 }
 
-Value Reader::ports() {
-  return ports_.empty() ? Value(v8::Undefined(realm_.isolate())) : toJsArray(realm_.isolate(), ports_);
+Value StructuredReader::ports() {
+  if (ports_.size() <= carriers_) return v8::Undefined(realm_.isolate());
+  return toJsArray(realm_.isolate(), std::span(ports_.data(), ports_.size() - carriers_));
 }
 
-bool Reader::adoptPorts(std::vector<std::unique_ptr<ipc::Port>> ports) {
+bool StructuredReader::adoptPorts(std::vector<std::unique_ptr<ipc::Port>> ports) {
   for (auto& port : ports) {
     Value object;
     if (!realm_.call(Hook::kNewPort).ToLocal(&object)) return false;
@@ -73,7 +74,7 @@ bool Reader::adoptPorts(std::vector<std::unique_ptr<ipc::Port>> ports) {
   return true;
 }
 
-void Reader::readRecords(Bytes records, const std::vector<ipc::MemoryRef>& memory) {
+void StructuredReader::readRecords(Bytes records, const std::vector<ipc::MemoryRef>& memory) {
   while (!records.empty()) {
     const auto record = load<Record>(takeFirst(records, sizeof(Record)));
     if (record.type == Record::kBuffer) {
@@ -82,6 +83,8 @@ void Reader::readRecords(Bytes records, const std::vector<ipc::MemoryRef>& memor
       buffers_.push_back(realm_.buffers.adopt(memory.at(record.extra), record.length));
     } else if (record.type == Record::kSharedBuffer) {
       shared_.push_back(realm_.buffers.adoptShared(memory.at(record.extra), record.length));
+    } else if (record.type == Record::kCarriers) {
+      carriers_ = record.extra;
     } else {
       const Bytes shared = takeFirst(records, record.length);
       const std::vector<uint8_t> binary(shared.begin(), shared.end());
@@ -92,7 +95,7 @@ void Reader::readRecords(Bytes records, const std::vector<ipc::MemoryRef>& memor
   }
 }
 
-v8::Local<v8::ArrayBuffer> Reader::copyBuffer(Bytes contents, uint64_t extra) {
+v8::Local<v8::ArrayBuffer> StructuredReader::copyBuffer(Bytes contents, uint64_t extra) {
   v8::Isolate* isolate = realm_.isolate();
   if (extra > ipc::kMaxMemoryBytes || (extra != 0 && extra <= contents.size())) {
     throw std::runtime_error("a resizable buffer has an impossible length");
@@ -104,7 +107,7 @@ v8::Local<v8::ArrayBuffer> Reader::copyBuffer(Bytes contents, uint64_t extra) {
   return buffer;
 }
 
-v8::MaybeLocal<v8::Value> Reader::readValue(Bytes value) {
+v8::MaybeLocal<v8::Value> StructuredReader::readValue(Bytes value) {
   if (buffers_.empty() && ports_.empty() && realm_.shapes.isWorthUsingFor(value.size())) {
     if (const auto plain = readPlain(realm_.isolate(), realm_.context(), realm_.shapes, value); !plain.IsEmpty())
       return plain;
@@ -114,6 +117,7 @@ v8::MaybeLocal<v8::Value> Reader::readValue(Bytes value) {
   if (isVolatile_) value = copy;
   v8::ValueDeserializer deserializer(realm_.isolate(), value.data(), value.size(), this);
   deserializer_ = &deserializer;
+  value_ = value;
   for (uint32_t i = 0; i < buffers_.size(); i++) deserializer.TransferArrayBuffer(i, buffers_[i]);
   const bool mayBeDeep = value.size() > 1 * kKiB;
   if (mayBeDeep) realm_.isolate()->SetStackLimit(realm_.stackLimits.deep);
@@ -124,22 +128,14 @@ v8::MaybeLocal<v8::Value> Reader::readValue(Bytes value) {
   return result.IsEmpty() || finishNodeBuffers() ? result : v8::MaybeLocal<v8::Value>();
 }
 
-v8::MaybeLocal<v8::Object> Reader::readNodeBuffer() {
-  uint32_t type = 0;
-  uint32_t size = 0;
-  const void* data = nullptr;
-  if (!deserializer_->ReadUint32(&type) || !deserializer_->ReadUint32(&size) ||
-      !deserializer_->ReadRawBytes(size, &data)) {
-    realm_.isolate()->ThrowError("a clone is cut short");
-    return {};
-  }
-  const auto view = v8::Uint8Array::New(copyBuffer({static_cast<const uint8_t*>(data), size}, 0), 0, size);
+v8::Local<v8::Object> StructuredReader::makeNodeBuffer(Bytes contents) {
+  const auto view = v8::Uint8Array::New(copyBuffer(contents, 0), 0, contents.size());
   nodeBuffers_.emplace_back(realm_.isolate(), view);
   return view;
 }
 
 /** Loading the class may run a script's code, which could call the host and so overwrite a clone that is being read. */
-bool Reader::finishNodeBuffers() {
+bool StructuredReader::finishNodeBuffers() {
   v8::Isolate* isolate = realm_.isolate();
   return std::ranges::all_of(nodeBuffers_, [&](const v8::Global<v8::Object>& view) {
     const v8::HandleScope scope(isolate);
@@ -148,31 +144,37 @@ bool Reader::finishNodeBuffers() {
   });
 }
 
-v8::MaybeLocal<v8::Object> Reader::ReadHostObject(v8::Isolate* isolate) {
+v8::MaybeLocal<v8::Object> StructuredReader::ReadHostObject(v8::Isolate* isolate) {
   const v8::Isolate::AllowJavascriptExecutionScope allow(isolate);
-  uint32_t kind = 0;
-  uint32_t index = UINT32_MAX;
+  // V8 tells its place by reading no bytes, and then passes as many as were scanned.
+  const void* place = nullptr;
+  std::ignore = deserializer_->ReadRawBytes(0, &place);
+  bulkhead::clone::Scanner in(value_.subspan(static_cast<const uint8_t*>(place) - value_.data()));
+  const auto head = in.hostObjectHead();
+  std::ignore = deserializer_->ReadRawBytes(in.position(), &place);
+  if (in.failed() || head.kind == bulkhead::clone::kWholeView || head.kind == bulkhead::clone::kJson) {
+    isolate->ThrowError("a clone holds a malformed object");
+    return {};
+  }
+  if (head.kind == bulkhead::clone::kOwnBytes) return makeNodeBuffer(head.ownBytes);
   Value object;
-  std::ignore = deserializer_->ReadUint32(&kind);
-  if (kind == ipc::clone::kOwnBytes) return readNodeBuffer();
-  if (kind == ipc::clone::kDescribed) {
+  if (head.kind == bulkhead::clone::kDescribed) {
     Value description;
     if (!deserializer_->ReadValue(realm_.context()).ToLocal(&description) ||
         !realm_.call(Hook::kDeserializeObject, {description}).ToLocal(&object)) {
       return {};
     }
-  } else {
-    std::ignore = deserializer_->ReadUint32(&index);
-    if (!itemOrThrow(isolate, ports_, index).ToLocal(&object)) return {};
+  } else if (!itemOrThrow(isolate, ports_, head.portIndex).ToLocal(&object)) {
+    return {};
   }
   return object.As<v8::Object>();
 }
 
-v8::MaybeLocal<v8::SharedArrayBuffer> Reader::GetSharedArrayBufferFromId(v8::Isolate* isolate, uint32_t id) {
+v8::MaybeLocal<v8::SharedArrayBuffer> StructuredReader::GetSharedArrayBufferFromId(v8::Isolate* isolate, uint32_t id) {
   return itemOrThrow(isolate, shared_, id);
 }
 
-v8::MaybeLocal<v8::WasmModuleObject> Reader::GetWasmModuleFromId(v8::Isolate* isolate, uint32_t id) {
+v8::MaybeLocal<v8::WasmModuleObject> StructuredReader::GetWasmModuleFromId(v8::Isolate* isolate, uint32_t id) {
   return itemOrThrow(isolate, modules_, id);
 }
 

@@ -7,9 +7,9 @@
 namespace bulkhead::js::clone {
 
 /** https://html.spec.whatwg.org/multipage/structured-data.html#structureddeserializewithtransfer */
-class Reader final : v8::ValueDeserializer::Delegate {
+class StructuredReader final : v8::ValueDeserializer::Delegate {
  public:
-  explicit Reader(Realm& realm)
+  explicit StructuredReader(Realm& realm)
       : shared_(realm.isolate()),
         modules_(realm.isolate()),
         realm_(realm),
@@ -24,13 +24,13 @@ class Reader final : v8::ValueDeserializer::Delegate {
 
   /** Of the message that was read. */
   uint8_t kind() const { return kind_; }
-  /** An array, or undefined if there were none. */
+  /** Those that the script sent: an array, or undefined if there were none. */
   Value ports();
 
  private:
-  friend class Writer;
+  friend class StructuredWriter;
 
-  v8::MaybeLocal<v8::Object> readNodeBuffer();
+  v8::Local<v8::Object> makeNodeBuffer(Bytes contents);
   bool finishNodeBuffers();
   bool adoptPorts(std::vector<std::unique_ptr<ipc::Port>> ports);
   void readRecords(Bytes records, const std::vector<ipc::MemoryRef>& memory);
@@ -48,6 +48,9 @@ class Reader final : v8::ValueDeserializer::Delegate {
   /** From a host. They are Uint8Arrays until the read is over. */
   std::vector<v8::Global<v8::Object>> nodeBuffers_;
   v8::ValueDeserializer* deserializer_ = nullptr;
+  /** What that is reading. */
+  Bytes value_;
+  uint64_t carriers_ = 0;
   uint8_t kind_ = 0;
   bool isVolatile_ = false;
 };

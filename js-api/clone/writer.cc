@@ -2,7 +2,6 @@
 
 #include <cstring>
 
-#include "ipc/clone/format.h"
 #include "ipc/clone/walk.h"
 #include "js-api/clone/reader.h"
 #include "js-api/messaging/port_binding.h"
@@ -10,6 +9,8 @@
 
 namespace bulkhead::js::clone {
 namespace {
+
+using bulkhead::clone::HostObjectFields;
 
 /** Below this, copying a buffer at each move is cheaper than passing a descriptor and mapping it. */
 constexpr size_t kSmallestMappedBuffer = 256 * kKiB;
@@ -23,17 +24,22 @@ uint32_t indexIn(std::vector<v8::Global<T>>& list, v8::Isolate* isolate, v8::Loc
 
 }  // namespace
 
-Writer::Writer(Realm& realm, Value buffers, Value ports)
+StructuredWriter::StructuredWriter(Realm& realm, Value buffers, Value ports)
     : realm_(realm), buffers_(elementsOf(realm.isolate(), buffers)), ports_(elementsOf(realm.isolate(), ports)) {
+  if (const auto mark = std::ranges::find_if(ports_, [](Value item) { return item->IsNull(); }); mark != ports_.end()) {
+    carriers_ = ports_.end() - mark - 1;
+    std::shift_left(mark, ports_.end(), 1);
+    ports_.resize(ports_.size() - 1);
+  }
   serializer_.emplace(realm.isolate(), static_cast<v8::ValueSerializer::Delegate*>(this));
 }
 
-Writer::~Writer() {
+StructuredWriter::~StructuredWriter() {
   serializer_.reset();
   FreeBufferMemory(released_);
 }
 
-bool Writer::write(Value value) {
+bool StructuredWriter::write(Value value) {
   if (!checkTransferable()) return false;
   for (uint32_t i = 0; i < buffers_.size(); i++) serializer_->TransferArrayBuffer(i, buffers_[i].As<v8::ArrayBuffer>());
   serializer_->WriteHeader();
@@ -41,7 +47,7 @@ bool Writer::write(Value value) {
   return serializer_->WriteValue(realm_.context(), value).IsJust() && checkTransferable();
 }
 
-bool Writer::checkTransferable() {
+bool StructuredWriter::checkTransferable() {
   const auto refuse = [this](const char* why) {
     realm_.throwDomException("DataCloneError", why);
     return false;
@@ -61,12 +67,12 @@ bool Writer::checkTransferable() {
   return true;
 }
 
-bool Writer::transfersPeerOf(const ipc::Port& port) const {
+bool StructuredWriter::transfersPeerOf(const ipc::Port& port) const {
   return std::ranges::any_of(ports_, [&](Value item) { return PortBinding::of(item)->port().isEntangledWith(port); });
 }
 
-Bytes Writer::pack(uint8_t kind) {
-  if (!buffers_.empty() || !shared_.empty() || !modules_.empty()) {
+Bytes StructuredWriter::pack(uint8_t kind) {
+  if (!buffers_.empty() || !shared_.empty() || !modules_.empty() || carriers_ > 0) {
     writeRecords();
     serializer_->WriteRawBytes(&recordBytes_, sizeof recordBytes_);
     kind |= kHasRecords;
@@ -80,7 +86,7 @@ Bytes Writer::pack(uint8_t kind) {
   return release();
 }
 
-void Writer::writeRecords() {
+void StructuredWriter::writeRecords() {
   v8::Isolate* isolate = realm_.isolate();
   for (const auto& item : shared_) {
     const auto buffer = item.Get(isolate);
@@ -110,35 +116,36 @@ void Writer::writeRecords() {
     const auto binary = compiled.GetWireBytesRef();
     writeRecord({Record::kModule, binary.size(), 0}, {binary.data(), binary.size()});
   }
+  if (carriers_ > 0) writeRecord({Record::kCarriers, 0, carriers_});
 }
 
-void Writer::writeRecord(Record record, Bytes payload) {
+void StructuredWriter::writeRecord(Record record, Bytes payload) {
   serializer_->WriteRawBytes(&record, sizeof record);
   serializer_->WriteRawBytes(payload.data(), payload.size());
   recordBytes_ += sizeof record + payload.size();
 }
 
-uint64_t Writer::attach(ipc::MemoryRef memory) {
+uint64_t StructuredWriter::attach(ipc::MemoryRef memory) {
   memory_.push_back(std::move(memory));
   return memory_.size() - 1;
 }
 
-Bytes Writer::release() {
+Bytes StructuredWriter::release() {
   const auto [data, size] = serializer_->Release();
   released_ = data;
   return {data, size};
 }
 
-ipc::Attachments Writer::detach() {
+ipc::Attachments StructuredWriter::detach() {
   for (const Value buffer : buffers_) buffer.As<v8::ArrayBuffer>()->Detach({}).Check();
   ipc::Attachments attachments{.ports = {}, .memory = std::move(memory_)};
   for (const Value port : ports_) attachments.ports.push_back(PortBinding::unbind(port));
   return attachments;
 }
 
-v8::MaybeLocal<v8::Value> Writer::readBack() {
+v8::MaybeLocal<v8::Value> StructuredWriter::readBack() {
   v8::Isolate* isolate = realm_.isolate();
-  Reader reader(realm_);
+  StructuredReader reader(realm_);
   for (const Value buffer : buffers_) {
     reader.buffers_.push_back(v8::ArrayBuffer::New(isolate, buffer.As<v8::ArrayBuffer>()->GetBackingStore()));
   }
@@ -153,14 +160,13 @@ v8::MaybeLocal<v8::Value> Writer::readBack() {
   return reader.readValue(release());
 }
 
-void Writer::ThrowDataCloneError(v8::Local<v8::String> message) {
-  realm_.throwDomException("DataCloneError", ipc::clone::withPath(toUtf8(realm_.isolate(), message), release()));
+void StructuredWriter::ThrowDataCloneError(v8::Local<v8::String> message) {
+  realm_.throwDomException("DataCloneError", bulkhead::clone::withPath(toUtf8(realm_.isolate(), message), release()));
 }
 
-v8::Maybe<bool> Writer::WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) {
+v8::Maybe<bool> StructuredWriter::WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) {
   if (const auto port = std::ranges::find(ports_, Value(object)); port != ports_.end()) {
-    serializer_->WriteUint32(ipc::clone::kPort);
-    serializer_->WriteUint32(port - ports_.begin());
+    writeFields(*serializer_, HostObjectFields::port(port - ports_.begin()));
     return v8::Just(true);
   }
   Value description;
@@ -169,19 +175,21 @@ v8::Maybe<bool> Writer::WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::
     ThrowDataCloneError(description.As<v8::String>());
     return v8::Nothing<bool>();
   }
-  serializer_->WriteUint32(ipc::clone::kDescribed);
+  writeFields(*serializer_, HostObjectFields::described());
   return serializer_->WriteValue(realm_.context(), description);
 }
 
-v8::Maybe<uint32_t> Writer::GetSharedArrayBufferId(v8::Isolate* isolate, v8::Local<v8::SharedArrayBuffer> buffer) {
+v8::Maybe<uint32_t> StructuredWriter::GetSharedArrayBufferId(v8::Isolate* isolate,
+                                                             v8::Local<v8::SharedArrayBuffer> buffer) {
   return v8::Just(indexIn(shared_, isolate, buffer));
 }
 
-v8::Maybe<uint32_t> Writer::GetWasmModuleTransferId(v8::Isolate* isolate, v8::Local<v8::WasmModuleObject> module) {
+v8::Maybe<uint32_t> StructuredWriter::GetWasmModuleTransferId(v8::Isolate* isolate,
+                                                              v8::Local<v8::WasmModuleObject> module) {
   return v8::Just(indexIn(modules_, isolate, module));
 }
 
-void* Writer::ReallocateBufferMemory(void* old, size_t size, size_t* actual) {
+void* StructuredWriter::ReallocateBufferMemory(void* old, size_t size, size_t* actual) {
   if (old == nullptr && size <= small_.size()) {
     *actual = small_.size();
     return small_.data();
@@ -192,7 +200,7 @@ void* Writer::ReallocateBufferMemory(void* old, size_t size, size_t* actual) {
   return grown;
 }
 
-void Writer::FreeBufferMemory(void* buffer) {
+void StructuredWriter::FreeBufferMemory(void* buffer) {
   if (buffer != small_.data()) std::free(buffer);
 }
 

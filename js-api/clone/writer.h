@@ -1,23 +1,28 @@
 #pragma once
 
+#include "ipc/clone/host_objects.h"
 #include "ipc/ports/port.h"
 #include "js-api/clone/format.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js::clone {
 
+inline void writeFields(v8::ValueSerializer& serializer, const bulkhead::clone::HostObjectFields& fields) {
+  serializer.WriteRawBytes(fields.bytes().data(), fields.bytes().size());
+}
+
 /**
  * https://html.spec.whatwg.org/multipage/structured-data.html#structuredserializewithtransfer
  *
  * Nothing is detached before `detach`, which cannot fail. A method that returns false has thrown.
  */
-class Writer final : v8::ValueSerializer::Delegate {
+class StructuredWriter final : v8::ValueSerializer::Delegate {
  public:
-  /** `buffers` and `ports` are the two halves of the transfer list: arrays, or undefined. */
-  Writer(Realm& realm, Value buffers, Value ports);
-  ~Writer() override;
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
+  /** `buffers` and `ports` are those of a `TransferList` in clone.ts. */
+  StructuredWriter(Realm& realm, Value buffers, Value ports);
+  ~StructuredWriter() override;
+  StructuredWriter(const StructuredWriter&) = delete;
+  StructuredWriter& operator=(const StructuredWriter&) = delete;
 
   /** Runs the value's getters. */
   bool write(Value value);
@@ -56,6 +61,7 @@ class Writer final : v8::ValueSerializer::Delegate {
   std::vector<ipc::MemoryRef> memory_;
   /** Small clones never leave this. */
   std::array<uint8_t, 512> small_;
+  uint64_t carriers_ = 0;
   uint64_t recordBytes_ = 0;
   uint8_t* released_ = nullptr;
   std::optional<v8::ValueSerializer> serializer_;

@@ -2,16 +2,17 @@
 
 #include <fmt/format.h>
 
-#include "ipc/clone/format.h"
 #include "ipc/clone/walk.h"
 #include "js-api/clone/reader.h"
+#include "js-api/clone/writer.h"
 #include "js-api/natives.h"
 #include "js-api/node/buffer.h"
 
 namespace bulkhead::js {
 namespace {
 
-namespace format = ipc::clone;
+namespace format = bulkhead::clone;
+using format::HostObjectFields;
 
 constexpr size_t kFirstBuffer = 512;
 
@@ -25,12 +26,12 @@ constexpr std::array kViewTests{
 };
 static_assert(kViewTests.size() == format::kViewTypes.size());
 
-char tagOf(v8::Local<v8::ArrayBufferView> view) {
+const format::ViewType& typeOf(v8::Local<v8::ArrayBufferView> view) {
   const auto* test = std::ranges::find_if(kViewTests, [&](auto isOfType) { return ((*view)->*isOfType)(); });
-  return format::kViewTypes.at(test - kViewTests.begin()).tag;
+  return format::kViewTypes.at(test - kViewTests.begin());
 }
 
-/** Only the serializer tells whether a view tracks its buffer's length, in the last byte that it writes for one. */
+/** Only the serializer tells whether a view tracks its buffer's length. */
 uint8_t flagsOf(Realm& realm, v8::Local<v8::ArrayBufferView> view) {
   if (!view->Buffer()->IsResizableByUserJavaScript()) return 0;
   const v8::TryCatch outOfBounds(realm.isolate());
@@ -38,7 +39,7 @@ uint8_t flagsOf(Realm& realm, v8::Local<v8::ArrayBufferView> view) {
   serializer.TransferArrayBuffer(0, view->Buffer());
   if (serializer.WriteValue(realm.context(), view).IsNothing()) return format::kIsOfResizable;
   const auto [data, size] = serializer.Release();
-  return HostValue{.data = decltype(HostValue::data)(data), .size = size}.bytes().back();
+  return format::flagsOfLastView(HostValue{.data = decltype(HostValue::data)(data), .size = size}.bytes());
 }
 
 Value objectPrototype(v8::Isolate* isolate) {
@@ -116,7 +117,7 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
   v8::Maybe<bool> WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) override {
     if (object->IsArrayBufferView()) return writeView(object.As<v8::ArrayBufferView>());
     if (json_.IsEmpty()) return refuse<bool>(object);
-    serializer_.WriteUint32(format::kJson);
+    clone::writeFields(serializer_, HostObjectFields::json());
     return serializer_.WriteValue(realm_.context(), std::exchange(json_, {}));
   }
 
@@ -126,15 +127,12 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
     const bool isBuffer = isNodeBuffer(realm_.isolate(), view);
     const bool isWhole = !isBuffer && view->ByteLength() == buffer->ByteLength();
     if (isWhole || buffer->IsSharedArrayBuffer() || buffer->WasDetached()) {
-      serializer_.WriteUint32(format::kWholeView);
-      serializer_.WriteUint32(tagOf(view));
-      serializer_.WriteUint32(flagsOf(realm_, view));
+      clone::writeFields(serializer_, HostObjectFields::wholeView(typeOf(view), flagsOf(realm_, view)));
       return serializer_.WriteValue(realm_.context(), buffer);
     }
     const Bytes contents = contentsOf(view);
-    serializer_.WriteUint32(format::kOwnBytes);
-    serializer_.WriteUint32(isBuffer ? format::kNodeBuffer.tag : tagOf(view));
-    serializer_.WriteUint64(contents.size());
+    clone::writeFields(serializer_,
+                       HostObjectFields::ownBytes(isBuffer ? format::kNodeBuffer : typeOf(view), contents.size()));
     serializer_.WriteRawBytes(contents.data(), contents.size());
     if (!isTooLarge_) return v8::Just(true);
     refuseSize();
@@ -207,7 +205,7 @@ std::optional<HostValue> writeForHost(Realm& realm, Value value, size_t maxBytes
 
 v8::MaybeLocal<v8::Value> readFromHost(Realm& realm, Bytes clone) {
   if (clone.empty()) return v8::Undefined(realm.isolate());
-  return clone::Reader(realm).readValue(clone);
+  return clone::StructuredReader(realm).readValue(clone);
 }
 
 }  // namespace bulkhead::js

@@ -115,7 +115,7 @@ void listenForBroadcasts(Call call) {
 /** https://html.spec.whatwg.org/multipage/web-messaging.html#message-port-post-message-steps */
 void post(Call call) {
   Realm& realm = Realm::of(call);
-  clone::Writer writer(realm, call[3], call[4]);
+  clone::StructuredWriter writer(realm, call[3], call[4]);
   if (!writer.write(call[2])) return;
   try {
     const Bytes clone = writer.pack(toIndex(call[1]));
@@ -162,7 +162,8 @@ void takeFirstMessage(Call call) {
   for (; !delivery; delivery = port.take()) realm.surroundings().link().wait();
   auto* message = std::get_if<ipc::Message>(&*delivery);
   Value value;
-  if (message != nullptr && clone::Reader(realm).read(*message).ToLocal(&value)) call.GetReturnValue().Set(value);
+  if (message != nullptr && clone::StructuredReader(realm).read(*message).ToLocal(&value))
+    call.GetReturnValue().Set(value);
 }
 
 constexpr auto kNatives = std::to_array<Native>({
@@ -185,7 +186,7 @@ const Registration kRegistration(kNatives);
 void deliverMessage(Realm& realm, Value target, ipc::Message message) {
   v8::Isolate* isolate = realm.isolate();
   realm.beginTask(ipc::Phase::kMessage);
-  clone::Reader reader(realm);
+  clone::StructuredReader reader(realm);
   Value value;
   {
     const v8::TryCatch unreadable(isolate);

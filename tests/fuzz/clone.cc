@@ -9,7 +9,7 @@ namespace {
 std::optional<Value> decodeIfValid(Bytes clone) {
   try {
     return clone::decode(clone, kMiB);
-  } catch (const CloneError&) {
+  } catch (const clone::CloneFault&) {
     return {};
   }
 }
@@ -19,7 +19,7 @@ std::optional<Value> decodeIfValid(Bytes clone) {
 void fuzz(Input& input) {
   const std::string bytes = "\xff\x0f" + input.ConsumeRemainingBytesAsString();
   const std::optional<Value> value = decodeIfValid(asBytes(bytes));
-  ipc::clone::withPath("", asBytes(bytes));
+  clone::withPath("", asBytes(bytes));
   if (!value) return;
   const std::vector<uint8_t> written = clone::encode(*value);
   const Value again = clone::decode(written, SIZE_MAX);

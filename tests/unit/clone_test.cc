@@ -9,7 +9,7 @@ namespace bulkhead {
 namespace {
 
 using namespace std::string_literals;
-using Kind = CloneError::Kind;
+using Kind = clone::CloneFault::Kind;
 
 Value decode(const std::string& body) { return clone::decode(asBytes("\xff\x0f" + body), kMiB); }
 
@@ -17,7 +17,7 @@ std::optional<Kind> refusalOf(Bytes bytes) {
   try {
     clone::decode(bytes, kMiB);
     return {};
-  } catch (const CloneError& error) {
+  } catch (const clone::CloneFault& error) {
     return error.kind();
   }
 }
@@ -73,7 +73,7 @@ std::string messageOf(const std::function<void()>& body) {
   try {
     body();
     return "";
-  } catch (const CloneError& error) {
+  } catch (const clone::CloneFault& error) {
     return error.what();
   }
 }
@@ -92,7 +92,7 @@ TEST(Clone, OnlyArraysThatAreFullBecomeDense) {
       "\xff\x0f"
       "a\x02I\x00"s +
       withHole + "I\x02I\x08\"\x01kT@\x03\x02";
-  bytes.resize(ipc::clone::densify({reinterpret_cast<uint8_t*>(bytes.data()), bytes.size()}));
+  bytes.resize(clone::densify({reinterpret_cast<uint8_t*>(bytes.data()), bytes.size()}));
   EXPECT_EQ(bytes,
             "\xff\x0f"
             "A\x02" +
@@ -127,14 +127,14 @@ TEST(Clone, TheEstimateCoversTheMemory) {
   for (const Value& item : items) {
     // A resizable buffer is charged a sixteenth of its largest size, and uses up all of the 16 MB but `room`.
     const auto cloneWith = [&](size_t room) {
-      clone::Writer writer(kMiB);
+      clone::CloneWriter writer(kMiB);
       writer.beginArray(2);
       writer.buffer({}, 16 * ((16 * kMiB) - (64 * kKiB) - room));
       clone::write(writer, Value::Array(4100, item));
       writer.end();
       return writer;
     };
-    const clone::Writer roomy = cloneWith(8 * kMiB);
+    const clone::CloneWriter roomy = cloneWith(8 * kMiB);
     const size_t before = allocated();
     const Value value = clone::decode(roomy.bytes(), kMiB);
     const size_t taken = std::max(allocated(), before) - before;
@@ -149,12 +149,12 @@ TEST(Clone, HolesAreNotAllocatedOnALengthsWord) {
 
 /** An array of arrays, each of which holds the one before it `copies` times. */
 std::vector<uint8_t> chain(uint32_t links, uint32_t copies) {
-  clone::Writer writer(kMiB);
+  clone::CloneWriter writer(kMiB);
   writer.beginArray(links + 1);
-  clone::Writer::Id last = writer.beginArray(0);
+  clone::CloneWriter::Id last = writer.beginArray(0);
   writer.end();
   for (uint32_t i = 0; i < links; i++) {
-    const clone::Writer::Id previous = std::exchange(last, writer.beginArray(copies));
+    const clone::CloneWriter::Id previous = std::exchange(last, writer.beginArray(copies));
     for (uint32_t copy = 0; copy < copies; copy++) writer.reference(previous);
     writer.end();
   }
@@ -166,18 +166,18 @@ TEST(Clone, ReferencesCannotMakeATreeHugeOrDeep) {
   EXPECT_EQ(refusalOf(chain(10, 2)), std::nullopt);
   EXPECT_EQ(refusalOf(chain(60, 2)), Kind::kLimit);
   EXPECT_EQ(clone::decode(chain(998, 1), 16 * kMiB).asArray().size(), 999);
-  EXPECT_THROW(clone::decode(chain(999, 1), 16 * kMiB), CloneError);
+  EXPECT_THROW(clone::decode(chain(999, 1), 16 * kMiB), clone::CloneFault);
 }
 
 TEST(Clone, TheWriterKeepsToItsLimits) {
   EXPECT_EQ(clone::encode("12345", 9).size(), 9);
-  EXPECT_THROW(clone::encode("123456", 9), CloneError);
+  EXPECT_THROW(clone::encode("123456", 9), clone::CloneFault);
   Value deep;
   for (size_t i = 0; i < clone::kMaxDepth; i++) deep = Value::Array{deep};
   EXPECT_EQ(clone::decode(clone::encode(deep), kMiB), deep);
-  EXPECT_THROW(clone::encode(Value::Array{deep}), CloneError);
-  EXPECT_THROW(clone::encode(Value::Binary{"Int16Array", {1}}), CloneError);
-  EXPECT_THROW(clone::encode(Value::RegExp{"a", "x"}), CloneError);
+  EXPECT_THROW(clone::encode(Value::Array{deep}), clone::CloneFault);
+  EXPECT_THROW(clone::encode(Value::Binary{"Int16Array", {1}}), clone::CloneFault);
+  EXPECT_THROW(clone::encode(Value::RegExp{"a", "x"}), clone::CloneFault);
 }
 
 TEST(Clone, AValueIsReadByItsType) {

@@ -1,4 +1,4 @@
-#include "clients/cpp/api/engine.h"
+#include "clients/cpp/api/dispatcher.h"
 #include "clients/cpp/api/host.h"
 #include "clients/cpp/clone/tree.h"
 
@@ -14,17 +14,19 @@ T* unlessMoved(const std::shared_ptr<T>& pointer) {
   return pointer.get();
 }
 
-core::Failure failureOf(const CloneError& error) { return {.name = errorNameOf(error), .message = error.what()}; }
+core::Failure failureOf(const clone::CloneFault& error) {
+  return {.name = errorNameOf(error), .message = error.what()};
+}
 
-// Each of these gives a `begin` for the engine, which is used while its arguments last.
+// Each of these gives a `begin` for the dispatcher, which is used while its arguments last.
 
 template <typename Write>
 auto calling(core::Sandbox& sandbox, core::Call call, Write write) {
   return [&sandbox, call = std::move(call), write](core::Done<Bytes> done, const core::Blocking* blocking) mutable {
-    clone::Writer writer(sandbox.maxValueBytes(call.limits));
+    clone::CloneWriter writer(sandbox.maxValueBytes(call.limits));
     try {
       write(writer);
-    } catch (const CloneError& error) {
+    } catch (const clone::CloneFault& error) {
       return done(std::unexpected(failureOf(error)));
     }
     call.value = writer.bytes();
@@ -34,7 +36,7 @@ auto calling(core::Sandbox& sandbox, core::Call call, Write write) {
 
 auto running(core::Sandbox& sandbox, std::string_view body, const RunOptions& options) {
   const core::Call call{core::Call::kRun, options.filename, body, {}, options.limits, options.stop};
-  return calling(sandbox, call, [&options](clone::Writer& writer) {
+  return calling(sandbox, call, [&options](clone::CloneWriter& writer) {
     if (!options.globals.empty())
       clone::write(writer, options.globals);
     else
@@ -51,7 +53,7 @@ auto loading(core::Sandbox& sandbox, std::string_view source, const LoadOptions&
 
 auto calling(core::Sandbox& sandbox, std::string_view name, const Arguments& arguments, const CallOptions& options) {
   return calling(sandbox, {core::Call::kCall, name, {}, {}, options.limits, options.stop},
-                 [&arguments](clone::Writer& writer) {
+                 [&arguments](clone::CloneWriter& writer) {
                    writer.beginArray(arguments.size());
                    for (const Value& argument : arguments) clone::write(writer, argument);
                    writer.end();
@@ -78,8 +80,8 @@ auto reading(core::Sandbox& sandbox, const Limits& limits) {
   return [&sandbox, maxBytes = sandbox.maxValueBytes(limits)](Bytes clone) {
     try {
       return clone::decode(clone, maxBytes);
-    } catch (const CloneError& error) {
-      const bool isMalformed = error.kind() == CloneError::Kind::kMalformed;
+    } catch (const clone::CloneFault& error) {
+      const bool isMalformed = error.kind() == clone::CloneFault::Kind::kMalformed;
       throw toError(isMalformed ? sandbox.unreadable(error.what()) : failureOf(error));
     }
   };
@@ -89,11 +91,11 @@ auto reading(core::Sandbox& sandbox, const Limits& limits) {
 
 // Sandbox
 
-Sandbox::Sandbox(std::shared_ptr<Engine> engine, SandboxPointer core)
-    : engine_(std::move(engine)), core_(std::move(core)) {}
+Sandbox::Sandbox(std::shared_ptr<Dispatcher> dispatcher, SandboxPointer core)
+    : dispatcher_(std::move(dispatcher)), core_(std::move(core)) {}
 
 Sandbox& Sandbox::operator=(Sandbox other) noexcept {
-  engine_.swap(other.engine_);
+  dispatcher_.swap(other.dispatcher_);
   core_.swap(other.core_);
   return *this;
 }
@@ -104,53 +106,55 @@ Sandbox::~Sandbox() {
 }
 
 Value Sandbox::run(std::string_view body, const RunOptions& options) {
-  return Engine::block<Bytes>(running(*unlessMoved(core_), body, options),
-                              reading(*unlessMoved(core_), options.limits));
+  return Dispatcher::block<Bytes>(running(*unlessMoved(core_), body, options),
+                                  reading(*unlessMoved(core_), options.limits));
 }
 
 std::future<Value> Sandbox::runAsync(std::string_view body, const RunOptions& options) {
-  return unlessMoved(engine_)->promise<Bytes>(running(*core_, body, options), reading(*core_, options.limits));
+  return unlessMoved(dispatcher_)->promise<Bytes>(running(*core_, body, options), reading(*core_, options.limits));
 }
 
 void Sandbox::load(std::string_view source, const LoadOptions& options) {
-  Engine::block<Bytes>(loading(*unlessMoved(core_), source, options));
+  Dispatcher::block<Bytes>(loading(*unlessMoved(core_), source, options));
 }
 
 std::future<void> Sandbox::loadAsync(std::string_view source, const LoadOptions& options) {
-  return unlessMoved(engine_)->promise<Bytes>(loading(*core_, source, options), [](Bytes) {});
+  return unlessMoved(dispatcher_)->promise<Bytes>(loading(*core_, source, options), [](Bytes) {});
 }
 
 Value Sandbox::call(std::string_view name, const Arguments& arguments, const CallOptions& options) {
   core::Sandbox& sandbox = *unlessMoved(core_);
-  return Engine::block<Bytes>(calling(sandbox, name, arguments, options), reading(sandbox, options.limits));
+  return Dispatcher::block<Bytes>(calling(sandbox, name, arguments, options), reading(sandbox, options.limits));
 }
 
 std::future<Value> Sandbox::callAsync(std::string_view name, const Arguments& arguments, const CallOptions& options) {
-  return unlessMoved(engine_)->promise<Bytes>(calling(*core_, name, arguments, options),
-                                              reading(*core_, options.limits));
+  return unlessMoved(dispatcher_)
+      ->promise<Bytes>(calling(*core_, name, arguments, options), reading(*core_, options.limits));
 }
 
-Usage Sandbox::usage() { return Engine::block<Usage>(std::bind_front(&core::Sandbox::usage, unlessMoved(core_))); }
+Usage Sandbox::usage() { return Dispatcher::block<Usage>(std::bind_front(&core::Sandbox::usage, unlessMoved(core_))); }
 
 std::future<Usage> Sandbox::usageAsync() {
-  return unlessMoved(engine_)->promise<Usage>(std::bind_front(&core::Sandbox::usage, core_));
+  return unlessMoved(dispatcher_)->promise<Usage>(std::bind_front(&core::Sandbox::usage, core_));
 }
 
-Outcome Sandbox::close() { return Engine::block<Outcome>(std::bind_front(&core::Sandbox::close, unlessMoved(core_))); }
+Outcome Sandbox::close() {
+  return Dispatcher::block<Outcome>(std::bind_front(&core::Sandbox::close, unlessMoved(core_)));
+}
 
 std::future<Outcome> Sandbox::closeAsync() {
-  return unlessMoved(engine_)->promise<Outcome>(std::bind_front(&core::Sandbox::close, core_));
+  return unlessMoved(dispatcher_)->promise<Outcome>(std::bind_front(&core::Sandbox::close, core_));
 }
 
 bool Sandbox::isClosed() const { return !core_ || core_->isClosed(); }
 
 // Template
 
-Template::Template(std::shared_ptr<Engine> engine, TemplatePointer core)
-    : engine_(std::move(engine)), core_(std::move(core)) {}
+Template::Template(std::shared_ptr<Dispatcher> dispatcher, TemplatePointer core)
+    : dispatcher_(std::move(dispatcher)), core_(std::move(core)) {}
 
 Template& Template::operator=(Template other) noexcept {
-  engine_.swap(other.engine_);
+  dispatcher_.swap(other.dispatcher_);
   core_.swap(other.core_);
   return *this;
 }
@@ -158,12 +162,12 @@ Template& Template::operator=(Template other) noexcept {
 Template::~Template() { close(); }
 
 Sandbox Template::spawn(SandboxOptions options) {
-  auto wrap = unlessMoved(engine_)->wrapper<Sandbox>();
-  return Engine::block<SandboxPointer>(spawning(*core_, options), std::move(wrap));
+  auto wrap = unlessMoved(dispatcher_)->wrapper<Sandbox>();
+  return Dispatcher::block<SandboxPointer>(spawning(*core_, options), std::move(wrap));
 }
 
 std::future<Sandbox> Template::spawnAsync(SandboxOptions options) {
-  return unlessMoved(engine_)->promise<SandboxPointer>(spawning(*core_, options), engine_->wrapper<Sandbox>());
+  return unlessMoved(dispatcher_)->promise<SandboxPointer>(spawning(*core_, options), dispatcher_->wrapper<Sandbox>());
 }
 
 void Template::close() {
@@ -173,61 +177,61 @@ void Template::close() {
 
 // Runtime
 
-Runtime::Runtime(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
+Runtime::Runtime(std::shared_ptr<Dispatcher> dispatcher) : dispatcher_(std::move(dispatcher)) {}
 
 Runtime Runtime::start(const StartOptions& options) {
-  return Runtime(std::make_shared<Engine>(core::Runtime::start(options)));
+  return Runtime(std::make_shared<Dispatcher>(core::Runtime::start(options)));
 }
 
 Runtime Runtime::connect(const std::string& path) {
-  return Runtime(std::make_shared<Engine>(core::Runtime::connect(path)));
+  return Runtime(std::make_shared<Dispatcher>(core::Runtime::connect(path)));
 }
 
 Runtime& Runtime::operator=(Runtime other) noexcept {
-  engine_.swap(other.engine_);
+  dispatcher_.swap(other.dispatcher_);
   return *this;
 }
 
 Runtime::~Runtime() { close(); }
 
 Sandbox Runtime::spawn(SandboxOptions options) {
-  Engine& engine = *unlessMoved(engine_);
-  return Engine::block<SandboxPointer>(spawning(engine.runtime(), options), engine.wrapper<Sandbox>());
+  Dispatcher& dispatcher = *unlessMoved(dispatcher_);
+  return Dispatcher::block<SandboxPointer>(spawning(dispatcher.runtime(), options), dispatcher.wrapper<Sandbox>());
 }
 
 std::future<Sandbox> Runtime::spawnAsync(SandboxOptions options) {
-  Engine& engine = *unlessMoved(engine_);
-  return engine.promise<SandboxPointer>(spawning(engine.runtime(), options), engine.wrapper<Sandbox>());
+  Dispatcher& dispatcher = *unlessMoved(dispatcher_);
+  return dispatcher.promise<SandboxPointer>(spawning(dispatcher.runtime(), options), dispatcher.wrapper<Sandbox>());
 }
 
 Template Runtime::makeTemplate(TemplateOptions options) {
-  Engine& engine = *unlessMoved(engine_);
-  return Engine::block<TemplatePointer>(
-      std::bind_front(&core::Runtime::makeTemplate, &engine.runtime(), toCore(std::move(options))),
-      engine.wrapper<Template>());
+  Dispatcher& dispatcher = *unlessMoved(dispatcher_);
+  return Dispatcher::block<TemplatePointer>(
+      std::bind_front(&core::Runtime::makeTemplate, &dispatcher.runtime(), toCore(std::move(options))),
+      dispatcher.wrapper<Template>());
 }
 
 std::future<Template> Runtime::makeTemplateAsync(TemplateOptions options) {
-  Engine& engine = *unlessMoved(engine_);
-  return engine.promise<TemplatePointer>(
-      std::bind_front(&core::Runtime::makeTemplate, &engine.runtime(), toCore(std::move(options))),
-      engine.wrapper<Template>());
+  Dispatcher& dispatcher = *unlessMoved(dispatcher_);
+  return dispatcher.promise<TemplatePointer>(
+      std::bind_front(&core::Runtime::makeTemplate, &dispatcher.runtime(), toCore(std::move(options))),
+      dispatcher.wrapper<Template>());
 }
 
 ExecResult Runtime::exec(std::string_view source, const ExecOptions& options) {
-  return Engine::block<ExecResult>(executing(unlessMoved(engine_)->runtime(), source, options));
+  return Dispatcher::block<ExecResult>(executing(unlessMoved(dispatcher_)->runtime(), source, options));
 }
 
 std::future<ExecResult> Runtime::execAsync(std::string_view source, const ExecOptions& options) {
-  return unlessMoved(engine_)->promise<ExecResult>(executing(engine_->runtime(), source, options));
+  return unlessMoved(dispatcher_)->promise<ExecResult>(executing(dispatcher_->runtime(), source, options));
 }
 
 void Runtime::close() {
-  if (!engine_) return;
-  engine_->runtime().close();
-  engine_->runtime().join();
+  if (!dispatcher_) return;
+  dispatcher_->runtime().close();
+  dispatcher_->runtime().join();
 }
 
-int Runtime::pid() const { return unlessMoved(engine_)->runtime().pid(); }
+int Runtime::pid() const { return unlessMoved(dispatcher_)->runtime().pid(); }
 
 }  // namespace bulkhead::inline client

@@ -13,7 +13,8 @@ std::vector<uint8_t> encodeFields(const Value::Object& fields, size_t room) {
     try {
       room -= clone::encode(Value::Object{field}, room).size();
       kept.push_back(field);
-    } catch (const CloneError&) {  // NOLINT(bugprone-empty-catch): the error matters more than one of its fields.
+    } catch (
+        const clone::CloneFault&) {  // NOLINT(bugprone-empty-catch): the error matters more than one of its fields.
     }
   }
   return clone::encode(kept);
@@ -40,15 +41,21 @@ void failIfThrows(const core::Reply& reply, Action action) {
   }
 }
 
+CloneError toPublicError(const clone::CloneFault& fault) {
+  const bool isLimit = fault.kind() == clone::CloneFault::Kind::kLimit;
+  return {isLimit ? CloneError::Kind::kLimit : CloneError::Kind::kUnsupported, fault.what()};
+}
+
 void answer(const core::Reply& reply, const FetchResponse& response) { reply.response(response); }
 
 void answer(const core::Reply& reply, const Value& value) {
   try {
-    clone::Writer writer(reply.maxValueBytes());
+    clone::CloneWriter writer(reply.maxValueBytes());
     clone::write(writer, value);
     reply.value(writer.bytes());
-  } catch (const CloneError& error) {
-    reply.fail(errorNameOf(error), error.what(), std::make_shared<std::exception_ptr>(std::current_exception()));
+  } catch (const clone::CloneFault& error) {
+    const auto cause = std::make_exception_ptr(toPublicError(error));
+    reply.fail(errorNameOf(error), error.what(), std::make_shared<std::exception_ptr>(cause));
   }
 }
 
@@ -109,8 +116,8 @@ class FunctionHost final : public core::Host {
     Value list;
     try {
       list = clone::decode(arguments, reply.maxValueBytes());
-    } catch (const CloneError& error) {
-      if (error.kind() == CloneError::Kind::kMalformed) return reply.unreadable(error.what());
+    } catch (const clone::CloneFault& error) {
+      if (error.kind() == clone::CloneFault::Kind::kMalformed) return reply.unreadable(error.what());
       return reply.fail(errorNameOf(error), error.what(), nullptr);
     }
     if (!list.is<Arguments>()) return reply.unreadable("its arguments are no array");
@@ -171,8 +178,8 @@ core::TemplateOptions toCore(TemplateOptions options) {
   return converted;
 }
 
-std::string errorNameOf(const CloneError& error) {
-  return error.kind() == CloneError::Kind::kLimit ? "RangeError" : "DataCloneError";
+std::string errorNameOf(const clone::CloneFault& error) {
+  return error.kind() == clone::CloneFault::Kind::kLimit ? "RangeError" : "DataCloneError";
 }
 
 }  // namespace bulkhead::inline client

@@ -2,6 +2,7 @@
 
 #include "bulkhead/options.h"
 #include "clients/cpp/core/core.h"
+#include "ipc/clone/fault.h"
 
 namespace bulkhead::inline client {
 
@@ -10,6 +11,6 @@ core::SandboxOptions toCore(SandboxOptions options);
 core::TemplateOptions toCore(TemplateOptions options);
 
 /** What a script sees, or the host is told, of a value that cannot cross. */
-std::string errorNameOf(const CloneError& error);
+std::string errorNameOf(const clone::CloneFault& error);
 
 }  // namespace bulkhead::inline client

@@ -3,7 +3,7 @@
 #include <bit>
 #include <random>
 
-#include "clients/cpp/clone/scanner.h"
+#include "ipc/clone/scanner.h"
 
 namespace bulkhead::clone {
 namespace {
@@ -16,8 +16,6 @@ constexpr uint32_t kMostInShape = 16;
 constexpr size_t kNewShape = 160;
 constexpr size_t kDescriptor = 24;
 
-size_t ofIndex(V8Costs::Shape& shape) { return std::exchange(shape.hasIndices, true) ? kTableEntry : kFirstIndex; }
-
 /** With a secret, so that a script cannot pass new keys off as known ones. */
 uint64_t extendHash(uint64_t hash, Text key) {
   static const uint64_t kSecret = std::mt19937_64(std::random_device()())();
@@ -28,9 +26,7 @@ uint64_t extendHash(uint64_t hash, Text key) {
 
 }  // namespace
 
-size_t V8Costs::ofElement(Shape& shape, uint32_t holes) {
-  return shape.hasIndices || holes > kFewHoles ? ofIndex(shape) : 0;
-}
+size_t V8Costs::ofIndex(Shape& shape) { return std::exchange(shape.hasIndices, true) ? kTableEntry : kFirstIndex; }
 
 size_t V8Costs::ofProperty(Shape& shape, Text key) {
   if (isIndex(key)) return ofIndex(shape);

@@ -1,42 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
 
-#include "clients/cpp/clone/parts.h"
+#include "ipc/clone/budget.h"
 
-// The estimate of what a value takes in a host's memory, once it is built.
+// What values take in the memory of each kind of host.
 namespace bulkhead::clone {
-
-/**
- * The bytes that each part of a value takes in one language, at most, with what its allocator adds. Text and the
- * contents of buffers come on top. The tests of each client measure its table.
- */
-struct Costs {
-  /** For each value, in whatever holds it. */
-  size_t slot;
-  /** Unless it is from 0 to 255. */
-  size_t integer;
-  size_t number;
-  size_t bigInt;
-  size_t string;
-  size_t object;
-  /** For the first property of an object. */
-  size_t table;
-  size_t property;
-  size_t array;
-  size_t map;
-  size_t entry;
-  size_t set;
-  size_t member;
-  size_t date;
-  size_t regExp;
-  size_t boxed;
-  size_t buffer;
-  size_t view;
-  size_t error;
-  /** Whether `V8Costs` come on top. */
-  bool isV8 = false;
-};
 
 constexpr Costs kNodeCosts{.slot = 16,
                            .integer = 0,
@@ -56,8 +28,7 @@ constexpr Costs kNodeCosts{.slot = 16,
                            .boxed = 32,
                            .buffer = 384,
                            .view = 128,
-                           .error = 512,
-                           .isV8 = true};
+                           .error = 512};
 
 constexpr Costs kPythonCosts{.slot = 16,
                              .integer = 32,
@@ -121,6 +92,8 @@ class V8Costs {
   struct Shape {
     uint64_t hash = 0;
     uint32_t names = 0;
+    /** Since the last element. */
+    uint32_t holes = 0;
     bool hasIndices = false;
   };
 
@@ -128,12 +101,15 @@ class V8Costs {
 
   /** A long array grows as it is filled, at first by more than its slots are charged for. */
   static size_t ofArray(uint32_t length) { return length > kFewElements ? kFewElements * sizeof(void*) : 0; }
-  /** For an element in the sparse form, after so many holes. */
-  static size_t ofElement(Shape& shape, uint32_t holes);
+  static size_t ofElement(Shape& shape) {
+    return std::exchange(shape.holes, 0) > kFewHoles || shape.hasIndices ? ofIndex(shape) : 0;
+  }
   size_t ofProperty(Shape& shape, Text key);
 
  private:
   static constexpr uint32_t kFewElements = 16;
+
+  static size_t ofIndex(Shape& shape);
 
   /** The hashes of recent shapes. Most values have no properties, and need not pay for clearing it. */
   std::optional<std::array<uint64_t, 256>> known_;

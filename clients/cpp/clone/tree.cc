@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "clients/cpp/clone/reader.h"
+#include "clients/cpp/clone/costs.h"
+#include "ipc/clone/reader.h"
 
 namespace bulkhead::clone {
 namespace {
@@ -74,7 +75,7 @@ struct TreeWriter {
     out.end();
   }
 
-  Writer& out;
+  CloneWriter& out;
 };
 
 /** A `Value` cannot change, so a container is gathered apart and becomes one at its end. */
@@ -97,7 +98,7 @@ class TreeBuilder {
 
   static constexpr Costs kCosts = kTreeCosts;
 
-  explicit TreeBuilder(Budget& budget) : budget_(budget) {}
+  explicit TreeBuilder(ValueBudget& budget) : budget_(budget) {}
 
   static Tree treeOf(Value value) {
     auto* const* node = std::get_if<Node*>(&value);
@@ -112,14 +113,14 @@ class TreeBuilder {
   Value string(Text text) { return Tree(toUtf8(text)); }
   Value date(double milliseconds) { return Tree(Tree::Date{milliseconds}); }
 
-  Value key(Text text) {
+  Value key(Value&, Text text) {
     std::string name = toUtf8(text);
     // A short one lies within its std::string.
     if (name.size() > std::string().capacity()) budget_.charge(kCosts.slot);
     return Tree(std::move(name));
   }
 
-  Value bigInt(BigInt value) {
+  Value bigInt(BigIntParts value) {
     std::vector<uint64_t> words((value.magnitude.size() + 7) / sizeof(uint64_t));
     std::ranges::copy(value.magnitude, reinterpret_cast<uint8_t*>(words.data()));
     return Tree(Tree::BigInt{value.negative, std::move(words)});
@@ -127,7 +128,7 @@ class TreeBuilder {
 
   Value reference(const Value& earlier) {
     if (auto* const* node = std::get_if<Node*>(&earlier)) {
-      if (!(*node)->tree) throw CloneError(CloneError::Kind::kUnsupported, "a bulkhead::Value cannot hold a cycle");
+      if (!(*node)->tree) throw CloneFault(CloneFault::Kind::kUnsupported, "a bulkhead::Value cannot hold a cycle");
       if (open_.size() + (*node)->height > kMaxDepth) throwTooDeep();
       // A buffer is mostly referred to for another view of it, so it is charged only if it is added.
       if (!isBuffer(**node)) budget_.charge((*node)->cost);
@@ -150,7 +151,7 @@ class TreeBuilder {
     return leaf(Tree::Binary{"ArrayBuffer", {contents.begin(), contents.end()}}, contents.size());
   }
 
-  Value view(Value, const View& view, Bytes covered) {
+  Value view(Value, const BufferView& view, Bytes covered) {
     budget_.charge(covered.size());
     Tree::Bytes bytes(covered.begin(), covered.end());
     if (view.type->name == "Uint8Array" || view.type == &kNodeBuffer) return leaf(std::move(bytes), covered.size());
@@ -188,11 +189,12 @@ class TreeBuilder {
     innermost<Tree::Map>().entries.emplace_back(child(std::move(key)), child(std::move(value)));
   }
 
-  void end(Value& container) {
+  Value end(Value& container) {
     auto& [contents, spentBefore, height] = open_.back();
     *std::get<Node*>(container) = {std::visit([](auto& whole) { return finish(whole); }, contents),
                                    budget_.spent() - spentBefore, height};
     open_.pop_back();
+    return container;
   }
 
  private:
@@ -250,23 +252,23 @@ class TreeBuilder {
     return treeOf(std::move(value));
   }
 
-  Budget& budget_;
+  ValueBudget& budget_;
   std::deque<Node> nodes_;
   std::vector<Open> open_;
 };
 
 }  // namespace
 
-void write(Writer& writer, const Value& value) { value.visit(TreeWriter{writer}); }
+void write(CloneWriter& writer, const Value& value) { value.visit(TreeWriter{writer}); }
 
 std::vector<uint8_t> encode(const Value& value, size_t maxBytes) {
-  Writer writer(maxBytes);
+  CloneWriter writer(maxBytes);
   write(writer, value);
   return {writer.bytes().begin(), writer.bytes().end()};
 }
 
 Value decode(Bytes clone, size_t maxBytes) {
-  Budget budget(maxBytes);
+  ValueBudget budget(maxBytes);
   TreeBuilder builder(budget);
   return TreeBuilder::treeOf(read(clone, builder, budget));
 }

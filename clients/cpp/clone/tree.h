@@ -1,11 +1,12 @@
 #pragma once
 
-#include "clients/cpp/clone/writer.h"
+#include "clients/cpp/include/bulkhead/value.h"
+#include "ipc/clone/writer.h"
 
-// Between clones and the `Value` of C++ programs. These throw a CloneError.
+// Between clones and the `Value` of C++ programs. These throw a CloneFault.
 namespace bulkhead::clone {
 
-void write(Writer& writer, const Value& value);
+void write(CloneWriter& writer, const Value& value);
 std::vector<uint8_t> encode(const Value& value, size_t maxBytes = SIZE_MAX);
 
 /** An object that is referred to again is charged again, as if it were a copy. */

@@ -30,7 +30,7 @@ std::string inHex(uint64_t number, size_t width) {
   return std::string(width - digits.size(), '0') + digits;
 }
 
-struct Printer {
+struct ValuePrinter {
   void operator()(Value::Undefined) { out += "undefined"; }
   void operator()(Value::Null) { out += "null"; }
   void operator()(bool boolean) { out += boolean ? "true" : "false"; }
@@ -151,7 +151,7 @@ void Value::throwNot(size_t wanted) const {
 }
 
 std::string Value::toString() const {
-  Printer printer;
+  ValuePrinter printer;
   printer(*this);
   return std::move(printer.out);
 }

@@ -36,7 +36,7 @@ std::optional<FetchRequest> decodeRequest(Bytes clone, size_t maxBytes) {
     }
     if (!parts[3].isNull()) request.body = asText(parts[3].as<Value::Bytes>());
     return request;
-  } catch (const CloneError&) {
+  } catch (const clone::CloneFault&) {
     return std::nullopt;
   } catch (const std::invalid_argument&) {
     return std::nullopt;

@@ -220,8 +220,9 @@ Napi::Value call(Info info) {
       // A logger may yet run, and make a call, before this one returns.
       if (blocks) tapes.isInboxTaken = true;
       return parcel;
-    } catch (const CloneError& error) {
-      if (error.kind() == CloneError::Kind::kMalformed) return toJs(env, handle.target->unreadable(error.what()));
+    } catch (const clone::CloneFault& error) {
+      if (error.kind() == clone::CloneFault::Kind::kMalformed)
+        return toJs(env, handle.target->unreadable(error.what()));
       return Napi::String::New(env, error.what());
     }
   };

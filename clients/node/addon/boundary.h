@@ -2,11 +2,11 @@
 
 #include <napi.h>
 
-#include "clients/cpp/include/bulkhead/value.h"
+#include "ipc/clone/fault.h"
 
 namespace bulkhead::addon {
 
-inline Napi::Error createCloneError(Napi::Env env, const CloneError& error) {
+inline Napi::Error createCloneError(Napi::Env env, const clone::CloneFault& error) {
   const auto type = env.Global().Get("DOMException").As<Napi::Function>();
   return {env, type.New({Napi::String::New(env, error.what()), Napi::String::New(env, "DataCloneError")})};
 }
@@ -19,7 +19,7 @@ void define(Napi::Object exports, const char* name) {
       return function(info);
     } catch (const Napi::Error&) {
       throw;
-    } catch (const CloneError& error) {
+    } catch (const clone::CloneFault& error) {
       throw createCloneError(info.Env(), error);
     } catch (const std::invalid_argument& error) {
       throw Napi::TypeError::New(info.Env(), error.what());

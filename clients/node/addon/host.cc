@@ -10,14 +10,17 @@ namespace {
 class JsHost final : public core::Host {
  public:
   explicit JsHost(Napi::Object host)
-      : env_(host.Env()), host_(Napi::Weak(host)), questions_(State::of(env_).questions) {}
+      : env_(host.Env()),
+        host_(Napi::Weak(host)),
+        call_(Napi::Persistent(host.Get("call").As<Napi::Function>())),
+        questions_(State::of(env_).questions) {}
 
   ~JsHost() override {
     std::erase_if(*questions_, [this](const auto& entry) { return entry.second.host == this; });
   }
 
   void call(size_t function, Bytes arguments, core::Reply reply) override {
-    ask("call", reply, [&](size_t maxBytes) {
+    ask(call_, reply, [&](size_t maxBytes) {
       return std::pair(Napi::Value::From(env_, function), State::of(env_).tapes.toParcel(arguments, maxBytes));
     });
   }
@@ -37,13 +40,15 @@ class JsHost final : public core::Host {
   }
 
  private:
-  void invoke(const char* method, std::initializer_list<napi_value> arguments) {
+  static Napi::Function find(Napi::Object host, const char* name) { return host.Get(name).As<Napi::Function>(); }
+  static Napi::Function find(Napi::Object /*host*/, const Napi::FunctionReference& kept) { return kept.Value(); }
+
+  void invoke(const auto& method, std::initializer_list<napi_value> arguments) {
     // If it has been collected, its sandbox is about to be closed.
-    if (const Napi::Object host = host_.Value(); !host.IsEmpty())
-      host.Get(method).As<Napi::Function>().Call(host, arguments);
+    if (const Napi::Object host = host_.Value(); !host.IsEmpty()) find(host, method).Call(host, arguments);
   }
 
-  void ask(const char* method, const core::Reply& reply, const auto& makeArguments) try {
+  void ask(const auto& method, const core::Reply& reply, const auto& makeArguments) try {
     const Napi::HandleScope scope(env_);
     const size_t maxBytes = reply.maxValueBytes();
     const auto [first, second] = makeArguments(maxBytes);
@@ -51,8 +56,8 @@ class JsHost final : public core::Host {
     questions_->emplace(ticket, Question{this, reply});
     invoke(method, {Napi::Value::From(env_, ticket), Napi::Value::From(env_, reply.isBlocking()),
                     Napi::Value::From(env_, maxBytes), first, second});
-  } catch (const CloneError& error) {
-    if (error.kind() == CloneError::Kind::kMalformed) return reply.unreadable(error.what());
+  } catch (const clone::CloneFault& error) {
+    if (error.kind() == clone::CloneFault::Kind::kMalformed) return reply.unreadable(error.what());
     reply.fail("DataCloneError", error.what(), nullptr);
   } catch (const Napi::Error&) {
     // The stack is full, or the worker thread is being terminated.
@@ -61,6 +66,8 @@ class JsHost final : public core::Host {
 
   Napi::Env env_;
   Napi::ObjectReference host_;
+  /** Looked up once, since it is the hot one. It is the class's, and so does not keep `host_` alive. */
+  Napi::FunctionReference call_;
   std::shared_ptr<Questions> questions_;
 };
 

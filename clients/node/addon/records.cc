@@ -178,7 +178,7 @@ Napi::Value toJs(Napi::Env env, const core::Failure& failure) {
   State& state = State::of(env);
   try {
     if (!failure.thrown.empty()) record.Set("packed", state.tapes.toParcel(failure.thrown, failure.thrown.size()));
-  } catch (const CloneError&) {  // NOLINT(bugprone-empty-catch): that must not hide the failure.
+  } catch (const clone::CloneFault&) {  // NOLINT(bugprone-empty-catch): that must not hide the failure.
   }
   return state.createFailure.Call({record});
 }

@@ -3,43 +3,15 @@
 #include <algorithm>
 #include <bit>
 
-#include "clients/cpp/clone/reader.h"
+#include "clients/cpp/clone/costs.h"
+#include "clients/node/tape.enums.h"
+#include "ipc/clone/reader.h"
 
 namespace bulkhead::addon {
 namespace {
 
 using clone::Text;
-
-/** As in src/tape.ts. */
-enum Op : uint8_t {
-  kUndefined,
-  kNull,
-  kTrue,
-  kFalse,
-  kInteger,
-  kNumber,
-  kLatin1,
-  kUtf16,
-  kBytes,
-  kAttached,
-  kBigInt,
-  kReference,
-  kDate,
-  kRegExp,
-  kBoxed,
-  kBuffer,
-  kView,
-  kNodeBuffer,
-  kRefusal,
-  kObject,
-  kArray,
-  kSparseArray,
-  kHoles,
-  kMap,
-  kSet,
-  kError,
-  kEnd,
-};
+using enum Op;
 
 constexpr size_t kBoxWords = 16 * kKiB;
 constexpr size_t kSmallestAttachment = 16 * kKiB;
@@ -47,14 +19,15 @@ constexpr size_t kSmallestAttachment = 16 * kKiB;
 constexpr size_t wordsFor(size_t bytes) { return (bytes + 3) / 4; }
 
 /** Plays a tape to a writer. The tape is the package's own, and so is trusted. */
-class Player {
+class TapePlayer {
  public:
-  Player(const uint32_t* words, Napi::Array parcel, clone::Writer& out) : at_(words), parcel_(parcel), out_(out) {}
+  TapePlayer(const uint32_t* words, Napi::Array parcel, clone::CloneWriter& out)
+      : at_(words), parcel_(parcel), out_(out) {}
 
   void play() {
     // The tape ends with one `kEnd` more than it has containers.
     for (size_t open = 1; open > 0;) {
-      const uint32_t op = next();
+      const Op op = nextOp();
       if (op < kObject) {
         playLeaf(op);
       } else if (op != kEnd) {
@@ -68,6 +41,7 @@ class Player {
 
  private:
   uint32_t next() { return *at_++; }
+  Op nextOp() { return static_cast<Op>(next()); }
   double number() { return std::bit_cast<double>(std::array{next(), next()}); }
 
   Bytes inlineBytes() {
@@ -76,25 +50,25 @@ class Player {
   }
 
   Bytes bytes() {
-    if (next() == kBytes) return inlineBytes();
+    if (nextOp() == kBytes) return inlineBytes();
     const auto attached = parcel_.Get(next()).As<Napi::Uint8Array>();
     return {attached.Data(), attached.ElementLength()};
   }
 
-  Text text(uint32_t op) { return {inlineBytes(), op == kUtf16}; }
-  std::string_view word() { return asText(text(next()).bytes); }
+  Text text(Op op) { return {inlineBytes(), op == kUtf16}; }
+  std::string_view word() { return asText(text(nextOp()).bytes); }
 
   std::optional<Text> optionalText() {
-    const uint32_t op = next();
+    const Op op = nextOp();
     return op == kUndefined ? std::nullopt : std::optional(text(op));
   }
 
-  clone::BigInt bigInt() { return {.negative = next() != 0, .magnitude = bytes()}; }
+  clone::BigIntParts bigInt() { return {.negative = next() != 0, .magnitude = bytes()}; }
 
   /** Straight into the clone, since another copy would cost more in page faults than all the rest. */
   [[gnu::noinline]] void playAttachedString() {
     const Napi::Value string = parcel_.Get(next());
-    const bool isTwoByte = next() == kUtf16;
+    const bool isTwoByte = nextOp() == kUtf16;
     const size_t size = next();
     void* blank = out_.blankString(size, isTwoByte);
     const Napi::Env env = string.Env();
@@ -104,7 +78,7 @@ class Player {
     if (status != napi_ok) throw Napi::Error::New(env);
   }
 
-  void playLeaf(uint32_t op) {
+  void playLeaf(Op op) {
     switch (op) {
       case kUndefined:
         return out_.undefined();
@@ -127,36 +101,35 @@ class Player {
       case kReference:
         return out_.reference(next());
       case kRefusal:
-        out_.refuse(text(next()).toUtf8());
+        out_.refuse(text(nextOp()).toUtf8());
       default:
         playObject(op);
     }
   }
 
-  clone::Writer::Id playObject(uint32_t op) {
+  clone::CloneWriter::Id playObject(Op op) {
     if (op == kDate) return out_.date(number());
     if (op == kNodeBuffer) return out_.nodeBuffer(bytes());
-    if (op == kBoxed) return playBoxed(next());
+    if (op == kBoxed) return playBoxed(nextOp());
     if (op == kRegExp) {
-      const Text source = text(next());
+      const Text source = text(nextOp());
       return out_.regExp(source, word());
     }
     if (op == kBuffer) {
       const double most = number();
       return out_.buffer(bytes(), most < 0 ? std::nullopt : std::optional(static_cast<size_t>(most)));
     }
-    const clone::View view{clone::findViewType(word()), next(), next(), next() != 0};
-    return out_.view(view, next() != 0);
+    return out_.view({clone::findViewType(word()), next(), next(), next() != 0, next() != 0});
   }
 
-  clone::Writer::Id playBoxed(uint32_t op) {
+  clone::CloneWriter::Id playBoxed(Op op) {
     if (op == kTrue || op == kFalse) return out_.boxedBoolean(op == kTrue);
     if (op == kInteger) return out_.boxedNumber(static_cast<int32_t>(next()));
     if (op == kNumber) return out_.boxedNumber(number());
     return op == kBigInt ? out_.boxedBigInt(bigInt()) : out_.boxedString(text(op));
   }
 
-  clone::Writer::Id begin(uint32_t op) {
+  clone::CloneWriter::Id begin(Op op) {
     if (op == kObject) return out_.beginObject();
     if (op == kArray) return out_.beginArray(next());
     if (op == kSparseArray) return out_.beginSparseArray(next());
@@ -164,16 +137,16 @@ class Player {
     if (op == kSet) return out_.beginSet();
     const clone::ErrorType& type = clone::errorTypeOf(word());
     const std::optional<Text> message = optionalText();
-    return out_.beginError(type, message, *at_ != kEnd);
+    return out_.beginError(type, message, static_cast<Op>(*at_) != kEnd);
   }
 
   const uint32_t* at_;
   Napi::Array parcel_;
-  clone::Writer& out_;
+  clone::CloneWriter& out_;
 };
 
-/** A `clone::Builder` that records a tape, in the inbox for as long as it fits. */
-class Recorder {
+/** A `clone::HostBuilder` that records a tape, in the inbox for as long as it fits. */
+class TapeRecorder {
  public:
   struct Value {
     /** Of an object. */
@@ -182,9 +155,15 @@ class Recorder {
     uint32_t position = 0;
   };
 
+  /** An object or array. */
+  struct Open : Value {
+    clone::V8Costs::Shape shape{};
+  };
+
   static constexpr clone::Costs kCosts = clone::kNodeCosts;
 
-  Recorder(Napi::Env env, uint32_t* inbox, clone::Budget& budget) : env_(env), words_(inbox), budget_(budget) {}
+  TapeRecorder(Napi::Env env, uint32_t* inbox, clone::ValueBudget& budget)
+      : env_(env), words_(inbox), budget_(budget) {}
 
   Napi::Value finish() {
     put(kEnd);
@@ -207,9 +186,8 @@ class Recorder {
   Value boolean(bool value) { return start(value ? kTrue : kFalse); }
   Value integer(int32_t value) { return start(kInteger, value); }
   Value number(double value) { return start(kNumber, value); }
-  Value key(Text text) { return string(text); }
   Value reference(const Value& earlier) { return start(kReference, earlier.id); }
-  Value bigInt(clone::BigInt value) { return start(kBigInt, value.negative, value.magnitude); }
+  Value bigInt(clone::BigIntParts value) { return start(kBigInt, value.negative, value.magnitude); }
 
   Value string(Text text) {
     const Value value = start();
@@ -230,19 +208,34 @@ class Recorder {
     return startObject(kBuffer, most ? static_cast<double>(*most) : -1.0, contents);
   }
 
-  Value view(Value, const clone::View& view, Bytes) {
+  Value view(Value, const clone::BufferView& view, Bytes) {
     return startObject(kView, view.type->name, view.byteOffset, view.byteLength, view.tracksLength, 0);
   }
 
-  Value object() { return startObject(kObject); }
-  Value array(uint32_t length) { return startObject(kArray, length); }
+  Open object() { return {startObject(kObject)}; }
+
+  Value key(Open& object, Text name) {
+    budget_.charge(v8Costs_.ofProperty(object.shape, name));
+    return string(name);
+  }
+
+  Open array(uint32_t length) {
+    budget_.charge(clone::V8Costs::ofArray(length));
+    return {startObject(kArray, length)};
+  }
+
+  void element(Open& array, Value) {
+    if (const size_t cost = clone::V8Costs::ofElement(array.shape); cost > 0) budget_.charge(cost);
+  }
+
   Value map() { return startObject(kMap); }
   Value set() { return startObject(kSet); }
   Value error(const clone::ErrorType& type, std::optional<Text> message, std::optional<Text> stack) {
     return startObject(kError, type.name, message, stack);
   }
 
-  void holes(Value&, uint32_t count) {
+  void holes(Open& array, uint32_t count) {
+    array.shape.holes = count;
     // A longer run takes no more, since src/decode.ts then makes the array sparse.
     budget_.charge(std::min(count, clone::V8Costs::kFewHoles) * kCosts.slot);
     start(kHoles, count);
@@ -250,12 +243,14 @@ class Recorder {
 
   // The order of the tape says all of this.
   void property(Value&, Value, Value) {}
-  void element(Value&, Value) {}
   void entry(Value&, Value, Value) {}
   void member(Value&, Value) {}
   void cause(Value&, Value) {}
 
-  void end(Value&) { put(kEnd); }
+  Value end(Value& container) {
+    put(kEnd);
+    return container;
+  }
 
  private:
   Value start(const auto&... fields) {
@@ -297,7 +292,7 @@ class Recorder {
 
   void putInline(Op op, Bytes bytes) {
     uint32_t* words = extend(2 + wordsFor(bytes.size()));
-    words[0] = op;
+    words[0] = std::to_underlying(op);
     words[1] = bytes.size();
     std::ranges::copy(bytes, reinterpret_cast<uint8_t*>(words + 2));
   }
@@ -326,7 +321,8 @@ class Recorder {
 
   Napi::Env env_;
   uint32_t* words_;
-  clone::Budget& budget_;
+  clone::ValueBudget& budget_;
+  clone::V8Costs v8Costs_;
   size_t size_ = 0;
   size_t capacity_ = kBoxWords;
   uint32_t nextId_ = 0;
@@ -344,7 +340,7 @@ Tapes::Tapes(Napi::Env env)
       outboxWords_(static_cast<uint32_t*>(outbox().Data())),
       inboxWords_(static_cast<uint32_t*>(inbox().Data())) {}
 
-void Tapes::Recycle::operator()(clone::Writer* writer) const {
+void Tapes::Recycle::operator()(clone::CloneWriter* writer) const {
   writer->reset(SIZE_MAX);
   tapes->spare_.reset(writer);
 }
@@ -354,14 +350,14 @@ Tapes::Clone Tapes::toClone(Napi::Value parcel) {
   const uint32_t* words = outboxWords_;
   if (!parcel.IsUndefined() && parts.Has(0U))
     words = static_cast<uint32_t*>(parts.Get(0U).As<Napi::ArrayBuffer>().Data());
-  Clone writer(spare_ ? spare_.release() : new clone::Writer(SIZE_MAX), {this});
-  Player(words, parts, *writer).play();
+  Clone writer(spare_ ? spare_.release() : new clone::CloneWriter(SIZE_MAX), {this});
+  TapePlayer(words, parts, *writer).play();
   return writer;
 }
 
 Napi::Value Tapes::toParcel(Bytes clone, size_t maxBytes) {
-  clone::Budget budget(maxBytes);
-  Recorder recorder(env_, inboxWords_, budget);
+  clone::ValueBudget budget(maxBytes);
+  TapeRecorder recorder(env_, inboxWords_, budget);
   if (isInboxTaken) recorder.grow();
   clone::read(clone, recorder, budget);
   return recorder.finish();

@@ -2,32 +2,32 @@
 
 #include <napi.h>
 
-#include "clients/cpp/clone/writer.h"
+#include "ipc/clone/writer.h"
 
 namespace bulkhead::addon {
 
 /**
  * Turns tapes into clones and back. A tape is a value laid out flat by JavaScript or for it, which is several times
- * faster than a call of Node-API for each part. src/tape.ts describes it, and the parcels that carry it.
+ * faster than a call of Node-API for each part. src/tape.capnp describes it, and src/tape.ts the parcels that carry it.
  */
 class Tapes {
  public:
   /** Hands its writer on to the next clone. Two are alive at once when a host function makes a call. */
   struct Recycle {
-    void operator()(clone::Writer* writer) const;
+    void operator()(clone::CloneWriter* writer) const;
     Tapes* tapes;
   };
-  using Clone = std::unique_ptr<clone::Writer, Recycle>;
+  using Clone = std::unique_ptr<clone::CloneWriter, Recycle>;
 
   explicit Tapes(Napi::Env env);
 
   Napi::ArrayBuffer outbox() const { return outbox_.Value(); }
   Napi::ArrayBuffer inbox() const { return inbox_.Value(); }
 
-  /** Throws a CloneError. */
+  /** Throws a CloneFault. */
   Clone toClone(Napi::Value parcel);
 
-  /** Throws a CloneError. */
+  /** Throws a CloneFault. */
   Napi::Value toParcel(Bytes clone, size_t maxBytes);
 
   /** While this is set, each parcel has a tape of its own. */
@@ -39,7 +39,7 @@ class Tapes {
   Napi::Reference<Napi::ArrayBuffer> inbox_;
   const uint32_t* outboxWords_;
   uint32_t* inboxWords_;
-  std::unique_ptr<clone::Writer> spare_;
+  std::unique_ptr<clone::CloneWriter> spare_;
 };
 
 }  // namespace bulkhead::addon

@@ -1,6 +1,7 @@
 // Builds a value from a tape. The addon has checked its structure, but a script chose all that is in it.
 import { native } from "./native.ts";
-import { cloneError, Op, type Parcel, Tape } from "./tape.ts";
+import { Op } from "./tape.capnp.ts";
+import { cloneError, type Parcel, Tape } from "./tape.ts";
 
 /** V8 copies shorter strings when it joins them, so these come out flat. */
 const FEW_CHARACTERS = 12;

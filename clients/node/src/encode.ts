@@ -3,7 +3,8 @@ import { inspect, types } from "node:util";
 import { Serializer } from "node:v8";
 import { SandboxError } from "./errors.ts";
 import { native } from "./native.ts";
-import { cloneError, Op, type Parcel, Tape } from "./tape.ts";
+import { Op } from "./tape.capnp.ts";
+import { cloneError, type Parcel, Tape } from "./tape.ts";
 
 /** As in clone/parts.h. */
 const MAX_DEPTH = 1000;

@@ -1,16 +1,7 @@
+import type { ReasonName } from "./vocabulary.capnp.ts";
+
 /** Why a sandbox, a call or a program ended. */
-export type Reason =
-  | "completed"
-  | "error"
-  | "terminated"
-  | "cpu"
-  | "timeout"
-  | "blocked"
-  | "memory"
-  | "output"
-  | "violation"
-  | "crashed"
-  | "overloaded";
+export type Reason = ReasonName;
 
 /** The limits that one call can set for itself. `Infinity` turns one off. */
 export interface CallLimits {

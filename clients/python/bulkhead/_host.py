@@ -1,4 +1,4 @@
-"""Answers what a script asks of its host. native/host.cc calls a `Host`."""
+"""Answers what a script asks of its host. native/host.cc calls a `Responder`."""
 
 import asyncio
 import concurrent.futures
@@ -60,7 +60,7 @@ async def _answer_later(result: Any, reply: native.Reply, answer: _Answer) -> No
             raise
 
 
-class Host:
+class Responder:
     def __init__(
         self,
         functions: Mapping[str, Callable[..., object]] | None,

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextvars import Context
 from typing import Any, NamedTuple, TypedDict, TypeVar
 
-from ._host import Host, Schedule
+from ._host import Responder, Schedule
 from ._library import PROGRAM, native
 from ._types import Request, Response
 
@@ -84,7 +84,7 @@ class Spec(NamedTuple):
     env: dict[str, str]
     name: str
     modules: dict[str, str]
-    host: Host | None
+    host: Responder | None
 
 
 _LIMIT_NAMES = {name: re.sub("_(.)", lambda match: match[1].upper(), name) for name in Limits.__annotations__}
@@ -123,7 +123,7 @@ def read_globals(values: Mapping[str, object] | None) -> dict[str, object] | Non
     return dict(values)
 
 
-def _read(options: Mapping[str, Any], modules: dict[str, str], host: Host | None) -> Spec:
+def _read(options: Mapping[str, Any], modules: dict[str, str], host: Responder | None) -> Spec:
     permissions = options.get("permissions") or {}
     _check_names("permissions", permissions, Permissions.__annotations__)
     return Spec(
@@ -151,7 +151,7 @@ def sandbox_spec(options: SandboxOptions, schedule: Schedule, context: Context |
     sources, find_module = (dict(modules), None) if isinstance(modules, Mapping) else ({}, modules)
     callbacks = options.get("host"), find_module, options.get("fetch"), options.get("on_log")
     is_needed = any(callback is not None for callback in callbacks)
-    return _read(options, sources, Host(*callbacks, schedule, context) if is_needed else None)
+    return _read(options, sources, Responder(*callbacks, schedule, context) if is_needed else None)
 
 
 def start_runtime(options: StartOptions) -> native.Runtime:

@@ -104,7 +104,7 @@ class SandboxError(Exception):
         """Set if the script has ended its sandbox with `process.exit`."""
 
     def _unpack_thrown(self, packed: object) -> None:
-        """For the native module. ipc/embedding/frame.h has the layout, at `kFailure`, but the sandbox may have sent anything."""
+        """For the native module. ipc/embedding/frame.h has the layout, but the sandbox may have sent anything."""
         if not isinstance(packed, list) or not packed or not isinstance(packed[0], list):
             return
         self.thrown = packed[1] if len(packed) > 1 else None

@@ -1,16 +1,19 @@
 #include <cmath>
 #include <ctime>
 
-#include "clients/cpp/clone/reader.h"
+#include "clients/cpp/clone/costs.h"
 #include "clients/python/native/values.h"
+#include "ipc/clone/reader.h"
 
 namespace bulkhead::python {
 namespace {
 
-using clone::Budget;
 using clone::Text;
+using clone::ValueBudget;
 
-[[noreturn]] void refuse(const std::string& why) { throw CloneError(CloneError::Kind::kUnsupported, why); }
+[[noreturn]] void refuse(const std::string& why) {
+  throw clone::CloneFault(clone::CloneFault::Kind::kUnsupported, why);
+}
 
 void check(int status) {
   if (status < 0) nb::raise_python_error();
@@ -60,13 +63,13 @@ class CollisionWatch {
   std::optional<double> deadline_;
 };
 
-/** A clone::Builder. */
-class Decoder {
+/** A clone::HostBuilder. */
+class PythonBuilder {
  public:
   using Value = nb::object;
   static constexpr clone::Costs kCosts = clone::kPythonCosts;
 
-  Decoder(Budget& budget, size_t cloneBytes) : budget_(budget), collisions_(cloneBytes) {}
+  PythonBuilder(ValueBudget& budget, size_t cloneBytes) : budget_(budget), collisions_(cloneBytes) {}
 
   Value undefined() { return nb::none(); }
   Value null() { return nb::none(); }
@@ -78,7 +81,7 @@ class Decoder {
     return own(isInt ? PyLong_FromLongLong(static_cast<int64_t>(value)) : PyFloat_FromDouble(value));
   }
 
-  Value bigInt(clone::BigInt value) {
+  Value bigInt(clone::BigIntParts value) {
     Value magnitude = nb::handle(reinterpret_cast<PyObject*>(&PyLong_Type))
                           .attr("from_bytes")(toBytes(asText(value.magnitude)), "little");
     return value.negative ? -magnitude : magnitude;
@@ -108,7 +111,7 @@ class Decoder {
 
   Value buffer(Bytes contents, std::optional<size_t>) { return toBytes(asText(contents)); }
 
-  Value view(Value buffer, const clone::View& view, Bytes covered) {
+  Value view(Value buffer, const clone::BufferView& view, Bytes covered) {
     const bool isBytes = view.type->elementBytes == 1 && view.type->name != "Int8Array";
     if (isBytes && covered.size() == nb::len(buffer)) return buffer;
     // Any number of views may cover one buffer, and each is a copy here. A Float16Array grows to twice its size.
@@ -120,7 +123,7 @@ class Decoder {
   Value object() { return own(PyDict_New()); }
 
   /** Records repeat their keys, and one str for each saves its memory and its hashing. */
-  Value key(Text name) {
+  Value key(Value&, Text name) {
     const std::string_view bytes = asText(name.bytes);
     if (name.isTwoByte || bytes.empty() || bytes.size() > kLongestKey) return newKey(name);
     Key& slot = keys_[((bytes.size() * 7) + (name.bytes.front() * 3) + name.bytes.back()) % keys_.size()];
@@ -140,7 +143,7 @@ class Decoder {
   void element(Value& list, Value value) { check(PyList_Append(list.ptr(), value.ptr())); }
 
   void holes(Value& list, uint32_t count) {
-    budget_.charge(count * Budget::kSlot);
+    budget_.charge(count * ValueBudget::kSlot);
     for (uint32_t i = 0; i < count; i++) check(PyList_Append(list.ptr(), Py_None));
   }
 
@@ -166,7 +169,7 @@ class Decoder {
   }
 
   void cause(Value& error, Value cause) { error.attr("cause") = cause; }
-  void end(Value&) {}
+  Value end(Value& container) { return std::move(container); }
 
  private:
   static constexpr size_t kLongestKey = 23;
@@ -212,7 +215,7 @@ class Decoder {
     refuse(std::string("Python cannot hash a ") + nb::inst_name(value).c_str() + " in a Map's key or a Set's member");
   }
 
-  Budget& budget_;
+  ValueBudget& budget_;
   CollisionWatch collisions_;
   std::array<Key, 32> keys_;
 };
@@ -221,9 +224,9 @@ class Decoder {
 
 nb::object decode(Bytes clone, size_t maxBytes) {
   const PausedCollector paused;
-  Budget budget(maxBytes);
-  Decoder decoder(budget, clone.size());
-  return clone::read(clone, decoder, budget);
+  ValueBudget budget(maxBytes);
+  PythonBuilder builder(budget, clone.size());
+  return clone::read(clone, builder, budget);
 }
 
 }  // namespace bulkhead::python

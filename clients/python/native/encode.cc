@@ -6,7 +6,7 @@
 namespace bulkhead::python {
 namespace {
 
-using clone::Writer;
+using clone::CloneWriter;
 
 /** Number.MAX_SAFE_INTEGER. */
 constexpr int64_t kMaxSafeInteger = (int64_t{1} << 53) - 1;
@@ -14,9 +14,9 @@ constexpr int64_t kMaxSafeInteger = (int64_t{1} << 53) - 1;
 /** Of a bytes, which keeps them. */
 Bytes bytesIn(nb::handle bytes) { return asBytes(Utf8(bytes, "a buffer").view()); }
 
-class Encoder {
+class PythonEncoder {
  public:
-  explicit Encoder(Writer& out) : out_(out) {}
+  explicit PythonEncoder(CloneWriter& out) : out_(out) {}
 
   /** `isShared` is false only if this cannot meet the value again. */
   void write(nb::handle value, bool isShared = true) {
@@ -42,10 +42,10 @@ class Encoder {
   /** It is held, so that no other object gets its address. */
   struct Seen {
     nb::object object;
-    Writer::Id id;
+    CloneWriter::Id id;
   };
 
-  void remember(nb::handle object, Writer::Id id) {
+  void remember(nb::handle object, CloneWriter::Id id) {
     if (object.is_valid()) seen_.emplace(object.ptr(), Seen{nb::borrow(object), id});
   }
 
@@ -99,8 +99,7 @@ class Encoder {
     const Utf8 name(parts[0], "a kind");
     const std::string_view kind = name.view();
     const auto text = [&](size_t i) { return clone::Text{bytesIn(parts[i]), /*isTwoByte=*/true}; };
-    if (kind == "refused")
-      throw nb::type_error(ipc::clone::withPath(Utf8(parts[1], "why").view(), out_.bytes()).c_str());
+    if (kind == "refused") throw nb::type_error(clone::withPath(Utf8(parts[1], "why").view(), out_.bytes()).c_str());
     if (kind == "same") return write(parts[1]);
     if (kind == "mapping") return writeDict(parts[1], value);
     if (kind == "BigInt") return out_.bigInt({nb::cast<bool>(parts[1]), bytesIn(parts[2])});
@@ -120,15 +119,15 @@ class Encoder {
     remember(value, out_.view({.type = clone::findViewType(kind), .byteLength = contents.size()}));
   }
 
-  Writer& out_;
+  CloneWriter& out_;
   std::unordered_map<PyObject*, Seen> seen_;
 };
 
 }  // namespace
 
-Writer encode(nb::handle value, size_t maxBytes) {
-  Writer writer(maxBytes);
-  Encoder(writer).write(value);
+CloneWriter encode(nb::handle value, size_t maxBytes) {
+  CloneWriter writer(maxBytes);
+  PythonEncoder(writer).write(value);
   return writer;
 }
 

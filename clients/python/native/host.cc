@@ -9,17 +9,17 @@ namespace {
 using namespace nb::literals;
 using core::Reply;
 
-class Host final : public core::Host {
+class PythonHost final : public core::Host {
  public:
-  explicit Host(nb::handle host) : host_(share(host)), call_(share(nb::getattr(host, "call"))) {}
+  explicit PythonHost(nb::handle host) : host_(share(host)), call_(share(nb::getattr(host, "call"))) {}
 
   void call(size_t function, Bytes arguments, Reply reply) override {
     Visit::callBack([&] {
       nb::object list;
       try {
         list = decode(arguments, reply.maxValueBytes());
-      } catch (const CloneError& error) {
-        if (error.kind() == CloneError::Kind::kMalformed) return reply.unreadable(error.what());
+      } catch (const clone::CloneFault& error) {
+        if (error.kind() == clone::CloneFault::Kind::kMalformed) return reply.unreadable(error.what());
         return reply.fail("DataCloneError", error.what(), nullptr);
       }
       if (!PyList_CheckExact(list.ptr())) return reply.unreadable("the arguments are not an array");
@@ -70,7 +70,7 @@ void answerFetch(const Reply& reply, int status, nb::handle statusText, nb::list
 }
 
 /** Leaves out those that cannot cross. */
-clone::Writer encodeFields(nb::handle fields, size_t room) {
+clone::CloneWriter encodeFields(nb::handle fields, size_t room) {
   const nb::dict kept;
   for (const auto [name, value] : fields.is_none() ? nb::dict() : nb::cast<nb::dict>(fields)) {
     try {
@@ -94,7 +94,7 @@ void answerError(const Reply& reply, nb::handle cause, nb::handle name, nb::hand
 
 }  // namespace
 
-std::shared_ptr<core::Host> makeHost(nb::handle host) { return std::make_shared<Host>(host); }
+std::shared_ptr<core::Host> makeHost(nb::handle host) { return std::make_shared<PythonHost>(host); }
 
 void bindReply(nb::module_& module) {
   nb::class_<Reply>(module, "Reply")

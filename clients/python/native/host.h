@@ -5,7 +5,7 @@
 
 namespace bulkhead::python {
 
-/** Passes a sandbox's calls and logs on to a `Host` of _host.py. */
+/** Passes a sandbox's calls and logs on to a `Responder` of _host.py. */
 std::shared_ptr<core::Host> makeHost(nb::handle host);
 
 void bindReply(nb::module_& module);

@@ -97,7 +97,7 @@ nb::object call(const Sandbox& self, core::Call::Kind kind, nb::handle name, nb:
   const Utf8 sourceText(source, "source");
   core::Call call{.kind = kind, .name = nameText.view(), .source = sourceText.view(), .limits = readLimits(limits)};
   const size_t maxBytes = self.get()->maxValueBytes(call.limits);
-  std::optional<clone::Writer> writer;
+  std::optional<clone::CloneWriter> writer;
   if (!value.is_none()) call.value = writer.emplace(encode(value, maxBytes)).bytes();
 
   const auto start = [&](auto done, std::stop_token stop, const Blocking* blocking) {
@@ -107,9 +107,9 @@ nb::object call(const Sandbox& self, core::Call::Kind kind, nb::handle name, nb:
   return perform<Bytes>(pending, start, [sandbox = self.get(), maxBytes](Bytes result) {
     try {
       return decode(result, maxBytes);
-    } catch (const CloneError& error) {
+    } catch (const clone::CloneFault& error) {
       // The script's doing, so it is a SandboxError like all else that a script can cause.
-      const bool isMalformed = error.kind() == CloneError::Kind::kMalformed;
+      const bool isMalformed = error.kind() == clone::CloneFault::Kind::kMalformed;
       raise(toPython(isMalformed ? sandbox->unreadable(error.what())
                                  : core::Failure{.name = "DataCloneError", .message = error.what()}));
     }
@@ -185,7 +185,7 @@ void join(const Runtime& self) {
 void translate(const std::exception_ptr& exception, void*) {
   try {
     std::rethrow_exception(exception);
-  } catch (const CloneError& error) {
+  } catch (const clone::CloneFault& error) {
     PyErr_SetString(PyExc_ValueError, error.what());
   } catch (const std::invalid_argument& error) {
     PyErr_SetObject(PyExc_ValueError, valueError(error.what()).ptr());

@@ -1,6 +1,8 @@
 // What a job and its result look like in the queue.
+import type { Limits } from "bulkhead";
 
-export interface JobLimits {
+/** Some of a sandbox's limits. */
+export interface JobLimits extends Pick<Limits, "cpuMs" | "wallMs" | "memoryMb" | "outputBytes" | "valueBytes"> {
   cpuMs: number;
   wallMs: number;
   memoryMb: number;

@@ -23,7 +23,7 @@ class Template;
  */
 namespace bulkhead::inline client {
 
-class Engine;
+class Dispatcher;
 
 #pragma GCC visibility push(default)
 
@@ -55,10 +55,10 @@ class Sandbox {
   bool isClosed() const;
 
  private:
-  friend class Engine;
-  Sandbox(std::shared_ptr<Engine> engine, std::shared_ptr<core::Sandbox> core);
+  friend class Dispatcher;
+  Sandbox(std::shared_ptr<Dispatcher> dispatcher, std::shared_ptr<core::Sandbox> core);
 
-  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<Dispatcher> dispatcher_;
   std::shared_ptr<core::Sandbox> core_;
 };
 
@@ -75,10 +75,10 @@ class Template {
   void close();
 
  private:
-  friend class Engine;
-  Template(std::shared_ptr<Engine> engine, std::shared_ptr<core::Template> core);
+  friend class Dispatcher;
+  Template(std::shared_ptr<Dispatcher> dispatcher, std::shared_ptr<core::Template> core);
 
-  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<Dispatcher> dispatcher_;
   std::shared_ptr<core::Template> core_;
 };
 
@@ -111,9 +111,9 @@ class Runtime {
   int pid() const;
 
  private:
-  explicit Runtime(std::shared_ptr<Engine> engine);
+  explicit Runtime(std::shared_ptr<Dispatcher> dispatcher);
 
-  std::shared_ptr<Engine> engine_;
+  std::shared_ptr<Dispatcher> dispatcher_;
 };
 
 #pragma GCC visibility pop

@@ -1,16 +1,15 @@
-#include "clients/cpp/clone/writer.h"
+#include "ipc/clone/writer.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
+#include "ipc/clone/host_objects.h"
 #include "ipc/clone/walk.h"
 
 namespace bulkhead::clone {
 
-using namespace ipc::clone;
-
-void Writer::reset(size_t maxBytes) {
+void CloneWriter::reset(size_t maxBytes) {
   if (capacity_ > kMiB) {
     memory_.reset();
     capacity_ = 0;
@@ -20,14 +19,14 @@ void Writer::reset(size_t maxBytes) {
   size_ = nextId_ = count_ = 0;
   open_.clear();
   put(kVersion);
-  putVarint(kFormatVersion);
+  put(kFormatVersion);
 }
 
-void Writer::refuse(std::string_view why) const {
-  throw CloneError(CloneError::Kind::kUnsupported, withPath(why, bytes()));
+void CloneWriter::refuse(std::string_view why) const {
+  throw CloneFault(CloneFault::Kind::kUnsupported, withPath(why, bytes()));
 }
 
-void Writer::grow(size_t count) {
+void CloneWriter::grow(size_t count) {
   if (count > maxBytes_ - size_) throwTooLarge(maxBytes_);
   // The slack takes the tags that follow a large string or buffer.
   room_ = capacity_ = std::min(std::max(2 * capacity_, size_ + count + 256), maxBytes_);
@@ -36,26 +35,25 @@ void Writer::grow(size_t count) {
   memory_ = std::move(larger);
 }
 
-void Writer::putVarint(size_t value) {
-  for (; value >= 0x80; value >>= 7) put(value | 0x80);
-  put(value);
+void CloneWriter::putVarint(size_t value) {
+  encodeVarint(value, [this](uint8_t byte) { put(byte); });
 }
 
-void Writer::putBytes(Bytes bytes) { std::ranges::copy(bytes, extend(bytes.size())); }
+void CloneWriter::putBytes(Bytes bytes) { std::ranges::copy(bytes, extend(bytes.size())); }
 
-void Writer::putStringHeader(size_t size, bool isTwoByte) {
+void CloneWriter::putStringHeader(size_t size, bool isTwoByte) {
   // V8 aligns two-byte characters.
   if (isTwoByte && (size_ + 1 + ((std::bit_width(size | 1) + 6) / 7)) % 2 != 0) put(kPadding);
   put(isTwoByte ? kTwoByteString : kOneByteString);
   putVarint(size);
 }
 
-void Writer::putString(Text text) {
+void CloneWriter::putString(Text text) {
   putStringHeader(text.bytes.size(), text.isTwoByte);
   putBytes(text.bytes);
 }
 
-void Writer::putBigInt(BigInt value) {
+void CloneWriter::putBigInt(BigIntParts value) {
   Bytes digits = value.magnitude;
   while (!digits.empty() && digits.back() == 0) digits = digits.first(digits.size() - 1);
   const size_t size = roundUp(digits.size(), sizeof(uint64_t));
@@ -64,12 +62,12 @@ void Writer::putBigInt(BigInt value) {
   for (size_t i = digits.size(); i < size; i++) put(0);
 }
 
-void Writer::integer(int32_t value) {
+void CloneWriter::integer(int32_t value) {
   startValue(kInt32);
   putVarint((static_cast<uint32_t>(value) << 1) ^ static_cast<uint32_t>(value >> 31));
 }
 
-void Writer::number(double value) {
+void CloneWriter::number(double value) {
   if (value >= INT32_MIN && value <= INT32_MAX) {
     const auto whole = static_cast<int32_t>(value);
     if (whole == value && (whole != 0 || !std::signbit(value))) return integer(whole);
@@ -78,17 +76,17 @@ void Writer::number(double value) {
   putBytes(bytesOf(value));
 }
 
-void Writer::bigInt(BigInt value) {
+void CloneWriter::bigInt(BigIntParts value) {
   startValue(kBigInt);
   putBigInt(value);
 }
 
-void Writer::string(Text text) {
+void CloneWriter::string(Text text) {
   count_++;
   putString(text);
 }
 
-uint8_t* Writer::blankString(size_t size, bool isTwoByte) {
+uint8_t* CloneWriter::blankString(size_t size, bool isTwoByte) {
   count_++;
   putStringHeader(size, isTwoByte);
   uint8_t* blank = extend(size + sizeof(char16_t));
@@ -96,30 +94,30 @@ uint8_t* Writer::blankString(size_t size, bool isTwoByte) {
   return blank;
 }
 
-void Writer::utf8(std::string_view text) {
+void CloneWriter::utf8(std::string_view text) {
   if (isAscii(asBytes(text))) return string({asBytes(text)});
   if (text.size() / 2 > maxBytes_) throwTooLarge(maxBytes_);
   const std::u16string units = toUtf16(text);
   string({{reinterpret_cast<const uint8_t*>(units.data()), 2 * units.size()}, true});
 }
 
-void Writer::reference(Id id) {
+void CloneWriter::reference(Id id) {
   startValue(kReference);
   putVarint(id);
 }
 
-Writer::Id Writer::startObject(Tag tag) {
+CloneWriter::Id CloneWriter::startObject(Tag tag) {
   startValue(tag);
   return nextId_++;
 }
 
-Writer::Id Writer::date(double milliseconds) {
+CloneWriter::Id CloneWriter::date(double milliseconds) {
   const Id id = startObject(kDate);
   putBytes(bytesOf(milliseconds));
   return id;
 }
 
-Writer::Id Writer::regExp(Text source, std::string_view flags) {
+CloneWriter::Id CloneWriter::regExp(Text source, std::string_view flags) {
   uint32_t bits = 0;
   for (const char flag : flags) {
     const size_t bit = kRegExpFlags.find(flag);
@@ -132,27 +130,27 @@ Writer::Id Writer::regExp(Text source, std::string_view flags) {
   return id;
 }
 
-Writer::Id Writer::boxedBoolean(bool value) { return startObject(value ? kTrueObject : kFalseObject); }
+CloneWriter::Id CloneWriter::boxedBoolean(bool value) { return startObject(value ? kTrueObject : kFalseObject); }
 
-Writer::Id Writer::boxedNumber(double value) {
+CloneWriter::Id CloneWriter::boxedNumber(double value) {
   const Id id = startObject(kNumberObject);
   putBytes(bytesOf(value));
   return id;
 }
 
-Writer::Id Writer::boxedBigInt(BigInt value) {
+CloneWriter::Id CloneWriter::boxedBigInt(BigIntParts value) {
   const Id id = startObject(kBigIntObject);
   putBigInt(value);
   return id;
 }
 
-Writer::Id Writer::boxedString(Text text) {
+CloneWriter::Id CloneWriter::boxedString(Text text) {
   const Id id = startObject(kStringObject);
   putString(text);
   return id;
 }
 
-Writer::Id Writer::buffer(Bytes contents, std::optional<size_t> maxByteLength) {
+CloneWriter::Id CloneWriter::buffer(Bytes contents, std::optional<size_t> maxByteLength) {
   if (maxByteLength > UINT32_MAX) refuse("an ArrayBuffer that may grow to 4 GB cannot be cloned");
   const Id id = startObject(maxByteLength ? kResizableBuffer : kBuffer);
   putVarint(contents.size());
@@ -161,53 +159,51 @@ Writer::Id Writer::buffer(Bytes contents, std::optional<size_t> maxByteLength) {
   return id;
 }
 
-Writer::Id Writer::view(const View& view, bool isOfResizable) {
+CloneWriter::Id CloneWriter::view(const BufferView& view) {
   put(kView);
   put(view.type->tag);
   putVarint(view.byteOffset);
   putVarint(view.byteLength);
-  put((view.tracksLength ? kTracksLength : 0) | (isOfResizable ? kIsOfResizable : 0));
+  put((view.tracksLength ? kTracksLength : 0) | (view.isOfResizable ? kIsOfResizable : 0));
   return nextId_++;
 }
 
-Writer::Id Writer::uint8Array(Bytes contents) {
+CloneWriter::Id CloneWriter::uint8Array(Bytes contents) {
   buffer(contents);
   return view({.type = findViewType("Uint8Array"), .byteLength = contents.size()});
 }
 
-Writer::Id Writer::nodeBuffer(Bytes contents) {
+CloneWriter::Id CloneWriter::nodeBuffer(Bytes contents) {
   const Id id = startObject(kHostObject);
-  put(kOwnBytes);
-  put(kNodeBuffer.tag);
-  putVarint(contents.size());
+  putBytes(HostObjectFields::ownBytes(kNodeBuffer, contents.size()).bytes());
   putBytes(contents);
   return id;
 }
 
-Writer::Id Writer::begin(Tag tag, Tag endTag, uint32_t length) {
+CloneWriter::Id CloneWriter::begin(Tag tag, Tag endTag, uint32_t length) {
   if (open_.size() == kMaxDepth) throwTooDeep();
   const Id id = startObject(tag);
   open_.push_back({endTag, length, std::exchange(count_, 0)});
   return id;
 }
 
-Writer::Id Writer::beginObject() { return begin(kBeginObject, kEndObject); }
-Writer::Id Writer::beginMap() { return begin(kBeginMap, kEndMap); }
-Writer::Id Writer::beginSet() { return begin(kBeginSet, kEndSet); }
+CloneWriter::Id CloneWriter::beginObject() { return begin(kBeginObject, kEndObject); }
+CloneWriter::Id CloneWriter::beginMap() { return begin(kBeginMap, kEndMap); }
+CloneWriter::Id CloneWriter::beginSet() { return begin(kBeginSet, kEndSet); }
 
-Writer::Id Writer::beginArray(uint32_t length) {
+CloneWriter::Id CloneWriter::beginArray(uint32_t length) {
   const Id id = begin(kBeginDenseArray, kEndDenseArray, length);
   putVarint(length);
   return id;
 }
 
-Writer::Id Writer::beginSparseArray(uint32_t length) {
+CloneWriter::Id CloneWriter::beginSparseArray(uint32_t length) {
   const Id id = begin(kBeginSparseArray, kEndSparseArray, length);
   putVarint(length);
   return id;
 }
 
-Writer::Id Writer::beginError(const ErrorType& type, std::optional<Text> message, bool hasCause) {
+CloneWriter::Id CloneWriter::beginError(const ErrorType& type, std::optional<Text> message, bool hasCause) {
   const Id id = begin(kError, kEndError);
   if (type.tag != '\0') put(type.tag);
   if (message) {
@@ -227,7 +223,7 @@ Writer::Id Writer::beginError(const ErrorType& type, std::optional<Text> message
   return id;
 }
 
-void Writer::end() {
+void CloneWriter::end() {
   const auto [endTag, length, outerCount] = open_.back();
   open_.pop_back();
   const uint32_t count = std::exchange(count_, outerCount);

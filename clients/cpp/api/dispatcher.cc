@@ -1,4 +1,4 @@
-#include "clients/cpp/api/engine.h"
+#include "clients/cpp/api/dispatcher.h"
 
 #include <kj/io.h>
 #include <poll.h>
@@ -59,9 +59,9 @@ SandboxError toError(core::Failure failure) {
                                         .exitCode = failure.exitCode});
 }
 
-Engine::Engine(std::shared_ptr<core::Runtime> runtime) : runtime_(std::move(runtime)), process_(getpid()) {}
+Dispatcher::Dispatcher(std::shared_ptr<core::Runtime> runtime) : runtime_(std::move(runtime)), process_(getpid()) {}
 
-Engine::~Engine() {
+Dispatcher::~Dispatcher() {
   runtime_->close();
   if (!thread_) return;
   if (getpid() != process_) {
@@ -74,7 +74,7 @@ Engine::~Engine() {
   }
 }
 
-void Engine::startThread() {
+void Dispatcher::startThread() {
   std::call_once(hasThread_, [this] {
     kj::AutoCloseFd alarm(checked(eventfd(0, EFD_CLOEXEC), "eventfd"));
     thread_ = std::make_unique<std::jthread>(pump, runtime_, alarm.get());

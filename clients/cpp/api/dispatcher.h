@@ -11,10 +11,10 @@ namespace bulkhead::inline client {
 SandboxError toError(core::Failure failure);
 
 /** What a runtime's objects share. It turns an operation of the core into a blocking method, or a future. */
-class Engine : public std::enable_shared_from_this<Engine> {
+class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
  public:
-  explicit Engine(std::shared_ptr<core::Runtime> runtime);
-  ~Engine();
+  explicit Dispatcher(std::shared_ptr<core::Runtime> runtime);
+  ~Dispatcher();
 
   core::Runtime& runtime() const { return *runtime_; }
 

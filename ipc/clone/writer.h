@@ -1,14 +1,18 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <utility>
 #include <vector>
 
-#include "clients/cpp/clone/parts.h"
+#include "ipc/clone/fault.h"
+#include "ipc/clone/format.h"
+#include "ipc/clone/text.h"
 
 namespace bulkhead::clone {
 
 /**
- * Writes one value in V8's clone format, part by part. Past a limit it throws a CloneError, and must be `reset`.
+ * Writes one value in V8's clone format, part by part. Past a limit it throws a CloneFault, and must be `reset`.
  *
  *     writer.beginObject();
  *     writer.utf8("id"), writer.number(7);
@@ -17,25 +21,25 @@ namespace bulkhead::clone {
  *
  * Whatever writes an object returns its id. Give that to `reference` on meeting the same object again.
  */
-class Writer {
+class CloneWriter {
  public:
   using Id = uint32_t;
 
-  explicit Writer(size_t maxBytes) { reset(maxBytes); }
+  explicit CloneWriter(size_t maxBytes) { reset(maxBytes); }
 
   /** Starts another value, and keeps the memory unless it is large. */
   void reset(size_t maxBytes);
   Bytes bytes() const { return {memory_.get(), size_}; }
 
-  /** Throws a CloneError for the value that would be written next, which names its path. */
+  /** Throws a CloneFault for the value that would be written next, which names its path. */
   [[noreturn]] void refuse(std::string_view why) const;
 
-  void undefined() { startValue(ipc::clone::kUndefined); }
-  void null() { startValue(ipc::clone::kNull); }
-  void boolean(bool value) { startValue(value ? ipc::clone::kTrue : ipc::clone::kFalse); }
+  void undefined() { startValue(kUndefined); }
+  void null() { startValue(kNull); }
+  void boolean(bool value) { startValue(value ? kTrue : kFalse); }
   void integer(int32_t value);
   void number(double value);
-  void bigInt(BigInt value);
+  void bigInt(BigIntParts value);
   void string(Text text);
   /** Returns where the caller must put the string's `size` bytes. There is room for a final zero after them. */
   uint8_t* blankString(size_t size, bool isTwoByte);
@@ -47,11 +51,11 @@ class Writer {
   Id regExp(Text source, std::string_view flags);
   Id boxedBoolean(bool value);
   Id boxedNumber(double value);
-  Id boxedBigInt(BigInt value);
+  Id boxedBigInt(BigIntParts value);
   Id boxedString(Text text);
   Id buffer(Bytes contents, std::optional<size_t> maxByteLength = {});
   /** Turns the buffer that was just written, or referred to, into a view of it. */
-  Id view(const View& view, bool isOfResizable = false);
+  Id view(const BufferView& view);
   /** A view with a buffer of its own. */
   Id uint8Array(Bytes contents);
   Id nodeBuffer(Bytes contents);
@@ -73,7 +77,7 @@ class Writer {
 
  private:
   struct Open {
-    ipc::clone::Tag endTag;
+    Tag endTag;
     uint32_t length;
     /** Of the container around it. */
     uint32_t outerCount;
@@ -91,14 +95,14 @@ class Writer {
   void putBytes(Bytes bytes);
   void putStringHeader(size_t size, bool isTwoByte);
   void putString(Text text);
-  void putBigInt(BigInt value);
+  void putBigInt(BigIntParts value);
 
-  void startValue(ipc::clone::Tag tag) {
+  void startValue(Tag tag) {
     count_++;
     put(tag);
   }
-  Id startObject(ipc::clone::Tag tag);
-  Id begin(ipc::clone::Tag tag, ipc::clone::Tag endTag, uint32_t length = 0);
+  Id startObject(Tag tag);
+  Id begin(Tag tag, Tag endTag, uint32_t length = 0);
 
   std::unique_ptr<uint8_t[]> memory_;
   size_t capacity_ = 0;
