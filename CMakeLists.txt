@@ -13,6 +13,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/dependencies.cmake)
 include(cmake/schemas.cmake)
+include(cmake/tricks.cmake)
 
 if(BULKHEAD_SANITIZE)
   # With libFuzzer's counters too, so that the tests and the fuzzers share one build.

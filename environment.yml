@@ -3,7 +3,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  # Libraries. V8 and ada come from the nodejs package's libnode.
+  # Libraries. V8 comes from the nodejs package's libnode. To change it or the sysroot, see js-api/libnode/README.md.
   - nodejs=26.10.0
   - icu=78.3
   - openssl=3.6.5

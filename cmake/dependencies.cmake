@@ -23,5 +23,9 @@ import_libraries(uv uv)
 # libnode loads these anyway.
 import_libraries(codecs ssl crypto z brotlidec brotlienc)
 import_libraries(seccomp seccomp)
-import_libraries(v8 libnode.so.147 icui18n icuuc)
+
+include(${PROJECT_SOURCE_DIR}/js-api/libnode/libnode.cmake)
+import_libraries(v8 ${LIBNODE_SONAME} icui18n icuuc)
+set(LIBNODE ${LIBRARY_${LIBNODE_SONAME}})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${LIBNODE})
 target_include_directories(deps::v8 INTERFACE ${PREFIX_INCLUDE}/node)

@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+list(FILTER sources EXCLUDE REGEX /libnode/check/)
 add_library(js_api_objects OBJECT ${sources})
 target_link_libraries(js_api_objects PUBLIC ipc deps::v8 deps::uv deps::codecs deps::fmt)
 share_schema(js_api_objects natives.capnp bulkhead::js)
@@ -7,6 +8,7 @@ share_schema(js_api_objects ../ipc/files/files.capnp)
 # As objects, not an archive: natives register themselves, so nothing else refers to their files.
 add_library(js_api INTERFACE)
 target_link_libraries(js_api INTERFACE js_api_objects $<FILTER:$<TARGET_OBJECTS:js_api_objects>,INCLUDE,[.]o$>)
+add_subdirectory(libnode)
 
 file(GLOB_RECURSE typescript CONFIGURE_DEPENDS *.ts)
 get_property(schemas GLOBAL PROPERTY SHARED_SCHEMAS)

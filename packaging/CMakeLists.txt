@@ -6,18 +6,22 @@ set_target_properties(prelink PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURREN
 
 # The programs' own copies of the shared libraries. These two need all the others.
 find_package(ftxui REQUIRED)
-set(roots ${LIBRARY_libnode.so.147} $<TARGET_SONAME_FILE:ftxui::component>)
+set(roots ${LIBNODE} $<TARGET_SONAME_FILE:ftxui::component>)
 set(libraries ${PROJECT_BINARY_DIR}/lib/bulkhead)
 cmake_path(GET PREFIX_INCLUDE PARENT_PATH environment)
+if(BULKHEAD_TRICKS)
+  set(prelink $<TARGET_FILE:prelink>)
+  set(unused ${LIBNODE_UNUSED})
+endif()
 add_custom_command(
-  OUTPUT ${libraries}/libnode.so.147
+  OUTPUT ${libraries}/${LIBNODE_SONAME}
   COMMAND ${CMAKE_COMMAND} "-DROOTS=${roots}" -DENVIRONMENT=${environment} -DFOLDER=${libraries}
-          -DSTRIP=${CMAKE_STRIP} -DCMAKE_OBJDUMP=${CMAKE_OBJDUMP} -DPRELINK=$<TARGET_FILE:prelink>
+          -DSTRIP=${CMAKE_STRIP} -DCMAKE_OBJDUMP=${CMAKE_OBJDUMP} -DPRELINK=${prelink} "-DUNUSED=${unused}"
           -P ${CMAKE_CURRENT_SOURCE_DIR}/libraries.cmake
   DEPENDS prelink libraries.cmake ${environment}/conda-meta/history
-  COMMENT "Copying and prelinking the libraries"
+  COMMENT "Copying the libraries"
   VERBATIM)
-add_custom_target(libraries DEPENDS ${libraries}/libnode.so.147)
+add_custom_target(libraries DEPENDS ${libraries}/${LIBNODE_SONAME})
 add_dependencies(bulkhead-worker libraries)
 add_dependencies(bulkhead-top libraries)
 

@@ -1,12 +1,10 @@
-# A script that fills FOLDER with ROOTS and the libraries that they need from ENVIRONMENT, each edited by PRELINK.
+# A script that fills FOLDER with ROOTS and the libraries that they need from ENVIRONMENT. If there is a PRELINK, it
+# edits each of them, and takes out their need of those that are UNUSED.
 cmake_minimum_required(VERSION 4.3)
 
-# libnode has these for Node.js, which never starts here. Not nghttp2, which it calls as it is loaded.
-set(unused libcares.so.2 libsqlite3.so.0 libzstd.so.1)
-
-file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${ROOTS} RESOLVED_DEPENDENCIES_VAR needed PRE_EXCLUDE_REGEXES ${unused}
+file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${ROOTS} RESOLVED_DEPENDENCIES_VAR needed PRE_EXCLUDE_REGEXES ${UNUSED}
      POST_INCLUDE_REGEXES "^${ENVIRONMENT}/" POST_EXCLUDE_REGEXES ".")
-list(TRANSFORM unused PREPEND ${ENVIRONMENT}/lib/)
+list(TRANSFORM UNUSED PREPEND ${ENVIRONMENT}/lib/ OUTPUT_VARIABLE unused)
 
 file(REMOVE_RECURSE ${FOLDER})
 file(MAKE_DIRECTORY ${FOLDER})
@@ -14,5 +12,7 @@ foreach(library IN LISTS ROOTS needed)
   cmake_path(GET library FILENAME name)
   # The names of functions stay, for profiles and crash reports.
   execute_process(COMMAND ${STRIP} --strip-debug ${library} -o ${FOLDER}/${name} COMMAND_ERROR_IS_FATAL ANY)
-  execute_process(COMMAND ${PRELINK} ${FOLDER}/${name} ${unused} COMMAND_ERROR_IS_FATAL ANY)
+  if(PRELINK)
+    execute_process(COMMAND ${PRELINK} ${FOLDER}/${name} ${unused} COMMAND_ERROR_IS_FATAL ANY)
+  endif()
 endforeach()

@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "ipc/base/system.h"
+#include "js-api/libnode/glibc.h"
 
 namespace {
 
@@ -70,33 +71,17 @@ class Library {
     }
   }
 
-  /** Since glibc 2.34 these are empty, and all that they had is in libc, under the same versions. */
   void dropEmptyPartsOfLibc() {
     const Elf64_Dyn* libc = need("libc.so.6");
     if (libc == nullptr) return;
     const Elf64_Word libcName = libc->d_un.d_val;
-    for (const std::string_view part : {"libdl.so.2", "libpthread.so.0", "librt.so.1"}) {
+    for (const std::string_view part : bulkhead::kEmptyPartsOfLibc) {
       if (!removeNeed(part)) continue;
       for (char* next = section<char>(SHT_GNU_verneed).data(); next != nullptr;) {
         auto& versions = *reinterpret_cast<Elf64_Verneed*>(next);
         if (text(versions.vn_file) == part) versions.vn_file = libcName;
         next = versions.vn_next == 0 ? nullptr : next + versions.vn_next;
       }
-    }
-  }
-
-  /**
-   * Like -z noseparate-code: the tables, code and constants become one mapping, since each costs time in every fork.
-   * Constants are then executable, which gives nothing to one who has taken over a process that has V8's JIT.
-   */
-  void mergeReadOnlySegments() {
-    Elf64_Phdr& first = *std::ranges::find(segments_, PT_LOAD, &Elf64_Phdr::p_type);
-    for (Elf64_Phdr& next : std::span(&first + 1, std::to_address(segments_.end()))) {
-      const bool follows = next.p_type == PT_LOAD && next.p_vaddr - next.p_offset == first.p_vaddr - first.p_offset;
-      if (!follows || ((first.p_flags | next.p_flags) & PF_W) != 0) return;
-      first.p_filesz = first.p_memsz = next.p_vaddr + next.p_memsz - first.p_vaddr;
-      first.p_flags |= next.p_flags;
-      next.p_type = PT_NULL;
     }
   }
 
@@ -158,7 +143,6 @@ int main(int argc, char** argv) try {
   Library library(argv[1], /*isWritable=*/true);
   library.bindOwnSymbols();
   library.dropEmptyPartsOfLibc();
-  library.mergeReadOnlySegments();
   for (const char* path : std::span(argv + 2, argv + argc)) library.drop(Library(path, /*isWritable=*/false));
   return 0;
 } catch (const std::exception& error) {

@@ -4,6 +4,7 @@
 
 #include "js-api/errors/errors.h"
 #include "js-api/global/locale.h"
+#include "js-api/libnode/glibc.h"
 #include "worker/interrupts.h"
 #include "worker/rehearsal.h"
 

@@ -10,6 +10,7 @@
 
 #include "ipc/base/system.h"
 #include "ipc/context/vitals.h"
+#include "js-api/libnode/v8_internals.h"
 
 namespace bulkhead::interrupts {
 namespace {
@@ -17,10 +18,7 @@ namespace {
 constexpr suseconds_t kFirstRetryMicroseconds = 20;
 constexpr suseconds_t kSlowestRetryMicroseconds = 2000;
 
-/** A script can spend all its time in these. V8 never calls them with its lock held, nor does malloc. */
-constexpr std::array<std::string_view, 5> kLockFreeLibraries{"/libicu", "/libm.", "/libcrypto", "/libz.", "/libbrotli"};
-
-struct Range {
+struct CodeRange {
   uintptr_t start;
   size_t bytes;
 
@@ -30,10 +28,10 @@ struct Range {
 /** A signal handler has nowhere else to look. */
 struct {
   v8::Isolate* isolate = nullptr;
-  std::vector<Range> lockingCode;
+  std::vector<CodeRange> lockingCode;
   /** Inside libnode's code, but as free of locks as any that V8 generates. */
-  Range builtins{};
-  Target target{};
+  CodeRange builtins{};
+  Recipient recipient{};
   std::atomic<bool> aimed = false;
   suseconds_t retryMicroseconds = kFirstRetryMicroseconds;
   timeval period{};
@@ -41,7 +39,8 @@ struct {
 
 int noteCode(dl_phdr_info* object, size_t /*size*/, void* /*data*/) {
   const std::string_view path = object->dlpi_name;
-  if (std::ranges::any_of(kLockFreeLibraries, [&](std::string_view name) { return path.contains(name); })) return 0;
+  if (std::ranges::any_of(libnode::kLockFreeLibraries, [&](std::string_view name) { return path.contains(name); }))
+    return 0;
   for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
     if (segment.p_type != PT_LOAD || (segment.p_flags & PF_X) == 0) continue;
     state.lockingCode.push_back({.start = object->dlpi_addr + segment.p_vaddr, .bytes = segment.p_memsz});
@@ -56,19 +55,19 @@ bool holdsNoLock(const ucontext_t& interrupted) {
   const uintptr_t address = interrupted.uc_mcontext.pc;
 #endif
   return state.builtins.contains(address) ||
-         std::ranges::none_of(state.lockingCode, [&](const Range& range) { return range.contains(address); });
+         std::ranges::none_of(state.lockingCode, [&](const CodeRange& range) { return range.contains(address); });
 }
 
 void onSignal(int signal, siginfo_t* /*info*/, void* interrupted) {
   if (!state.aimed) return;
   const int savedErrno = errno;
-  const Target& target = state.target;
-  if (signal == ipc::kRequestSignal) uv_async_send(target.wake);
+  const Recipient& recipient = state.recipient;
+  if (signal == ipc::kRequestSignal) uv_async_send(recipient.wake);
   const suseconds_t backedOff = std::exchange(state.retryMicroseconds, kFirstRetryMicroseconds);
-  if (!target.isWanted(target.data)) {
+  if (!recipient.isWanted(recipient.data)) {
     // Served meanwhile.
   } else if (holdsNoLock(*static_cast<ucontext_t*>(interrupted))) {
-    state.isolate->RequestInterrupt(target.serve, target.data);
+    state.isolate->RequestInterrupt(recipient.serve, recipient.data);
   } else {
     const suseconds_t delay = signal == ipc::kRequestSignal ? kFirstRetryMicroseconds : backedOff;
     const itimerval retry{.it_interval = state.period, .it_value = {.tv_sec = 0, .tv_usec = delay}};
@@ -95,8 +94,8 @@ void install(v8::Isolate* isolate) {
   for (const int signal : {ipc::kRequestSignal, SIGALRM}) checked(sigaction(signal, &action, nullptr), "sigaction");
 }
 
-void aimAt(const Target& target) {
-  state.target = target;
+void aimAt(const Recipient& recipient) {
+  state.recipient = recipient;
   state.aimed = true;
 }
 

@@ -15,7 +15,7 @@ namespace bulkhead::interrupts {
 /** Once, in the zygote. */
 void install(v8::Isolate* isolate);
 
-struct Target {
+struct Recipient {
   /** Whether anything is left that needs the script to be interrupted. Must be signal-safe. */
   bool (*isWanted)(void* data);
   v8::InterruptCallback serve;
@@ -25,11 +25,11 @@ struct Target {
 };
 
 /** In a context. */
-void aimAt(const Target& target);
+void aimAt(const Recipient& recipient);
 
 /** Asks `isWanted` this often, without a request signal. Zero ends that. */
 void repeat(Duration period);
-/** In a template, before its target goes. */
+/** In a template, before its recipient goes. */
 void standDown();
 
 }  // namespace bulkhead::interrupts

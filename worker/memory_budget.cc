@@ -9,7 +9,9 @@
 #include <new>
 
 #include "js-api/errors/errors.h"
+#include "js-api/libnode/v8_internals.h"
 #include "js-api/messaging/messaging.h"
+#include "tricks.h"
 
 namespace bulkhead {
 namespace {
@@ -19,9 +21,6 @@ constexpr size_t kLastAllocation = 1 * kMiB;
 
 /** The kernel maps this much stack from the start, so nothing else can lie there. */
 constexpr size_t kStackToGiveBack = 96 * kKiB;
-
-/** Among the spaces of V8's heap, after the read-only one. */
-constexpr size_t kYoungSpace = 1;
 
 /** A collection that takes this much stays within the slack of any limit. */
 constexpr size_t kHarmlessPromotion = 2 * kMiB;
@@ -85,9 +84,7 @@ MemoryBudget::MemoryBudget(Engine& engine, ipc::Link& link, ipc::Ports& ports, s
  * of these leaves garbage outside the heap. V8 reports their use where it is safe to collect.
  */
 void MemoryBudget::onFeatureUse(v8::Isolate* isolate, v8::Isolate::UseCounterFeature feature) {
-  const bool isIntl = (feature >= v8::Isolate::kCollator && feature <= v8::Isolate::kDateToLocaleTimeString) ||
-                      feature == v8::Isolate::kDisplayNames || feature == v8::Isolate::kDurationFormat;
-  if (!isIntl) return;
+  if (!libnode::isIntl(feature)) return;
   js::Realm::of(isolate).surroundings().serveRequests();
   current->makeRoomIfDue();
 }
@@ -115,7 +112,7 @@ void MemoryBudget::stopClock() {
 
 void MemoryBudget::noteYoungBytes() {
   v8::HeapSpaceStatistics young;
-  engine_.isolate()->GetHeapSpaceStatistics(&young, kYoungSpace);
+  engine_.isolate()->GetHeapSpaceStatistics(&young, libnode::kYoungSpace);
   youngBytes_ = young.space_size();
 }
 
@@ -127,7 +124,7 @@ void MemoryBudget::beforeCollection() {
   // V8 doubles the young generation inside a collection, where it cannot be refused, up to 64 MB.
   if (engine_.meter.isOverdrawn() && !exiting_) askAhead(0);
   holdsYoungBack_ = engine_.meter.isOverdrawn() || std::cmp_greater(youngBytes_, 2 * engine_.meter.fullAllowance());
-  if (holdsYoungBack_) v8::V8::SetFlagsFromString("--semi-space-growth-factor=1");
+  if (holdsYoungBack_) libnode::allowYoungGrowth(false);
 }
 
 void MemoryBudget::afterCollection(v8::GCType kind) {
@@ -136,8 +133,7 @@ void MemoryBudget::afterCollection(v8::GCType kind) {
   const bool isOurs = clockDepth_ > 1;
   if (!isOurs && !exiting_) collectAfterV8();
   inCollection_ = false;
-  // Compiled code is accepted only under the flags that it was made with.
-  if (holdsYoungBack_) v8::V8::SetFlagsFromString("--semi-space-growth-factor=2");
+  if (holdsYoungBack_) libnode::allowYoungGrowth(true);
   stopClock();
 }
 
@@ -242,6 +238,7 @@ void MemoryBudget::trim() {
 bool MemoryBudget::hasAnythingToTrim() const { return ports_.hasGrownLanes() || engine_.realm().buffers.hasRecent(); }
 
 void MemoryBudget::settle() {
+  if (!kUseTricks) return;
   malloc_trim(0);
   const uintptr_t inUse = (reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - kKiB) / kPageBytes * kPageBytes;
   madvise(reinterpret_cast<void*>(inUse - kStackToGiveBack), kStackToGiveBack, MADV_DONTNEED);

@@ -1,9 +1,7 @@
 #include "worker/rehearsal.h"
 
-#include <malloc.h>
-#include <unistd.h>
-
 #include "ipc/ports/ports.h"
+#include "js-api/libnode/glibc.h"
 #include "js-api/messaging/messaging.h"
 
 namespace bulkhead {
@@ -46,14 +44,6 @@ void rehearseIntl(js::Realm& realm) {
   // The set-up may have taken any of these away.
   const v8::TryCatch ignored(realm.isolate());
   std::ignore = v8::Script::Compile(realm.context(), source).ToLocalChecked()->Run(realm.context());
-}
-
-void plugHeapGaps() {
-  const char* top = static_cast<char*>(sbrk(0)) - mallinfo2().keepcost;
-  for (size_t size = 32 * kKiB; size > 0; size = size > kKiB ? size / 2 : size - 16) {
-    // Volatile, or the compiler would drop allocations that nobody uses.
-    for (char* volatile plug = nullptr; plug < top;) plug = static_cast<char*>(std::malloc(size));
-  }
 }
 
 void rehearse(js::Realm& realm) {

@@ -21,7 +21,4 @@ void rehearseWithoutSupervisor(js::Realm& realm);
  */
 void rehearseIntl(js::Realm& realm);
 
-/** Uses up the gaps in malloc's heap. A fork would fill them, and come to own each page that has one. */
-void plugHeapGaps();
-
 }  // namespace bulkhead

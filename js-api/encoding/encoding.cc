@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "js-api/libnode/simdutf.h"
+#include "js-api/libnode/v8_internals.h"
 #include "js-api/natives.h"
 
 namespace bulkhead::js {
@@ -30,8 +31,7 @@ class Input {
   std::string_view text() const { return text_; }
 
  private:
-  /** The most that V8 keeps on its heap. */
-  std::array<uint8_t, 64> small_;
+  std::array<uint8_t, libnode::kLargestArrayInHeap> small_;
   std::string_view text_;
 };
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// The part of llhttp 9.4's C interface that we call. libnode exports it without a header.
+// The part of llhttp's C interface that we call. libnode exports it without a header.
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 

@@ -1,14 +1,12 @@
 #pragma once
 
 #include <v8-context.h>
-#include <v8-version.h>
 
 #include <memory>
 
 // libnode exports V8's inspector, but its package has no header for it. Its classes are used through
 // their virtual tables alone, so each method here stands at its place in that table, and those that we
-// do not call are only counted. `nm -C` and `readelf -r` on the library show the tables.
-static_assert(V8_MAJOR_VERSION == 14 && V8_MINOR_VERSION == 6, "compare this file with the new library's tables");
+// do not call are only counted. check/inspector.cc compares them with the library.
 
 namespace v8_inspector {
 

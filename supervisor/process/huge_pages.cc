@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "ipc/base/bytes.h"
+#include "tricks.h"
 
 namespace bulkhead {
 namespace {
@@ -21,6 +22,7 @@ constexpr int kCollapse = 25;
 }  // namespace
 
 void cacheEngineInHugePages(pid_t zygote) {
+  if (!kUseTricks) return;
   std::ifstream maps(fmt::format("/proc/{}/maps", zygote));
   for (std::string line; std::getline(maps, line);) {
     size_t start = 0;

@@ -2,24 +2,13 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unicode/uclean.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "ipc/base/mapping.h"
 #include "ipc/context/protocol.h"
-
-/**
- * Takes the place of the C library's function for the whole process. V8 maps a few tables past our
- * allocator, and marks them so that a fork would lack them.
- */
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
-extern "C" [[gnu::visibility("default")]] int madvise(void* address, size_t length, int advice) noexcept {
-  return advice == MADV_DONTFORK ? 0 : static_cast<int>(syscall(SYS_madvise, address, length, advice));
-}
 
 namespace bulkhead {
 namespace {

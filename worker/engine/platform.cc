@@ -3,27 +3,9 @@
 #include <libplatform/libplatform.h>
 #include <v8-initialization.h>
 
+#include "js-api/libnode/v8_internals.h"
+
 namespace bulkhead {
-namespace {
-
-constexpr std::array kFlags{
-    // A process with threads cannot be forked.
-    "--single-threaded",
-    // The runtime's bytecode is shared with the zygote. A context that compiled it again would own a copy.
-    "--no-flush-bytecode",
-    // Likewise, collecting an idle context's heap would only make it own the pages that it shares.
-    "--no-memory-reducer-for-small-heaps",
-    // A regular expression would be interpreted at its first use, in code where a request signal cannot interrupt it.
-    "--no-regexp-tier-up",
-    // Where the first full collection comes. Given as a resource constraint, V8 collected well before it.
-    "--initial-old-space-size=128",
-    // Compacting takes new pages before it frees old ones, when memory is shortest. It is repeated if need be.
-    "--compaction-max-evacuated-bytes-mb-for-reduce-memory=4",
-    // Heap sizes are fixed before the fork. A flag is the only way to hold the young generation back later.
-    "--no-freeze-flags-after-init",
-};
-
-}  // namespace
 
 class Platform::Runner final : public v8::TaskRunner {
  public:
@@ -91,7 +73,7 @@ void Platform::PostDelayedTaskOnWorkerThreadImpl(v8::TaskPriority /*priority*/, 
 }
 
 void initializeV8(Platform& platform) {
-  for (const char* flag : kFlags) v8::V8::SetFlagsFromString(flag);
+  for (const char* flag : libnode::kV8Flags) v8::V8::SetFlagsFromString(flag);
   v8::V8::InitializePlatform(&platform);
   v8::V8::Initialize();
 }
