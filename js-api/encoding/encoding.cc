@@ -10,9 +10,9 @@ namespace {
 
 /** Working memory, which is on the stack for a short text. */
 template <typename T>
-class Scratch {
+class ScratchArray {
  public:
-  explicit Scratch(size_t count) : large_(count > kSmall ? std::make_unique_for_overwrite<T[]>(count) : nullptr) {}
+  explicit ScratchArray(size_t count) : large_(count > kSmall ? std::make_unique_for_overwrite<T[]>(count) : nullptr) {}
   T* data() { return large_ ? large_.get() : small_.data(); }
 
  private:
@@ -70,7 +70,7 @@ void utf8ToString(Call call) {
   const Input input(call[0]);
   const std::string_view utf8 = input.text();
   if (simdutf::validate_ascii(utf8.data(), utf8.size())) return returnLatin1(call, utf8);
-  Scratch<char16_t> units(utf8.size());
+  ScratchArray<char16_t> units(utf8.size());
   if (const size_t count = simdutf::convert_utf8_to_utf16(utf8.data(), utf8.size(), units.data())) {
     return returnUtf16(call, units.data(), count);
   }
@@ -128,14 +128,14 @@ template <typename Use>
 void withLatin1(Call call, Use use) {
   const auto text = call[0].As<v8::String>();
   if (!text->IsOneByte() && !text->ContainsOnlyOneByte()) return;
-  Scratch<uint8_t> latin1(text->Length());
+  ScratchArray<uint8_t> latin1(text->Length());
   text->WriteOneByteV2(call.GetIsolate(), 0, text->Length(), latin1.data());
   use(asText({latin1.data(), static_cast<size_t>(text->Length())}));
 }
 
 void latin1ToBase64(Call call) {
   withLatin1(call, [&](std::string_view input) {
-    Scratch<char> output(roundUp(input.size(), 3) / 3 * 4);
+    ScratchArray<char> output(roundUp(input.size(), 3) / 3 * 4);
     const size_t size = simdutf::binary_to_base64(input.data(), input.size(), output.data(), simdutf::base64_default);
     returnLatin1(call, {output.data(), size});
   });
@@ -143,7 +143,7 @@ void latin1ToBase64(Call call) {
 
 void base64ToLatin1(Call call) {
   withLatin1(call, [&](std::string_view input) {
-    Scratch<char> output(input.size());
+    ScratchArray<char> output(input.size());
     const auto [error, size] =
         simdutf::base64_to_binary(input.data(), input.size(), output.data(), simdutf::base64_default, simdutf::loose);
     if (error == 0) returnLatin1(call, {output.data(), size});

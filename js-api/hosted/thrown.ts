@@ -1,4 +1,4 @@
-// What a script threw, in a form that can cross to its host. ipc/embedding/frame.h has the layout, at `kFailure`.
+// What a script threw, in a form that can cross to its host. ipc/embedding/frame.capnp has the layout, at `failure`.
 import { DOMException } from "../errors/dom_exception.ts";
 import { native } from "../native.ts";
 import { isObject } from "../webidl.ts";

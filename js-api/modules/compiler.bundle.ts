@@ -96,7 +96,7 @@ function formatOf(source: Source, file: ts.SourceFile): Format {
   return isModule && statements.some(isImportRequire) ? Format.Module : Format.Detect;
 }
 
-function hostOf(file: ts.SourceFile, writeFile: ts.WriteFileCallback): ts.CompilerHost {
+function compilerHostOf(file: ts.SourceFile, writeFile: ts.WriteFileCallback): ts.CompilerHost {
   return {
     getSourceFile: (name) => (name === file.fileName ? file : undefined),
     fileExists: (name) => name === file.fileName,
@@ -120,11 +120,11 @@ function emit(source: Source, text: string): { code: string; mappings: string } 
   const module = format === Format.Detect ? ModuleKind.Preserve : ModuleKind.NodeNext;
 
   const result = { code: "", mappings: "" };
-  const host = hostOf(file, (name, contents) => {
+  const compilerHost = compilerHostOf(file, (name, contents) => {
     if (name.endsWith(".map")) result.mappings = JSON.parse(contents).mappings;
     else result.code = contents.slice(0, contents.lastIndexOf("//# sourceMappingURL="));
   });
-  const program = createProgram([file.fileName], { ...OPTIONS, ...classOptions(source, file), module }, host);
+  const program = createProgram([file.fileName], { ...OPTIONS, ...classOptions(source, file), module }, compilerHost);
   const [fault] = program.getSyntacticDiagnostics(file);
   if (fault) throw syntaxError(flattenDiagnosticMessageText(fault.messageText, "\n"), source, file, fault.start);
   if (program.emit(file).emitSkipped) throw new Error(`${source.path} could not be compiled`);

@@ -7,6 +7,9 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "ipc/base/mapping.h"
+#include "ipc/context/link.h"
+#include "ipc/context/protocol.h"
 #include "ipc/debugging/debugging.capnp.h"
 #include "ipc/files/files.capnp.h"
 #include "ipc/network/network.capnp.h"

@@ -57,6 +57,7 @@ await test("wrong arguments throw at once", async () => {
   await throws(() => new Worker("http://["), /^SyntaxError/);
   await throws(() => classic("", { type: "esm" }), /^TypeError.*"module"/);
   await throws(() => classic("", { limits: { cpu: 5 } }), /^TypeError.*cpuMs/);
+  await throws(() => classic("", { limits: { outputBytes: 5 } }), /^TypeError.*cpuMs.*memoryMb/);
   await throws(() => classic("", { limits: { cpuMs: "5" } }), /^TypeError.*cpuMs/);
   for (const wallMs of [0, -1, NaN]) await throws(() => classic("", { limits: { wallMs } }), /^RangeError.*wallMs/);
   equal((await classic("", { limits: { cpuMs: 1e300, wallMs: 1e300, memoryMb: 1e300 } }).closed).reason, "completed");
