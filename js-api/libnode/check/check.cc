@@ -70,7 +70,7 @@ void checkCloneFormat(v8::Isolate* isolate) {
   v8::ValueSerializer serializer(isolate);
   serializer.WriteHeader();
   const auto [data, size] = serializer.Release();
-  expect(ipc::clone::Cursor({data, size}).takeHeader(), "V8 writes clones in the version of ipc/clone/format.h");
+  expect(size == 2 && data[1] == clone::kFormatVersion, "V8 writes clones in the version of ipc/clone/format.h");
   std::free(data);
 }
 
