@@ -9,7 +9,7 @@ namespace bulkhead {
 
 void live(Engine& engine, Birth birth) {
   ContextProcess process(engine, std::move(birth));
-  std::optional<SandboxJob> sandboxJob;
+  std::unique_ptr<SandboxJob> sandboxJob;
   // Each fork of a template starts here again.
   while (true) {
     if (process.kind() != ipc::ForkKind::kTemplate) sandbox::sealContext();
@@ -17,7 +17,7 @@ void live(Engine& engine, Birth birth) {
     {
       auto [answer, channel] = process.awaitJob();
       if (answer.getJob().getRole() < wire::Role::SANDBOX) runScript(process, kj::mv(answer));
-      if (!sandboxJob) sandboxJob.emplace(process);
+      if (!sandboxJob) sandboxJob = std::make_unique<SandboxJob>(process);
       sandboxJob->connect(answer.getJob(), kj::mv(channel));
     }
     sandboxJob->serve();
