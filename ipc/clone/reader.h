@@ -273,9 +273,9 @@ class CloneReader {
     const size_t ids = std::exchange(standIns_, 0) + 1;
     objects_.resize(firstId + ids);
     const uint8_t tag = in_.tag();
-    Referent object = tag == kBuffer || tag == kResizableBuffer ? readBuffer(tag)
-                      : tag == kReference                       ? readId()
-                                                                : Referent();
+    Referent object;
+    if (tag == kBuffer || tag == kResizableBuffer) object = readBuffer(tag);
+    if (tag == kReference) object = readId();
     if (object.buffer == kNone) return fail("a view of something that is no buffer");
     if (tag == kReference) object.value = builder_.reference(std::as_const(object.value));
     const Scanner::Buffer& buffer = buffers_[object.buffer];

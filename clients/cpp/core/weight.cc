@@ -15,6 +15,8 @@ struct Scale {
 
   static constexpr clone::Costs kCosts = clone::kMostCosts;
 
+  explicit Scale(size_t maxBytes) : budget(maxBytes) {}
+
   static Value undefined() { return {}; }
   static Value null() { return {}; }
   static Value boolean(bool /*value*/) { return {}; }
@@ -56,13 +58,13 @@ struct Scale {
   }
 
   clone::ValueBudget budget;
-  clone::V8Costs v8Costs{};
+  clone::V8Costs v8Costs;
 };
 
 }  // namespace
 
 size_t weigh(Bytes clone, size_t maxBytes) {
-  Scale scale{clone::ValueBudget(maxBytes)};
+  Scale scale(maxBytes);
   try {
     clone::read(clone, scale, scale.budget);
   } catch (const clone::CloneFault&) {  // NOLINT(bugprone-empty-catch): no host builds more of it than was read.
