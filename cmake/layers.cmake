@@ -26,7 +26,7 @@ stack(supervisor ON ipc LAYERS
       supervisor/front/hosting supervisor/front/cli
       supervisor)
 stack(top ON supervisor LAYERS top)
-stack(worker ON ipc LAYERS js-api/libnode js-api worker)
+stack(worker ON ipc LAYERS js-api/libnode js-api js-api/hosted worker)
 stack(client ON ipc LAYERS clients/cpp)
 stack(node ON client LAYERS clients/node)
 stack(python ON client LAYERS clients/python)
