@@ -39,7 +39,6 @@ export type Departures = ReadonlyMap<object, Departure>;
 
 /** Those of the message that is being serialized. */
 let current: Departures | undefined;
-const carriers = new WeakSet<MessagePort>();
 
 export function departureOf(object: object): Departure | undefined {
   return current?.get(object);
@@ -65,11 +64,5 @@ export function depart<Args extends unknown[], T>(
 export function arrive<T>(steps: Transferable<T>, ports: unknown[]): T {
   const own = ports.filter((port) => isObject(port) && isPort(port));
   if (own.length !== steps.channels) throw new TypeError("A transferred object lacks its ports");
-  for (const port of own) carriers.add(port);
   return steps.receive(...own);
-}
-
-/** The ports that the script itself sent. */
-export function withoutCarriers(ports: MessagePort[]): MessagePort[] {
-  return ports.filter((port) => !carriers.has(port));
 }

@@ -1,5 +1,4 @@
 // https://html.spec.whatwg.org/multipage/comms.html#the-messageevent-interface
-import { withoutCarriers } from "../clone/departures.ts";
 import { Event } from "../events/event.ts";
 import { dispatchTrusted } from "../events/event_target.ts";
 import { MessageKind } from "../natives.capnp.ts";
@@ -92,7 +91,7 @@ export class MessageEvent extends Event {
       const event = new MessageEvent(kind === MessageKind.Message ? "message" : "messageerror", INTERNAL);
       if (kind === MessageKind.Message) {
         event.#data = data;
-        event.#ports = ports && withoutCarriers(ports);
+        event.#ports = ports;
       }
       dispatchTrusted(target, event, endsTask);
     };
