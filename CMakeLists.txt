@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.28)
 project(Bulkhead VERSION 0.1.0 LANGUAGES CXX)
 
-option(BULKHEAD_SANITIZE "Build only the supervisor, ipc, their tests and the fuzzers, with Clang's ASan and UBSan" OFF)
+option(BULKHEAD_SANITIZE "Build for the tests and the fuzzers, with Clang's ASan and UBSan. Nothing of it can be installed" OFF)
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -41,9 +41,9 @@ add_custom_target(layers DEPENDS layers.checked)
 
 add_subdirectory(ipc)
 add_subdirectory(supervisor)
+add_subdirectory(js-api)
+add_subdirectory(worker)
 if(NOT BULKHEAD_SANITIZE)
-  add_subdirectory(js-api)
-  add_subdirectory(worker)
   add_custom_target(programs DEPENDS bulkhead bulkhead-worker)
   add_subdirectory(top)
 endif()

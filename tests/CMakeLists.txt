@@ -18,19 +18,18 @@ function(add_test_tool name)
 endfunction()
 
 if(BULKHEAD_SANITIZE)
-  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cc)
-  foreach(source IN LISTS fuzzers)
-    cmake_path(GET source STEM name)
-    add_executable(fuzz-${name} ${source})
-    target_link_libraries(fuzz-${name} PRIVATE supervisor $<TARGET_NAME_IF_EXISTS:bulkhead_client> -fsanitize=fuzzer)
-    set_target_properties(fuzz-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  endforeach()
+  add_subdirectory(fuzz)
+  add_subdirectory(sanitized)
 else()
-  # A sanitizer's runtime cannot live inside the sandbox, so ./dev lends these to that build.
+  # These test the seal and the limits as they are released, so tools/sanitize lends them to the other build.
   add_test_tool(without SOURCES tools/without.cc LIBRARIES deps::seccomp)
   add_test_tool(sealed SOURCES tools/sealed.cc LIBRARIES sandbox)
   import_libraries(capnp_json libcapnp-json.a)
   add_test_tool(hostile-worker SOURCES hostile/worker.cc LIBRARIES deps::capnp_json worker)
+  # Never built: it tells clang-tidy where the fuzzers' headers are.
+  file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*.cc)
+  add_library(fuzzers_for_tidy OBJECT EXCLUDE_FROM_ALL ${fuzzers})
+  target_link_libraries(fuzzers_for_tidy PRIVATE supervisor bulkhead_client worker)
 endif()
 
 add_subdirectory(client)

@@ -97,7 +97,9 @@ std::string watch(const Shell& shell, pid_t pid, int& status) {
 
 fs::path sourceFolder() { return fs::canonical(testsFolder() / SOURCE_FROM_TESTS); }
 
-fs::path programFolder() { return testsFolder().parent_path() / "bin"; }
+fs::path programFolder() {
+  return testsFolder().parent_path() / (getenv("SANITIZED_WORKER") != nullptr ? "bin-sanitized-worker" : "bin");
+}
 
 std::string readFile(const fs::path& path) {
   std::stringstream text;
