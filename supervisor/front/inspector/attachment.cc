@@ -1,5 +1,6 @@
 #include "supervisor/front/inspector/attachment.h"
 
+#include <climits>
 #include <nlohmann/json.hpp>
 
 #include "supervisor/front/inspector/inspector.h"
@@ -19,6 +20,10 @@ std::string toText(const json& message) { return message.dump(-1, ' ', false, js
 
 json failure(int id, int code, std::string_view message) {
   return {{"id", id}, {"error", {{"code", code}, {"message", message}}}};
+}
+
+bool isId(const json& id) {
+  return id.is_number_integer() && id.get<double>() >= INT_MIN && id.get<double>() <= INT_MAX;
 }
 
 json event(std::string_view method, json params) { return {{"method", method}, {"params", std::move(params)}}; }
@@ -47,7 +52,8 @@ void Attachment::receive(std::string message) {
   int id = 0;
   try {
     const json request = json::parse(message);
-    id = request.at("id");
+    if (!isId(request.at("id"))) return post(failure(id, kInvalidRequest, "The id must be an integer of 32 bits"));
+    id = request["id"];
     const std::string method = request.at("method");
     if (method.starts_with("NodeWorker.")) {
       const std::string error =
