@@ -95,9 +95,21 @@ bool EventLoop::turn() {
   return true;
 }
 
+bool EventLoop::isBehind() {
+  const auto timer = realm_.timers.nextDue();
+  return realm_.pendingImmediates > 0 || (timer && *timer <= Clock::now()) || mayHaveEvents();
+}
+
+bool EventLoop::hasEngineTaskDue() const {
+  const auto task = engine_.platform.nextTaskDue();
+  return task && *task <= Clock::now();
+}
+
 void EventLoop::catchUp() {
+  runEngineTasks();
   js::runImmediates(realm_);
   if (realm_.timers.size() > 0) js::runTimers(realm_);
+  ports_.flush();
   if (!mayHaveEvents()) return;
   for (int turns = 0; turns < kMostCatchUpTurns && (turns == 0 || realm_.io.hasTasks()); turns++) {
     ports_.flush();
@@ -141,9 +153,7 @@ bool EventLoop::awaitsMoreThanMessages() const { return realm_.timers.anyHold() 
 
 bool EventLoop::hasWorkNow() {
   if (realm_.pendingImmediates > 0 || realm_.io.hasTasks()) return true;
-  if (realm_.waiters.anyNotified() || ports_.hasDeliverable()) return true;
-  const auto task = engine_.platform.nextTaskDue();
-  return task && *task <= Clock::now();
+  return realm_.waiters.anyNotified() || ports_.hasDeliverable() || hasEngineTaskDue();
 }
 
 bool EventLoop::prepareToSleep() {

@@ -25,7 +25,10 @@ class EventLoop {
   /** One turn, which may sleep. False, with none made, where `run` would return. */
   bool turn();
 
-  /** Runs what has become due while it was not turning. Never sleeps, and is cheap if nothing is pending. */
+  /** Whether any of the script's own work may have become due while it was not turning. Cheap. */
+  bool isBehind();
+  bool hasEngineTaskDue() const;
+  /** Runs both. Never sleeps. */
   void catchUp();
 
   /** Whether a socket or the like has a handle on it. One that libuv does not count, by `uv_unref`, is left out. */

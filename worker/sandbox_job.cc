@@ -14,9 +14,12 @@ void SandboxJob::connect(wire::Job::Reader job, std::vector<kj::AutoCloseFd> cha
 
 void SandboxJob::serve() {
   EventLoop& loop = process_.eventLoop();
-  const std::function<void()> catchUp = [&loop] { loop.catchUp(); };
+  // Most sandboxes get one call, which should not pay for tasks that the engine had before the fork.
+  const js::Guest::Backlog backlog{
+      .isDue = [&] { return loop.isBehind() || (guest_.hasBeenCalled() && loop.hasEngineTaskDue()); },
+      .run = [&loop] { loop.catchUp(); }};
   while (true) {
-    if (!guest_.beginCall(catchUp)) {
+    if (!guest_.beginCall(backlog)) {
       if (auto socket = askToFreeze(); socket != nullptr) {
         guest_.hangUp();
         return process_.forkFromHere(kj::mv(socket));

@@ -256,6 +256,14 @@ size_t bytesOfIndices(Bytes clone) {
   return total;
 }
 
+bool hasSparseArray(Bytes clone, uint32_t length) {
+  Skimmer skimmer(clone);
+  while (const std::optional<Token> token = skimmer.next()) {
+    if (token->tag == kBeginSparseArray && skimmer.open().back().length == length) return true;
+  }
+  return false;
+}
+
 size_t densify(MutableBytes clone) {
   const std::vector<bool> isFull = findFullArrays(clone);
   Skimmer skimmer(clone);

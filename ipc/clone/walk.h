@@ -16,6 +16,8 @@ std::string withPath(std::string_view message, Bytes unfinished);
 /** The bytes that go on the indices of arrays in the sparse form, which V8 gives to any that has ever had a hole. */
 size_t bytesOfIndices(Bytes clone);
 
+bool hasSparseArray(Bytes clone, uint32_t length);
+
 /** Turns each such array that is in fact full into the dense form, and returns the new size. */
 size_t densify(MutableBytes clone);
 

@@ -31,6 +31,7 @@ Bytes gather(std::span<const Bytes> parts, size_t offset, MutableBytes into) {
 
 struct Channel::Direction {
   alignas(64) std::atomic<uint32_t> writerAsleep;
+  std::atomic<uint32_t> writerCatchingUp;
   alignas(64) std::array<uint8_t, (64 * kKiB) - 64> ring;
 };
 
@@ -133,6 +134,12 @@ bool Channel::trySleep() {
   if (stuckBytes_ > 0) out_.writerAsleep.store(1);
   return reader_.trySleep() && !hasWork();
 }
+
+void Channel::setCatchingUp(bool isCatchingUp) {
+  out_.writerCatchingUp.store(isCatchingUp ? 1 : 0, std::memory_order_relaxed);
+}
+
+bool Channel::isPeerCatchingUp() const { return in_.writerCatchingUp.load() != 0; }
 
 void Channel::ring() const {
   // A full socket has been rung enough, and a closed one is noticed where it is read.

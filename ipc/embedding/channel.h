@@ -46,6 +46,10 @@ class Channel {
   /** Has the other end ring the doorbell when there is work. False if there is some already. */
   bool trySleep();
 
+  /** Whether the sandbox is running leftovers before a call. It takes no frame, since the host seldom needs to know. */
+  void setCatchingUp(bool isCatchingUp);
+  bool isPeerCatchingUp() const;
+
   /** Readable when it has been rung, and when the other end is gone. */
   int doorbell() const { return doorbell_; }
   /** False if the other end is gone. What it wrote can still be read. */

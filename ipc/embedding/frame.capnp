@@ -58,4 +58,11 @@ enum FrameKind {
 
   log @13;
   # `name` is log, info, debug, warn or error, and `text` has no final newline.
+
+  leftoverError @14;
+  # Code that an earlier call has set up has thrown, which fails no call: the error's `name`, and its message as `text`.
+
+  caughtUp @15;
+  # Leftovers have taken a while to run before the call's first task. The host starts the call's limits anew, and sends
+  # this back, which the sandbox waits for. Once in a call at most.
 }

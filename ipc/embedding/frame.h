@@ -10,6 +10,11 @@ namespace bulkhead::ipc {
 /** How long a sandbox spins for a frame: enough for a host to wake, take an answer and make its next call. */
 constexpr std::chrono::microseconds kSandboxSpin{100};
 
+/** When a host call was sent, in microseconds. It wraps. */
+inline uint32_t stampOf(std::chrono::steady_clock::time_point time) {
+  return static_cast<uint32_t>(time.time_since_epoch() / std::chrono::microseconds(1));
+}
+
 /**
  * What a host and its sandbox say to each other. `name` and `text` are UTF-8. `value` is in V8's clone
  * format, with its header, and without host objects, shared buffers or transfers.
@@ -39,7 +44,7 @@ struct Frame {
   uint32_t call = 0;
   /** Of a host call. */
   uint32_t id = 0;
-  /** Of a call: the most bytes that a `value` from the sandbox may have in it. */
+  /** Of a call: the most bytes that a `value` from the sandbox may have in it. Of a host call: its `stampOf`. */
   uint32_t size = 0;
   std::string_view name{};
   std::string_view text{};

@@ -4,7 +4,8 @@ import { Stream } from "../../ipc/context/vitals.capnp.ts";
 import { inspect } from "../console/inspect.ts";
 import { native } from "../native.ts";
 import { isObject } from "../webidl.ts";
-import { cancelWaiting, hostErrors } from "./host_calls.ts";
+import type { Failure } from "./frames.ts";
+import { cancelWaiting, hostErrors, startWaiting } from "./host_calls.ts";
 import { isError, packThrown } from "./thrown.ts";
 
 const LONGEST_NAME = 200;
@@ -14,6 +15,7 @@ let hasFailed = false;
 
 export function beginCall(): void {
   hasFailed = false;
+  startWaiting();
 }
 
 function describe(error: unknown): [name: string, message: string, stack: string] {
@@ -34,22 +36,25 @@ function shorten(text: string): string {
   return text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT / 2)}…${text.slice(-LONGEST_TEXT / 2)}` : text;
 }
 
+function failureOf(error: unknown): Failure {
+  const [name, message, stack] = describe(error);
+  const hostCall = hostErrors.get(error as object) ?? 0;
+  return [name.slice(0, LONGEST_NAME), shorten(message), shorten(stack), hostCall, packThrown(error)];
+}
+
 export function reject(error: unknown): void {
   if (hasFailed) return;
   hasFailed = true;
-  const [name, message, stack] = describe(error);
-  native.rejectCall(
-    name.slice(0, LONGEST_NAME),
-    shorten(message),
-    shorten(stack),
-    hostErrors.get(error as object) ?? 0,
-    packThrown(error),
-  );
+  native.rejectCall(...failureOf(error));
   cancelWaiting();
 }
 
 export function takeUncaught(error: unknown, text: string, call: number): true {
-  native.runForCall(call, () => (native.openCall() === 0 ? native.print(Stream.Err, `${text}\n`) : reject(error)));
+  native.runForCall(call, () => {
+    if (native.openCall() !== 0) return reject(error);
+    native.print(Stream.Err, `${text}\n`);
+    native.noteLeftoverError(...failureOf(error));
+  });
   return true;
 }
 

@@ -14,6 +14,8 @@ export type Configuration = [
   hostCalls: number,
 ];
 
+export type Failure = [name: string, message: string, stack: string, hostCall: number, thrown: unknown];
+
 export function unreadable(): DOMException {
   return new DOMException("A value from the host cannot be read: it is malformed, or too deep", "DataCloneError");
 }
@@ -21,7 +23,10 @@ export function unreadable(): DOMException {
 declare module "../native.ts" {
   interface Native {
     resolveCall(value: unknown): void;
-    rejectCall(name: string, message: string, stack: string, hostCall: number, thrown: unknown): void;
+    rejectCall(...failure: Failure): void;
+    /** The running call fails with it only if it stalls. */
+    noteLeftoverError(...failure: Failure): void;
+    answeredCalls(): number;
     /** The size of the value's clone. Throws if it cannot cross. */
     sizeForHost(value: unknown): number;
     /** That of the running call. */

@@ -13,6 +13,8 @@ using ipc::Frame;
 
 /** Answers are taken in up to this size at once, so that large ones do not pile up unread. */
 constexpr size_t kBatchBytes = 256 * kKiB;
+/** Catching up for less than this is not worth a trip to the host, and counts as the call's own time. */
+constexpr std::chrono::milliseconds kLongCatchUp{1};
 /** The id of a call that no host makes. */
 constexpr uint32_t kRehearsal = 1U << 30;
 
@@ -43,7 +45,7 @@ void Guest::hangUp() {
 
 // Calls
 
-bool Guest::beginCall(const std::function<void()>& catchUp) {
+bool Guest::beginCall(const Backlog& backlog) {
   Frame frame = awaitFrame();
   for (; frame.kind == Frame::kConfigure || frame.kind >= Frame::kHostReturn; frame = awaitFrame()) {
     frame.kind == Frame::kConfigure ? receive(frame) : defer(frame);
@@ -53,18 +55,29 @@ bool Guest::beginCall(const std::function<void()>& catchUp) {
     call_ = frame.call;
     return false;
   }
-  // Most sandboxes get one call, and a spin after it would take the core that the next one needs.
-  if (!std::exchange(hasBeenCalled_, true)) spinPolicy_.onMissed();
   maxValueBytes_ = frame.size;
   realm_.surroundings().vitals().pulse.wake();
   const v8::HandleScope scope(realm_.isolate());
   // First, since the frame lasts only until the next is read.
   auto arguments = toArguments(frame);
-  if (!deferred_.empty()) deliver();
-  catchUp();
+  if (!deferred_.empty() || backlog.isDue()) catchUp(backlog);
+  // Most sandboxes get one call, and a spin after it would take the core that the next one needs.
+  if (!std::exchange(hasBeenCalled_, true)) spinPolicy_.onMissed();
   call_ = frame.call;
   receive(arguments, call_);
   return true;
+}
+
+void Guest::catchUp(const Backlog& backlog) {
+  const auto start = Clock::now();
+  channel_->setCatchingUp(true);
+  if (!deferred_.empty()) deliver();
+  backlog.run();
+  if (Clock::now() - start >= kLongCatchUp) {
+    send({.kind = Frame::kCaughtUp});
+    for (Frame frame = awaitFrame(); frame.kind != Frame::kCaughtUp; frame = awaitFrame()) defer(frame);
+  }
+  channel_->setCatchingUp(false);
 }
 
 bool Guest::tryAnswer() {
@@ -90,12 +103,15 @@ bool Guest::tryAnswer() {
           .value = failure->thrown.bytes()});
   }
   call_ = 0;
+  answeredCalls_++;
+  leftoverError_.reset();
   realm_.surroundings().vitals().pulse.endTurn(/*sleeps=*/true);
   answer_ = {};
   return true;
 }
 
 void Guest::failAsStalled() {
+  if (leftoverError_) return reject(std::move(*leftoverError_));
   reject({.name = "Error", .message = "The call can never settle: nothing is left that could resolve its promise"});
 }
 
@@ -119,12 +135,21 @@ void Guest::resolve(Value value) {
   if (written && !std::holds_alternative<Failure>(answer_)) answer_ = std::move(*written);
 }
 
+HostValue Guest::writeThrown(Value thrown) {
+  // The error is not to be hidden by another.
+  const v8::TryCatch ignored(realm_.isolate());
+  return writeForHost(realm_, thrown, maxValueBytes_).value_or(HostValue());
+}
+
+void Guest::noteLeftoverError(Failure failure, Value thrown) {
+  if (call_ == 0) return;
+  send({.kind = Frame::kLeftoverError, .name = failure.name, .text = failure.message});
+  failure.thrown = writeThrown(thrown);
+  leftoverError_ = std::move(failure);
+}
+
 void Guest::reject(Failure failure, Value thrown) {
-  if (!thrown.IsEmpty()) {
-    // The error is not to be hidden by another.
-    const v8::TryCatch ignored(realm_.isolate());
-    failure.thrown = writeForHost(realm_, thrown, maxValueBytes_).value_or(HostValue());
-  }
+  if (!thrown.IsEmpty()) failure.thrown = writeThrown(thrown);
   if (!std::holds_alternative<Failure>(answer_)) answer_ = std::move(failure);
 }
 
@@ -142,6 +167,7 @@ size_t Guest::ask(Frame call, Value value) {
   const auto written = writeForHost(realm_, value, maxValueBytes_);
   if (!written) return 0;
   call.call = callOfCode();
+  call.size = ipc::stampOf(Clock::now());
   call.value = written->bytes();
   send(call);
   return written->size;

@@ -27,6 +27,12 @@ class Guest final : public Embedding {
     HostValue thrown{};
   };
 
+  /** What the event loop has not got to between calls. */
+  struct Backlog {
+    std::function<bool()> isDue;
+    std::function<void()> run;
+  };
+
   /** It is the realm's embedding from then on. */
   explicit Guest(Realm& realm) : realm_(realm) { realm.embed(*this); }
   ~Guest() noexcept override = default;
@@ -39,14 +45,14 @@ class Guest final : public Embedding {
   void hangUp();
 
   /**
-   * Blocks until the host calls, has `catchUp` run what has become due meanwhile, and runs the call's first task.
+   * Blocks until the host calls, runs what has become due meanwhile, and runs the call's first task.
    * False, having run nothing, for `kFreeze`.
    */
-  bool beginCall(const std::function<void()>& catchUp);
+  bool beginCall(const Backlog& backlog);
   bool hasBeenCalled() const { return hasBeenCalled_; }
   /** Sends the call's answer, unless it has none yet, or has succeeded and has host calls or writes to wait for. */
   bool tryAnswer();
-  /** For when nothing more can happen in a call that has no answer. */
+  /** For when nothing more can happen in a call that has no answer. A leftover's error is then the likely reason. */
   void failAsStalled();
   /** Plays a call through without the host. It does first-time work, and takes the page faults of a real one. */
   void rehearse();
@@ -65,6 +71,10 @@ class Guest final : public Embedding {
   void resolve(Value value);
   /** The first failure counts, also if the call has been resolved. */
   void reject(Failure failure, Value thrown = {});
+  /** An uncaught error that is not the running call's own. */
+  void noteLeftoverError(Failure failure, Value thrown);
+  /** It wraps. */
+  uint32_t answeredCalls() const { return answeredCalls_; }
   uint32_t maxValueBytes() const { return maxValueBytes_; }
   /** The running call's id, unless the running code is what an earlier call has left behind, and then zero. */
   uint32_t openCall() const;
@@ -87,6 +97,8 @@ class Guest final : public Embedding {
     ipc::Frame frame() const { return {.kind = kind, .id = id, .name = name, .text = text, .value = value}; }
   };
 
+  void catchUp(const Backlog& backlog);
+  HostValue writeThrown(Value thrown);
   Arguments toArguments(const ipc::Frame& frame);
   void receive(const ipc::Frame& frame);
   void receive(Arguments& arguments, uint32_t call);
@@ -113,11 +125,14 @@ class Guest final : public Embedding {
   uint32_t heldCall_ = 0;
   /** The running call's id, from its first task until it has been answered, and otherwise zero. */
   uint32_t call_ = 0;
+  uint32_t answeredCalls_ = 0;
   uint64_t turnOfLastFrame_ = 0;
   uint8_t flags_ = 0;
   unsigned rehearsals_ = 0;
   uint32_t maxValueBytes_ = 0;
   std::variant<std::monostate, HostValue, Failure> answer_;
+  /** The latest during the running call. */
+  std::optional<Failure> leftoverError_;
 };
 
 }  // namespace bulkhead::js

@@ -6,6 +6,8 @@ import { defineHidden } from "../webidl.ts";
 import { type Received, unreadable } from "./frames.ts";
 
 const ANY = 0;
+/** The room of those that earlier calls have left, as a multiple of `hostCalls`. The host checks it in host_calls.cc. */
+const MOST_LATE = 4;
 
 interface Sent {
   readonly id: number;
@@ -23,8 +25,15 @@ interface Wanted {
   isForgotten: boolean;
 }
 
+/** What is in flight of all that was sent during one call, which came after `answeredCalls` others. */
+interface Share {
+  readonly answeredCalls: number;
+  count: number;
+  bytes: number;
+}
+
 /** They take room until they are answered, also if their call is over or the script has abandoned them. */
-const inFlight = new Map<number, { bytes: number; wanted: Wanted }>();
+const inFlight = new Map<number, { bytes: number; wanted: Wanted; share: Share }>();
 /** Those that wait for room, from `firstWaiting` on. An abandoned one stays in the queue, but not in the map. */
 let queue: Wanted[] = [];
 let firstWaiting = 0;
@@ -35,6 +44,7 @@ const own = { call: 0, count: 0 };
 let mostInFlight = 0;
 /** The host holds the arguments of the calls in flight, so their bytes are bounded as well as their number. */
 let bytesInFlight = 0;
+let latestShare: Share = { answeredCalls: -1, count: 0, bytes: 0 };
 let lastId = 0;
 
 /** The host's functions, and whether each is declared to be async. */
@@ -51,10 +61,27 @@ export function configureHostCalls(plain: string[], async: string[], most: numbe
   for (const wanted of waiting.keys()) forget(wanted);
   inFlight.clear();
   bytesInFlight = 0;
+  latestShare = { answeredCalls: -1, count: 0, bytes: 0 };
+}
+
+function currentShare(): Share {
+  const answeredCalls = native.answeredCalls();
+  if (latestShare.answeredCalls !== answeredCalls) latestShare = { answeredCalls, count: 0, bytes: 0 };
+  return latestShare;
 }
 
 function isFull(): boolean {
-  return inFlight.size >= mostInFlight || (bytesInFlight > 0 && bytesInFlight >= native.maxValueBytes());
+  if (inFlight.size === 0) return false;
+  const { count, bytes } = currentShare();
+  if (count >= mostInFlight || inFlight.size >= (1 + MOST_LATE) * mostInFlight) return true;
+  const mostBytes = native.maxValueBytes();
+  return bytes >= mostBytes || bytesInFlight >= 2 * mostBytes;
+}
+
+/** Those that wait go first. The end of a call may have made room for them. */
+function hasRoom(): boolean {
+  startWaiting();
+  return !isFull();
 }
 
 function noteChange(): void {
@@ -123,7 +150,10 @@ async function unpackLater(answer: Promise<Received>): Promise<unknown> {
 }
 
 function expect({ id, bytes }: Sent, wanted: Wanted): void {
-  inFlight.set(id, { bytes, wanted });
+  const share = currentShare();
+  inFlight.set(id, { bytes, wanted, share });
+  share.count++;
+  share.bytes += bytes;
   bytesInFlight += bytes;
 }
 
@@ -133,7 +163,14 @@ export function onAnswer(answer: Received): void {
   if (!sent) return;
   inFlight.delete(id);
   bytesInFlight -= sent.bytes;
+  sent.share.count--;
+  sent.share.bytes -= sent.bytes;
   if (forget(sent.wanted)) sent.wanted.onAnswer(answer);
+  startWaiting();
+}
+
+export function startWaiting(): void {
+  if (queue.length === 0) return;
   while (waiting.size > 0 && !isFull()) {
     const next = queue[firstWaiting++] as Wanted;
     const start = waiting.get(next);
@@ -164,7 +201,7 @@ export function callAsync(
     }
   };
   orReject(() => {
-    if (!isFull()) return expect(send(kind, name, value, true), wanted);
+    if (hasRoom()) return expect(send(kind, name, value, true), wanted);
     // The script may change its arguments meanwhile.
     const snapshot = native.snapshotForHost(value, native.maxValueBytes()) as ArrayBuffer;
     const start = (): void => {
@@ -193,7 +230,7 @@ function callFunction(name: string, args: unknown[]): unknown {
   if (isAsync === undefined) throw new TypeError(`host.${name} is not a function of this sandbox's host`);
   if (isAsync) return callAsync(FrameKind.HostCall, name, args)[0];
   // It may yet return a promise, and must not overtake those that wait.
-  while (isFull()) onAnswer(native.awaitHost(ANY));
+  while (!hasRoom()) onAnswer(native.awaitHost(ANY));
   const sent = send(FrameKind.HostCall, name, args, false);
   const answer = native.awaitHost(sent.id);
   if (answer[0] !== FrameKind.HostPending) return unpack(answer);

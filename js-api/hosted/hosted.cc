@@ -10,10 +10,16 @@ Guest& guestOf(Call call) { return static_cast<Guest&>(Realm::of(call).embedding
 
 void resolveCall(Call call) { guestOf(call).resolve(call[0]); }
 
-void rejectCall(Call call) {
+Guest::Failure failureOf(Call call) {
   const auto text = [&](int index) { return toUtf8(call.GetIsolate(), call[index]); };
-  guestOf(call).reject({.name = text(0), .message = text(1), .stack = text(2), .cause = toIndex(call[3])}, call[4]);
+  return {.name = text(0), .message = text(1), .stack = text(2), .cause = toIndex(call[3])};
 }
+
+void rejectCall(Call call) { guestOf(call).reject(failureOf(call), call[4]); }
+
+void noteLeftoverError(Call call) { guestOf(call).noteLeftoverError(failureOf(call), call[4]); }
+
+void answeredCalls(Call call) { call.GetReturnValue().Set(guestOf(call).answeredCalls()); }
 
 void sizeForHost(Call call) {
   const auto written = writeForHost(Realm::of(call), call[0], guestOf(call).maxValueBytes());
@@ -52,6 +58,8 @@ void compileForHost(Call call) {
 constexpr auto kNatives = std::to_array<Native>({
     {"resolveCall", resolveCall},
     {"rejectCall", rejectCall},
+    {"noteLeftoverError", noteLeftoverError},
+    {"answeredCalls", answeredCalls},
     {"sizeForHost", sizeForHost},
     {"maxValueBytes", maxValueBytes},
     {"openCall", openCall},

@@ -5,6 +5,7 @@
 #include "ipc/clone/walk.h"
 #include "js-api/clone/reader.h"
 #include "js-api/clone/writer.h"
+#include "js-api/hosted/dense_arrays.h"
 #include "js-api/natives.h"
 #include "js-api/node/buffer.h"
 
@@ -42,20 +43,18 @@ uint8_t flagsOf(Realm& realm, v8::Local<v8::ArrayBufferView> view) {
   return format::flagsOfLastView(HostValue{.data = decltype(HostValue::data)(data), .size = size}.bytes());
 }
 
-Value objectPrototype(v8::Isolate* isolate) {
-  static const v8::Eternal<v8::Value> kPrototype(isolate, v8::Object::New(isolate)->GetPrototypeV2());
-  return kPrototype.Get(isolate);
-}
-
 class HostWriter final : public v8::ValueSerializer::Delegate {
  public:
   HostWriter(Realm& realm, size_t maxBytes) : realm_(realm), maxBytes_(maxBytes), serializer_(realm.isolate(), this) {}
 
-  std::optional<HostValue> write(Value value) {
+  std::optional<HostValue> writeAsV8Does(Value value) {
     serializer_.SetTreatArrayBufferViewsAsHostObjects(true);
     serializer_.WriteHeader();
     if (serializer_.WriteValue(realm_.context(), value).IsNothing()) return std::nullopt;
-    HostValue written = release();
+    return release();
+  }
+
+  std::optional<HostValue> fit(HostValue written) {
     if (written.size > maxBytes_) written.size = format::densify({written.data.get(), written.size});
     if (written.size <= maxBytes_) return written;
     refuseSize();
@@ -171,6 +170,22 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
   v8::ValueSerializer serializer_;
 };
 
+std::optional<HostValue> writeDensely(Realm& realm, Value value, size_t maxBytes) {
+  if (value->IsObject() && DenseArrays::mayHelp(realm)) {
+    const v8::HandleScope scope(realm.isolate());
+    DenseArrays arrays(realm);
+    Value standIn;
+    if (!arrays.standInFor(value).ToLocal(&standIn)) return std::nullopt;
+    HostWriter writer(realm, maxBytes);
+    auto written = writer.writeAsV8Does(standIn);
+    if (!written) return std::nullopt;
+    if (!arrays.mayHaveOriginal(written->bytes())) return writer.fit(std::move(*written));
+  }
+  HostWriter writer(realm, maxBytes);
+  auto written = writer.writeAsV8Does(value);
+  return written ? writer.fit(std::move(*written)) : std::nullopt;
+}
+
 v8::Local<v8::Private> snapshotMark(v8::Isolate* isolate) {
   return v8::Private::ForApi(isolate, toJs(isolate, "snapshotForHost"));
 }
@@ -191,10 +206,15 @@ const Registration kRegistration(kNatives);
 
 }  // namespace
 
+Value objectPrototype(v8::Isolate* isolate) {
+  static const v8::Eternal<v8::Value> kPrototype(isolate, v8::Object::New(isolate)->GetPrototypeV2());
+  return kPrototype.Get(isolate);
+}
+
 std::optional<HostValue> writeForHost(Realm& realm, Value value, size_t maxBytes) {
   if (!value->IsArrayBuffer() ||
       !value.As<v8::Object>()->HasPrivate(realm.context(), snapshotMark(realm.isolate())).FromJust()) {
-    return HostWriter(realm, maxBytes).write(value);
+    return writeDensely(realm, value, maxBytes);
   }
   const auto snapshot = value.As<v8::ArrayBuffer>();
   const size_t size = snapshot->ByteLength();

@@ -21,6 +21,8 @@ struct HostValue {
   size_t size = 0;
 };
 
+Value objectPrototype(v8::Isolate* isolate);
+
 /** Runs the value's getters and `toJSON` methods. Nothing is returned if it has thrown. */
 std::optional<HostValue> writeForHost(Realm& realm, Value value, size_t maxBytes);
 

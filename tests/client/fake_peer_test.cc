@@ -83,6 +83,7 @@ TEST(HostileSandbox, EachBadFrameIsAViolation) {
       {{.kind = Frame::kFetchCall, .id = 1, .value = kNoArguments}},
       {{.kind = Frame::kModuleCall, .id = 1, .name = "any"}},
       {{.kind = Frame::kResult, .call = 999, .value = number}},
+      {{.kind = Frame::kCaughtUp}, {.kind = Frame::kCaughtUp}},
       {hostCall("unknown", 1)},
       {hostCall("never", 0)},
       {hostCall("never", 1), hostCall("never", 1)},

@@ -11,6 +11,12 @@ constexpr Duration kShortestPause = 250ms;
 constexpr unsigned kMostPauses = 8;
 /** A host that comes to a call this long after its deadline has been busy with something else. */
 constexpr Duration kLate = 20ms;
+/** What it may take a host that has nothing else to do to wake, and to read each byte of a frame. */
+constexpr Duration kWaking = 2ms;
+constexpr Duration kReadingOneByte = 4ns;
+/** A frame's age is the sandbox's word, so all of them together get this many limits, or this time if it is more. */
+constexpr int kMostUnreadLimits = 4;
+constexpr Duration kMostUnread = 2s;
 
 /** The call board has zero for no limit. So is one of over thirty years, which keeps sums from overflowing. */
 int64_t toBoard(double milliseconds) {
@@ -29,7 +35,7 @@ void CallClock::start(ipc::CallSlot& slot, const Bounds& bounds, Clock::time_poi
     if (info.limit == Limit::kWall) wallLimit_ = Duration(limit);
     countsCpu_ = countsCpu_ || (info.limit != Limit::kWall && limit != 0);
   }
-  lookedAt_ = now;
+  pass(now);
   startAt(now);
   slot.serial.store(slot.serial.load(std::memory_order_relaxed) + 1, std::memory_order_release);
 }
@@ -63,12 +69,29 @@ Clock::time_point CallClock::deferredUntil() const {
 
 void CallClock::look(Clock::time_point now) {
   const Duration gap = now - std::exchange(lookedAt_, now);
-  if (gap >= kShortestPause && pauses_++ < kMostPauses) startAt(startedAt_ + gap);
+  if (gap < kShortestPause || pauses_++ >= kMostPauses) return;
+  startAt(startedAt_ + gap);
+  settledUntil_ = now;
+}
+
+void CallClock::excuseUnread(const ipc::Frame& hostCall) {
+  const std::chrono::microseconds age(ipc::stampOf(lookedAt_) - hostCall.size);
+  const Duration usual = kWaking + (std::ssize(hostCall.value) * kReadingOneByte);
+  // It may have been sent just after the look.
+  if (age > 1h) return;
+  const Duration unread = std::min<Duration>(age, lookedAt_ - settledUntil_) - usual;
+  if (unread <= 0ns) return;
+  const Duration excused = std::min(unread, std::max(kMostUnreadLimits * wallLimit_, kMostUnread) - excusedUnread_);
+  excusedUnread_ += excused;
+  startAt(startedAt_ + excused);
+  settledUntil_ = lookedAt_;
 }
 
 void CallClock::lookAtWaiting(Clock::time_point now) {
   look(now);
-  if (now - kLate > deadline_ && isOver() && !std::exchange(hasRestarted_, true)) startAt(now);
+  if (now - kLate <= deadline_ || !isOver() || std::exchange(hasRestarted_, true)) return;
+  startAt(now);
+  settledUntil_ = now;
 }
 
 void CallClock::vouch(Clock::time_point now) { vouched_ += std::min<Duration>(now - lookedAt_, ipc::kSandboxSpin); }

@@ -18,8 +18,10 @@ class CallClock {
   void look(Clock::time_point now);
   /** A look that has found the sandbox waiting for its host. */
   void lookAtWaiting(Clock::time_point now);
+  /** The last look has found this host call. The call does not pay for the time that it lay unread. */
+  void excuseUnread(const ipc::Frame& hostCall);
   /** The host has been in one of the script's host functions since the last look, and the call does pay for that. */
-  void pass(Clock::time_point now) { lookedAt_ = now; }
+  void pass(Clock::time_point now) { lookedAt_ = settledUntil_ = now; }
   /** True once: the supervisor, which can tell a wait for a core from a sleep, should now look at the call. */
   bool wantsWatching();
   bool isOver() const { return lookedAt_ >= deadline_ && lookedAt_ >= deferredUntil(); }
@@ -42,6 +44,9 @@ class CallClock {
   Clock::time_point startedAt_;
   Clock::time_point deadline_ = kNever;
   Clock::time_point lookedAt_;
+  /** The time before this has been excused already, or is the call's to pay for. */
+  Clock::time_point settledUntil_;
+  Duration excusedUnread_{};
   unsigned pauses_ = 0;
   bool hasRestarted_ = false;
   bool isWatched_ = false;

@@ -110,6 +110,8 @@ bool Calls::stepQueue(Lock& lock) {
 void Calls::start(Job job) {
   const Bounds& bounds = running_.emplace(std::move(job)).bounds;
   runningId_ = running_->frame.get().call;
+  hasCaughtUp_ = false;
+  leftoverError_.clear();
   transcript_.begin(bounds[Limit::kOutput]);
   if (sandbox_.outbox_.size() == 0 && sandbox_.channel_->hasWork()) return sandbox_.violate("a frame between calls");
   if (std::exchange(areWorkersResting_, false)) sandbox_.hub_->send(request::resume(*sandbox_.id_));
@@ -141,6 +143,7 @@ bool Calls::stepRunning(Lock& lock) {
     if (readFrame(lock)) return true;
     Result<Bytes> result = ending ? Result<Bytes>(std::unexpect, ending->failure) : Bytes();
     if (!result && result.error().message.empty()) result.error().message = "the script has ended its sandbox";
+    if (!result) blameLeftovers(result.error());
     finish(lock, std::move(result));
     return true;
   } else if (!sandbox_.hasUsage(answerNeedsUsage_)) {
@@ -185,7 +188,13 @@ void Calls::onFrame(Lock& lock, const Frame& frame) {
     case Frame::kHostCall:
     case Frame::kModuleCall:
     case Frame::kFetchCall:
+      clock_.excuseUnread(frame);
       return sandbox_.hostCalls_.onFrame(lock, frame);
+    case Frame::kLeftoverError:
+      leftoverError_ = std::string(frame.name) + ": " + std::string(frame.text);
+      return;
+    case Frame::kCaughtUp:
+      return onCaughtUp();
     default:
       return sandbox_.violate("a frame of an unknown kind");
   }
@@ -221,6 +230,25 @@ void Calls::onAnswer(const Frame& frame) {
   areWorkersResting_ = (frame.flags & Frame::kHasWorkers) != 0;
   answerNeedsUsage_ =
       areWorkersResting_ || frame.kind == Frame::kFailure ? sandbox_.askForUsage(areWorkersResting_) : 0;
+}
+
+void Calls::onCaughtUp() {
+  if (std::exchange(hasCaughtUp_, true)) return sandbox_.violate("a second request to start a call's limits anew");
+  if (!sandbox_.isListening()) return;
+  clock_.stop();
+  clock_.start(sandbox_.hub_->slot(*sandbox_.id_), running_->bounds, Clock::now());
+  sandbox_.send(HeldFrame({.kind = Frame::kCaughtUp}));
+}
+
+/** Says so where a limit was passed because of an earlier call, or may have been. */
+void Calls::blameLeftovers(Failure& failure) const {
+  constexpr std::array kOfLimits{Reason::kCpu, Reason::kTimeout, Reason::kBlocked, Reason::kMemory};
+  if (!std::ranges::contains(kOfLimits, failure.reason)) return;
+  if (sandbox_.channel_ && sandbox_.channel_->isPeerCatchingUp()) {
+    failure.message = "what an earlier call left behind passed a limit before this call began: " + failure.message;
+  } else if (failure.reason == Reason::kTimeout && !leftoverError_.empty()) {
+    failure.message += ", after code that an earlier call had set up threw " + leftoverError_;
+  }
 }
 
 void Calls::onWorkerOutput(const Event::Output& output) {

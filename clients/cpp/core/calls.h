@@ -78,6 +78,8 @@ class Calls {
   void onFrame(Lock& lock, const ipc::Frame& frame);
   void onLog(Lock& lock, const ipc::Frame& frame);
   void onAnswer(const ipc::Frame& frame);
+  void onCaughtUp();
+  void blameLeftovers(Failure& failure) const;
   void stopForOutput();
   void finish(Lock& lock, Result<Bytes> result);
   void settle(Lock& lock, Job job, Result<Bytes> result);
@@ -94,6 +96,9 @@ class Calls {
 
   std::optional<Job> running_;
   uint32_t runningId_ = 0;
+  bool hasCaughtUp_ = false;
+  /** The latest during this call. */
+  std::string leftoverError_;
   CallClock clock_;
   Transcript transcript_;
   /** It is held back until the supervisor's answer of this number. A value lies in the channel's inbox. */

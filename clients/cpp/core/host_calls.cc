@@ -12,6 +12,9 @@ using ipc::Frame;
 /** Each of these is passed by one value at most. docs/embedding.md states them. */
 constexpr size_t kMostUnreadBytes = 16 * kMiB;
 constexpr size_t kMostArgumentBytes = 64 * kMiB;
+/** As a multiple of `hostCalls`. */
+constexpr double kMostLateCalls = 4;
+constexpr size_t kLargeAnswer = 256 * kKiB;
 /** A script that catches failures in a loop must not make the host keep them all. */
 constexpr size_t kMostCauses = 256;
 constexpr size_t kMostCauseBytes = 16 * kMiB;
@@ -37,11 +40,14 @@ HostCalls::HostCalls(HostedSandbox& sandbox, SandboxOptions& options)
   }
 }
 
-double HostCalls::mostInFlight() const { return sandbox_.spec_.bounds[Limit::kHostCalls] + 2; }
+/** An import does not wait for room, nor does a call that a getter makes while another's arguments are written. */
+double HostCalls::mostOfRunningCall() const { return sandbox_.spec_.bounds[Limit::kHostCalls] + 2; }
 
-bool HostCalls::anyOfRunningCall() const {
-  return std::ranges::any_of(inFlight_, [](const auto& entry) { return !entry.second.isLate; });
+double HostCalls::mostInFlight() const {
+  return mostOfRunningCall() + (kMostLateCalls * sandbox_.spec_.bounds[Limit::kHostCalls]);
 }
+
+bool HostCalls::anyOfRunningCall() const { return inFlight_.size() > lateCount_; }
 
 void HostCalls::release(Lock& lock) {
   modules_.clear();
@@ -66,11 +72,13 @@ const std::string* HostCalls::labelOf(const Frame& frame) const {
 void HostCalls::onFrame(Lock& lock, const Frame& frame) {
   const std::string* label = labelOf(frame);
   if (label == nullptr) return sandbox_.violate("a call of something that the host does not supply");
-  if (static_cast<double>(inFlight_.size()) >= mostInFlight())
+  if (static_cast<double>(inFlight_.size()) >= mostInFlight() ||
+      static_cast<double>(inFlight_.size() - lateCount_) >= mostOfRunningCall()) {
     return sandbox_.violate("more calls at once than it may");
-  // An honest sandbox lets further calls wait once those in flight add up to the largest value.
+  }
+  // An honest sandbox lets further calls wait once those in flight add up to twice the largest value.
   largestValue_ = std::max<size_t>(largestValue_, sandbox_.calls_.running()->bounds.maxValueBytes());
-  if (sentBytes_ > 3 * largestValue_) return sandbox_.violate("more bytes in its calls at once than it may");
+  if (sentBytes_ > 4 * largestValue_) return sandbox_.violate("more bytes in its calls at once than it may");
   const HostCall call{.ticket = (uint64_t{++count_} << 32) | frame.id,
                       .label = label,
                       .isPromised = (frame.flags & Frame::kIsAsync) != 0,
@@ -86,7 +94,10 @@ void HostCalls::onFrame(Lock& lock, const Frame& frame) {
 
 bool HostCalls::hasRoomForAnswers() const { return sandbox_.outbox_.bytes() < kMostUnreadBytes; }
 
-bool HostCalls::hasRoomForArguments() const { return weight_ < std::max(kMostArgumentBytes, 4 * largestValue_); }
+bool HostCalls::hasRoomForArguments() const {
+  const size_t most = std::max(kMostArgumentBytes, 4 * largestValue_);
+  return weight_ - std::min(lateWeight_, most) < most;
+}
 
 bool HostCalls::step(Lock& lock) {
   if (!hasRoomForAnswers()) return false;
@@ -115,7 +126,11 @@ void HostCalls::start(Lock& lock, const Frame& frame) {
   // Only now, since most are answered at once, and then hold nothing.
   call->arguments.reset();
   call->weight = weigh(frame.value, largestValue_);
+  if (const auto likely = likelyAnswers_.find(call->label); likely != likelyAnswers_.end()) {
+    call->weight += likely->second;
+  }
   weight_ += call->weight;
+  if (call->isLate) lateWeight_ += call->weight;
   defer(ticket);
   CallClock& clock = sandbox_.calls_.clock();
   const auto now = Clock::now();
@@ -198,6 +213,10 @@ void HostCalls::answer(uint64_t ticket, Frame frame) {
   frame.id = idOf(ticket);
   sentBytes_ -= call->sentBytes;
   weight_ -= call->weight;
+  if (call->isLate) {
+    lateCount_--;
+    lateWeight_ -= call->weight;
+  }
   inFlight_.erase(frame.id);
   sandbox_.send(HeldFrame(frame));
   sandbox_.outbox_.own();
@@ -208,9 +227,19 @@ void HostCalls::answer(uint64_t ticket, Frame frame) {
   }
 }
 
+/** An answer's size is known only once the host has made it, so all there is to go by is the function's earlier ones.
+ */
+void HostCalls::noteAnswer(const HostCall& call, size_t bytes) {
+  if (bytes < kLargeAnswer && !likelyAnswers_.contains(call.label)) return;
+  size_t& likely = likelyAnswers_[call.label];
+  likely = std::max(bytes, likely / 2);
+  if (likely < kLargeAnswer) likelyAnswers_.erase(call.label);
+}
+
 void HostCalls::answerWithValue(uint64_t ticket, Bytes clone, size_t maxBytes) {
   const HostCall* call = find(ticket);
   if (call == nullptr) return;
+  noteAnswer(*call, clone.size());
   if (clone.size() <= maxBytes || call->label == &kModulesLabel) {
     return answer(ticket, {.kind = Frame::kHostReturn, .value = clone});
   }
@@ -258,6 +287,8 @@ HostCalls::Remains HostCalls::onCallOver(bool hasFailed) {
   Remains remains{std::exchange(causes_, {}), std::exchange(answers_, {})};
   if (inFlight_.empty()) return remains;
   for (auto& [id, call] : inFlight_) call.isLate = true;
+  lateCount_ = inFlight_.size();
+  lateWeight_ = weight_;
   for (const WaitingAnswer& waiting : remains.answers) dropAnswer(waiting.ticket);
   if (!hasFailed) return remains;
   for (const HeldFrame& frame : std::exchange(waiting_, {})) {

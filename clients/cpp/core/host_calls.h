@@ -14,7 +14,8 @@ class HostedSandbox;
  * What one sandbox asks of its host: functions, modules, fetches and its logger. All is done under the sandbox's lock.
  *
  * It bounds what the host holds for these, whatever the sandbox does. A host call waits as it was sent while the
- * arguments of those that run weigh too much, and both it and an answer wait while too much is unread.
+ * arguments and likely answers of those that run weigh too much, and both it and an answer wait while too much is
+ * unread. Those that earlier calls have left have room of their own, as in js-api/hosted/host_calls.ts.
  */
 class HostCalls {
  public:
@@ -44,7 +45,7 @@ class HostCalls {
   /** Takes what the host supplies out of `options`. Throws std::invalid_argument. */
   HostCalls(HostedSandbox& sandbox, SandboxOptions& options);
 
-  /** An import does not wait for room, nor does a call that a getter makes while another's arguments are written. */
+  /** With those that earlier calls have left. */
   double mostInFlight() const;
   /** Whether the running call may be waiting for an answer. */
   bool anyOfRunningCall() const;
@@ -82,7 +83,7 @@ class HostCalls {
     size_t sentBytes;
     /** While the host's method runs. */
     std::optional<Bytes> arguments{};
-    /** Of its arguments as built, once that method has returned. */
+    /** Of its arguments as built and its likely answer, once that method has returned. */
     size_t weight = 0;
   };
 
@@ -93,6 +94,8 @@ class HostCalls {
 
   const std::string* labelOf(const ipc::Frame& frame) const;
   HostCall* find(uint64_t ticket);
+  double mostOfRunningCall() const;
+  void noteAnswer(const HostCall& call, size_t bytes);
   bool hasRoomForAnswers() const;
   bool hasRoomForArguments() const;
   void start(Lock& lock, const ipc::Frame& frame);
@@ -114,6 +117,11 @@ class HostCalls {
   uint32_t count_ = 0;
   size_t sentBytes_ = 0;
   size_t weight_ = 0;
+  /** The share of those that are late. */
+  size_t lateCount_ = 0;
+  size_t lateWeight_ = 0;
+  /** By label, for those that have lately given large answers: the size to expect of the next. */
+  std::unordered_map<const std::string*, size_t> likelyAnswers_;
   /** The highest `valueBytes` of any call that has made a host call. */
   size_t largestValue_ = 0;
   /** Those in flight that have not been started. */

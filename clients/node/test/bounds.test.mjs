@@ -44,6 +44,60 @@ test("a script that reads 64 large answers gets them all", async (t) => {
   assert.deepEqual(await sandbox.run(code), Array(64).fill(1e7));
 });
 
+test("fewer host calls run at once while a function's answers are large", async (t) => {
+  const count = { now: 0, most: 0 };
+  async function get(size) {
+    count.most = Math.max(count.most, ++count.now);
+    // Time in which too many would come.
+    await sleep(50);
+    count.now--;
+    return new Uint8Array(size);
+  }
+  const sandbox = await spawn(t, { host: { get } });
+  const ask = (length, size) =>
+    `await Promise.all(Array.from({ length: ${length} }, () => host.get(${size}).then(() => 0)))`;
+  await sandbox.run(`${ask(1, 1e7)}; ${ask(16, 1e7)}`);
+  assert.ok(count.most <= 7, `${count.most} at once`);
+  await sandbox.run(`${ask(8, 1)}; ${ask(64, 1)}`);
+  assert.ok(count.most > 7);
+});
+
+const PAIRS = "const p=[];for(let i=0;i<1e6;i++)p.push([i,i]);";
+const flattened = {
+  result: [`${PAIRS}return p.flat()`, 2e6, 999_999],
+  field: [`${PAIRS}return { rows: p.flat() }`, 2e6, 999_999],
+  argument: ["await host.keep({ rows: Array.from({ length: 1e6 }, (_, i) => [i, i]).flat() })", 2e6, 999_999],
+  "pairs in chunks": [
+    "return Array.from({ length: 1000 }, (_, i) => Array.from({ length: 500 }, (_, j) => [i, j])).flat()",
+    5e5,
+    [999, 499],
+  ],
+};
+for (const [name, [code, length, last]] of Object.entries(flattened)) {
+  test(`a large array from flat() crosses under the default limits: ${name}`, async (t) => {
+    const kept = [];
+    const sandbox = await spawn(t, { host: { keep: async (it) => kept.push(it) } });
+    const value = (await sandbox.run(code)) ?? kept[0];
+    const rows = value.rows ?? value;
+    assert.deepEqual([rows.length, rows.at(-1)], [length, last]);
+  });
+}
+
+test("such an array keeps its identity, its holes and its fields", async (t) => {
+  const sandbox = await spawn(t);
+  await sandbox.load("const make = () => Array.from({ length: 3e5 }, (_, i) => [i]).flat()");
+  const near = await sandbox.run("const a = make(), o = { a }; return [a, a, o, o]");
+  assert.ok(near[0] === near[1] && near[2] === near[3] && near[2].a === near[0]);
+  const far = await sandbox.run("const a = make(), o = { a, m: new Map([[1, a]]) }; return (o.o = o)");
+  assert.ok(far.a === far.m.get(1) && far.o === far);
+  const [holed, named] = await sandbox.run(
+    "const a = make(); delete a[7]; return [a, Object.assign(make(), { x: 1 })]",
+  );
+  assert.deepEqual([7 in holed, holed[8], named.x], [false, 8, 1]);
+  const counted = await sandbox.run("let n = 0; return { a: make(), get n() { return ++n } }");
+  assert.equal(counted.n, 1);
+});
+
 const unread = {
   "one value": "host: { get: async () => (await deaf, large) }",
   "fresh values": "host: { get: async () => large.slice() }",
@@ -83,6 +137,15 @@ test("waiting for the host is no CPU time, and buys none", async (t) => {
   const busy =
     "for (;;) { const done = host.work(), end = performance.now() + 0.1; while (performance.now() < end); await done }";
   await assert.rejects(sandbox.run(busy), (error) => error.reason === "cpu" && error.usage.cpuMs < 400);
+});
+
+test("a call is not blamed for a busy host's short pauses, and gets no endless time by them", async (t) => {
+  const pause = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+  const ping = () => void setImmediate(pause);
+  const ask = "host.ping(); await new Promise((r) => setTimeout(r, 5))";
+  const sandbox = await spawn(t, { host: { ping }, limits: { wallMs: 500 } });
+  assert.equal(await sandbox.run(`for (let i = 0; i < 15; i++) { ${ask} } return 1`), 1);
+  await assert.rejects(sandbox.run(`for (;;) { ${ask} }`), { reason: "timeout" });
 });
 
 // Each suspension is longer than the limit.

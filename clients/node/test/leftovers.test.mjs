@@ -32,17 +32,21 @@ test("a failure waits for no host call, and a late answer reaches its own promis
   assert.deepEqual(await sandbox.run("return [await host.same(3), await kept]"), [3, "late"]);
 });
 
-test("a failed call's host calls that have not started never do, and the others keep their room", async (t) => {
+test("a failed call's host calls that have not started never do, and the others have room of their own", async (t) => {
   const [late, seen] = [withResolvers(), []];
   const slow = async (item) => seen.push(item) && late.promise;
-  const sandbox = await spawn(t, { host: { slow }, limits: { hostCalls: 2 } });
+  const sandbox = await spawn(t, { host: { slow, now: () => 1, soon: async () => 2 }, limits: { hostCalls: 2 } });
   await assert.rejects(sandbox.run("for (let i = 0; i < 9; i++) host.slow(i); throw new Error('own')"), /own/);
+  for (let i = 0; i < 4; i++) {
+    assert.equal(await sandbox.run("return host.now() + await host.soon()"), 3);
+    await assert.rejects(sandbox.run("for (let i = 0; i < 9; i++) host.slow(i); throw new Error('own')"), /own/);
+  }
   const reached = sandbox.run("return host.slow('next')");
   await sandbox.usage();
-  assert.deepEqual(seen, [0, 1]);
+  assert.deepEqual(seen, Array(5).fill([0, 1]).flat());
   late.resolve(1);
   assert.equal(await reached, 1);
-  assert.deepEqual(seen, [0, 1, "next"]);
+  assert.deepEqual(seen.slice(10), ["next"]);
 });
 
 test("a host call that has waited for room has its arguments as they were", async (t) => {
@@ -98,6 +102,53 @@ for (const [name, code] of Object.entries(leftovers)) {
     assert.match(logs[0][1], /Error: left/);
   });
 }
+
+const servers = {
+  listener: `const { port1, port2 } = new MessageChannel(); let done; port2.onmessage = ({ data }) => done(data.a.b);
+    const ask = (it) => new Promise((resolve) => { done = resolve; port1.postMessage(it) })`,
+  worker: `const worker = new Worker("data:text/javascript,onmessage = ({ data }) => postMessage(data.a.b)");
+    const ask = (it) => new Promise((resolve) => { worker.onmessage = ({ data }) => resolve(data); worker.postMessage(it) })`,
+  "listener that the call runs": `const target = new EventTarget(); let value;
+    target.addEventListener("ask", () => { value = value.a.b });
+    const ask = (it) => { value = it; target.dispatchEvent(new Event("ask")); return value }`,
+};
+for (const [name, source] of Object.entries(servers)) {
+  test(`a call fails with the error that it caused in a ${name} from load`, async (t) => {
+    const sandbox = await spawn(t);
+    await sandbox.load(source);
+    await assert.rejects(sandbox.call("ask", {}), { name: "TypeError", message: /reading 'b'/ });
+    assert.equal(await sandbox.call("ask", { a: { b: 1 } }), 1);
+    await assert.rejects(sandbox.run("await new Promise(() => {})"), /can never settle/);
+  });
+}
+
+test("a call that times out after a leftover's error names that error", async (t) => {
+  const sandbox = await spawn(t);
+  await sandbox.load("var jobs = []; setInterval(() => jobs.pop()?.(), 1)");
+  const waiting = sandbox.run("await new Promise(() => jobs.push(() => null.x))", { limits: { wallMs: 500 } });
+  await assert.rejects(waiting, { reason: "timeout", message: /threw TypeError: .*reading 'x'/ });
+});
+
+test("leftovers have time limits of their own, and are named if they pass them", async (t) => {
+  const sandbox = await spawn(t, { limits: { cpuMs: 300 } });
+  await sandbox.load("function burn(ms) { for (const end = performance.now() + ms; performance.now() < end; ); }");
+  await sandbox.run("setImmediate(burn, 200)");
+  assert.equal(await sandbox.run("burn(200); return 1"), 1);
+  await sandbox.run("setImmediate(burn, Infinity)");
+  await assert.rejects(sandbox.run("return 1"), { reason: "cpu", message: /^what an earlier call left behind/ });
+
+  const other = await spawn(t, { limits: { cpuMs: 100 } });
+  await other.run("setImmediate(() => { for (const end = performance.now() + 5; performance.now() < end; ); })");
+  await assert.rejects(other.run("for (;;);"), { reason: "cpu", message: /^it used more/ });
+});
+
+test("finalizers run between quick calls", async (t) => {
+  const sandbox = await spawn(t);
+  await sandbox.load(`let count = 0; const registry = new FinalizationRegistry(() => count++);
+    function add() { registry.register({}, new Array(5000).fill(1.5)); return count }`);
+  for (let i = 0; i < 8000; i++) sandbox.callSync("add");
+  assert.ok(sandbox.callSync("add") > 0);
+});
 
 test("neither a flood of such errors nor a template's timer fails a call", async (t) => {
   const setup = "for (let i = 0; i < 200; i++) setTimeout(() => { throw new Error('left') }, 1)";

@@ -1,5 +1,6 @@
 #include <cmath>
 #include <ctime>
+#include <unordered_set>
 
 #include "clients/cpp/clone/costs.h"
 #include "clients/python/native/values.h"
@@ -69,7 +70,11 @@ class PythonBuilder {
   using Value = nb::object;
   static constexpr clone::Costs kCosts = clone::kPythonCosts;
 
-  PythonBuilder(ValueBudget& budget, size_t cloneBytes) : budget_(budget), collisions_(cloneBytes) {}
+  /** One that `isLenient` leaves out the nearest property around what Python cannot hold. */
+  PythonBuilder(ValueBudget& budget, size_t cloneBytes, bool isLenient)
+      : budget_(budget), collisions_(cloneBytes), isLenient_(isLenient) {}
+
+  bool isSpoiled(nb::handle value) const { return !spoiled_.empty() && spoiled_.contains(value.ptr()); }
 
   Value undefined() { return nb::none(); }
   Value null() { return nb::none(); }
@@ -105,8 +110,10 @@ class PythonBuilder {
   Value date(double milliseconds) {
     if (std::isnan(milliseconds)) return nb::none();
     Value date = invoke(package().makeDate, milliseconds);
-    if (date.is_none()) refuse("a Date is outside the years 1 to 9999, which are all that a datetime can hold");
-    return date;
+    if (!date.is_none()) return date;
+    Value standIn = object();
+    spoil(standIn, "a Date is outside the years 1 to 9999, which are all that a datetime can hold");
+    return standIn;
   }
 
   Value buffer(Bytes contents, std::optional<size_t>) { return toBytes(asText(contents)); }
@@ -136,11 +143,15 @@ class PythonBuilder {
 
   /** A list has no room for an array's named properties, such as the `index` of a match. */
   void property(Value& object, Value key, Value value) {
-    if (PyDict_CheckExact(object.ptr())) check(PyDict_SetItem(object.ptr(), key.ptr(), value.ptr()));
+    if (PyDict_CheckExact(object.ptr()) && !isSpoiled(value))
+      check(PyDict_SetItem(object.ptr(), key.ptr(), value.ptr()));
   }
 
   Value array(uint32_t) { return own(PyList_New(0)); }
-  void element(Value& list, Value value) { check(PyList_Append(list.ptr(), value.ptr())); }
+  void element(Value& list, Value value) {
+    passOnSpoiling(value, list);
+    check(PyList_Append(list.ptr(), value.ptr()));
+  }
 
   void holes(Value& list, uint32_t count) {
     budget_.charge(count * ValueBudget::kSlot);
@@ -151,16 +162,21 @@ class PythonBuilder {
 
   void entry(Value& dict, Value key, Value value) {
     const Py_ssize_t size = PyDict_Size(dict.ptr());
-    check(PyDict_SetItem(dict.ptr(), hashable(std::move(key)).ptr(), value.ptr()));
-    if (PyDict_Size(dict.ptr()) == size) refuse("a Map has keys that are equal in Python, such as 1 and true");
+    passOnSpoiling(value, dict);
+    key = hashable(dict, std::move(key));
+    if (isSpoiled(dict)) return;
+    check(PyDict_SetItem(dict.ptr(), key.ptr(), value.ptr()));
+    if (PyDict_Size(dict.ptr()) == size) spoil(dict, "a Map has keys that are equal in Python, such as 1 and true");
   }
 
   Value set() { return own(PySet_New(nullptr)); }
 
   void member(Value& set, Value value) {
     const Py_ssize_t size = PySet_Size(set.ptr());
-    check(PySet_Add(set.ptr(), hashable(std::move(value)).ptr()));
-    if (PySet_Size(set.ptr()) == size) refuse("a Set has members that are equal in Python, such as 1 and true");
+    value = hashable(set, std::move(value));
+    if (isSpoiled(set)) return;
+    check(PySet_Add(set.ptr(), value.ptr()));
+    if (PySet_Size(set.ptr()) == size) spoil(set, "a Set has members that are equal in Python, such as 1 and true");
   }
 
   Value error(const clone::ErrorType& type, std::optional<Text> message, std::optional<Text> stack) {
@@ -168,7 +184,9 @@ class PythonBuilder {
                   string(stack.value_or(Text{})));
   }
 
-  void cause(Value& error, Value cause) { error.attr("cause") = cause; }
+  void cause(Value& error, Value cause) {
+    if (!isSpoiled(cause)) error.attr("cause") = cause;
+  }
   Value end(Value& container) { return std::move(container); }
 
  private:
@@ -189,34 +207,47 @@ class PythonBuilder {
     return false;
   }
 
+  void spoil(nb::handle value, const std::string& why) {
+    if (!isLenient_) refuse(why);
+    spoiled_.insert(value.ptr());
+  }
+
+  void passOnSpoiling(nb::handle part, nb::handle whole) {
+    if (isSpoiled(part)) spoiled_.insert(whole.ptr());
+  }
+
   Value newKey(Text name) {
     budget_.charge(kCosts.string);
     return string(name);
   }
 
   /** A flat array becomes a tuple. Hashing a nested one could take exponential time, or overflow the stack. */
-  Value hashable(Value key) {
+  Value hashable(nb::handle container, Value key) {
     if (PyUnicode_CheckExact(key.ptr())) return key;
     if (!PyList_CheckExact(key.ptr())) {
-      requireHash(key);
+      requireHash(container, key);
       return key;
     }
     budget_.charge(kCosts.array + (nb::len(key) * kCosts.slot));
-    for (const nb::handle part : nb::borrow<nb::list>(key)) requireHash(part);
+    for (const nb::handle part : nb::borrow<nb::list>(key)) requireHash(container, part);
     collisions_.check();
     return own(PyList_AsTuple(key.ptr()));
   }
 
-  void requireHash(nb::handle value) {
+  void requireHash(nb::handle container, nb::handle value) {
     collisions_.check();
     if (PyObject_Hash(value.ptr()) != -1) return;
     if (PyErr_ExceptionMatches(PyExc_TypeError) == 0) nb::raise_python_error();
     PyErr_Clear();
-    refuse(std::string("Python cannot hash a ") + nb::inst_name(value).c_str() + " in a Map's key or a Set's member");
+    spoil(container,
+          std::string("Python cannot hash a ") + nb::inst_name(value).c_str() + " in a Map's key or a Set's member");
   }
 
   ValueBudget& budget_;
   CollisionWatch collisions_;
+  bool isLenient_;
+  /** What has no form in Python, or lacks a part that has none. The reader keeps them alive. */
+  std::unordered_set<PyObject*> spoiled_;
   std::array<Key, 32> keys_;
 };
 
@@ -225,8 +256,18 @@ class PythonBuilder {
 nb::object decode(Bytes clone, size_t maxBytes) {
   const PausedCollector paused;
   ValueBudget budget(maxBytes);
-  PythonBuilder builder(budget, clone.size());
+  PythonBuilder builder(budget, clone.size(), /*isLenient=*/false);
   return clone::read(clone, builder, budget);
+}
+
+nb::object decodeThrown(Bytes clone) {
+  const PausedCollector paused;
+  ValueBudget budget(clone.size());
+  PythonBuilder builder(budget, clone.size(), /*isLenient=*/true);
+  nb::object packed = clone::read(clone, builder, budget);
+  const bool hasLast = PyList_CheckExact(packed.ptr()) && nb::len(packed) == 2;
+  if (hasLast && builder.isSpoiled(PyList_GetItem(packed.ptr(), 1))) check(PySequence_DelItem(packed.ptr(), 1));
+  return packed;
 }
 
 }  // namespace bulkhead::python

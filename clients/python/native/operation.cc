@@ -73,7 +73,7 @@ nb::object toPython(const core::Failure& failure) {
              toStr(failure.name), toStr(failure.stack), logs, toPython(failure.usage), failure.isRuntimeGone);
   if (failure.exitCode) error.attr("exit_code") = *failure.exitCode;
   try {
-    if (!failure.thrown.empty()) invoke(error.attr("_unpack_thrown"), decode(failure.thrown, failure.thrown.size()));
+    if (!failure.thrown.empty()) invoke(error.attr("_unpack_thrown"), decodeThrown(failure.thrown));
   } catch (const clone::CloneFault&) {  // NOLINT(bugprone-empty-catch): that must not hide the failure.
   }
   if (failure.cause) error.attr("__cause__") = nb::handle(static_cast<PyObject*>(failure.cause.get()));

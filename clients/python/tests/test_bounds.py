@@ -81,6 +81,19 @@ def test_errors_keep_their_fields(runtime):
         assert caught.value.exit_code == 7
 
 
+@pytest.mark.parametrize(
+    "bad", ["new Date(1e15)", "new Map([[{}, 1]])", "new Set([1, true])", "[[new Date(1e15)], {}]"]
+)
+def test_thrown_lacks_only_what_python_cannot_hold(bad):
+    source = f"""const bad = {bad};
+        throw Object.assign(new Error("a", {{ cause: bad }}), {{ bad, code: 2, inner: {{ bad, id: 7 }} }})"""
+    with bulkhead.start() as runtime, runtime.spawn() as sandbox:
+        with pytest.raises(SandboxError) as caught:
+            sandbox.run(source)
+        thrown = caught.value.thrown
+        assert (thrown.message, thrown.fields, thrown.cause) == ("a", {"code": 2, "inner": {"id": 7}}, None)
+
+
 def test_a_stopped_supervisor_is_given_up_on():
     with bulkhead.start() as runtime:
         sandbox = runtime.spawn(limits={"wall_ms": 50})
