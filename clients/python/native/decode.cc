@@ -142,7 +142,7 @@ class PythonBuilder {
   }
 
   /** A list has no room for an array's named properties, such as the `index` of a match. */
-  void property(Value& object, Value key, Value value) {
+  void property(Value& object, Value key, Value value) const {
     if (PyDict_CheckExact(object.ptr()) && !isSpoiled(value))
       check(PyDict_SetItem(object.ptr(), key.ptr(), value.ptr()));
   }
@@ -184,7 +184,7 @@ class PythonBuilder {
                   string(stack.value_or(Text{})));
   }
 
-  void cause(Value& error, Value cause) {
+  void cause(Value& error, Value cause) const {
     if (!isSpoiled(cause)) error.attr("cause") = cause;
   }
   Value end(Value& container) { return std::move(container); }
