@@ -3,6 +3,8 @@
 #include <capnp/serialize.h>
 #include <sys/socket.h>
 
+#include <utility>
+
 #include "ipc/base/descriptors.h"
 #include "ipc/base/system.h"
 

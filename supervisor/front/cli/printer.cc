@@ -10,14 +10,12 @@
 namespace bulkhead {
 namespace {
 
-constexpr size_t kFullBytes = 512 * kKiB;
 /** A write to a pipe returns only when all of it is taken, and progress has to show before that. */
 constexpr size_t kLargestWrite = 64 * kKiB;
 
 }  // namespace
 
-Printer::Printer()
-    : fullBytes_(kFullBytes), failure_(kj::newPromiseAndCrossThreadFulfiller<Failure>()), thread_([this] { work(); }) {}
+Printer::Printer() : failure_(kj::newPromiseAndCrossThreadFulfiller<Failure>()), thread_([this] { work(); }) {}
 
 Printer::~Printer() {
   {

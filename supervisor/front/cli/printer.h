@@ -10,6 +10,8 @@
 #include <thread>
 #include <vector>
 
+#include "ipc/base/bytes.h"
+
 namespace bulkhead {
 
 /**
@@ -71,7 +73,7 @@ class Printer {
   std::vector<Chunk> queue_;
   /** Queued, or being written. */
   size_t bytes_ = 0;
-  size_t fullBytes_;
+  size_t fullBytes_ = 512 * kKiB;
   std::atomic<size_t> written_;
   std::string footer_;
   /** The thread's alone. */
