@@ -23,7 +23,7 @@ if(BULKHEAD_SANITIZE)
 else()
   # These test the seal and the limits as they are released, so tools/sanitize lends them to the other build.
   add_test_tool(without SOURCES tools/without.cc LIBRARIES deps::seccomp)
-  add_test_tool(sealed SOURCES tools/sealed.cc LIBRARIES sandbox)
+  add_test_tool(sealed SOURCES tools/sealed.cc LIBRARIES seal)
   import_libraries(capnp_json libcapnp-json.a)
   add_test_tool(hostile-worker SOURCES hostile/worker.cc LIBRARIES deps::capnp_json worker)
   # Never built: it tells clang-tidy where the fuzzers' headers are.

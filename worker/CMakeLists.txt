@@ -21,11 +21,11 @@ add_tool(make_filters ipc deps::seccomp)
 add_custom_command(OUTPUT ${first_filter} ${last_filter} COMMAND make_filters ${first_filter} ${last_filter}
                    DEPENDS make_filters)
 
-file(GLOB sources CONFIGURE_DEPENDS sandbox/*.cc)
-add_library(sandbox STATIC ${sources} zygote.cc)
-target_link_libraries(sandbox PUBLIC ipc deps::fmt)
-embed(sandbox bulkheadFirstFilter ${first_filter})
-embed(sandbox bulkheadLastFilter ${last_filter})
+file(GLOB sources CONFIGURE_DEPENDS seal/*.cc)
+add_library(seal STATIC ${sources} zygote.cc)
+target_link_libraries(seal PUBLIC ipc deps::fmt)
+embed(seal bulkheadFirstFilter ${first_filter})
+embed(seal bulkheadLastFilter ${last_filter})
 
 add_library(platform STATIC engine/platform.cc)
 target_link_libraries(platform PUBLIC js_api)
@@ -38,9 +38,9 @@ add_custom_command(OUTPUT ${snapshot} ${bundles} COMMAND make_snapshot ${PROJECT
 
 # All that no other target here has.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
-list(FILTER sources EXCLUDE REGEX "^(tools|sandbox)/|(^|/)(main|platform|zygote)[.]cc$")
+list(FILTER sources EXCLUDE REGEX "^(tools|seal)/|(^|/)(main|platform|zygote)[.]cc$")
 add_library(worker STATIC ${sources})
-target_link_libraries(worker PUBLIC platform sandbox deps::uv PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(worker PUBLIC platform seal deps::uv PRIVATE nlohmann_json::nlohmann_json)
 embed(worker bulkheadSnapshot ${snapshot})
 embed(worker bulkheadBundles ${bundles})
 

@@ -1,9 +1,9 @@
 #include "worker/life.h"
 
 #include "worker/rehearsal.h"
-#include "worker/sandbox/seal.h"
 #include "worker/sandbox_job.h"
 #include "worker/script_job.h"
+#include "worker/seal/seal.h"
 
 namespace bulkhead {
 

@@ -1,7 +1,7 @@
 #include "worker/interrupts.h"
 #include "worker/life.h"
 #include "worker/rehearsal.h"
-#include "worker/sandbox/doctor.h"
+#include "worker/seal/doctor.h"
 
 // An exception here is a broken invariant, and aborts the process that broke it.
 // NOLINTNEXTLINE(bugprone-exception-escape)

@@ -10,7 +10,7 @@
 
 #include "ipc/base/descriptors.h"
 #include "ipc/base/system.h"
-#include "worker/sandbox/seal.h"
+#include "worker/seal/seal.h"
 
 namespace bulkhead {
 

@@ -45,8 +45,8 @@ enum Tag : uint8_t {
   kBeginSet = '\'',
   kEndSet = ',',
   kError = 'r',
-  /** Then a `HostObject`. */
-  kHostObject = '\\',
+  /** Then a `EmbedderObject`. */
+  kEmbedderObject = '\\',
   // Only between contexts. Each is followed by an index.
   kTransferredBuffer = 't',
   kSharedBuffer = 'u',
@@ -60,7 +60,7 @@ enum Tag : uint8_t {
 };
 
 /** V8 leaves the form of some objects to its embedder. Each of these has an id, like any other object. */
-enum HostObject : uint8_t {
+enum EmbedderObject : uint8_t {
   // Between contexts.
 
   /** Then its index among the message's ports. */

@@ -148,8 +148,8 @@ class CloneReader {
         return box(readBigInt());
       case kStringObject:
         return box(builder_.string(charged(in_.text(in_.tag()))));
-      case kHostObject:
-        return readHostObject();
+      case kEmbedderObject:
+        return readEmbedderObject();
       default:
         return fail("a tag that is unknown or out of place");
     }
@@ -241,14 +241,14 @@ class CloneReader {
     return remember(makeView(std::move(object.value), buffers_[object.buffer], in_.view()), 0);
   }
 
-  // Host objects
+  // Embedder objects
 
-  [[gnu::noinline]] Value readHostObject() {
-    Scanner::HostObjectHead head = in_.hostObjectHead();
-    for (; head.kind == kJson; head = in_.hostObjectHead()) {
+  [[gnu::noinline]] Value readEmbedderObject() {
+    Scanner::EmbedderObjectHead head = in_.embedderObjectHead();
+    for (; head.kind == kJson; head = in_.embedderObjectHead()) {
       charge(sizeof(Referent));
       standIns_++;
-      if (!in_.take(kHostObject)) return readJsonResult();
+      if (!in_.take(kEmbedderObject)) return readJsonResult();
     }
     if (head.kind == kWholeView) return readWholeView(head.view);
     if (head.kind != kOwnBytes) return fail("an object that only a context could revive");
@@ -259,7 +259,7 @@ class CloneReader {
 
   Value readJsonResult() {
     // Padding is passed only once, however often a primitive is read.
-    if (in_.tag() == kHostObject) return fail("padding that is out of place");
+    if (in_.tag() == kEmbedderObject) return fail("padding that is out of place");
     const auto position = static_cast<uint32_t>(in_.position() - 1);
     in_.moveTo(position);
     Value result = readValue();

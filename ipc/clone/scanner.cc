@@ -133,8 +133,8 @@ Scanner::ErrorHead Scanner::errorHead() {
   return head;
 }
 
-Scanner::HostObjectHead Scanner::hostObjectHead() {
-  HostObjectHead head{.kind = static_cast<HostObject>(next())};
+Scanner::EmbedderObjectHead Scanner::embedderObjectHead() {
+  EmbedderObjectHead head{.kind = static_cast<EmbedderObject>(next())};
   if (head.kind > kJson) fail("an object that only a context could revive");
   if (head.kind == kPort) head.portIndex = varint();
   if (head.kind == kOwnBytes || head.kind == kWholeView) head.view.type = &viewType();

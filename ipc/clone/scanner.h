@@ -31,9 +31,9 @@ class Scanner {
     bool hasCause = false;
   };
 
-  /** A `HostObject`, up to any value inside it. */
-  struct HostObjectHead {
-    HostObject kind;
+  /** A `EmbedderObject`, up to any value inside it. */
+  struct EmbedderObjectHead {
+    EmbedderObject kind;
     uint32_t portIndex = 0;
     /** Of either kind of view. Only the type and flags are set. */
     BufferView view{};
@@ -115,7 +115,7 @@ class Scanner {
   /** It is not to be used before `fit`. */
   BufferView view();
   ErrorHead errorHead();
-  HostObjectHead hostObjectHead();
+  EmbedderObjectHead embedderObjectHead();
 
   /** Checks a view against its buffer, and gives the length that it has there. */
   BufferView fit(BufferView view, const Buffer& buffer);

@@ -99,8 +99,8 @@ class Skimmer {
         return passed(in_.text(in_.tag()));
       case kRegExp:
         return passed(in_.text(in_.tag())) && skipVarints(1);
-      case kHostObject:
-        return skipHostObject();
+      case kEmbedderObject:
+        return skipEmbedderObject();
       case kError:
         return skipError();
       case kBeginObject:
@@ -132,8 +132,8 @@ class Skimmer {
 
   static bool passed(const auto& /*fields*/) { return true; }
 
-  bool skipHostObject() {
-    const HostObject kind = in_.hostObjectHead().kind;
+  bool skipEmbedderObject() {
+    const EmbedderObject kind = in_.embedderObjectHead().kind;
     return kind == kPort || kind == kOwnBytes;
   }
 

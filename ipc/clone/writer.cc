@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "ipc/clone/host_objects.h"
+#include "ipc/clone/embedder_objects.h"
 #include "ipc/clone/walk.h"
 
 namespace bulkhead::clone {
@@ -174,8 +174,8 @@ CloneWriter::Id CloneWriter::uint8Array(Bytes contents) {
 }
 
 CloneWriter::Id CloneWriter::nodeBuffer(Bytes contents) {
-  const Id id = startObject(kHostObject);
-  putBytes(HostObjectFields::ownBytes(kNodeBuffer, contents.size()).bytes());
+  const Id id = startObject(kEmbedderObject);
+  putBytes(EmbedderObjectFields::ownBytes(kNodeBuffer, contents.size()).bytes());
   putBytes(contents);
   return id;
 }

@@ -17,7 +17,7 @@ inline uint32_t stampOf(std::chrono::steady_clock::time_point time) {
 
 /**
  * What a host and its sandbox say to each other. `name` and `text` are UTF-8. `value` is in V8's clone
- * format, with its header, and without host objects, shared buffers or transfers.
+ * format, with its header, and without embedder objects, shared buffers or transfers.
  *
  * The host starts one call at a time, and each is answered by one `kResult` or `kFailure`. A host call may
  * outlive the call that made it, and is answered all the same.

@@ -150,7 +150,7 @@ v8::MaybeLocal<v8::Object> StructuredReader::ReadHostObject(v8::Isolate* isolate
   const void* place = nullptr;
   std::ignore = deserializer_->ReadRawBytes(0, &place);
   bulkhead::clone::Scanner in(value_.subspan(static_cast<const uint8_t*>(place) - value_.data()));
-  const auto head = in.hostObjectHead();
+  const auto head = in.embedderObjectHead();
   std::ignore = deserializer_->ReadRawBytes(in.position(), &place);
   if (in.failed() || head.kind == bulkhead::clone::kWholeView || head.kind == bulkhead::clone::kJson) {
     isolate->ThrowError("a clone holds a malformed object");

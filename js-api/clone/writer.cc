@@ -10,7 +10,7 @@
 namespace bulkhead::js::clone {
 namespace {
 
-using bulkhead::clone::HostObjectFields;
+using bulkhead::clone::EmbedderObjectFields;
 
 /** Below this, copying a buffer at each move is cheaper than passing a descriptor and mapping it. */
 constexpr size_t kSmallestMappedBuffer = 256 * kKiB;
@@ -166,7 +166,7 @@ void StructuredWriter::ThrowDataCloneError(v8::Local<v8::String> message) {
 
 v8::Maybe<bool> StructuredWriter::WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) {
   if (const auto port = std::ranges::find(ports_, Value(object)); port != ports_.end()) {
-    writeFields(*serializer_, HostObjectFields::port(port - ports_.begin()));
+    writeFields(*serializer_, EmbedderObjectFields::port(port - ports_.begin()));
     return v8::Just(true);
   }
   Value description;
@@ -175,7 +175,7 @@ v8::Maybe<bool> StructuredWriter::WriteHostObject(v8::Isolate* /*isolate*/, v8::
     ThrowDataCloneError(description.As<v8::String>());
     return v8::Nothing<bool>();
   }
-  writeFields(*serializer_, HostObjectFields::described());
+  writeFields(*serializer_, EmbedderObjectFields::described());
   return serializer_->WriteValue(realm_.context(), description);
 }
 

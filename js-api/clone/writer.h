@@ -1,13 +1,13 @@
 #pragma once
 
-#include "ipc/clone/host_objects.h"
+#include "ipc/clone/embedder_objects.h"
 #include "ipc/ports/port.h"
 #include "js-api/clone/format.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js::clone {
 
-inline void writeFields(v8::ValueSerializer& serializer, const bulkhead::clone::HostObjectFields& fields) {
+inline void writeFields(v8::ValueSerializer& serializer, const bulkhead::clone::EmbedderObjectFields& fields) {
   serializer.WriteRawBytes(fields.bytes().data(), fields.bytes().size());
 }
 

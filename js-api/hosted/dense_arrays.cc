@@ -1,10 +1,10 @@
 #include "js-api/hosted/dense_arrays.h"
 
 #include <v8-json.h>
-#include <v8-statistics.h>
 
 #include "ipc/clone/walk.h"
 #include "js-api/hosted/values.h"
+#include "js-api/libnode/v8_internals.h"
 
 namespace bulkhead::js {
 namespace {
@@ -14,25 +14,6 @@ constexpr size_t kWorthSearching = 2 * kMiB;
 /** Enough for a field of a field of a host call's argument. */
 constexpr int kDeepest = 3;
 constexpr size_t kMostFields = 64;
-
-v8::Local<v8::Array> parseArray(Realm& realm, std::string_view json) {
-  return v8::JSON::Parse(realm.context(), toJs(realm.isolate(), json)).ToLocalChecked().As<v8::Array>();
-}
-
-v8::internal::Address shapeOf(Value object) {
-  return v8::internal::Internals::LoadMap(v8::internal::ValueHelper::ValueAsAddress(*object));
-}
-
-size_t bytesOfLargeObjects(v8::Isolate* isolate) {
-  size_t bytes = 0;
-  for (size_t i = 0; i < isolate->NumberOfHeapSpaces(); i++) {
-    v8::HeapSpaceStatistics space;
-    isolate->GetHeapSpaceStatistics(&space, i);
-    const std::string_view name = space.space_name();
-    if (name == "large_object_space" || name == "new_large_object_space") bytes += space.space_used_size();
-  }
-  return bytes;
-}
 
 bool isPlainObject(v8::Isolate* isolate, Value value) {
   if (!value->IsObject() || value->IsProxy()) return false;
@@ -54,7 +35,8 @@ bool DenseArrays::mayHelp(Realm& realm) {
   static bool answer = false;
   const int64_t allocated = realm.surroundings().vitals().allocatedBytes;
   if (std::cmp_less(allocated, kWorthSearching)) return false;
-  if (std::exchange(askedAt, allocated) != allocated) answer = bytesOfLargeObjects(realm.isolate()) >= kWorthSearching;
+  if (std::exchange(askedAt, allocated) != allocated)
+    answer = libnode::bytesOfLargeObjects(realm.isolate()) >= kWorthSearching;
   return answer;
 }
 
@@ -72,24 +54,16 @@ v8::MaybeLocal<v8::Value> DenseArrays::standInFor(Value value, int depth) {
   return depth < kDeepest && fieldsSeen_ < kMostFields ? copyFields(value.As<v8::Object>(), depth) : value;
 }
 
-/** V8 has no way to ask, but an array that never had a hole shares its shape with one of these. */
-bool DenseArrays::isDense(v8::Local<v8::Array> array) const {
-  return std::ranges::any_of(std::array{"[1]", "[0.5]", "[null]"}, [&](const char* json) {
-    const Value sample = parseArray(realm_, json);
-    return shapeOf(sample) == shapeOf(array);
-  });
-}
-
 v8::MaybeLocal<v8::Value> DenseArrays::copyElements(v8::Local<v8::Array> array) {
   v8::Isolate* isolate = realm_.isolate();
   const auto context = realm_.context();
-  if (isDense(array)) return array;
+  if (libnode::isDense(context, array)) return array;
   v8::Local<v8::Array> names;
   if (!keysOf(realm_, array, v8::IndexFilter::kSkipIndices).ToLocal(&names)) return {};
   if (names->Length() > 0) return array;
 
   // `Array::New` would make one that may have holes.
-  const auto copy = parseArray(realm_, "[]");
+  const auto copy = v8::JSON::Parse(context, toJs(isolate, "[]")).ToLocalChecked().As<v8::Array>();
   for (uint32_t i = 0, length = array->Length(); i < length; i++) {
     const v8::HandleScope scope(isolate);
     if (!array->HasRealIndexedProperty(context, i).FromMaybe(false)) return array;

@@ -25,7 +25,6 @@ class DenseArrays {
  private:
   v8::MaybeLocal<v8::Value> copyElements(v8::Local<v8::Array> array);
   v8::MaybeLocal<v8::Value> copyFields(v8::Local<v8::Object> object, int depth);
-  bool isDense(v8::Local<v8::Array> array) const;
 
   Realm& realm_;
   size_t fieldsSeen_ = 0;

@@ -13,7 +13,7 @@ namespace bulkhead::js {
 namespace {
 
 namespace format = bulkhead::clone;
-using format::HostObjectFields;
+using format::EmbedderObjectFields;
 
 constexpr size_t kFirstBuffer = 512;
 
@@ -116,7 +116,7 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
   v8::Maybe<bool> WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) override {
     if (object->IsArrayBufferView()) return writeView(object.As<v8::ArrayBufferView>());
     if (json_.IsEmpty()) return refuse<bool>(object);
-    clone::writeFields(serializer_, HostObjectFields::json());
+    clone::writeFields(serializer_, EmbedderObjectFields::json());
     return serializer_.WriteValue(realm_.context(), std::exchange(json_, {}));
   }
 
@@ -126,12 +126,12 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
     const bool isBuffer = isNodeBuffer(realm_.isolate(), view);
     const bool isWhole = !isBuffer && view->ByteLength() == buffer->ByteLength();
     if (isWhole || buffer->IsSharedArrayBuffer() || buffer->WasDetached()) {
-      clone::writeFields(serializer_, HostObjectFields::wholeView(typeOf(view), flagsOf(realm_, view)));
+      clone::writeFields(serializer_, EmbedderObjectFields::wholeView(typeOf(view), flagsOf(realm_, view)));
       return serializer_.WriteValue(realm_.context(), buffer);
     }
     const Bytes contents = contentsOf(view);
     clone::writeFields(serializer_,
-                       HostObjectFields::ownBytes(isBuffer ? format::kNodeBuffer : typeOf(view), contents.size()));
+                       EmbedderObjectFields::ownBytes(isBuffer ? format::kNodeBuffer : typeOf(view), contents.size()));
     serializer_.WriteRawBytes(contents.data(), contents.size());
     if (!isTooLarge_) return v8::Just(true);
     refuseSize();

@@ -7,7 +7,7 @@
 #include "js-api/realm.h"
 
 // The values that pass between a sandbox and its host: V8's clones, with nothing that only a context could revive.
-// Views and instances with `toJSON` have forms of their own: `HostObject` in ipc/clone/format.h.
+// Views and instances with `toJSON` have forms of their own: `EmbedderObject` in ipc/clone/format.h.
 namespace bulkhead::js {
 
 struct HostValue {

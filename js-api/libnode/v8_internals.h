@@ -44,6 +44,12 @@ constexpr size_t kYoungSpace = 1;
  */
 void allowYoungGrowth(bool isAllowed);
 
+/** How much of the heap is in objects that are too large to share a page. */
+size_t bytesOfLargeObjects(v8::Isolate* isolate);
+
+/** Whether the array has never had a hole, so that V8 clones it without a list of its keys. */
+bool isDense(v8::Local<v8::Context> context, v8::Local<v8::Array> array);
+
 /** Whether V8 is reporting a use of `Intl`, or of a method that makes such an object for itself. */
 bool isIntl(v8::Isolate::UseCounterFeature feature);
 

@@ -105,7 +105,7 @@ class Tls final : public Transport {
 
   void attach(int fd) override {
     Transport::attach(fd);
-    // OpenSSL's own socket type makes system calls that the sandbox forbids.
+    // OpenSSL's own socket type makes system calls that the seal forbids.
     BIO* bio = BIO_new_fd(fd, BIO_NOCLOSE);
     SSL_set_bio(ssl_.get(), bio, bio);
   }

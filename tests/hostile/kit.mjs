@@ -5,7 +5,7 @@
 //   raw.discardAnswers()   reads what has arrived there, and drops it
 //   raw.allocate(bytes), raw.openLaneToOwner(bytes)   map new shared memory, without asking for room
 //   raw.touch(bytes)       takes memory without asking or telling
-//   raw.ignorePokes(), raw.sleep(ms), raw.hangUp(), raw.makeSocket(), raw.crash()
+//   raw.ignoreRequests(), raw.sleep(ms), raw.hangUp(), raw.makeSocket(), raw.crash()
 const { raw } = globalThis;
 
 /** Far above the numbers that the context's own calls take. */

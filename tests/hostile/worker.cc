@@ -68,7 +68,7 @@ void encode(Call call) {
   call.GetReturnValue().Set(buffer);
 }
 
-void ignorePokes(Call /*call*/) {
+void ignoreRequests(Call /*call*/) {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, nullptr);
@@ -76,7 +76,7 @@ void ignorePokes(Call /*call*/) {
 
 void sendBytes(Call call) {
   // The link would take the answers to these bytes for its own, so the engine must make no more calls.
-  ignorePokes(call);
+  ignoreRequests(call);
   meter->allow(ipc::kMaxMemoryBytes, 0);
   const int socket = linkOf(call).socket();
   for (Bytes rest = js::contentsOf(call[0]); !rest.empty();) {
@@ -142,7 +142,7 @@ constexpr auto kRaw = std::to_array<js::Native>({
     {"vitals", vitals},
     {"offsetInVitals", offsetInVitals},
     {"touch", touch},
-    {"ignorePokes", ignorePokes},
+    {"ignoreRequests", ignoreRequests},
     {"sleep", [](Call call) { poll(nullptr, 0, static_cast<int>(js::toNumber(call[0]))); }},
     {"hangUp", [](Call call) { close(linkOf(call).socket()); }},
     {"makeSocket", [](Call) { socket(AF_UNIX, SOCK_STREAM, 0); }},

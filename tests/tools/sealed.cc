@@ -27,7 +27,7 @@
 
 #include "ipc/base/mapping.h"
 #include "ipc/base/system.h"
-#include "worker/sandbox/seal.h"
+#include "worker/seal/seal.h"
 
 namespace {
 

@@ -14,7 +14,7 @@ T* unlessMoved(const std::shared_ptr<T>& pointer) {
   return pointer.get();
 }
 
-core::Failure failureOf(const clone::CloneFault& error) {
+core::CallFailure failureOf(const clone::CloneFault& error) {
   return {.name = errorNameOf(error), .message = error.what()};
 }
 

@@ -46,7 +46,7 @@ Value readThrown(Bytes clone) try {
 
 }  // namespace
 
-SandboxError toError(core::Failure failure) {
+SandboxError toError(core::CallFailure failure) {
   const auto cause = std::static_pointer_cast<std::exception_ptr>(failure.cause);
   return SandboxError(failure.message, {.reason = failure.reason,
                                         .name = std::move(failure.name),

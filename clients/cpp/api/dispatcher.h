@@ -8,7 +8,7 @@
 
 namespace bulkhead::inline client {
 
-SandboxError toError(core::Failure failure);
+SandboxError toError(core::CallFailure failure);
 
 /** What a runtime's objects share. It turns an operation of the core into a blocking method, or a future. */
 class Dispatcher : public std::enable_shared_from_this<Dispatcher> {

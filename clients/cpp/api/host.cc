@@ -13,8 +13,8 @@ std::vector<uint8_t> encodeFields(const Value::Object& fields, size_t room) {
     try {
       room -= clone::encode(Value::Object{field}, room).size();
       kept.push_back(field);
-    } catch (
-        const clone::CloneFault&) {  // NOLINT(bugprone-empty-catch): the error matters more than one of its fields.
+    } catch (const clone::CloneFault&) {  // NOLINT(bugprone-empty-catch)
+      // The error matters more than one of its fields.
     }
   }
   return clone::encode(kept);

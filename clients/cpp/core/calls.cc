@@ -22,7 +22,7 @@ void Calls::submit(Job job) {
   lastId_ = (lastId_ == kLargestId ? kSetUp : lastId_) + 1;
   job.frame.setCall(lastId_);
   hasBlockingJob_ = hasBlockingJob_ || job.isBlocking;
-  if (std::optional<Failure> refusal = refusalOf(job)) {
+  if (std::optional<CallFailure> refusal = refusalOf(job)) {
     refusal->usage = sandbox_.usage_;
     rejected_.emplace_back(std::move(job), std::move(*refusal));
     sandbox_.notify();
@@ -44,22 +44,22 @@ void Calls::setQueuedBlocking(bool isBlocking) {
   for (Job& job : queue_) job.isBlocking = isBlocking;
 }
 
-std::optional<Failure> Calls::refusalOf(const Job& job) const {
-  if (job.stop.stop_requested()) return Failure{.reason = Reason::kTerminated, .message = "the call was cancelled"};
+std::optional<CallFailure> Calls::refusalOf(const Job& job) const {
+  if (job.stop.stop_requested()) return CallFailure{.reason = Reason::kTerminated, .message = "the call was cancelled"};
   if (const size_t size = job.frame.get().value.size(); size > job.bounds.maxValueBytes()) {
-    return Failure{.name = "RangeError",
-                   .message = "the value for the sandbox has " + std::to_string(size) + " bytes, and the most is " +
-                              std::to_string(job.bounds.maxValueBytes()) + " (limits.valueBytes)"};
+    return CallFailure{.name = "RangeError",
+                       .message = "the value for the sandbox has " + std::to_string(size) + " bytes, and the most is " +
+                                  std::to_string(job.bounds.maxValueBytes()) + " (limits.valueBytes)"};
   }
   if (queue_.size() < kMostQueuedCalls && (queue_.empty() || queuedBytes_ + job.frame.bytes() <= kMostQueuedBytes)) {
     return std::nullopt;
   }
-  return Failure{.reason = Reason::kOverloaded,
-                 .message = "the sandbox's queue is full: " + std::to_string(queue_.size()) + " calls of " +
-                            std::to_string(queuedBytes_) + " bytes are waiting"};
+  return CallFailure{.reason = Reason::kOverloaded,
+                     .message = "the sandbox's queue is full: " + std::to_string(queue_.size()) + " calls of " +
+                                std::to_string(queuedBytes_) + " bytes are waiting"};
 }
 
-void Calls::withdraw(const std::function<bool(const Job&)>& matches, const Failure& why) {
+void Calls::withdraw(const std::function<bool(const Job&)>& matches, const CallFailure& why) {
   for (auto job = queue_.begin(); job != queue_.end();) {
     if (!matches(*job)) {
       ++job;
@@ -221,11 +221,11 @@ void Calls::onAnswer(const Frame& frame) {
     answer_ = frame.value;
   } else {
     const std::string_view message = frame.text.substr(0, frame.size);
-    answer_ = std::unexpected(Failure{.name = std::string(frame.name),
-                                      .message = std::string(message),
-                                      .stack = std::string(frame.text.substr(message.size())),
-                                      .cause = sandbox_.hostCalls_.causeOf(frame.id),
-                                      .thrown = {frame.value.begin(), frame.value.end()}});
+    answer_ = std::unexpected(CallFailure{.name = std::string(frame.name),
+                                          .message = std::string(message),
+                                          .stack = std::string(frame.text.substr(message.size())),
+                                          .cause = sandbox_.hostCalls_.causeOf(frame.id),
+                                          .thrown = {frame.value.begin(), frame.value.end()}});
   }
   areWorkersResting_ = (frame.flags & Frame::kHasWorkers) != 0;
   answerNeedsUsage_ =
@@ -241,7 +241,7 @@ void Calls::onCaughtUp() {
 }
 
 /** Says so where a limit was passed because of an earlier call, or may have been. */
-void Calls::blameLeftovers(Failure& failure) const {
+void Calls::blameLeftovers(CallFailure& failure) const {
   constexpr std::array kOfLimits{Reason::kCpu, Reason::kTimeout, Reason::kBlocked, Reason::kMemory};
   if (!std::ranges::contains(kOfLimits, failure.reason)) return;
   if (sandbox_.channel_ && sandbox_.channel_->isPeerCatchingUp()) {

@@ -40,7 +40,7 @@ class Calls {
   void submit(Job job);
   void enqueue(Job job);
   void setQueuedBlocking(bool isBlocking);
-  void withdraw(const std::function<bool(const Job&)>& matches, const Failure& why);
+  void withdraw(const std::function<bool(const Job&)>& matches, const CallFailure& why);
   void noteCancellation() { hasCancellations_ = true; }
   bool isBusy() const { return running_ || !queue_.empty(); }
   bool isQuiet() const { return !isBusy() && rejected_.empty() && !transcript_.hasWorkerLine(); }
@@ -71,7 +71,7 @@ class Calls {
   void onEnded();
 
  private:
-  std::optional<Failure> refusalOf(const Job& job) const;
+  std::optional<CallFailure> refusalOf(const Job& job) const;
   Job takeQueued();
   void start(Job job);
   bool readFrame(Lock& lock);
@@ -79,7 +79,7 @@ class Calls {
   void onLog(Lock& lock, const ipc::Frame& frame);
   void onAnswer(const ipc::Frame& frame);
   void onCaughtUp();
-  void blameLeftovers(Failure& failure) const;
+  void blameLeftovers(CallFailure& failure) const;
   void stopForOutput();
   void finish(Lock& lock, Result<Bytes> result);
   void settle(Lock& lock, Job job, Result<Bytes> result);
@@ -90,7 +90,7 @@ class Calls {
   size_t queuedBytes_ = 0;
   bool hasCancellations_ = false;
   /** Those that will not run, until their callers have been told. */
-  std::list<std::pair<Job, Failure>> rejected_;
+  std::list<std::pair<Job, CallFailure>> rejected_;
   bool hasBlockingJob_ = false;
   bool areWorkersResting_ = false;
 

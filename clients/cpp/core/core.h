@@ -24,7 +24,7 @@ namespace bulkhead::core {
 /** The host's own exception, in whatever form its language has. */
 using Cause = std::shared_ptr<void>;
 
-struct Failure {
+struct CallFailure {
   Reason reason = Reason::kError;
   /** The script's own for `kError`, and otherwise "SandboxError". */
   std::string name = "SandboxError";
@@ -46,7 +46,7 @@ struct Failure {
 };
 
 template <typename T>
-using Result = std::expected<T, Failure>;
+using Result = std::expected<T, CallFailure>;
 
 template <typename T>
 using Done = std::move_only_function<void(Result<T>&&)>;
@@ -202,7 +202,7 @@ class Sandbox {
   virtual size_t maxValueBytes(const Limits& limits) const = 0;
 
   /** For a result that is no valid clone. Stops the sandbox as a `violation`, and gives what to report. */
-  virtual Failure unreadable(std::string_view why) = 0;
+  virtual CallFailure unreadable(std::string_view why) = 0;
 
   /** Does not wait for calls, and does not fail: a sandbox that has ended gives its last figures. */
   virtual void usage(Done<Usage> done, const Blocking* blocking = nullptr) = 0;

@@ -51,7 +51,7 @@ bool Hosted::admit() {
   return id.has_value();
 }
 
-void Hosted::endHere(Failure why) {
+void Hosted::endHere(CallFailure why) {
   Event event{.what = Ending{std::move(why)}};
   accept(event);
 }

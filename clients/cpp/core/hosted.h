@@ -110,7 +110,7 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
   /** Takes an id, unless it has ended already. If that fails, it has ended. */
   bool admit();
   /** Ends it with no word from the supervisor. */
-  void endHere(Failure why);
+  void endHere(CallFailure why);
 
   /** There may be something for `step` to do. */
   void notify();

@@ -57,7 +57,7 @@ void HostedSandbox::spawnFrom(uint32_t templateId) {
   if (admit()) hub_->send(request::spawn(*id_, spec_, templateId));
 }
 
-void HostedSandbox::refuse(Failure why) {
+void HostedSandbox::refuse(CallFailure why) {
   const Lock lock(mutex_);
   endHere(std::move(why));
 }
@@ -79,7 +79,7 @@ void HostedSandbox::giveUpOpening(std::string message) {
   stop(Reason::kTerminated, std::move(message));
 }
 
-void HostedSandbox::onCallFailed(const Failure& failure) {
+void HostedSandbox::onCallFailed(const CallFailure& failure) {
   if (!isOpening() || openingFailure_) return;
   openingFailure_ = failure;
   stop(Reason::kTerminated, "its set-up failed");
@@ -125,7 +125,7 @@ void HostedSandbox::call(const Call& call, Done<Bytes> done, const Blocking* blo
   Wait wait(*blocking);
   if (!awaitTurn(lock, wait, [&] { return call.stop.stop_requested(); })) {
     lock.unlock();
-    return job.done(std::unexpected(Failure{.reason = Reason::kTerminated, .message = "the call was cancelled"}));
+    return job.done(std::unexpected(CallFailure{.reason = Reason::kTerminated, .message = "the call was cancelled"}));
   }
   const Driving driving(*this);
   calls_.submit(std::move(job));
@@ -185,7 +185,7 @@ void HostedSandbox::onEvent(Event& event) {
 }
 
 void HostedSandbox::onEnded() {
-  Failure& failure = ending_->failure;
+  CallFailure& failure = ending_->failure;
   if (ending_->hasRun) usage_ = failure.usage;
   failure.usage = usage_;
   const bool hasExited = failure.reason == Reason::kCompleted || failure.reason == Reason::kError;
@@ -252,7 +252,7 @@ void HostedSandbox::onStopRequested() {
 }
 
 void HostedSandbox::onInterrupted() {
-  const Failure why{.reason = Reason::kTerminated, .message = "the wait was interrupted"};
+  const CallFailure why{.reason = Reason::kTerminated, .message = "the wait was interrupted"};
   if (isOpening() || (calls_.running() != nullptr && calls_.running()->isBlocking))
     return stop(why.reason, why.message);
   calls_.withdraw(&Calls::Job::isBlocking, why);
@@ -279,7 +279,7 @@ void HostedSandbox::violate(std::string_view what) {
   stop(Reason::kViolation, "it sent its host " + std::string(what));
 }
 
-Failure HostedSandbox::unreadable(std::string_view why) {
+CallFailure HostedSandbox::unreadable(std::string_view why) {
   hub_->checkProcess();
   const Lock lock(mutex_);
   const std::string message = "it sent its host a value that cannot be read: " + std::string(why);
@@ -318,16 +318,16 @@ bool HostedSandbox::isClosed() const {
   return isEnding();
 }
 
-std::optional<Failure> HostedSandbox::whyClosed() const {
+std::optional<CallFailure> HostedSandbox::whyClosed() const {
   if (openingFailure_) return openingFailure_;
   if (!ending_ && !stop_) return std::nullopt;
-  Failure why = ending_ ? ending_->failure : *stop_;
+  CallFailure why = ending_ ? ending_->failure : *stop_;
   if (why.isRuntimeGone || isOpening()) return why;
   const std::string cause = why.message.empty() ? "" : ": " + why.message;
-  return Failure{.reason = why.reason,
-                 .message = "the " + noun() + " is closed" + cause,
-                 .usage = usage_,
-                 .exitCode = why.exitCode};
+  return CallFailure{.reason = why.reason,
+                     .message = "the " + noun() + " is closed" + cause,
+                     .usage = usage_,
+                     .exitCode = why.exitCode};
 }
 
 Outcome HostedSandbox::outcome() const { return {usage_, ending_ ? ending_->failure.reason : stop_->reason}; }

@@ -17,11 +17,11 @@ class HostedSandbox : public Hosted, public Sandbox {
   /** `launch` is run with no lock held, and must lead to `spawnFrom`, `refuse` or the like. */
   void open(Done<void> done, const Blocking* blocking, const std::function<void()>& launch);
   void spawnFrom(uint32_t templateId);
-  void refuse(Failure why);
+  void refuse(CallFailure why);
 
   void call(const Call& call, Done<Bytes> done, const Blocking* blocking) override;
   size_t maxValueBytes(const Limits& limits) const override;
-  Failure unreadable(std::string_view why) override;
+  CallFailure unreadable(std::string_view why) override;
   void usage(Done<Usage> done, const Blocking* blocking) override;
   void close(Done<Outcome> done, const Blocking* blocking) override;
   bool isClosed() const override;
@@ -34,7 +34,7 @@ class HostedSandbox : public Hosted, public Sandbox {
   virtual void onOpeningOver() {}
   virtual std::string noun() const { return "sandbox"; }
   /** What to tell those who come too late, if they do. */
-  std::optional<Failure> whyClosed() const;
+  std::optional<CallFailure> whyClosed() const;
 
   const Spec spec_;
 
@@ -67,7 +67,7 @@ class HostedSandbox : public Hosted, public Sandbox {
   void onEnded();
   bool stepWithNoCall(Lock& lock);
   void finishOpening(Lock& lock);
-  void onCallFailed(const Failure& failure);
+  void onCallFailed(const CallFailure& failure);
   void send(HeldFrame frame);
   void tidy(Lock& lock);
   void stop(Reason reason, std::string message);
@@ -84,11 +84,11 @@ class HostedSandbox : public Hosted, public Sandbox {
   Completion<void> opened_;
   std::stop_token openingStop_;
   StopWatch openingWatch_;
-  std::optional<Failure> openingFailure_;
+  std::optional<CallFailure> openingFailure_;
   Clock::time_point placeDeadline_ = kNever;
   bool isFrozen_ = false;
   /** Why the supervisor has been told to stop it. */
-  std::optional<Failure> stop_;
+  std::optional<CallFailure> stop_;
   /** It has passed a limit or broken a rule, and the rest of its channel is not read. */
   bool isAtFault_ = false;
   std::list<Completion<Outcome>> closers_;

@@ -45,7 +45,7 @@ void HostedTemplate::onOpeningOver() {
 
 /** Under this template's lock, so that its id cannot have become another's. */
 void HostedTemplate::launch(HostedSandbox& child) {
-  if (std::optional<Failure> why = whyClosed()) return child.refuse(std::move(*why));
+  if (std::optional<CallFailure> why = whyClosed()) return child.refuse(std::move(*why));
   child.spawnFrom(*id_);
 }
 

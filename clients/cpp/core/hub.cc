@@ -132,7 +132,7 @@ void Hub::abandon() {
   spareAlarms_.clear();
 }
 
-void Hub::endAll(Failure why, bool isUnanswered) {
+void Hub::endAll(CallFailure why, bool isUnanswered) {
   why.isRuntimeGone = true;
   List ended;
   {
@@ -155,7 +155,7 @@ Result<uint32_t> Hub::admit(std::shared_ptr<Hosted> hosted) {
   if (freeIds_.empty()) {
     if (hosted_.size() == ipc::kMaxHosted) {
       const std::string message = "this runtime has " + std::to_string(ipc::kMaxHosted) + " sandboxes already";
-      return std::unexpected(Failure{.reason = Reason::kOverloaded, .message = message});
+      return std::unexpected(CallFailure{.reason = Reason::kOverloaded, .message = message});
     }
     freeIds_.push_back(hosted_.size());
     hosted_.emplace_back();

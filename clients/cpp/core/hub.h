@@ -91,7 +91,7 @@ class Hub {
 
   void awaitHello();
   void dispatch(Event& event);
-  void endAll(Failure why, bool isUnanswered = false);
+  void endAll(CallFailure why, bool isUnanswered = false);
   void giveUp();
   void watchBacklog();
   void handleDescriptors();
@@ -121,7 +121,7 @@ class Hub {
   /** By id. */
   List hosted_;
   std::vector<uint32_t> freeIds_;
-  std::optional<Failure> whyGone_;
+  std::optional<CallFailure> whyGone_;
   std::atomic<bool> isGone_ = false;
   bool isAbandoned_ = false;
   std::vector<kj::AutoCloseFd> spareAlarms_;

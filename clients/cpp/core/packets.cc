@@ -60,7 +60,7 @@ Event::Hello helloOf(wire::Event::Hello::Reader hello) {
 }
 
 Ending endingOf(wire::Event::Refused::Reader refused) {
-  Failure failure{.message = copyOf(refused.getMessage())};
+  CallFailure failure{.message = copyOf(refused.getMessage())};
   switch (refused.getWhy()) {
     case wire::Refusal::INVALID:
       failure.name = "TypeError";

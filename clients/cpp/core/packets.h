@@ -34,7 +34,7 @@ Packet nothing();
 /** The last that is heard of a sandbox, template or program. */
 struct Ending {
   /** As a call would report it, even if nothing went wrong. */
-  Failure failure;
+  CallFailure failure;
   int exitCode = 0;
   /** False if it was refused, or the supervisor could not be asked. */
   bool hasRun = false;

@@ -101,8 +101,8 @@ Peer connectToPeer(const std::string& path) {
   if (name.contains('\0')) throw failure("the path holds a NUL character");
   kj::AutoCloseFd fd = ipc::openUnixSocket(SOCK_SEQPACKET);
   // It bounds the wait for a server whose backlog is full.
-  const timeval patience{.tv_sec = 10, .tv_usec = 0};
-  checked(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience), "setsockopt");
+  const timeval sendTimeout{.tv_sec = 10, .tv_usec = 0};
+  checked(setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &sendTimeout, sizeof sendTimeout), "setsockopt");
   if (TEMP_FAILURE_RETRY(ipc::connectTo(fd, name)) != 0) {
     const bool isAbsent = errno == ENOENT || errno == ECONNREFUSED;
     throw failure(isAbsent ? "no `bulkhead serve` is listening there" : std::strerror(errno));

@@ -38,7 +38,7 @@ bool Program::step(Lock& lock) {
 }
 
 Result<ExecResult> Program::takeResult() {
-  const Failure& failure = ending_->failure;
+  const CallFailure& failure = ending_->failure;
   const Reason reason = isCancelled_ && ending_->isUnanswered ? Reason::kTerminated : failure.reason;
   if (!ending_->hasRun && (!isCancelled_ || reason != Reason::kTerminated)) return std::unexpected(failure);
   static_cast<Outcome&>(result_) = {failure.usage, reason};

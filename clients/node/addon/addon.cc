@@ -14,17 +14,17 @@ using Info = const Napi::CallbackInfo&;
 
 /** Of a sandbox or a template, which is closed when this is collected. */
 template <typename T>
-struct Handle {
+struct CoreHandle {
   /** Tells the collector that a small object stands for a process, so that forgotten ones do not pile up. */
   static constexpr int64_t kWeight = 512 * kKiB;
 
   static Napi::Value create(Napi::Env env, std::shared_ptr<Loop> loop, std::shared_ptr<T> target) {
     Napi::MemoryManagement::AdjustExternalMemory(env, kWeight);
-    return Napi::External<Handle>::New(env, new Handle{std::move(loop), std::move(target)},
-                                       [](Napi::Env env, Handle* handle) {
-                                         if (handle->retire(env)) handle->target->close(nullptr);
-                                         delete handle;
-                                       });
+    return Napi::External<CoreHandle>::New(env, new CoreHandle{std::move(loop), std::move(target)},
+                                           [](Napi::Env env, CoreHandle* handle) {
+                                             if (handle->retire(env)) handle->target->close(nullptr);
+                                             delete handle;
+                                           });
   }
 
   /** True the first time. */
@@ -101,7 +101,7 @@ constexpr auto kAsRecord = [](Napi::Env env, const auto& record) { return toJs(e
 
 auto asHandle(const std::shared_ptr<Loop>& loop) {
   return [loop]<typename T>(Napi::Env env, const std::shared_ptr<T>& target) {
-    return Handle<T>::create(env, loop, target);
+    return CoreHandle<T>::create(env, loop, target);
   };
 }
 
@@ -168,7 +168,7 @@ Napi::Value spawnFrom(auto& source, const std::shared_ptr<Loop>& loop, Info info
 Napi::Value spawn(Info info) { return spawnFrom(*loopOf(info)->runtime(), loopOf(info), info); }
 
 Napi::Value spawnCopy(Info info) {
-  const auto& handle = unwrap<Handle<core::Template>>(info[0]);
+  const auto& handle = unwrap<CoreHandle<core::Template>>(info[0]);
   return spawnFrom(*handle.target, handle.loop, info);
 }
 
@@ -190,7 +190,7 @@ Napi::Value exec(Info info) {
 
 /** The second argument is the function's name, for a plain call, or else a record. */
 Napi::Value call(Info info) {
-  const auto& handle = unwrap<Handle<core::Sandbox>>(info[0]);
+  const auto& handle = unwrap<CoreHandle<core::Sandbox>>(info[0]);
   Tapes& tapes = State::of(info.Env()).tapes;
   core::Call call;
   std::string name;
@@ -233,23 +233,23 @@ Napi::Value call(Info info) {
 }
 
 Napi::Value maxValueBytes(Info info) {
-  const auto& handle = unwrap<Handle<core::Sandbox>>(info[0]);
+  const auto& handle = unwrap<CoreHandle<core::Sandbox>>(info[0]);
   return Napi::Value::From(info.Env(), handle.target->maxValueBytes(toLimits(info[1])));
 }
 
 Napi::Value usage(Info info) {
-  const auto& handle = unwrap<Handle<core::Sandbox>>(info[0]);
+  const auto& handle = unwrap<CoreHandle<core::Sandbox>>(info[0]);
   const auto begin = [&](auto done, auto blocking) { handle.target->usage(std::move(done), blocking); };
   return perform<Usage>(*handle.loop, info, begin, kAsRecord);
 }
 
 Napi::Value isClosed(Info info) {
-  return Napi::Boolean::New(info.Env(), unwrap<Handle<core::Sandbox>>(info[0]).target->isClosed());
+  return Napi::Boolean::New(info.Env(), unwrap<CoreHandle<core::Sandbox>>(info[0]).target->isClosed());
 }
 
 template <typename T>
 Napi::Value close(Info info) {
-  auto& handle = unwrap<Handle<T>>(info[0]);
+  auto& handle = unwrap<CoreHandle<T>>(info[0]);
   handle.retire(info.Env());
   const auto begin = [&](auto done, auto blocking) { handle.target->close(std::move(done), blocking); };
   return perform<Outcome>(*handle.loop, info, begin, kAsRecord);

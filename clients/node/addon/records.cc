@@ -157,7 +157,7 @@ Napi::Object toJs(Napi::Env env, const FetchRequest& request) {
   return object;
 }
 
-Napi::Value toJs(Napi::Env env, const core::Failure& failure) {
+Napi::Value toJs(Napi::Env env, const core::CallFailure& failure) {
   auto logs = Napi::Array::New(env);
   for (uint32_t i = 0; const auto& [level, text] : failure.logs) {
     auto log = Napi::Object::New(env);

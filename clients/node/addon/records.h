@@ -26,7 +26,7 @@ Napi::Object toJs(Napi::Env env, const Outcome& outcome);
 Napi::Object toJs(Napi::Env env, const ExecResult& result);
 Napi::Object toJs(Napi::Env env, const FetchRequest& request);
 /** A SandboxError. */
-Napi::Value toJs(Napi::Env env, const core::Failure& failure);
+Napi::Value toJs(Napi::Env env, const core::CallFailure& failure);
 
 inline Napi::String toJs(Napi::Env env, std::string_view text) {
   return Napi::String::New(env, text.empty() ? "" : text.data(), text.size());

@@ -6,7 +6,7 @@ import { native } from "./native.ts";
 import { Op } from "./tape.capnp.ts";
 import { cloneError, type Parcel, Tape } from "./tape.ts";
 
-/** As in clone/parts.h. */
+/** As `kMaxDepth` in ipc/clone/fault.h. */
 const MAX_DEPTH = 1000;
 /** Up to these sizes a plain loop is faster than what would replace it. */
 const FEW_OBJECTS = 16;

@@ -79,14 +79,14 @@ const leftovers = {
   "promise chain": "started.then(() => 1).then(fail)",
   "async function": "(async () => { await started; await new Promise(setImmediate); fail() })()",
   "port's listener":
-    "const { port1, port2 } = new MessageChannel(); port1.onmessage = fail; poke = () => port2.postMessage(0)",
-  worker: `const worker = ${worker}; poke = () => worker.postMessage(false)`,
-  "worker's listener": `const worker = ${worker}; worker.onmessage = fail; poke = () => worker.postMessage(true)`,
+    "const { port1, port2 } = new MessageChannel(); port1.onmessage = fail; trigger = () => port2.postMessage(0)",
+  worker: `const worker = ${worker}; trigger = () => worker.postMessage(false)`,
+  "worker's listener": `const worker = ${worker}; worker.onmessage = fail; trigger = () => worker.postMessage(true)`,
 };
-const PRELUDE = `var go = false, poke = () => {}, { promise: started, resolve: start } = Promise.withResolvers();
+const PRELUDE = `var go = false, trigger = () => {}, { promise: started, resolve: start } = Promise.withResolvers();
   function fail() { throw new Error("left") }`;
 const PROVOKE =
-  "go = true; start(); poke(); while (!host.hasLogged()) await new Promise((r) => setTimeout(r, 1)); return 1";
+  "go = true; start(); trigger(); while (!host.hasLogged()) await new Promise((r) => setTimeout(r, 1)); return 1";
 
 for (const [name, code] of Object.entries(leftovers)) {
   test(`the error of a ${name} fails its own call, and is only logged in a later one`, async (t) => {

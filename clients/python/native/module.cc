@@ -111,7 +111,7 @@ nb::object call(const Sandbox& self, core::Call::Kind kind, nb::handle name, nb:
       // The script's doing, so it is a SandboxError like all else that a script can cause.
       const bool isMalformed = error.kind() == clone::CloneFault::Kind::kMalformed;
       raise(toPython(isMalformed ? sandbox->unreadable(error.what())
-                                 : core::Failure{.name = "DataCloneError", .message = error.what()}));
+                                 : core::CallFailure{.name = "DataCloneError", .message = error.what()}));
     }
   });
 }

@@ -65,7 +65,7 @@ nb::object toPython(const ExecResult& result) {
                 toBytes(result.out), toBytes(result.err));
 }
 
-nb::object toPython(const core::Failure& failure) {
+nb::object toPython(const core::CallFailure& failure) {
   nb::list logs;
   for (const Log& log : failure.logs) logs.append(invoke(package().Log, toStr(log.level), toStr(log.text)));
   nb::object error =

@@ -12,7 +12,7 @@ nb::object currentException();
 [[noreturn]] void raise(nb::handle exception);
 
 /** Whether the supervisor has refused an option, so that nothing ran. */
-inline bool isBadOption(const core::Failure& failure) {
+inline bool isBadOption(const core::CallFailure& failure) {
   return failure.name == "TypeError" && failure.usage.wallMs == 0 && failure.stack.empty();
 }
 
@@ -23,7 +23,7 @@ nb::object toPython(const Usage& usage);
 nb::object toPython(const Outcome& outcome);
 nb::object toPython(const ExecResult& result);
 /** A SandboxError. */
-nb::object toPython(const core::Failure& failure);
+nb::object toPython(const core::CallFailure& failure);
 
 /** An operation that does not block. */
 struct Pending {

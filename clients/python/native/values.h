@@ -12,7 +12,7 @@ clone::CloneWriter encode(nb::handle value, size_t maxBytes);
 /** The clone may be hostile. Throws a CloneFault if it is malformed, past a limit, or has no form in Python. */
 nb::object decode(Bytes clone, size_t maxBytes);
 
-/** For a `Failure::thrown`. It leaves out each field or cause that has no form in Python. */
+/** For a `CallFailure::thrown`. It leaves out each field or cause that has no form in Python. */
 nb::object decodeThrown(Bytes clone);
 
 }  // namespace bulkhead::python

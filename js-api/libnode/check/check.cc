@@ -66,6 +66,14 @@ void checkArraysInHeap(v8::Isolate* isolate) {
   expect(array.As<v8::Uint8Array>()->HasBuffer(), "no array in the heap is larger than kLargestArrayInHeap");
 }
 
+void checkLargeArrays(v8::Isolate* isolate) {
+  const auto context = isolate->GetCurrentContext();
+  expect(isDense(context, evaluate(isolate, "[{}, 1]").As<v8::Array>()), "isDense() knows a dense array");
+  const auto large = evaluate(isolate, "new Array(1e6)").As<v8::Array>();
+  expect(!isDense(context, large), "isDense() knows an array with holes");
+  expect(bytesOfLargeObjects(isolate) >= large->Length(), "bytesOfLargeObjects() counts a large array");
+}
+
 void checkCloneFormat(v8::Isolate* isolate) {
   v8::ValueSerializer serializer(isolate);
   serializer.WriteHeader();
@@ -112,6 +120,7 @@ int main(int argc, char** argv) {
   checkYoungGeneration(isolate);
   checkUseCounters(isolate);
   checkArraysInHeap(isolate);
+  checkLargeArrays(isolate);
   checkCloneFormat(isolate);
   checkLockFreeLibraries();
   checkLibraries();

@@ -26,7 +26,7 @@ constexpr auto kLocalFileSystems =
     std::to_array<int64_t>({EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, kZfsMagic,
                             TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC});
 
-Reply adopt(Scope& scope, kj::AutoCloseFd fd, bool mayChange) {
+OperationResult adopt(Scope& scope, kj::AutoCloseFd fd, bool mayChange) {
   const struct stat status = statusOf(fd);
   const bool isRegular = S_ISREG(status.st_mode);
   const bool isLendable =
@@ -82,7 +82,7 @@ bool noteDevice(Scope& scope, int fd, dev_t device) {
   return true;
 }
 
-Reply openFile(Scope& scope, const std::string& path, int flags, mode_t mode) {
+OperationResult openFile(Scope& scope, const std::string& path, int flags, mode_t mode) {
   flags &= kOpenFlags;
   const bool changes = (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY;
   const Need needToChange = (flags & O_ACCMODE) == O_WRONLY ? Need::kWrite : Need::kBoth;
@@ -100,21 +100,21 @@ kj::AutoCloseFd reopen(int fd, off_t position) {
   return own;
 }
 
-Reply openStdin(Scope& scope) try {
+OperationResult openStdin(Scope& scope) try {
   return adopt(scope, scope.input ? scope.input() : mustOpen("/dev/null", O_RDONLY), false);
 } catch (const std::system_error& error) {
   throw Error(error.code().value());
 }
 
-Reply readFile(Scope& scope, const Request& request) {
-  Reply opened = openFile(scope, request.path, request.flags, DEFFILEMODE);
+OperationResult readFile(Scope& scope, const Request& request) {
+  OperationResult opened = openFile(scope, request.path, request.flags, DEFFILEMODE);
   // Not every file system tells a file's true size.
   if (!opened.file->isLendable || std::cmp_greater(opened.number, ipc::kMaxWholeFile)) return opened;
   return {.data = readSome(*opened.file, 0, opened.number)};
 }
 
-Reply writeFile(Scope& scope, const Request& request) {
-  Reply opened = openFile(scope, request.path, request.flags, request.mode);
+OperationResult writeFile(Scope& scope, const Request& request) {
+  OperationResult opened = openFile(scope, request.path, request.flags, request.mode);
   if (!opened.file->isOnDisk) return opened;
   for (std::string_view rest = request.data; !rest.empty();) {
     rest.remove_prefix(writeSome(scope, *opened.file, -1, rest));
@@ -122,8 +122,8 @@ Reply writeFile(Scope& scope, const Request& request) {
   return {};
 }
 
-Reply readFolder(Scope& scope, const Request& request) {
-  Reply opened = openFile(scope, request.path, O_RDONLY | O_DIRECTORY, 0);
+OperationResult readFolder(Scope& scope, const Request& request) {
+  OperationResult opened = openFile(scope, request.path, O_RDONLY | O_DIRECTORY, 0);
   opened.data = listSome(opened.file->fd);
   const std::string more = listSome(opened.file->fd);
   if (more.empty()) opened.file.reset();

@@ -5,11 +5,11 @@
 // Opening files, and what is done with open ones. All of it throws Error.
 namespace bulkhead::files {
 
-Reply openFile(Scope& scope, const std::string& path, int flags, mode_t mode);
-Reply openStdin(Scope& scope);
-Reply readFile(Scope& scope, const Request& request);
-Reply writeFile(Scope& scope, const Request& request);
-Reply readFolder(Scope& scope, const Request& request);
+OperationResult openFile(Scope& scope, const std::string& path, int flags, mode_t mode);
+OperationResult openStdin(Scope& scope);
+OperationResult readFile(Scope& scope, const Request& request);
+OperationResult writeFile(Scope& scope, const Request& request);
+OperationResult readFolder(Scope& scope, const Request& request);
 void copyFile(Scope& scope, const Request& request);
 
 std::string readSome(const OpenFile& file, int64_t position, size_t length);

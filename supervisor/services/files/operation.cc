@@ -46,7 +46,7 @@ std::shared_ptr<const OpenFile> subjectOf(const Scope& scope, const Request& req
   return std::make_shared<OpenFile>(mustOpen(resolve(scope, request.path, need, last), flags));
 }
 
-Reply readStatus(Scope& scope, const Request& request) {
+OperationResult readStatus(Scope& scope, const Request& request) {
   const auto subject = subjectOf(scope, request, Need::kEither);
   struct statx status{};
   must(statx(subject->fd, "", AT_EMPTY_PATH, kStatusFields, &status));
@@ -76,7 +76,7 @@ void setTimes(Scope& scope, const Request& request) {
   must(utimensat(AT_FDCWD, pathOf(subjectOf(scope, request, Need::kWrite)->fd).c_str(), times.data(), 0));
 }
 
-Reply readPath(Scope& scope, const Request& request, LastLink last) {
+OperationResult readPath(Scope& scope, const Request& request, LastLink last) {
   std::string real = resolve(scope, request.path, Need::kEither, last);
   const auto found = mustOpen(real, O_PATH | O_NOFOLLOW);
   if (last == LastLink::kFollow) return {.data = std::move(real)};
@@ -85,7 +85,7 @@ Reply readPath(Scope& scope, const Request& request, LastLink last) {
   return {.data = std::move(target)};
 }
 
-Reply dispatch(Scope& scope, Request& request) {
+OperationResult dispatch(Scope& scope, Request& request) {
   switch (request.operation) {
     case Operation::OPEN:
       return openFile(scope, request.path, request.flags, request.mode);
@@ -154,19 +154,21 @@ Reply dispatch(Scope& scope, Request& request) {
   return {};
 }
 
-std::optional<ipc::Result<Reply>> readCached(const Request& request, const std::string& real, bool mayChange) {
+std::optional<ipc::Result<OperationResult>> readCached(const Request& request, const std::string& real,
+                                                       bool mayChange) {
   auto fd = openWithoutLinks(real, O_RDONLY, 0, RESOLVE_CACHED);
   struct stat status{};
   // Another file may have taken the name.
   if (fd == nullptr || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   const size_t size = status.st_size;
   if (request.operation == Operation::OPEN || size > ipc::kMaxWholeFile) {
-    return Reply{.number = status.st_size, .file = std::make_shared<OpenFile>(kj::mv(fd), true, true, mayChange)};
+    return OperationResult{.number = status.st_size,
+                           .file = std::make_shared<OpenFile>(kj::mv(fd), true, true, mayChange)};
   }
   std::string data(size, '\0');
   const iovec into{.iov_base = data.data(), .iov_len = size};
   if (preadv2(fd, &into, 1, 0, RWF_NOWAIT) != status.st_size) return std::nullopt;
-  return Reply{.data = std::move(data)};
+  return OperationResult{.data = std::move(data)};
 }
 
 /** The last close of a file that was removed frees all its blocks. */
@@ -177,7 +179,7 @@ bool closesAtOnce(const OpenFile& file) {
 
 }  // namespace
 
-ipc::Result<Reply> perform(Scope& scope, Request& request) {
+ipc::Result<OperationResult> perform(Scope& scope, Request& request) {
   try {
     return dispatch(scope, request);
   } catch (const Error& error) {
@@ -185,9 +187,9 @@ ipc::Result<Reply> perform(Scope& scope, Request& request) {
   }
 }
 
-std::optional<ipc::Result<Reply>> performCached(const Scope& scope, const Request& request) {
+std::optional<ipc::Result<OperationResult>> performCached(const Scope& scope, const Request& request) {
   const Operation operation = request.operation;
-  if (operation == Operation::CLOSE && request.file && closesAtOnce(*request.file)) return Reply{};
+  if (operation == Operation::CLOSE && request.file && closesAtOnce(*request.file)) return OperationResult{};
   const bool reads = (operation == Operation::OPEN || operation == Operation::READ_FILE) && request.flags == O_RDONLY;
   const bool looks = operation == Operation::STAT || (operation == Operation::ACCESS && request.mode == F_OK);
   if ((!reads && !looks) || request.file || request.path.ends_with('/')) return std::nullopt;
@@ -202,7 +204,7 @@ std::optional<ipc::Result<Reply>> performCached(const Scope& scope, const Reques
       deviceOf(status) != scope.localDevice) {
     return std::nullopt;
   }
-  if (looks) return Reply{.data = describe(status)};
+  if (looks) return OperationResult{.data = describe(status)};
   if (!S_ISREG(status.stx_mode)) return std::nullopt;
   return readCached(request, *real, scope.permissions->write.covers(*real));
 }

@@ -35,16 +35,16 @@ struct Request {
   double modified;
 };
 
-struct Reply {
+struct OperationResult {
   int64_t number = 0;
   std::string data{};
   std::shared_ptr<const OpenFile> file{};
 };
 
 /** May wait for a disk, but never for a peer: that fails with EAGAIN. */
-ipc::Result<Reply> perform(Scope& scope, Request& request);
+ipc::Result<OperationResult> perform(Scope& scope, Request& request);
 
 /** The same if the kernel's caches have the answer, so that it cannot wait at all. */
-std::optional<ipc::Result<Reply>> performCached(const Scope& scope, const Request& request);
+std::optional<ipc::Result<OperationResult>> performCached(const Scope& scope, const Request& request);
 
 }  // namespace bulkhead::files

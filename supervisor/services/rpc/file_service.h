@@ -17,7 +17,7 @@ class FileService final : public wire::Files::Server {
   KJ_DISALLOW_COPY_AND_MOVE(FileService);
 
  private:
-  using Answer = ipc::Result<files::Reply>;
+  using Answer = ipc::Result<files::OperationResult>;
 
   /** One of the tab's open files, and one of the supervisor's descriptors. */
   struct Place {

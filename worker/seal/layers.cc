@@ -1,4 +1,4 @@
-#include "worker/sandbox/layers.h"
+#include "worker/seal/layers.h"
 
 #include <linux/capability.h>
 #include <linux/filter.h>

@@ -1,4 +1,4 @@
-#include "worker/sandbox/doctor.h"
+#include "worker/seal/doctor.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -13,7 +13,7 @@
 
 #include "ipc/base/system.h"
 #include "ipc/fork/protocol.h"
-#include "worker/sandbox/layers.h"
+#include "worker/seal/layers.h"
 
 namespace bulkhead::sandbox {
 namespace {

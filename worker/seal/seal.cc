@@ -1,4 +1,4 @@
-#include "worker/sandbox/seal.h"
+#include "worker/seal/seal.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -10,7 +10,7 @@
 #include <fstream>
 
 #include "ipc/base/system.h"
-#include "worker/sandbox/layers.h"
+#include "worker/seal/layers.h"
 
 namespace bulkhead::sandbox {
 namespace {
