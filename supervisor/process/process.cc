@@ -101,10 +101,7 @@ void Process::setHalted(Halt reason, bool halted) {
   if (ran || haltedFor_.none()) ::kill(pid_, halted ? SIGSTOP : SIGCONT);
 }
 
-void Process::resumeIfStopped() const {
-  siginfo_t info{};
-  if (waitid(P_PID, pid_, &info, WSTOPPED | WNOHANG) == 0 && info.si_pid != 0) ::kill(pid_, SIGCONT);
-}
+void Process::resumeIfStopped() const { ::kill(pid_, SIGCONT); }
 
 void Process::startCpuTicks(Duration interval) {
   sigevent event{};

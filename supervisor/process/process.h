@@ -51,7 +51,7 @@ class Process {
   void setHalted(Halt reason, bool halted);
   /** How often it has been halted, each of which the kernel counts as a sleep. */
   int64_t halts() const { return halts_; }
-  /** Lets it go on, if somebody else has stopped it. */
+  /** Lets it go on, if somebody else has stopped it, or has sent it a SIGSTOP that it has yet to take. */
   void resumeIfStopped() const;
   /** Sends `Signals::cpuTick()` whenever it has run for `interval`. Throws std::system_error. */
   void startCpuTicks(Duration interval);

@@ -94,6 +94,8 @@ bool Spares::serve(Forked& forked) {
 
 void Spares::onForked(Forked forked, ipc::ForkKind kind) {
   orderNow_.setNow();
+  // Whatever held up the zygote's reply may have stopped the fork too.
+  if (forked) (*forked)->resumeIfStopped();
   if (kind == ipc::ForkKind::kTemplate) {
     templateWaiters_.front()->fulfill(std::move(forked));
     return templateWaiters_.pop_front();

@@ -182,7 +182,7 @@ TEST(FakeSupervisor, TheBoardTellsOfEachCall) {
 TEST(HostileSandbox, ItGetsNoMoreCreditForSpinningThanItsHostHasKeptItWaiting) {
   Pair pair;
   pair.spawn({.host = {{"slow", [](auto&) { return std::this_thread::sleep_for(1ms), 1; }}}});
-  auto result = pair.call({.cpuMs = 1, .blockMs = 1});
+  [[maybe_unused]] const auto pending = pair.call({.cpuMs = 1, .blockMs = 1});
   const auto claim = [&](uint8_t flags) {
     pair.peer.send({.kind = Frame::kHostCall,
                     .flags = flags,
