@@ -14,6 +14,7 @@ constexpr auto kRecently = 20ms;
 /** A single busy tick may be no more than a worker's start. */
 constexpr unsigned kBusyTicksBeforeTurns = 2;
 constexpr auto kReviewInterval = 1ms;
+constexpr auto kCalmAfter = 100ms;
 
 }  // namespace
 
@@ -37,7 +38,11 @@ void Fairness::onCpuTick(Process& process, const ProcessStatus& status, bool isT
                     status.preemptions - std::exchange(member.preemptions, status.preemptions);
   member.busyTicks = busy ? member.busyTicks + 1 : 0;
   member.ranAt = Clock::now();
-  process.setBusy(busy);
+  // Each of many workers that are sent a stream would preempt the sender, for a message or two.
+  member.isBatched = !isTab && isCrowded();
+  if (member.isBatched) calm_.setIn(kCalmAfter);
+  const Pace alone = busy ? Pace::kOrdinary : Pace::kPrompt;
+  process.setPace(member.isBatched ? Pace::kBatched : alone);
   runners_.note(process.pid(), isTab ? nullptr : this);
   if (isTab) {
     if (busy) tabBusyAt_ = member.ranAt;
@@ -84,6 +89,19 @@ void Fairness::fillPlaces() {
   if (waiting_.empty()) return;
   for (const size_t most = places(); !waiting_.empty() && running_.size() < most;) moveTo(running_, *waiting_.front());
   if (!waiting_.empty()) review_.setIn(kReviewInterval);
+}
+
+bool Fairness::isCrowded() const {
+  const auto since = Clock::now() - kCalmAfter;
+  size_t count = 0;
+  return std::ranges::any_of(members_,
+                             [&](const auto& item) { return item.second.ranAt > since && ++count > cores_ + 1; });
+}
+
+void Fairness::stopBatching() {
+  for (auto& [key, member] : members_) {
+    if (std::exchange(member.isBatched, false)) member.process->setPace(Pace::kPrompt);
+  }
 }
 
 void Fairness::review() {

@@ -35,7 +35,10 @@ class RecentRunners {
 class Fairness {
  public:
   Fairness(kj::Timer& timer, unsigned cores, RecentRunners& runners)
-      : cores_(cores), runners_(runners), review_(timer, [this] { review(); }) {}
+      : cores_(cores),
+        runners_(runners),
+        review_(timer, [this] { review(); }),
+        calm_(timer, [this] { stopBatching(); }) {}
 
   /** A context has used another tick of CPU time, which ends its turn. */
   void onCpuTick(Process& process, const ProcessStatus& status, bool isTab);
@@ -48,6 +51,7 @@ class Fairness {
     int64_t sleeps = 0;
     int64_t preemptions = 0;
     unsigned busyTicks = 0;
+    bool isBatched = false;
     Clock::time_point ranAt{};
     /** `running_` or `waiting_`, if it is in one. */
     std::list<Member*>* line = nullptr;
@@ -58,6 +62,9 @@ class Fairness {
   void moveTo(std::list<Member*>& line, Member& member);
   size_t places() const;
   void fillPlaces();
+  /** Whether more of its contexts have been at work of late than the cores can keep going. */
+  bool isCrowded() const;
+  void stopBatching();
   /** Gives away the places of those that have gone to sleep. */
   void review();
 
@@ -68,6 +75,7 @@ class Fairness {
   std::list<Member*> waiting_;
   Clock::time_point tabBusyAt_;
   Alarm review_;
+  Alarm calm_;
 };
 
 }  // namespace bulkhead

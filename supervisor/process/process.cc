@@ -27,11 +27,14 @@ struct SchedulerAttributes {
 /** Heeded from Linux 6.12. Zero is the kernel's default. */
 constexpr std::chrono::microseconds kShortSlice{100};
 
-void setSlice(pid_t pid, Duration slice) {
+void schedule(pid_t pid, Pace pace) {
   // The user has chosen a policy for the whole run.
   if (sched_getscheduler(0) != SCHED_OTHER) return;
-  const SchedulerAttributes attributes{.niceness = getpriority(PRIO_PROCESS, 0),
-                                       .sliceNanoseconds = static_cast<uint64_t>(slice.count())};
+  const Duration slice = pace == Pace::kPrompt ? kShortSlice : Duration();
+  const SchedulerAttributes attributes{
+      .policy = static_cast<uint32_t>(pace == Pace::kBatched ? SCHED_BATCH : SCHED_OTHER),
+      .niceness = getpriority(PRIO_PROCESS, 0),
+      .sliceNanoseconds = static_cast<uint64_t>(slice.count())};
   syscall(SYS_sched_setattr, pid, &attributes, 0);
 }
 
@@ -53,7 +56,7 @@ Process::~Process() {
 
 pid_t Process::release(std::unique_ptr<Process> process) {
   // Its forks would inherit the long slice of a process that has been busy.
-  process->setBusy(false);
+  process->setPace(Pace::kPrompt);
   if (process->cpuTimer_) timer_delete(*process->cpuTimer_);
   process->finalCpu_ = process->cpuTime();
   return process->pid_;
@@ -124,8 +127,8 @@ void Process::limitData(int64_t bytes, bool canBeRaised) const {
   prlimit(pid_, RLIMIT_DATA, &limit, nullptr);
 }
 
-void Process::setBusy(bool busy) {
-  if (!finalCpu_ && std::exchange(isBusy_, busy) != busy) setSlice(pid_, busy ? Duration() : kShortSlice);
+void Process::setPace(Pace pace) {
+  if (!finalCpu_ && std::exchange(pace_, pace) != pace) schedule(pid_, pace);
 }
 
 kj::Promise<int> Process::reap(kj::UnixEventPort& events) {
@@ -147,6 +150,6 @@ int Process::waitNow() {
   return status;
 }
 
-void preferLowLatency() { setSlice(0, kShortSlice); }
+void preferLowLatency() { schedule(0, Pace::kPrompt); }
 
 }  // namespace bulkhead

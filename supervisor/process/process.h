@@ -23,6 +23,15 @@ enum class Halt : uint8_t {
   kSuspended,
 };
 
+/** How the kernel schedules a process. None of these changes its share of the cores. */
+enum class Pace : uint8_t {
+  /** It has a short time slice, with which it preempts the others as it wakes. */
+  kPrompt,
+  kOrdinary,
+  /** It preempts nobody as it wakes, so it finds more to do each time. */
+  kBatched,
+};
+
 /** A sealed child process. Destroying it kills and reaps it, if that has not been done. */
 class Process {
  public:
@@ -59,8 +68,7 @@ class Process {
   /** Forks inherit the limit, so a template's must be one that can be raised again. */
   void limitData(int64_t bytes, bool canBeRaised) const;
 
-  /** A process that is not busy has a short time slice, with which it preempts the others as it wakes. */
-  void setBusy(bool busy);
+  void setPace(Pace pace);
 
   /** Kills it, closes the socket, and gives the wait status. */
   kj::Promise<int> reap(kj::UnixEventPort& events);
@@ -73,7 +81,7 @@ class Process {
   ipc::Mapping vitals_;
   clockid_t cpuClock_{};
   std::optional<timer_t> cpuTimer_;
-  bool isBusy_ = false;
+  Pace pace_ = Pace::kPrompt;
   std::bitset<3> haltedFor_;
   int64_t halts_ = 0;
   Clock::time_point turnEndedAt_;
