@@ -153,9 +153,11 @@ wire::Verdict MemoryBudget::ask(size_t bytes, bool collected, size_t spareBytes)
   request.setBytes(bytes + spareBytes);
   request.setCollected(collected);
   const auto answer = link_.call(kj::mv(request));
-  const bool given = answer.getVerdict() == wire::Verdict::GRANTED || answer.getVerdict() == wire::Verdict::OVERDRAFT;
-  if (given) engine_.meter.allow(answer.getAllowance(), bytes);
-  if (answer.getVerdict() == wire::Verdict::GRANTED && bytes >= refusedBytes_) refusedBytes_ = 0;
+  const bool isGranted = answer.getVerdict() == wire::Verdict::GRANTED;
+  if (isGranted && bytes >= refusedBytes_) refusedBytes_ = 0;
+  // What V8 has been refused must be asked for again, or `collectAndTell` would ask for it once it is in use.
+  if (isGranted || answer.getVerdict() == wire::Verdict::OVERDRAFT)
+    engine_.meter.allow(answer.getAllowance(), refusedBytes_ > 0 ? 0 : bytes);
   return answer.getVerdict();
 }
 

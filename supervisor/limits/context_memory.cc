@@ -22,8 +22,9 @@ ContextMemory::ContextMemory(LimitedContext& context, kj::Timer& timer, MemoryLi
       own_(std::make_shared<Account>(family_)) {
   if (limit) {
     const std::string what = fmt::format("it needed more than {} of memory", formatSize(*limit));
-    limits_.push_back(&limit_.emplace(timer, family_, *limit, context.blame(Limit::kMemory, what),
-                                      [&context] { return context.members(); }));
+    limits_.push_back(&limit_.emplace(
+        timer, family_, *limit, context.blame(Limit::kMemory, what), [&context] { return context.members(); },
+        MemoryLimit::Bursts::kWaitedFor));
   }
   limits_.append_range(owner != nullptr ? owner->limits_ : std::vector{&ceiling});
   pending_ = Charge(own_, kRecordBytes);
@@ -61,7 +62,7 @@ void ContextMemory::retire(std::shared_ptr<Account> leftovers) {
 std::optional<ProcessStatus> ContextMemory::sample() {
   const auto status = footprint_->sample();
   // Such as compiled WebAssembly, or the buffer of JSON.stringify. Nobody asks before these grow, and nothing
-  // can be collected meanwhile, so garbage must leave room for as much as they have taken before.
+  // can be collected meanwhile, so garbage should leave room for as much as they have taken before.
   largestBurst_ = std::max(largestBurst_, footprint_->unclaimedBytes() - unclaimedAtCollection_);
   bytesAtCollection_ = std::min(bytesAtCollection_, bytes());
   const bool mayHaveGarbage = bytes() - bytesAtCollection_ > std::max(kSmallestWorthCollecting, largestBurst_ / 4);
@@ -99,7 +100,10 @@ kj::Promise<ContextMemory::Grant> ContextMemory::reserve(int64_t bytes, bool col
     sample();
   }
   MemoryLimit* full = limitWithoutRoomFor(bytes);
-  if (full == nullptr) return grant(bytes);
+  if (full == nullptr) {
+    footprint_->acknowledge();
+    return grant(bytes);
+  }
   if (!collected) {
     const bool nearly = std::ranges::all_of(
         limits_, [&](const MemoryLimit* limit) { return limit->headroom() + limit->overdraft() >= bytes; });
@@ -126,6 +130,7 @@ bool ContextMemory::askToCollect() {
 void ContextMemory::onCollected() {
   if (context_.isStopping()) return;
   footprint_->measure();
+  footprint_->acknowledge();
   unclaimedAtCollection_ = footprint_->unclaimedBytes();
   bytesAtCollection_ = bytes();
   for (MemoryLimit* limit : limits_) limit->onCollected(context_);

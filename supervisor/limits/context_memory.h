@@ -22,6 +22,7 @@ class ContextMemory {
   int64_t bytes() const { return own_->used(); }
   /** With its workers. */
   int64_t peakBytes() const { return family_->peak(); }
+  int64_t burstBytes() const { return footprint_ ? footprint_->burstBytes() : 0; }
 
   const MemoryLimit& tightestLimit() const;
   /** Whether a third of each limit is left. */

@@ -42,16 +42,25 @@ class Footprint {
 
   int64_t unclaimedBytes() const { return unclaimedBytes_; }
 
+  /** The context has been given room, or has collected, so all that it holds now was taken in good order. */
+  void acknowledge() { acknowledgedBytes_ = claimedBytes_ + unclaimedBytes_; }
+
+  /** What it has taken since without asking, such as the buffer of JSON.stringify or the parser's tree. */
+  int64_t burstBytes() const;
+
   /** Whether it has run enough since `measure` to be worth measuring again. */
   bool isStale() const;
 
  private:
-  int64_t claimedBytes() const;
+  int64_t readClaim() const;
 
   const Process& process_;
   Charge charge_;
+  /** As of the last sample. */
+  int64_t claimedBytes_ = 0;
   /** Measured, and not part of what the context claims. */
   int64_t unclaimedBytes_ = kBaseBytes;
+  int64_t acknowledgedBytes_ = kBaseBytes;
   int64_t templateBytes_;
   int64_t inheritedBytes_;
   bool wantsWalk_ = true;

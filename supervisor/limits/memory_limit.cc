@@ -20,11 +20,12 @@ constexpr int kMostExtensions = 40;
 }  // namespace
 
 MemoryLimit::MemoryLimit(kj::Timer& timer, std::shared_ptr<Account> account, int64_t bytes, std::string complaint,
-                         Members members)
+                         Members members, Bursts bursts)
     : account_(std::move(account)),
       bytes_(bytes),
       complaint_(std::move(complaint)),
       members_(std::move(members)),
+      bursts_(bursts),
       review_(timer, [this] { review(); }),
       deadline_(timer, [this] { onDeadline(); }),
       watch_(timer, [this] { watchLargest(); }) {
@@ -56,9 +57,11 @@ void MemoryLimit::onStopped(const LimitedContext& context) {
 }
 
 void MemoryLimit::review() {
-  // A collection grows its context before it shrinks it, so more is let pass once one is due.
-  const int64_t tolerated = deadline_.isSet() || isOverdrawn_ ? slackFor(bytes_) * 3 / 4 : slackFor(bytes_) / 2;
-  while (-headroom() - movedInBytes_ > tolerated && stopLargest()) {
+  if (!deadline_.isSet()) {
+    // What was taken before we came to look may be garbage too, which nobody has asked to be collected yet.
+    roomForBursts_ = std::clamp(burstBytes() + (slackFor(bytes_) / 4), bytes_ + (bytes_ / 16), 2 * bytes_);
+  }
+  while (isHopeless() && stopLargest()) {
   }
   if (!deadline_.isSet()) {
     if (headroom() >= 0 && wishes_.empty()) return finishRound();
@@ -67,6 +70,26 @@ void MemoryLimit::review() {
   const bool allAnswered =
       std::ranges::all_of(asked_, [](const auto& item) { return item.second.settledBytes.has_value(); });
   if (allAnswered || (headroom() >= 0 && wishes_.empty())) finishRound();
+}
+
+bool MemoryLimit::isHopeless() const {
+  // A collection grows its context before it shrinks it, so more is let pass once one is due.
+  const int64_t tolerated = deadline_.isSet() || isOverdrawn_ ? slackFor(bytes_) * 3 / 4 : slackFor(bytes_) / 2;
+  const int64_t excess = -headroom() - movedInBytes_ - tolerated;
+  if (excess <= 0) return false;
+  const int64_t bursts = burstBytes();
+  int64_t needed = bursts;
+  for (const auto& [context, asked] : asked_) {
+    needed += std::max<int64_t>(asked.settledBytes.value_or(0) - context->memory().burstBytes(), 0);
+  }
+  return excess > bursts || needed > roomForBursts_;
+}
+
+int64_t MemoryLimit::burstBytes() const {
+  if (bursts_ == Bursts::kCounted) return 0;
+  int64_t bytes = 0;
+  for (const LimitedContext* context : members_()) bytes += context->memory().burstBytes();
+  return bytes;
 }
 
 void MemoryLimit::startRound() {
@@ -87,9 +110,18 @@ void MemoryLimit::onDeadline() {
   bool isAnyAtWork = false;
   for (auto& [context, asked] : asked_) {
     if (asked.settledBytes) continue;
+    const Process& process = *context->process();
+    if (process.isHalted(Halt::kResting)) {
+      // It can neither collect nor grow until its sandbox's next call, and is judged then.
+      asked.settledBytes = 0;
+      continue;
+    }
     const Duration cpu = context->cpuTime();
     const bool hasRun = std::exchange(asked.cpuAtLastLook, cpu) < cpu;
-    if (hasRun && cpu < asked.dueAt && ++asked.extensions <= kMostExtensions) isAnyAtWork = true;
+    const bool isAsleep = !hasRun && !process.isHalted(Halt::kAwaitsTurn) && !isRunnable(process.pid());
+    // One look is not enough: if we have been held up ourselves, it may be waiting for our answer.
+    const bool isStuck = std::exchange(asked.wasAsleep, isAsleep) && isAsleep;
+    if (!isStuck && cpu < asked.dueAt && ++asked.extensions <= kMostExtensions) isAnyAtWork = true;
   }
   if (!isAnyAtWork) return finishRound();
   deadline_.setIn(kExtension);

@@ -75,9 +75,8 @@ Duration Process::cpuTime() const {
 }
 
 Duration Process::waitTime() const {
-  const bool awaitsTurn = haltedFor_[std::to_underlying(Halt::kAwaitsTurn)];
   return (finalCpu_ ? finalWaitForCores_ : readWaitForCores(pid_)) + waitedForTurns_ +
-         (awaitsTurn ? Clock::now() - turnEndedAt_ : Duration());
+         (isHalted(Halt::kAwaitsTurn) ? Clock::now() - turnEndedAt_ : Duration());
 }
 
 void Process::keepWaitTime() { finalWaitForCores_ = readWaitForCores(pid_); }
@@ -93,7 +92,7 @@ void Process::kill() const {
 }
 
 void Process::setHalted(Halt reason, bool halted) {
-  if (finalCpu_ || haltedFor_[std::to_underlying(reason)] == halted) return;
+  if (finalCpu_ || isHalted(reason) == halted) return;
   if (reason == Halt::kAwaitsTurn) {
     if (!halted) waitedForTurns_ += Clock::now() - turnEndedAt_;
     turnEndedAt_ = Clock::now();

@@ -6,6 +6,7 @@
 #include <ctime>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "ipc/base/mapping.h"
 #include "ipc/base/system.h"
@@ -58,6 +59,7 @@ class Process {
   void ask(ipc::Vitals::Request request);
   void kill() const;
   void setHalted(Halt reason, bool halted);
+  bool isHalted(Halt reason) const { return haltedFor_[std::to_underlying(reason)]; }
   /** How often it has been halted, each of which the kernel counts as a sleep. */
   int64_t halts() const { return halts_; }
   /** Lets it go on, if somebody else has stopped it, or has sent it a SIGSTOP that it has yet to take. */

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <new>
+#include <utility>
 
 #include "ipc/base/mapping.h"
 #include "ipc/context/protocol.h"
@@ -20,6 +22,9 @@ constexpr size_t kLargeGrowth = 1 * kMiB;
 constexpr size_t kGrownHeap = 8 * kMiB;
 constexpr size_t kLargestPrefault = 4 * kMiB;
 constexpr int kPrivate = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+/** `operator new[]` has nowhere else to look. */
+const MemoryMeter* meterOfArrays = nullptr;
 
 int protectionOf(Permission permission) {
   switch (permission) {
@@ -70,6 +75,8 @@ void freeForIcu(const void* meter, void* data) {
 }
 
 }  // namespace
+
+void watchNativeArrays(const MemoryMeter& meter) { meterOfArrays = &meter; }
 
 void meterIcu(MemoryMeter& meter) {
   UErrorCode status = U_ZERO_ERROR;
@@ -195,3 +202,18 @@ void* BufferAllocator::refundIfNull(void* data, size_t length) {
 }
 
 }  // namespace bulkhead
+
+// ASan has its own.
+#if !__has_feature(address_sanitizer)
+/**
+ * Once malloc has seen a large block freed, it keeps the pages of such blocks for reuse. A buffer that doubles, as that
+ * of JSON.stringify does, never reuses them, and so would take half as much again as it did the first time.
+ */
+// NOLINTNEXTLINE(misc-new-delete-overloads,cert-dcl54-cpp)
+[[gnu::visibility("default")]] void* operator new[](size_t bytes) {
+  using namespace bulkhead;
+  if (bytes >= kLargeGrowth && meterOfArrays != nullptr && std::cmp_greater(4 * bytes, meterOfArrays->fullAllowance()))
+    malloc_trim(0);
+  return operator new(bytes);
+}
+#endif

@@ -61,6 +61,9 @@ class BufferAllocator final : public v8::ArrayBuffer::Allocator {
   MemoryMeter& meter_;
 };
 
+/** Keeps a buffer that V8 doubles from holding on to the pages of the smaller ones, where they could matter. */
+void watchNativeArrays(const MemoryMeter& meter);
+
 /** Counts what ICU allocates. To V8 an `Intl` object is a few words, whatever it holds there. */
 void meterIcu(MemoryMeter& meter);
 

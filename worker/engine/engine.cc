@@ -43,6 +43,7 @@ void loadTimeZone() {
 
 Engine::Engine() {
   meterIcu(meter);
+  watchNativeArrays(meter);
   loadTimeZone();
   v8::V8::EnableWebAssemblyTrapHandler(/*use_v8_signal_handler=*/true);
   initializeV8(platform);
