@@ -33,6 +33,8 @@ constexpr size_t kMaxSockets = 4096;
 constexpr size_t kMaxOpenFiles = 4096;
 /** Calls to `Files.begin` without an answer. */
 constexpr size_t kMaxFileCalls = 16;
+/** The same for `Network.lookUp`. */
+constexpr size_t kMaxLookups = 16;
 /** The data of one read or write, and of a file that is read in one call. */
 constexpr size_t kMaxFileChunk = 256 * kKiB;
 constexpr size_t kMaxWholeFile = 64 * kKiB;

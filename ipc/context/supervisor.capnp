@@ -96,6 +96,9 @@ interface Supervisor {
 
   noteUnheard @28 (accident :Outcome);
   # The first accident of a worker that the script has taken no notice of. Absent once it has, of all.
+
+  catchUp @30 ();
+  # Returns once the calls that the tab's other contexts had sent by then have been served.
 }
 
 struct Job {
@@ -112,6 +115,8 @@ struct Job {
   waitsForDebugger @10 :Bool;
   timeZone @11 :Text;       # these two are absent where the supervisor's own hold
   locale @12 :Text;
+  environment @13 :List(Text);  # these two are only for Node.js, which needs them from the start
+  memoryBytes @14 :UInt64;
 }
 
 enum Role {

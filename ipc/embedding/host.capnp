@@ -59,6 +59,7 @@ struct Spec {
   cwd @2 :Text;               # absolute
   env @3 :List(Text);         # NAME=VALUE
   name @4 :Text;              # for `bulkhead ps`
+  isNode @5 :Bool;            # it runs on Node.js itself. A sandbox is of its template's kind
 }
 
 struct Event {

@@ -14,6 +14,9 @@ constexpr int kZygoteSocket = 3;
 /** The zygote's exit status when it cannot seal itself. It has said why on stderr. */
 constexpr int kCannotSeal = 2;
 
+/** What a context's scripts run on. Each has a zygote of its own. */
+enum class Kind : uint8_t { kWeb, kNode };
+
 enum class ForkKind : uint8_t {
   kContext,
   /** A context that nobody is waiting for yet. */

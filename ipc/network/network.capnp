@@ -26,4 +26,7 @@ interface Network {
 
   readRoots @5 () -> (pem :Data, problems :Data);
   # The certificates that the system trusts, and in words, which files of them could not be used.
+
+  lookUp @6 (name :Text) -> (addresses :List(Text), failure :Failure);
+  # Those of a name's addresses that the context could use. A `connect` to one of them then counts as one to the name.
 }

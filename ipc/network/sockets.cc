@@ -84,6 +84,30 @@ Result<Sockets::Socket> Sockets::accept(const Socket& listener) {
   return Socket(std::move(*place), kj::AutoCloseFd(fd));
 }
 
+void Sockets::lookUp(const std::string& name, OnFound onFound) {
+  // One that is cut here is still too long to be a name.
+  lookupsWaiting_.emplace_back(name.substr(0, kMaxNameBytes), std::move(onFound));
+  sendLookups();
+  link_.flush();
+}
+
+void Sockets::sendLookups() {
+  for (; !lookupsWaiting_.empty() && lookupsSent_ < kMaxLookups; lookupsWaiting_.pop_front()) {
+    auto& [name, onFound] = lookupsWaiting_.front();
+    auto request = networkOf(link_).lookUpRequest(sizeHint(name.size()));
+    request.setName(toWire(name));
+    lookupsSent_++;
+    link_.expect(kj::mv(request), [this, onFound = std::move(onFound)](wire::Network::LookUpResults::Reader answer) {
+      lookupsSent_--;
+      sendLookups();
+      if (answer.hasFailure()) return onFound(std::unexpected(Failure::read(answer.getFailure())));
+      std::vector<std::string> addresses;
+      for (const auto address : answer.getAddresses()) addresses.push_back(toString(address));
+      onFound(std::move(addresses));
+    });
+  }
+}
+
 Roots Sockets::readRoots() {
   const auto answer = link_.call(networkOf(link_).readRootsRequest(sizeHint()));
   return {.pem = std::string(asText(answer.getPem())), .problems = std::string(asText(answer.getProblems()))};

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "ipc/context/failure.h"
 #include "ipc/context/link.h"
@@ -15,13 +17,17 @@ class Sockets {
   struct GiveBack {
     void operator()(Sockets* sockets) const { sockets->givePlaceBack(); }
   };
-  using Place = std::unique_ptr<Sockets, GiveBack>;
 
  public:
+  /** The right to have one socket open. */
+  using Place = std::unique_ptr<Sockets, GiveBack>;
+
   /** A non-blocking socket, connected or listening. Destroying it closes it, and may queue a call. */
   class Socket {
    public:
     int fd() const { return fd_; }
+    /** For code that closes the descriptor itself. */
+    std::pair<int, Place> release() && { return {fd_.release(), std::move(place_)}; }
 
    private:
     friend class Sockets;
@@ -67,11 +73,18 @@ class Sockets {
   /** EAGAIN if nobody is waiting. EMFILE leaves the connection waiting, for a later try. */
   Result<Socket> accept(const Socket& listener);
 
+  /** For a connection that other code has accepted. */
+  Result<Place> takePlace();
+
+  using OnFound = std::function<void(Result<std::vector<std::string>>)>;
+  /** `onFound` gets the name's addresses, and is a callback of `Link::expect`. */
+  void lookUp(const std::string& name, OnFound onFound);
+
   Roots readRoots();
 
  private:
-  Result<Place> takePlace();
   void givePlaceBack();
+  void sendLookups();
   size_t placesWanted() const { return open_ + (open_ / 2) + 1; }
 
   template <typename Request>
@@ -82,6 +95,8 @@ class Sockets {
   size_t places_ = 0;
   uint64_t lastTicket_ = 0;
   std::unordered_map<uint64_t, Attempt*> attempts_;
+  size_t lookupsSent_ = 0;
+  std::deque<std::pair<std::string, OnFound>> lookupsWaiting_;
 };
 
 }  // namespace bulkhead::ipc

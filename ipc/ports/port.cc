@@ -164,6 +164,31 @@ void Port::start() {
   prefetch();
 }
 
+void Port::stop() {
+  started_ = false;
+  updateHold();
+  ports_.unmarkReady(*this);
+  ports_.markReady(*this);
+}
+
+std::optional<Message> Port::takeNow() {
+  // Only a port that has been started asks for what follows a lane.
+  const bool wasStarted = std::exchange(started_, true);
+  KJ_DEFER(if (!wasStarted) stop());
+  for (bool mayHaveMore = true; mayHaveMore;) {
+    if (auto delivery = take()) {
+      if (auto* message = std::get_if<Message>(&*delivery)) return std::move(*message);
+      append(std::get<Closed>(std::move(*delivery)));
+      break;
+    }
+    const auto* remote = std::get_if<Remote>(&peer_);
+    if (remote == nullptr || !remote->reading) break;
+    ports_.link_.call(ports_.link_.supervisor().catchUpRequest(sizeHint()));
+    mayHaveMore = !remote->reading;
+  }
+  return std::nullopt;
+}
+
 void Port::watchForClose() {
   watching_ = true;
   updateHold();

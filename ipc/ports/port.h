@@ -74,6 +74,12 @@ class Port {
 
   std::optional<Delivery> take();
 
+  /** The next message, if its `post` returned before this call, though it may not have arrived yet. */
+  std::optional<Message> takeNow();
+
+  /** Undoes `start`. */
+  void stop();
+
   /** Drops all messages from now on, leaving only `Closed`. */
   void discardMessages() { discarding_ = true; }
 

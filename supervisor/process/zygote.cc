@@ -63,6 +63,11 @@ std::filesystem::path workerProgram() {
   return std::filesystem::read_symlink("/proc/self/exe").replace_filename("bulkhead-worker");
 }
 
+std::filesystem::path programFor(ipc::Kind kind, std::filesystem::path workerProgram) {
+  if (kind == ipc::Kind::kNode) workerProgram += "-node";
+  return workerProgram;
+}
+
 Zygote::Zygote(kj::UnixEventPort& events, Started started, Listener listener)
     : listener_(std::move(listener)),
       pid_(started.pid),

@@ -15,6 +15,9 @@ namespace bulkhead {
 /** The `bulkhead-worker` beside this program. */
 std::filesystem::path workerProgram();
 
+/** That program, or the one beside it for Node.js. */
+std::filesystem::path programFor(ipc::Kind kind, std::filesystem::path workerProgram);
+
 /** A process, or why there is none. */
 using Forked = std::expected<std::unique_ptr<Process>, std::string>;
 

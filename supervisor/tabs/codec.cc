@@ -173,6 +173,12 @@ void encodeJob(Context& context, const Code& code, wire::Job::Builder out) {
   auto args = out.initArgs(spec.args.size());
   for (unsigned i = 0; i < args.size(); i++) args.set(i, toWire(spec.args[i]));
   if (spec.isHosted) encodeLocale(*spec.permissions, out);
+  if (spec.kind == ipc::Kind::kNode) {
+    const auto variables = context.permissions()->variables();
+    auto environment = out.initEnvironment(variables.size());
+    for (unsigned i = 0; i < environment.size(); i++) environment.set(i, toWire(variables[i]));
+    out.setMemoryBytes(context.memory().tightestLimit().bytes());
+  }
   out.setCores(context.tab().supervisor().cores());
   out.setColorOut(spec.colorOut);
   out.setColorErr(spec.colorErr);

@@ -2,6 +2,7 @@
 
 #include <capnp/rpc-twoparty.h>
 #include <fmt/format.h>
+#include <sys/ioctl.h>
 
 #include "ipc/context/socket_stream.h"
 #include "supervisor/base/violation.h"
@@ -20,6 +21,7 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
       : SocketStream(process.socket(), *this, {.maxMessageBytes = ipc::kMaxCallBytes, .acceptDescriptors = false}),
         timer_(events.getTimer()),
         observer_(events, process.socket(), kj::UnixEventPort::FdObserver::OBSERVE_READ_WRITE),
+        socket_(process.socket()),
         context_(context),
         network_(static_cast<SocketStream&>(*this), capnp::rpc::twoparty::Side::SERVER,
                  {.traversalLimitInWords = 2 * ipc::kMaxReplyBytes / sizeof(capnp::word)}),
@@ -28,6 +30,11 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
                                                [this](const char* fault) { ended(fault); }))) {}
 
   ~Impl() noexcept override { ended_ = true; }
+
+  bool hasUnreadInput() const {
+    int bytes = 0;
+    return !ended_ && (!isDrained_ || (ioctl(socket_, FIONREAD, &bytes) == 0 && bytes > 0));
+  }
 
   Traffic traffic;
 
@@ -49,6 +56,7 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
 
   void inspectIncoming(capnp::MessageReader& message) override {
     guard_.admit(message);
+    isDrained_ = false;
     const size_t waiting = context_.portTable().openCallsAllowed() + traffic.connecting;
     mostWaiting_ = std::max(mostWaiting_, waiting);
     // Every waiting call may be answered at once, while the context is too busy to read.
@@ -64,6 +72,7 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
   kj::Promise<void> whenReadable(bool drained) override {
     callsInTurn_ = 0;
     chargeBuffers();
+    isDrained_ = drained;
     return drained ? observer_.whenBecomesReadable() : timer_.afterDelay(0 * kj::NANOSECONDS);
   }
 
@@ -92,11 +101,13 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
 
   kj::Timer& timer_;
   kj::UnixEventPort::FdObserver observer_;
+  int socket_;
   Context& context_;
   Guard guard_;
   size_t mostWaiting_ = 0;
   unsigned callsInTurn_ = 0;
   bool ended_ = false;
+  bool isDrained_ = false;
   bool writing_ = false;
   kj::Maybe<kj::Promise<void>> writer_;
   capnp::TwoPartyVatNetwork network_;
@@ -107,6 +118,10 @@ Connection::Connection(const Process& process, Context& context)
     : impl_(std::make_unique<Impl>(context.tab().resources().events, process, context)) {}
 
 Connection::~Connection() = default;
+
+uint64_t Connection::callsServed() const { return impl_->traffic.calls; }
+
+bool Connection::hasUnreadInput() const { return impl_->hasUnreadInput(); }
 
 bool Connection::agreesWith(const ipc::Vitals& vitals) const {
   return impl_->traffic.calls == vitals.callsSent && impl_->traffic.answers == vitals.answersReceived;

@@ -22,6 +22,10 @@ class Connection {
   /** Whether each side has received all the calls and long-awaited answers that the other sent. */
   bool agreesWith(const ipc::Vitals& vitals) const;
 
+  uint64_t callsServed() const;
+  /** Whether the socket, or our buffer, may hold a call that has not been served. */
+  bool hasUnreadInput() const;
+
  private:
   class Impl;
   std::unique_ptr<Impl> impl_;

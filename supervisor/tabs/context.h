@@ -72,6 +72,8 @@ class Context final : public LimitedContext {
   /** Null without `--trace` and `--inspect`. */
   DebugHooks* debugHooks() const { return debugHooks_.get(); }
   Process* process() const override { return process_.get(); }
+  /** Null before it has a process, and once all that it sent has been read. */
+  const Connection* connection() const { return connection_.get(); }
   PortTable& portTable() { return *portTable_; }
   Workload& workload() { return workload_; }
   TimeMeter& timeMeter() { return timeMeter_; }

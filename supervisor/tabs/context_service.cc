@@ -6,6 +6,7 @@
 #include "supervisor/services/imports/long_source.h"
 #include "supervisor/services/rpc/file_service.h"
 #include "supervisor/services/rpc/network_service.h"
+#include "supervisor/tabs/catch_up.h"
 #include "supervisor/tabs/codec.h"
 #include "supervisor/tabs/supervisor.h"
 #include "supervisor/tabs/tab.h"
@@ -132,6 +133,10 @@ kj::Promise<void> ContextService::idle(IdleContext /*call*/) {
   return kj::READY_NOW;
 }
 
+kj::Promise<void> ContextService::catchUp(CatchUpContext /*call*/) {
+  return caller_.exclusively(catchingUp_, [&] { return whenCaughtUp(context_); });
+}
+
 kj::Promise<void> ContextService::collected(CollectedContext /*call*/) {
   context_.tab().compiled().clear();
   context_.memory().onCollected();
@@ -199,10 +204,7 @@ kj::Promise<void> ContextService::keepCompiled(KeepCompiledContext call) {
 }
 
 kj::Promise<void> ContextService::readEnvironment(ReadEnvironmentContext call) {
-  std::vector<std::string> variables;
-  for (const auto& [name, value] : context_.permissions()->env) {
-    if (value) variables.push_back(name + '=' + *value);
-  }
+  const auto variables = context_.permissions()->variables();
   auto out = call.initResults(sizeHint()).initVariables(variables.size());
   for (unsigned i = 0; i < out.size(); i++) out.set(i, ipc::toWire(variables[i]));
   return kj::READY_NOW;

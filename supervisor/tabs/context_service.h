@@ -36,6 +36,7 @@ class ContextService final : public wire::Supervisor::Server {
   kj::Promise<void> readMoreCode(ReadMoreCodeContext call) override;
   kj::Promise<void> flushOutput(FlushOutputContext call) override;
   kj::Promise<void> idle(IdleContext call) override;
+  kj::Promise<void> catchUp(CatchUpContext call) override;
   kj::Promise<void> collected(CollectedContext call) override;
   kj::Promise<void> reserve(ReserveContext call) override;
   kj::Promise<void> spawn(SpawnContext call) override;
@@ -83,6 +84,7 @@ class ContextService final : public wire::Supervisor::Server {
   bool hasJob_ = false;
   bool readingCode_ = false;
   bool reserving_ = false;
+  bool catchingUp_ = false;
   bool flushing_ = false;
 };
 

@@ -7,7 +7,7 @@
 namespace bulkhead {
 
 kj::Promise<Forked> Driver::takeProcess(Context& context) {
-  return context.tab().supervisor().spares().take(&context.tab());
+  return context.tab().supervisor().takeProcess(context.tab().spec().kind, &context.tab());
 }
 
 void Driver::completeJob(const Context& context, Caller& /*caller*/, uint64_t /*receipt*/,

@@ -18,14 +18,12 @@ unsigned countCores() {
 
 }  // namespace
 
-Supervisor::Supervisor(SupervisorLoop& events, const std::filesystem::path& workerProgram)
+Supervisor::Supervisor(SupervisorLoop& events, std::filesystem::path workerProgram, ipc::Kind first)
     : events_(events),
       signals_(events),
       timeshare_(timer()),
       descriptorsLeft_(std::make_shared<size_t>(raiseDescriptorLimit() / 2)),
-      spares_(events, {.start = [workerProgram] { return Zygote::start(workerProgram); },
-                       .complaintIfBroken = workerProgram.native() + " does not work here",
-                       .onManyForks = [this](pid_t zygote) { onManyForks(zygote); }}),
+      workerProgram_(std::move(workerProgram)),
       cores_(countCores()),
       ceiling_(timer(), std::make_shared<Account>(), readMachineBytes() / 4 * 3,
                "all tabs together neared the machine's memory, and it was the largest; --jobs runs fewer at once",
@@ -34,11 +32,31 @@ Supervisor::Supervisor(SupervisorLoop& events, const std::filesystem::path& work
         const auto hasWallLimit = [](const auto& item) { return item.second->limits().time(Limit::kWall).has_value(); };
         if (std::ranges::any_of(contexts_, hasWallLimit)) keepHeartbeat();
       }) {
+  spares(first);
   signals_.onSuspend = [this](bool suspended) {
     for (const auto& [id, context] : contexts_) {
       if (Process* process = context->process()) process->setHalted(Halt::kSuspended, suspended);
     }
   };
+}
+
+Spares& Supervisor::spares(ipc::Kind kind) {
+  if (const auto found = spares_.find(kind); found != spares_.end()) return found->second;
+  const auto program = programFor(kind, workerProgram_);
+  Spares::Source source{.start = [program] { return Zygote::start(program); },
+                        .complaintIfBroken = program.native() + " does not work here",
+                        .onManyForks = [this](pid_t zygote) { onManyForks(zygote); }};
+  return spares_.try_emplace(kind, events_, std::move(source)).first->second;
+}
+
+kj::Promise<Forked> Supervisor::takeProcess(ipc::Kind kind, const void* tab) try {
+  return tab != nullptr ? spares(kind).take(tab) : spares(kind).takeForTemplate();
+} catch (const std::system_error& error) {
+  return Forked(std::unexpected(error.what()));
+}
+
+void Supervisor::killSpares() {
+  for (auto& [kind, spares] : spares_) spares.killAll();
 }
 
 uint64_t Supervisor::enrol(Context& context) {
@@ -76,6 +94,6 @@ void Supervisor::onManyForks(pid_t zygote) {
   tasks_.add(ThreadPool::Queue(pool_).run(cache).ignoreResult());
 }
 
-Supervisor::~Supervisor() { spares_.killAll(); }
+Supervisor::~Supervisor() { killSpares(); }
 
 }  // namespace bulkhead

@@ -18,8 +18,8 @@ class Context;
 /** Owns what all tabs share, and knows every context. It outlives them. */
 class Supervisor final : kj::TaskSet::ErrorHandler {
  public:
-  /** Throws std::system_error. */
-  Supervisor(SupervisorLoop& events, const std::filesystem::path& workerProgram);
+  /** Starts the zygote of the `first` kind. Throws std::system_error. */
+  Supervisor(SupervisorLoop& events, std::filesystem::path workerProgram, ipc::Kind first = ipc::Kind::kWeb);
   ~Supervisor();
   KJ_DISALLOW_COPY_AND_MOVE(Supervisor);
 
@@ -27,7 +27,11 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   kj::Timer& timer() { return events_.getTimer(); }
   unsigned cores() const { return cores_; }
   Signals& signals() { return signals_; }
-  Spares& spares() { return spares_; }
+  /** Starts that kind's zygote when it is first wanted, which may throw std::system_error. */
+  Spares& spares(ipc::Kind kind);
+  /** A process of that kind for a script of `tab`, or without one, a process that can still fork. */
+  kj::Promise<Forked> takeProcess(ipc::Kind kind, const void* tab);
+  void killSpares();
   ThreadPool& pool() { return pool_; }
   Timeshare& timeshare() { return timeshare_; }
   RecentRunners& runners() { return runners_; }
@@ -68,7 +72,8 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   RecentRunners runners_;
   /** How many descriptors shared memory, files and sockets may still take, over all tabs. */
   std::shared_ptr<size_t> descriptorsLeft_;
-  Spares spares_;
+  std::filesystem::path workerProgram_;
+  std::map<ipc::Kind, Spares> spares_;
   unsigned cores_;
   std::map<uint64_t, Context*> contexts_;
   size_t tabs_ = 0;

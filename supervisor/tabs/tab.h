@@ -16,6 +16,7 @@ class Tab {
  public:
   struct Spec {
     Script script{};
+    ipc::Kind kind = ipc::Kind::kWeb;
     Limits limits{};
     std::shared_ptr<const Permissions> permissions{};
     files::Stdin input{};

@@ -151,6 +151,9 @@ void describeRun(CLI::App& run, RunCommand& command) {
       ->type_name("CODE")
       ->trigger_on_parse();
   addImportsOption(run, command, "Folders that code may be imported from, or none (default: the script's folder)");
+  run.add_flag_callback(
+      "--node", [&command] { command.kind = ipc::Kind::kNode; },
+      "Run the scripts on Node.js itself, with all its modules");
   run.add_flag("--same-origin", command.sameOrigin, "Let the tabs hear each other's BroadcastChannel");
   run.add_option("--stdin", command.input, "Give each tab its own copy of FILE as stdin (default: ours)")
       ->type_name("FILE");

@@ -5,6 +5,7 @@
 #include <variant>
 #include <vector>
 
+#include "ipc/fork/protocol.h"
 #include "supervisor/base/limits.h"
 #include "supervisor/services/grants/permissions.h"
 
@@ -33,6 +34,7 @@ struct RunCommand {
   std::optional<std::vector<std::filesystem::path>> imports;
   /** All but `imports`. */
   Permissions grants;
+  ipc::Kind kind = ipc::Kind::kWeb;
   bool sameOrigin = false;
   std::string report;
   /** The `--stdin` file, if any. */

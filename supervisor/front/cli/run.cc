@@ -117,7 +117,7 @@ class Batch {
         failed.then([this](Printer::Failure failure) { onWriteFailed(failure); }).eagerlyEvaluate(nullptr);
     startMore();
     done_.promise.wait(waitScope);
-    supervisor_.spares().killAll();
+    supervisor_.killSpares();
     if (const int error = tracer_ ? tracer_->close().wait(waitScope) : 0) complainOfWrite("the trace", error);
     if (signal_ != SIGPIPE) progress_.summarize(report_ >= 0);
     if (reportPrinter_) reportPrinter_->whenEmpty().wait(waitScope);
@@ -125,7 +125,7 @@ class Batch {
     waitScope.poll();
   }
 
-  int status() const { return supervisor_.spares().isBroken() ? kNothingRan : status_; }
+  int status() const { return supervisor_.spares(command_.kind).isBroken() ? kNothingRan : status_; }
   /** The signal that cut the run short, or zero. */
   int signal() const { return signal_; }
 
@@ -147,6 +147,7 @@ class Batch {
     auto& running = running_[index] = std::make_unique<Running>();
     running->console = std::make_unique<Console>(printer_, several ? fmt::format("[{}] ", entrant.script.label) : "");
     Tab::Spec spec{.script = std::move(entrant.script),
+                   .kind = command_.kind,
                    .limits = command_.limits,
                    .permissions = std::move(entrant.permissions),
                    .input = input_(),
@@ -175,7 +176,7 @@ class Batch {
     // An exit code is cut to its last byte, which must not make a failure look like success.
     const bool passesThrough = entrants_.size() == 1 && outcome.exitCode % 256 != 0;
     status_ = std::max(status_, outcome.reason == Reason::kError && !passesThrough ? 1 : outcome.exitCode & 0xff);
-    if (supervisor_.spares().isBroken()) next_ = entrants_.size();
+    if (supervisor_.spares(command_.kind).isBroken()) next_ = entrants_.size();
     supervisor_.destroyLater(std::move(ended));
     startMore_.setNow();
   }
@@ -275,7 +276,7 @@ int run(const RunCommand& command) {
   int signal = 0;
   int status = 0;
   {
-    Supervisor supervisor(events, workerProgram());
+    Supervisor supervisor(events, workerProgram(), command.kind);
     const Monitor monitor(supervisor);
     Batch batch(supervisor, command, std::move(entrants), std::move(input), report, trace);
     batch.run(events.waitScope(), kj::mv(inputFailed));

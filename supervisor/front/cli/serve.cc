@@ -53,7 +53,7 @@ int serve(const ServeCommand& command) {
     complain("serving on " + path.native());
     over.wait(events.waitScope());
   }
-  supervisor.spares().killAll();
+  supervisor.killSpares();
   hosting.close().wait(events.waitScope());
   supervisor.signals().onInterrupt = nullptr;
   return 0;

@@ -14,8 +14,10 @@ int64_t anonymousBytesOf(const Process& process) {
 
 }  // namespace
 
-FrozenTemplate::FrozenTemplate(Supervisor& supervisor, std::unique_ptr<Process> process, kj::AutoCloseFd socket)
-    : bytes_(anonymousBytesOf(*process)),
+FrozenTemplate::FrozenTemplate(Supervisor& supervisor, ipc::Kind kind, std::unique_ptr<Process> process,
+                               kj::AutoCloseFd socket)
+    : kind_(kind),
+      bytes_(anonymousBytesOf(*process)),
       charge_(supervisor.ceiling().account(), bytes_),
       zygote_({.pid = Process::release(std::move(process)), .socket = kj::mv(socket)}),
       spares_(supervisor.events(), {.start =

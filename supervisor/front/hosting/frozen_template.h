@@ -14,12 +14,14 @@ class Supervisor;
 class FrozenTemplate {
  public:
   /** `socket` is where the process takes fork requests. */
-  FrozenTemplate(Supervisor& supervisor, std::unique_ptr<Process> process, kj::AutoCloseFd socket);
+  FrozenTemplate(Supervisor& supervisor, ipc::Kind kind, std::unique_ptr<Process> process, kj::AutoCloseFd socket);
 
   int64_t bytes() const { return bytes_; }
+  ipc::Kind kind() const { return kind_; }
   Spares& spares() { return spares_; }
 
  private:
+  ipc::Kind kind_;
   int64_t bytes_;
   Charge charge_;
   std::optional<Zygote::Started> zygote_;

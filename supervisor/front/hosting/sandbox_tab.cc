@@ -36,7 +36,7 @@ std::string_view heldBy(Context& context, const Caller& caller) {
 }  // namespace
 
 SandboxTab::SandboxTab(Client& client, uint32_t id, Tab::Spec spec, std::shared_ptr<FrozenTemplate> origin)
-    : HostedTab(client, id, asSandbox(std::move(spec), *this, origin == nullptr)),
+    : HostedTab(client, id, asSandbox(std::move(spec), *this, origin.get())),
       origin_(std::move(origin)),
       slot_(client.callSlot(id)),
       caps_(capsOnCalls(client.hosting().terms().limits, isTemplate())) {}
@@ -45,8 +45,9 @@ SandboxTab::~SandboxTab() noexcept {
   if (frozen_) frozen_->spares().onZygoteDied = nullptr;
 }
 
-Tab::Spec SandboxTab::asSandbox(Tab::Spec spec, Driver& driver, bool isTemplate) {
-  if (spec.script.label.empty()) spec.script.label = isTemplate ? "template" : "sandbox";
+Tab::Spec SandboxTab::asSandbox(Tab::Spec spec, Driver& driver, const FrozenTemplate* origin) {
+  if (origin != nullptr) spec.kind = origin->kind();
+  if (spec.script.label.empty()) spec.script.label = origin == nullptr ? "template" : "sandbox";
   for (const ipc::LimitInfo& info : ipc::kLimits) {
     if (info.forCalls) spec.limits.set(info.limit, std::nullopt);
   }
@@ -57,8 +58,8 @@ Tab::Spec SandboxTab::asSandbox(Tab::Spec spec, Driver& driver, bool isTemplate)
 
 // Starting
 
-kj::Promise<Forked> SandboxTab::takeProcess(Context& /*context*/) {
-  auto taken = origin_ ? origin_->spares().take(this) : supervisor().spares().takeForTemplate();
+kj::Promise<Forked> SandboxTab::takeProcess(Context& context) {
+  auto taken = origin_ ? origin_->spares().take(this) : supervisor().takeProcess(context.tab().spec().kind, nullptr);
   return taken.then([this](Forked forked) -> Forked {
     try {
       if (forked) openChannel();
@@ -104,7 +105,7 @@ void SandboxTab::freeze(Context& context, Caller& caller, uint64_t receipt, wire
 }
 
 void SandboxTab::keep(std::unique_ptr<Process> process) {
-  frozen_ = std::make_shared<FrozenTemplate>(supervisor(), std::move(process), kj::mv(forkSocket_));
+  frozen_ = std::make_shared<FrozenTemplate>(supervisor(), tab()->spec().kind, std::move(process), kj::mv(forkSocket_));
   frozen_->spares().onZygoteDied = [this] { stop(Reason::kCrashed, "its process died"); };
 }
 

@@ -21,7 +21,7 @@ class SandboxTab final : public HostedTab, Driver {
   bool isTemplate() const override { return origin_ == nullptr; }
 
  private:
-  static Tab::Spec asSandbox(Tab::Spec spec, Driver& driver, bool isTemplate);
+  static Tab::Spec asSandbox(Tab::Spec spec, Driver& driver, const FrozenTemplate* origin);
 
   kj::Promise<Forked> takeProcess(Context& context) override;
   Lineage lineage() const override {

@@ -44,9 +44,9 @@ std::expected<Tab::Spec, Refusal> applyTerms(const Terms& terms, wire::Spec::Rea
     return invalid(fmt::format("limits.memoryMb must be at least {}", kSmallestMemory / kMiB));
   }
   return Tab::Spec{.script = {.label = toLabel(decodeName(asked.getName()))},
+                   .kind = asked.getIsNode() ? ipc::Kind::kNode : ipc::Kind::kWeb,
                    .limits = limits.cappedBy(terms.limits),
                    .permissions = std::make_shared<Permissions>(std::move(*permissions)),
-
                    .cwd = cwd,
                    .isHosted = true};
 } catch (const Violation&) {

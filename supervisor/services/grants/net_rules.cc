@@ -87,6 +87,14 @@ ipc::Result<std::vector<Address>> NetRules::filter(const Destination& host, std:
                          first, port);
 }
 
+std::vector<uint16_t> NetRules::portsToTry() const {
+  std::vector<uint16_t> ports{0};
+  for (const Rule& rule : rules_) {
+    if (rule.port) ports.push_back(*rule.port);
+  }
+  return ports;
+}
+
 bool NetRules::includes(const NetRules& other) const {
   return (anyPublic_ || !other.anyPublic_) && std::ranges::all_of(other.rules_, [this](const Rule& rule) {
            if (!rule.host.name.empty()) return allowsName(rule.host.name, rule.port);

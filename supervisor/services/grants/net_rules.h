@@ -31,6 +31,9 @@ class NetRules {
   /** Those of `found`, which is what `host` spells or resolved to, that may be tried. Never none. */
   ipc::Result<std::vector<Address>> filter(const Destination& host, std::vector<Address> found, uint16_t port) const;
 
+  /** The ports at which something is granted, with one that stands for all the rest. */
+  std::vector<uint16_t> portsToTry() const;
+
   bool includes(const NetRules& other) const;
   bool empty() const { return !anyPublic_ && rules_.empty(); }
   size_t size() const { return rules_.size(); }
@@ -57,6 +60,7 @@ class ListenRules {
 
   /** The address to bind. An empty `host` takes the first that is granted for the port. */
   ipc::Result<Address> choose(const std::string& host, uint16_t port) const;
+  bool empty() const { return rules_.empty(); }
 
   bool includes(const ListenRules& other) const;
   size_t size() const { return rules_.size(); }

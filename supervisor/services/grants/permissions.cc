@@ -62,6 +62,14 @@ bool Permissions::reachesCodeIn(const std::filesystem::path& folder) const {
   return refusalOfImport(folder / "\0.js"s).empty();
 }
 
+std::vector<std::string> Permissions::variables() const {
+  std::vector<std::string> set;
+  for (const auto& [name, value] : env) {
+    if (value) set.push_back(name + '=' + *value);
+  }
+  return set;
+}
+
 size_t Permissions::bytes() const {
   constexpr size_t kRuleBytes = 384;
   size_t total = kRuleBytes * (net.size() + listen.size());

@@ -20,6 +20,8 @@ struct Permissions {
 
   /** With the value that it has in this process. */
   void addVariable(const std::string& name);
+  /** Those that are set, each as NAME=VALUE. */
+  std::vector<std::string> variables() const;
 
   /** About how much memory it takes. */
   size_t bytes() const;

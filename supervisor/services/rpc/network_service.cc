@@ -12,6 +12,7 @@ namespace {
 
 using ipc::sizeHint;
 using Connected = ipc::Result<kj::AutoCloseFd>;
+using Found = ipc::Result<std::vector<Address>>;
 
 /** The kernel's record of an idle socket, or ours of one that is being made. */
 constexpr size_t kSocketBytes = 4 * kKiB;
@@ -26,7 +27,10 @@ ipc::Result<> keepFromDebugger(const TabResources& tab, std::span<const Address>
 }  // namespace
 
 NetworkService::NetworkService(Caller& caller)
-    : caller_(caller), placesInTab_(caller.tab.socketPlaces), charge_(caller.identity.account, 0) {}
+    : caller_(caller),
+      placesInTab_(caller.tab.socketPlaces),
+      charge_(caller.identity.account, 0),
+      names_(*caller.identity.permissions) {}
 
 NetworkService::~NetworkService() { *placesInTab_ -= caller_.socketPlaces; }
 
@@ -72,18 +76,41 @@ kj::Promise<void> NetworkService::connect(ConnectContext call) {
       });
 }
 
+kj::Promise<Found> NetworkService::addressesOf(const Destination& host) const {
+  if (host.name.empty()) return Found(host.addresses);
+  return caller_.tab.lookups.run([name = host.name] { return bulkhead::lookUp(name); });
+}
+
+kj::Promise<void> NetworkService::lookUp(LookUpContext call) {
+  require(++lookups_ <= ipc::kMaxLookups, "it looked up too many names at once");
+  const auto host = Destination::parse(decodeName(call.getParams().getName()));
+  const auto allowed = host ? names_.mayLookUp(*host) : ipc::fail(EAI_NONAME);
+  auto found = host && allowed ? addressesOf(*host) : Found(std::unexpected(allowed.error()));
+  return found.then([this, call, host = host.value_or(Destination())](const Found& all) mutable {
+    const Found usable = all.and_then([&](const auto& addresses) { return names_.keep(host, addresses); });
+    auto results = call.initResults(sizeHint(256));
+    if (usable) {
+      auto out = results.initAddresses(usable->size());
+      for (unsigned i = 0; i < out.size(); i++) out.set(i, ipc::toWire((*usable)[i].toString()));
+    } else {
+      caller_.report(usable.error(), results.initFailure());
+    }
+    lookups_--;
+    caller_.traffic.answers++;
+  });
+}
+
 kj::Promise<Connected> NetworkService::dial(const std::string& name, uint16_t port) const {
   const NetRules& rules = caller_.identity.permissions->net;
-  const auto host = Destination::parse(name);
-  if (!host) return Connected(ipc::fail(EAI_NONAME));
+  const auto asked = Destination::parse(name);
+  if (!asked) return Connected(ipc::fail(EAI_NONAME));
+  const Destination host =
+      asked->name.empty() ? names_.nameOf(asked->addresses.front(), port).value_or(*asked) : *asked;
   // Even a lookup tells a name server something.
-  if (const auto allowed = rules.check(*host, port); !allowed) return Connected(std::unexpected(allowed.error()));
+  if (const auto allowed = rules.check(host, port); !allowed) return Connected(std::unexpected(allowed.error()));
 
-  using Found = ipc::Result<std::vector<Address>>;
   TabResources& tab = caller_.tab;
-  kj::Promise<Found> found =
-      host->name.empty() ? Found(host->addresses) : tab.lookups.run([name = host->name] { return lookUp(name); });
-  return found.then([&rules, &tab, host = *host, port](Found all) -> kj::Promise<Connected> {
+  return addressesOf(*asked).then([&rules, &tab, host, port](Found all) -> kj::Promise<Connected> {
     auto allowed = all.and_then([&](const auto& addresses) { return rules.filter(host, addresses, port); });
     if (!allowed) return Connected(std::unexpected(allowed.error()));
     if (auto clear = keepFromDebugger(tab, *allowed, port); !clear) return Connected(std::unexpected(clear.error()));

@@ -4,6 +4,7 @@
 
 #include "ipc/context/failure.h"
 #include "ipc/network/network.capnp.h"
+#include "supervisor/services/net/known_names.h"
 #include "supervisor/services/ports/region.h"
 #include "supervisor/services/rpc/caller.h"
 
@@ -30,7 +31,9 @@ class NetworkService final : public wire::Network::Server {
   kj::Promise<void> take(TakeContext call) override;
   kj::Promise<void> listen(ListenContext call) override;
   kj::Promise<void> readRoots(ReadRootsContext call) override;
+  kj::Promise<void> lookUp(LookUpContext call) override;
 
+  kj::Promise<ipc::Result<std::vector<Address>>> addressesOf(const Destination& host) const;
   kj::Promise<ipc::Result<kj::AutoCloseFd>> dial(const std::string& name, uint16_t port) const;
   Attempt endAttempt(uint64_t ticket);
   void hand(kj::AutoCloseFd socket);
@@ -39,6 +42,8 @@ class NetworkService final : public wire::Network::Server {
   std::shared_ptr<size_t> placesInTab_;
   Charge charge_;
   std::unordered_map<uint64_t, Attempt> attempts_;
+  KnownNames names_;
+  size_t lookups_ = 0;
   bool readingRoots_ = false;
 };
 
