@@ -19,9 +19,9 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
  public:
   Impl(kj::UnixEventPort& events, const Process& process, Context& context)
       : SocketStream(process.socket(), *this, {.maxMessageBytes = ipc::kMaxCallBytes, .acceptDescriptors = false}),
-        timer_(events.getTimer()),
-        observer_(events, process.socket(), kj::UnixEventPort::FdObserver::OBSERVE_READ_WRITE),
+        events_(events),
         socket_(process.socket()),
+        observer_(std::in_place, events, socket_, Observer::OBSERVE_READ),
         context_(context),
         network_(static_cast<SocketStream&>(*this), capnp::rpc::twoparty::Side::SERVER,
                  {.traversalLimitInWords = 2 * ipc::kMaxReplyBytes / sizeof(capnp::word)}),
@@ -39,6 +39,8 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
   Traffic traffic;
 
  private:
+  using Observer = kj::UnixEventPort::FdObserver;
+
   kj::Promise<ReadResult> tryReadMessage(kj::ArrayPtr<kj::AutoCloseFd> fdSpace, capnp::ReaderOptions /*options*/,
                                          kj::ArrayPtr<capnp::word> scratch) override {
     if (ended_) return kj::NEVER_DONE;
@@ -48,7 +50,7 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
     };
     // Or it could make chores faster than they are done.
     if (context_.workload().hasChores()) return readLater(context_.workload().whenChoresDone());
-    if (++callsInTurn_ > kCallsInOneTurn) return readLater(timer_.afterDelay(0 * kj::NANOSECONDS));
+    if (++callsInTurn_ > kCallsInOneTurn) return readLater(nextTurn());
     // The network's own options must let large replies out. What comes in is held to far less.
     const capnp::ReaderOptions options{.traversalLimitInWords = 4 * ipc::kMaxCallBytes / sizeof(capnp::word)};
     return SocketStream::tryReadMessage(fdSpace, options, scratch);
@@ -73,18 +75,25 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
     callsInTurn_ = 0;
     chargeBuffers();
     isDrained_ = drained;
-    return drained ? observer_.whenBecomesReadable() : timer_.afterDelay(0 * kj::NANOSECONDS);
+    // It fails when the observer is replaced, and reading once more does no harm.
+    return drained ? observer_->whenBecomesReadable().catch_([](kj::Exception&& /*replaced*/) {}) : nextTurn();
   }
+
+  kj::Promise<void> nextTurn() { return events_.getTimer().afterDelay(0 * kj::NANOSECONDS); }
 
   void wantWritable() override {
     chargeBuffers();
-    if (!std::exchange(writing_, true)) writer_ = writeRest().eagerlyEvaluate(nullptr);
+    if (std::exchange(writing_, true)) return;
+    // Only while a write is stuck, or each answer that the context reads would wake the supervisor.
+    observer_.emplace(events_, socket_, Observer::OBSERVE_READ_WRITE);
+    writer_ = writeRest().eagerlyEvaluate(nullptr);
   }
 
   kj::Promise<void> writeRest() {
-    return observer_.whenBecomesWritable().then([this]() -> kj::Promise<void> {
+    return observer_->whenBecomesWritable().then([this]() -> kj::Promise<void> {
       if (!flush()) return writeRest();
       writing_ = false;
+      observer_.emplace(events_, socket_, Observer::OBSERVE_READ);
       chargeBuffers();
       return kj::READY_NOW;
     });
@@ -99,9 +108,9 @@ class Connection::Impl final : ipc::SocketStream::Waker, ipc::SocketStream {
     context_.onDisconnect(fault.size() == 0 ? "" : fmt::format("it broke the protocol: {:.200}", fault.cStr()));
   }
 
-  kj::Timer& timer_;
-  kj::UnixEventPort::FdObserver observer_;
+  kj::UnixEventPort& events_;
   int socket_;
+  std::optional<Observer> observer_;
   Context& context_;
   Guard guard_;
   size_t mostWaiting_ = 0;

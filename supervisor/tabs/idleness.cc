@@ -12,6 +12,12 @@ using namespace std::chrono_literals;
 /** Contexts that trade messages go idle all the time. This bounds what watching them costs. */
 constexpr Duration kShortestPause = 2ms;
 constexpr Duration kLongestPause = 200ms;
+/**
+ * A context that tells of its idleness takes the core that its peer needs for the answer. So each check lengthens the
+ * pause by this fraction, which is also the most that the last pause adds to a tab's life.
+ */
+constexpr int kPauseGrowth = 32;
+constexpr Duration kMostAddedPause = 50ms;
 
 bool isIdle(uint64_t epoch) { return epoch % 2 == 1; }
 
@@ -30,7 +36,7 @@ Idleness::~Idleness() {
 
 void Idleness::reconsider() {
   delay_ = kShortestPause;
-  check_.setIn(std::max<Duration>(lastCheck_ + kShortestPause - Clock::now(), 0ms));
+  check_.setIn(std::max<Duration>(lastCheck_ + kShortestPause + addedPause_ - Clock::now(), 0ms));
 }
 
 void Idleness::onMail() {
@@ -46,6 +52,7 @@ void Idleness::retry() {
 
 void Idleness::check() {
   lastCheck_ = Clock::now();
+  addedPause_ = std::min(addedPause_ + ((kShortestPause + addedPause_) / kPauseGrowth), kMostAddedPause);
   Sleepers sleepers;
   if (!addSleepers(sleepers)) return;
   std::vector<Idleness*> finishing{this};

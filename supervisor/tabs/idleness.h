@@ -41,6 +41,8 @@ class Idleness {
   std::shared_ptr<Origin> origin_;
   std::function<Context&()> root_;
   Duration delay_{};
+  /** Between checks, in a tab that keeps going idle without being done. */
+  Duration addedPause_{};
   bool isOnlyListening_ = false;
   PauseClock listening_;
   Clock::time_point lastCheck_;
