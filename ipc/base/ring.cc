@@ -1,6 +1,7 @@
 #include "ipc/base/ring.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 namespace bulkhead::ipc {
@@ -19,20 +20,21 @@ RingHeader& headerOf(MutableBytes memory) {
 
 }  // namespace
 
+void emptyRing(MutableBytes memory) { std::construct_at(&headerOf(memory))->readerAway = 1; }
+
 RingWriter::RingWriter(MutableBytes memory) : header_(headerOf(memory)), data_(memory.subspan(sizeof(RingHeader))) {}
 
-bool RingWriter::tryWrite(Bytes first, Bytes second) {
-  const uint64_t length = first.size() + second.size();
+bool RingWriter::tryWrite(Bytes first, const Parts& rest) {
+  const uint64_t length = first.size() + rest.size();
   if (!hasRoomUpTo(tail_ + footprint(length))) return false;
   if (length >= kLargeFrame) {
     const uint64_t wrap = roundUp(tail_, data_.size());
     if (wrap > tail_ && wrap < tail_ + footprint(length) && hasRoomUpTo(wrap + footprint(length))) {
-      copyIn(std::exchange(tail_, wrap), bytesOf(kSkip));
+      copyIn(std::exchange(tail_, wrap) % data_.size(), bytesOf(kSkip));
     }
   }
-  copyIn(tail_, bytesOf(length));
-  copyIn(tail_ + 8, first);
-  copyIn(tail_ + 8 + first.size(), second);
+  size_t at = copyIn(copyIn(tail_ % data_.size(), bytesOf(length)), first);
+  rest.forEach([&](Bytes part) { at = copyIn(at, part); });
   // Published whole, so a kill leaves nothing partial. Sequential consistency pairs with trySleep.
   tail_ += footprint(length);
   header_.framesWritten.store(++frames_, std::memory_order_relaxed);
@@ -49,12 +51,11 @@ bool RingWriter::hasRoomUpTo(uint64_t position) const {
 
 bool RingWriter::mustWakeReader() { return header_.readerAsleep.load() != 0 && header_.readerAsleep.exchange(0) != 0; }
 
-void RingWriter::copyIn(uint64_t position, Bytes bytes) {
-  if (bytes.empty()) return;
-  const size_t at = position % data_.size();
-  const size_t beforeWrap = std::min(bytes.size(), data_.size() - at);
+inline size_t RingWriter::copyIn(size_t at, Bytes bytes) {
+  const size_t beforeWrap = data_.size() - at;
+  if (bytes.size() < beforeWrap) return std::ranges::copy(bytes, data_.data() + at).out - data_.data();
   std::ranges::copy(bytes.first(beforeWrap), data_.data() + at);
-  std::ranges::copy(bytes.subspan(beforeWrap), data_.data());
+  return std::ranges::copy(bytes.subspan(beforeWrap), data_.data()).out - data_.data();
 }
 
 RingReader::RingReader(MutableBytes memory)
@@ -70,7 +71,9 @@ std::optional<size_t> RingReader::peek() {
   if (waiting == 0) return std::nullopt;
   if (waiting > data_.size()) throw BrokenRing();
   copyOut(head_, mutableBytesOf(frameBytes_));
-  if (const uint64_t gap = data_.size() - (head_ % data_.size()); frameBytes_ == kSkip && gap < waiting) {
+  if (frameBytes_ == kSkip) {
+    const uint64_t gap = data_.size() - (head_ % data_.size());
+    if (gap >= waiting) throw BrokenRing();
     waiting -= gap;
     copyOut(head_ += gap, mutableBytesOf(frameBytes_));
   }
@@ -99,9 +102,10 @@ bool RingReader::trySleep() {
   return empty();
 }
 
-void RingReader::copyOut(uint64_t position, MutableBytes into) const {
+inline void RingReader::copyOut(uint64_t position, MutableBytes into) const {
   const size_t at = position % data_.size();
-  const size_t beforeWrap = std::min(into.size(), data_.size() - at);
+  const size_t beforeWrap = data_.size() - at;
+  if (into.size() <= beforeWrap) return void(std::ranges::copy(data_.subspan(at, into.size()), into.data()));
   std::ranges::copy(data_.subspan(at, beforeWrap), into.data());
   std::ranges::copy(data_.first(into.size() - beforeWrap), into.data() + beforeWrap);
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "ipc/base/bytes.h"
+#include "ipc/base/parts.h"
 
 // A queue of frames in shared memory, with one writer and one reader. Neither trusts the other:
 // each keeps its own position, and checks the other's.
@@ -18,6 +18,10 @@ struct RingHeader {
   alignas(64) std::atomic<uint64_t> head;
   std::atomic<uint32_t> framesRead;
   alignas(64) std::atomic<uint32_t> readerAsleep;
+  /** For a lane: no script listens, so its frames wake nobody, and keep no tab alive. */
+  std::atomic<uint32_t> readerAway;
+  /** For a lane: the writer has closed its port, and keeps the channel as a spare. */
+  std::atomic<uint32_t> writerDone;
 };
 
 /** The writer tries to keep a frame of this size in one piece. */
@@ -30,21 +34,27 @@ struct BrokenRing : std::runtime_error {
 /** The size of the smallest ring that takes a frame of `bytes`. */
 constexpr size_t ringBytesFor(size_t bytes) { return sizeof(RingHeader) + 8 + roundUp(bytes, 8); }
 
+/** For a lane that neither side is using. Both must then start anew. */
+void emptyRing(MutableBytes memory);
+
 class RingWriter {
  public:
   explicit RingWriter(MutableBytes memory);
 
-  /** Publishes the two parts as one frame, or nothing if they do not fit. */
-  bool tryWrite(Bytes first, Bytes second = {});
+  /** Publishes them all as one frame, or nothing if they do not fit. */
+  bool tryWrite(Bytes first, const Parts& rest = {});
 
   bool hasRoomFor(size_t frameBytes) const;
 
   /** After a write: true if the reader went to sleep, and this caller is the one to wake it. */
   bool mustWakeReader();
 
+  RingHeader& header() const { return header_; }
+
  private:
   bool hasRoomUpTo(uint64_t position) const;
-  void copyIn(uint64_t position, Bytes bytes);
+  /** Takes and returns a place in `data_`. */
+  size_t copyIn(size_t at, Bytes bytes);
 
   RingHeader& header_;
   MutableBytes data_;
@@ -76,6 +86,8 @@ class RingReader {
 
   /** Asks to be woken by the next frame. False if one has come already. */
   bool trySleep();
+
+  RingHeader& header() const { return header_; }
 
  private:
   void copyOut(uint64_t position, MutableBytes into) const;

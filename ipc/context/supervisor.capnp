@@ -47,7 +47,7 @@ interface Supervisor {
   terminate @7 (port :PortId);
 
   openChannel @8 (first :PortId, second :PortId);
-  openBroadcast @9 (port :PortId, name :Data);
+  openBroadcast @9 (port :PortId, name :Text);
   post @10 (port :PortId, message :Message);
 
   read @11 (port :PortId) -> (entries :List(Entry));
@@ -61,8 +61,12 @@ interface Supervisor {
 
   openLane @14 (port :PortId, bytes :UInt64, receipt :UInt64) -> Opened;
   # Appends a ring to the peer's queue. Frames in it count as messages, until the next entry.
+  # The supervisor itself reads the lane of a broadcast, which later posts do not end.
 
   endLane @15 (port :PortId);
+
+  flushLane @31 (port :PortId);
+  # The doorbell of a broadcast's lane.
 
   allocate @16 (bytes :UInt64, receipt :UInt64) -> Opened;
   open @17 (memory :MemoryId, receipt :UInt64) -> Opened;
@@ -210,6 +214,7 @@ struct Message {
   }
   ports @2 :List(PortId);
   memory @3 :List(Memory);
+  spare @4 :UInt64;         # for the receiver alone: see ipc/ports/spare_channels.h
 }
 
 struct Entry {

@@ -14,13 +14,16 @@ namespace {
 constexpr unsigned kRunBeforeLane = 16;
 /** From this size on a lane pays off at once, because a socket takes several turns to carry it. */
 constexpr size_t kLargeClone = 64 * kKiB;
-constexpr size_t kFirstLaneBytes = 32 * kKiB;
 /** Full lanes double up to this, which bounds what a sender is charged beyond its backlog. */
 constexpr size_t kGrownLaneBytes = 4 * kMiB;
 /** A larger clone gets memory of its own, which is freed as soon as it has been read. */
 constexpr size_t kMaxLaneClone = 16 * kMiB;
 
-kj::Array<const uint8_t> copyOf(Bytes bytes) { return kj::heapArray(bytes.data(), bytes.size()); }
+kj::Array<const uint8_t> copyOf(const Parts& parts) {
+  auto copy = kj::heapArray<uint8_t>(parts.size());
+  parts.copyTo(copy.begin());
+  return copy;
+}
 
 /** Lets the message's clone be `bytes` themselves, which `keeper` keeps in place. */
 template <typename Keeper>
@@ -29,7 +32,7 @@ void lend(Message& message, Bytes bytes, Keeper keeper) {
   message.isVolatile = true;
 }
 
-capnp::MessageSize sizeOfMessage(Bytes clone, const MemoryRef& spilled, const Attachments& attachments) {
+capnp::MessageSize sizeOfMessage(const Parts& clone, const MemoryRef& spilled, const Attachments& attachments) {
   return sizeHint((spilled ? 0 : clone.size()) + (8 * attachments.ports.size()) + (16 * attachments.memory.size()) +
                   64);
 }
@@ -38,6 +41,10 @@ capnp::MessageSize sizeOfMessage(Bytes clone, const MemoryRef& spilled, const At
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a failed allocation throws, and that ends the context.
 Port::~Port() {
+  if (std::holds_alternative<Remote>(peer_)) {
+    if (remote().use == Use::kWorker) ports_.spares_.dropAllOn(id());
+    ports_.spares_.takeBack(*this);
+  }
   if (const auto* local = std::get_if<Local>(&peer_)) {
     local->peer->peer_ = Gone{};
     local->peer->append(Closed{});
@@ -69,71 +76,106 @@ void Port::updateHold() {
 
 // Writing
 
-void Port::post(Bytes clone, Attachments&& attachments) {
-  auto* remote = std::get_if<Remote>(&peer_);
+void Port::post(const Parts& clone, Attachments&& attachments) {
   const bool plain = attachments.ports.empty() && attachments.memory.empty();
-  if (remote != nullptr && plain && !peerClosed_ && postOnLane(*remote, clone)) return;
+  if (std::holds_alternative<Remote>(peer_) && plain && !peerClosed_ && postOnLane(clone)) return;
   post(clone, stage(clone), std::move(attachments));
 }
 
-MemoryRef Port::stage(Bytes clone) {
+MemoryRef Port::stage(const Parts& clone) {
   if (std::holds_alternative<Local>(peer_)) ports_.memory_.makeRoom(clone.size());
   const bool spills = clone.size() > kMaxInlineClone && std::holds_alternative<Remote>(peer_);
   return spills ? ports_.memory_.allocate(clone.size(), clone) : nullptr;
 }
 
-void Port::post(Bytes clone, MemoryRef staged, Attachments&& attachments) {
+void Port::post(const Parts& clone, MemoryRef staged, Attachments&& attachments) {
   if (const auto* local = std::get_if<Local>(&peer_)) {
     bump(ports_.link_.vitals().messageBalance);
     local->peer->append(
         Stored{.message = {copyOf(clone), std::move(attachments)}, .spilled = nullptr, .turn = ++ports_.lastTurn_});
-  } else if (auto* remote = std::get_if<Remote>(&peer_); remote != nullptr && !peerClosed_) {
-    postByCall(*remote, clone, staged, attachments);
+  } else if (std::holds_alternative<Remote>(peer_) && !peerClosed_ && !isPeerDone()) {
+    const Note spare = ports_.spares_.lend(*this, attachments);
+    const bool mayTakeLane = spare != 0 && !staged && attachments.memory.empty();
+    if (!mayTakeLane || !postOnLane(clone, spare)) postByCall(clone, staged, attachments, spare);
   }
   staged.reset();
   attachments = {};
   ports_.flush();
 }
 
-bool Port::postOnLane(Remote& remote, Bytes clone) {
-  if (!remote.lane || !remote.lane->ring.tryWrite(clone)) {
+bool Port::postOnLane(const Parts& clone, Note spare) {
+  Remote& remote = this->remote();
+  if (remote.use == Use::kBroadcast) return postOnBroadcastLane(clone);
+  if (!remote.lane || !remote.lane->ring.tryWrite(bytesOf(spare), clone)) {
     const bool worthIt = remote.lane || ++remote.run > kRunBeforeLane || clone.size() >= kLargeClone;
-    if (!worthIt || !remote.mayOpenLanes || clone.size() > kMaxLaneClone) return false;
+    if (!worthIt || clone.size() > kMaxLaneClone || isPeerDone()) return false;
     if (!remote.lane) ports_.makeRoomForLane(remote.id);
     const size_t grown = remote.lane ? std::min(2 * remote.lane->memory->size(), kGrownLaneBytes) : 0;
-    const size_t fitting = ringBytesFor(clone.size() + (clone.size() / 4));
-    try {
-      MemoryRef memory =
-          ports_.memory_.openLane(remote.id, roundUp(std::max({kFirstLaneBytes, grown, fitting}), kPageBytes));
-      remote.lane.emplace(memory, RingWriter(memory->bytes()));
-    } catch (const std::runtime_error&) {
-      // A lane is only a shortcut.
-      remote.run = 0;
-      return false;
-    }
-    if (remote.lane->memory->size() > kFirstLaneBytes) ports_.grownLanes_.insert(this);
-    if (!remote.lane->ring.tryWrite(clone)) return false;
-    ports_.flush();
+    const size_t fitting = ringBytesFor(sizeof spare + clone.size() + (clone.size() / 4));
+    if (!openLane(roundUp(std::max({kFirstLaneBytes, grown, fitting}), kPageBytes))) return false;
+    if (!remote.lane->ring.tryWrite(bytesOf(spare), clone)) return false;
   }
-  if (remote.lane->ring.mustWakeReader()) eventfd_write(remote.lane->memory->doorbell(), 1);
+  remote.lane->wakeReader();
+  expectReply();
   return true;
 }
 
-void Port::postByCall(Remote& remote, Bytes clone, const MemoryRef& spilled, Attachments& attachments) {
+bool Port::postOnBroadcastLane(const Parts& clone) {
+  Remote& remote = this->remote();
+  if (!remote.lane) {
+    if (++remote.run <= kRunBeforeLane || clone.size() > kFirstLaneBytes / 4) return false;
+    ports_.makeRoomForLane(remote.id);
+    if (!openLane(kFirstLaneBytes)) return false;
+  }
+  const Note postedAt = toTicks(Clock::now());
+  if (!remote.lane->ring.tryWrite(bytesOf(postedAt), clone)) return false;
+  if (!remote.lane->ring.mustWakeReader()) return true;
+  auto request = ports_.link_.supervisor().flushLaneRequest(sizeHint());
+  request.setPort(remote.id);
+  ports_.link_.tell(kj::mv(request));
+  ports_.flush();
+  return true;
+}
+
+void Port::OutLane::wakeReader() {
+  if (ring.mustWakeReader()) eventfd_write(memory->doorbell(), 1);
+}
+
+void Port::postByCall(const Parts& clone, const MemoryRef& spilled, Attachments& attachments, Note spare) {
+  Remote& remote = this->remote();
   if (!attachments.ports.empty() || !attachments.memory.empty()) remote.run = 0;
   prepareToLeave(attachments.ports);
-  // This entry ends the lane for its reader.
-  remote.lane.reset();
-  ports_.grownLanes_.erase(this);
+  if (remote.use != Use::kBroadcast) {
+    // This entry ends the lane for its reader.
+    remote.lane.reset();
+    ports_.grownLanes_.erase(this);
+  }
 
   auto request = ports_.link_.supervisor().postRequest(sizeOfMessage(clone, spilled, attachments));
   request.setPort(remote.id);
   describe(request.initMessage(), clone, spilled, attachments);
-  ports_.link_.tell(kj::mv(request));
+  request.getMessage().setSpare(spare);
+  if (!remote.lane) return ports_.link_.tell(kj::mv(request));
+  // Or the supervisor could find the next broadcast in the lane before it has read this one.
+  ports_.link_.call(kj::mv(request));
+}
+
+bool Port::openLane(size_t bytes) {
+  try {
+    const MemoryRef memory = ports_.memory_.openLane(id(), bytes);
+    remote().lane.emplace(memory, RingWriter(memory->bytes()));
+  } catch (const std::runtime_error&) {
+    // A lane is only a shortcut.
+    remote().run = 0;
+    return false;
+  }
+  if (bytes > kFirstLaneBytes) ports_.grownLanes_.insert(this);
+  ports_.flush();
+  return true;
 }
 
 void Port::endLane() {
-  auto& remote = std::get<Remote>(peer_);
+  Remote& remote = this->remote();
   if (!remote.lane) return;
   remote.lane.reset();
   remote.run = 0;
@@ -143,11 +185,17 @@ void Port::endLane() {
   ports_.link_.tell(kj::mv(request));
 }
 
-void Port::describe(wire::Message::Builder out, Bytes clone, const MemoryRef& spilled, Attachments& attachments) {
+bool Port::isPeerDone() {
+  const InLane* lane = openLaneAtFront();
+  return lane != nullptr && inbox_.size() == 1 && lane->ring->header().writerDone != 0;
+}
+
+void Port::describe(wire::Message::Builder out, const Parts& clone, const MemoryRef& spilled,
+                    Attachments& attachments) {
   if (spilled) {
     spilled->describe(out.getClone().initSpilled());
   } else {
-    out.getClone().setInline(toWire(clone));
+    clone.copyTo(out.getClone().initInline(clone.size()).begin());
   }
   auto ports = out.initPorts(attachments.ports.size());
   for (unsigned i = 0; i < ports.size(); i++) ports.set(i, attachments.ports[i]->surrender());
@@ -167,7 +215,7 @@ void Port::start() {
 void Port::stop() {
   started_ = false;
   updateHold();
-  ports_.unmarkReady(*this);
+  lookAway();
   ports_.markReady(*this);
 }
 
@@ -178,6 +226,7 @@ std::optional<Message> Port::takeNow() {
   for (bool mayHaveMore = true; mayHaveMore;) {
     if (auto delivery = take()) {
       if (auto* message = std::get_if<Message>(&*delivery)) return std::move(*message);
+      closeTaken_ = false;
       append(std::get<Closed>(std::move(*delivery)));
       break;
     }
@@ -197,21 +246,23 @@ void Port::watchForClose() {
 }
 
 void Port::prefetch() {
-  auto* remote = std::get_if<Remote>(&peer_);
-  if (remote == nullptr || remote->reading || peerClosed_) return;
+  if (!std::holds_alternative<Remote>(peer_) || peerClosed_) return;
   // One batch at a time, so that a backlog stays with the supervisor and is charged to its sender.
   // While a lane is being read, the waiting call is what tells of its end.
-  const bool onlyLane = started_ && inbox_.size() == 1 && std::holds_alternative<InLane>(inbox_.front());
-  if (!inbox_.empty() && !onlyLane) return;
+  if (inbox_.empty() || ((started_ || watching_) && hasOnlyALane())) read();
+}
 
-  remote->reading = true;
+void Port::read() {
+  if (std::exchange(remote().reading, true)) return;
   auto request = ports_.link_.supervisor().readRequest(sizeHint());
-  request.setPort(remote->id);
-  ports_.link_.expect(kj::mv(request), [&ports = ports_, id = remote->id](auto& answer) {
+  request.setPort(id());
+  ports_.link_.expect(kj::mv(request), [&ports = ports_, id = id()](auto& answer) {
     const auto found = ports.remote_.find(id);
     // If the port was closed meanwhile, a stand-in closes what came for it.
     Port standIn(ports);
-    (found == ports.remote_.end() ? standIn : *found->second).accept(answer.getEntries());
+    Port& port = found == ports.remote_.end() ? standIn : *found->second;
+    port.accept(answer.getEntries());
+    ports.spares_.review(port);
   });
 }
 
@@ -221,10 +272,11 @@ void Port::accept(capnp::List<wire::Entry>::Reader entries) {
     if (entry.isMessage()) {
       const auto message = entry.getMessage();
       Stored stored;
+      stored.spare = message.getSpare();
       if (const auto clone = message.getClone(); clone.isSpilled()) {
         stored.spilled = ports_.memory_.adopt(clone.getSpilled());
       } else {
-        stored.message.clone = copyOf(clone.getInline());
+        stored.message.clone = copyOf(Bytes(clone.getInline()));
       }
       Attachments& attachments = stored.message.attachments;
       for (const PortId id : message.getPorts()) attachments.ports.push_back(ports_.adopt(id));
@@ -247,62 +299,142 @@ void Port::accept(capnp::List<wire::Entry>::Reader entries) {
 }
 
 void Port::append(Entry entry) {
-  peerClosed_ = std::holds_alternative<Closed>(entry);
+  peerClosed_ = peerClosed_ || std::holds_alternative<Closed>(entry);
   inbox_.push_back(std::move(entry));
   updateHold();
   ports_.markReady(*this);
 }
 
-std::optional<Delivery> Port::take() {
+std::optional<Delivery> Port::take(bool messagesToo) {
   std::optional<Delivery> taken;
   while (!taken && !inbox_.empty()) {
     Entry& entry = inbox_.front();
     if (auto* closed = std::get_if<Closed>(&entry)) {
-      taken = std::move(*closed);
+      if (!std::exchange(closeTaken_, true)) taken = std::move(*closed);
     } else if (discarding_) {
       // Dropped with the entry.
     } else if (auto* stored = std::get_if<Stored>(&entry)) {
-      try {
-        if (stored->spilled) lend(stored->message, stored->spilled->bytes(), stored->spilled);
-      } catch (const std::runtime_error&) {
-        stored->message.clone = nullptr;
-      }
-      taken = std::move(stored->message);
+      if (!messagesToo) return lookAway();
+      taken = takeStored(*stored);
     } else if (auto* lane = std::get_if<InLane>(&entry)) {
       // Checked first: all that was written before the next entry is visible once that has arrived.
       const bool ended = inbox_.size() > 1;
       try {
-        taken = takeFrame(*lane);
-        if (taken || !ended) break;
+        open(*lane);
+        const auto size = lane->ring->peek();
+        if (size > sizeof(Note) && !messagesToo) return lookAway();
+        if (size) taken = size == sizeof(Note) ? takeClosingFrame(*lane) : takeFrame(*lane);
+        if (size || !ended) break;
       } catch (const std::runtime_error&) {
-        taken = Message{};
+        if (messagesToo) taken = Message{};
       }
     }
     popEntry();
   }
+  // `Closed` may be next now.
+  if (!started_) ports_.markReady(*this);
   prefetch();
   return taken;
 }
 
-std::optional<Message> Port::takeFrame(InLane& lane) {
-  if (!lane.ring) {
-    const MutableBytes memory = lane.memory->bytes();
-    RingReader ring(memory);
-    ports_.watch(*this, lane.memory->doorbell());
-    lane.ring.emplace(ring);
+bool Port::hasRemoteMessage() {
+  if (!started_ || discarding_ || inbox_.empty()) return false;
+  if (const auto* stored = std::get_if<Stored>(&inbox_.front())) return stored->turn == 0 && stored->spare == 0;
+  try {
+    const InLane* lane = openLaneAtFront();
+    return lane != nullptr && lane->ring->peek() > sizeof(Note);
+  } catch (const BrokenRing&) {
+    return false;
   }
-  const auto size = lane.ring->peek();
-  if (!size) return std::nullopt;
-  Message message;
-  if (const auto frame = *size >= kLargeFrame ? lane.ring->view() : std::nullopt) {
-    lend(message, *frame, kj::defer([&ring = *lane.ring] { ring.pop(); }));
-    return message;
-  }
-  auto copy = kj::heapArray<uint8_t>(*size);
-  lane.ring->copy(copy);
-  lane.ring->pop();
-  message.clone = kj::mv(copy);
+}
+
+std::optional<Message> Port::takeRemoteMessage() {
+  if (!hasRemoteMessage()) return std::nullopt;
+  if (InLane* lane = openLaneAtFront()) return takeFrame(*lane);
+  auto message = takeStored(std::get<Stored>(inbox_.front()));
+  popEntry();
+  prefetch();
   return message;
+}
+
+std::optional<Message> Port::takeStored(Stored& stored) {
+  Message& message = stored.message;
+  if (stored.spare == SpareChannels::kOffer && message.attachments.ports.size() == 1) {
+    ports_.spares_.borrow(*this, std::move(message.attachments.ports.front()));
+    return std::nullopt;
+  }
+  try {
+    if (stored.spilled) lend(message, stored.spilled->bytes(), stored.spilled);
+  } catch (const std::runtime_error&) {
+    message.clone = nullptr;
+  }
+  attachSpare(message, stored.spare);
+  return std::move(message);
+}
+
+std::optional<Delivery> Port::takeClosingFrame(InLane& lane) {
+  lane.ring->pop();
+  // Only the supervisor can say that a worker has ended.
+  if (remote().use != Use::kChannel) return Message{};
+  peerClosed_ = true;
+  updateHold();
+  return std::exchange(closeTaken_, true) ? std::nullopt : std::optional<Delivery>(Closed{});
+}
+
+Message Port::takeFrame(InLane& lane) {
+  RingReader& ring = *lane.ring;
+  Note spare = 0;
+  ring.copy(mutableBytesOf(spare));
+  const size_t size = ring.frameBytes() - sizeof spare;
+  Message message;
+  if (const auto frame = size >= kLargeFrame ? ring.view() : std::nullopt) {
+    // Reading a value can run a script, which could close the port.
+    lend(message, frame->subspan(sizeof spare), kj::defer([lane] { lane.ring->pop(); }));
+  } else {
+    auto copy = kj::heapArray<uint8_t>(size);
+    ring.copy(copy, sizeof spare);
+    ring.pop();
+    message.clone = kj::mv(copy);
+  }
+  attachSpare(message, spare);
+  return message;
+}
+
+void Port::attachSpare(Message& message, Note name) {
+  if (name == 0) return;
+  if (auto port = ports_.spares_.take(*this, name)) message.attachments.ports.push_back(std::move(port));
+}
+
+void Port::open(InLane& lane) {
+  if (lane.ring) return;
+  auto ring = std::make_shared<RingReader>(lane.memory->bytes());
+  ports_.watch(id(), lane.memory->doorbell());
+  lane.ring = std::move(ring);
+}
+
+void Port::tryOpenLaneAtFront() {
+  try {
+    if (hasOnlyALane()) open(std::get<InLane>(inbox_.front()));
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): `take` tries again, and reports it.
+  }
+}
+
+/** Watches the lane again, so that a peer that answers soon need not ring. */
+void Port::expectReply() {
+  ports_.hasPosted_ = true;
+  if (readyPlace_ || !started_) return;
+  if (const InLane* lane = openLaneAtFront()) lane->ring->header().readerAsleep = 0;
+  ports_.markReady(*this);
+}
+
+/** Leaves what is next for later. */
+std::nullopt_t Port::lookAway() {
+  ports_.unmarkReady(*this);
+  if (const InLane* lane = openLaneAtFront()) {
+    lane->ring->header().readerAsleep = 0;
+    lane->ring->header().readerAway = 1;
+  }
+  return std::nullopt;
 }
 
 void Port::popEntry() {
@@ -348,7 +480,23 @@ void Port::detach() {
   owner = nullptr;
   started_ = watching_ = false;
   setListening(false);
-  ports_.unmarkReady(*this);
+  lookAway();
+}
+
+void Port::takeOver(Port& other) {
+  peer_.emplace<Remote>(std::move(other.remote()));
+  other.peer_ = Gone{};
+  inbox_.splice(inbox_.end(), other.inbox_);
+  ports_.remote_[id()] = this;
+  updateHold();
+  ports_.markReady(*this);
+}
+
+/** After `emptyRing`. */
+void Port::rewindLanes() {
+  const MemoryRef out = remote().lane->memory;
+  remote().lane.emplace(out, RingWriter(out->bytes()));
+  if (InLane* in = openLaneAtFront()) in->ring = std::make_shared<RingReader>(in->memory->bytes());
 }
 
 void Port::becomeRemote() {
@@ -369,7 +517,7 @@ void Port::becomeRemote() {
 }
 
 void Port::stopReading() {
-  const auto& remote = std::get<Remote>(peer_);
+  const Remote& remote = this->remote();
   if (!remote.reading) return;
   auto request = ports_.link_.supervisor().pauseRequest(sizeHint());
   request.setPort(remote.id);
@@ -384,19 +532,19 @@ void Port::returnBacklog() {
     auto* stored = std::get_if<Stored>(&entry);
     if (stored != nullptr && !stored->spilled) {
       try {
-        stored->spilled = stage(stored->message.clone);
+        stored->spilled = stage(Bytes(stored->message.clone));
       } catch (const std::runtime_error&) {
         // Arrives as a `messageerror`.
         stored->message.clone = nullptr;
       }
     }
     auto request = ports_.link_.supervisor().unreadRequest(
-        stored != nullptr ? sizeOfMessage(stored->message.clone, stored->spilled, stored->message.attachments)
+        stored != nullptr ? sizeOfMessage(Bytes(stored->message.clone), stored->spilled, stored->message.attachments)
                           : sizeHint());
     request.setPort(id());
     auto out = request.initEntry();
     if (stored != nullptr) {
-      describe(out.initMessage(), stored->message.clone, stored->spilled, stored->message.attachments);
+      describe(out.initMessage(), Bytes(stored->message.clone), stored->spilled, stored->message.attachments);
     } else if (const auto* lane = std::get_if<InLane>(&entry)) {
       lane->memory->describe(out.initLane());
     } else {

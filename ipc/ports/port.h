@@ -5,7 +5,7 @@
 #include <string>
 #include <variant>
 
-#include "ipc/base/ring.h"
+#include "ipc/ports/lane.h"
 #include "ipc/ports/shared_memory.h"
 
 namespace bulkhead::ipc {
@@ -54,14 +54,14 @@ class Port {
   KJ_DISALLOW_COPY_AND_MOVE(Port);
 
   /** Once this returns the message outlives the process. Throws std::runtime_error, before taking anything. */
-  void post(Bytes clone, Attachments&& attachments = {});
+  void post(const Parts& clone, Attachments&& attachments = {});
 
   /**
    * The same in two steps, for a caller that must not give up its attachments unless the post will
    * succeed: `stage` does all that can fail.
    */
-  MemoryRef stage(Bytes clone);
-  void post(Bytes clone, MemoryRef staged, Attachments&& attachments);
+  MemoryRef stage(const Parts& clone);
+  void post(const Parts& clone, MemoryRef staged, Attachments&& attachments);
 
   /** Fetches messages without delivering them yet. */
   void prefetch();
@@ -72,7 +72,13 @@ class Port {
   /** The same, but only for `Closed`, and once no message is ahead of it. */
   void watchForClose();
 
-  std::optional<Delivery> take();
+  /** The next message or `Closed`, whether or not the port has been started. */
+  std::optional<Delivery> take() { return take(true); }
+  /** For a port that `Ports::nextReady` has offered: what `start` or `watchForClose` have asked for. */
+  std::optional<Delivery> takeWanted() { return take(started_); }
+  /** Whether that would give a message from another context, which need not keep its turn among other ports'. */
+  bool hasRemoteMessage();
+  std::optional<Message> takeRemoteMessage();
 
   /** The next message, if its `post` returned before this call, though it may not have arrived yet. */
   std::optional<Message> takeNow();
@@ -94,27 +100,44 @@ class Port {
 
   bool isEntangledWith(const Port& other) const;
 
+  /** What a port that the supervisor knows is for. Only the end of a plain channel can move. */
+  enum class Use : uint8_t { kChannel, kWorker, kBroadcast };
+
   /** For whoever delivers this port's messages. */
   void* owner = nullptr;
 
  private:
   friend class Ports;
+  friend class SpareChannels;
 
   struct Gone {};
   struct Local {
     Port* peer;
   };
   struct OutLane {
+    void wakeReader();
+
     MemoryRef memory;
     RingWriter ring;
   };
+  /** See `SpareChannels`. */
+  struct Lease {
+    PortId carrier;
+    /** The one that this end writes. The borrower's is the spare's name. */
+    MemoryId lane;
+    bool isLender;
+    std::shared_ptr<void> share;
+  };
   struct Remote {
     PortId id;
-    bool mayOpenLanes = true;
+    Use use = Use::kChannel;
     bool reading = false;
     /** Messages without attachments since the last one with. */
     unsigned run = 0;
+    /** Those that a spare could have stood in for. */
+    unsigned portsSent = 0;
     std::optional<OutLane> lane{};
+    std::optional<Lease> lease{};
   };
 
   struct Stored {
@@ -123,32 +146,54 @@ class Port {
     MemoryRef spilled;
     /** Its place among all that were posted between two ports of this context. Zero for the rest. */
     uint64_t turn = 0;
+    Note spare = 0;
   };
   struct InLane {
     MemoryRef memory;
-    std::optional<RingReader> ring{};
+    std::shared_ptr<RingReader> ring{};
   };
   struct LaneEnd {};
   using Entry = std::variant<Stored, InLane, LaneEnd, Closed>;
 
-  bool postOnLane(Remote& remote, Bytes clone);
-  void postByCall(Remote& remote, Bytes clone, const MemoryRef& spilled, Attachments& attachments);
-  void endLane();
+  Remote& remote() { return std::get<Remote>(peer_); }
 
+  bool postOnLane(const Parts& clone, Note spare = 0);
+  bool postOnBroadcastLane(const Parts& clone);
+  void postByCall(const Parts& clone, const MemoryRef& spilled, Attachments& attachments, Note spare);
+  /** False if there is none to be had. */
+  bool openLane(size_t bytes);
+  void endLane();
+  /** Whether the peer has closed, although the supervisor would still queue messages for it. */
+  bool isPeerDone();
+
+  void read();
   void append(Entry entry);
   void accept(capnp::List<wire::Entry>::Reader entries);
-  std::optional<Message> takeFrame(InLane& lane);
+  std::optional<Delivery> take(bool messagesToo);
+  std::optional<Message> takeStored(Stored& stored);
+  Message takeFrame(InLane& lane);
+  std::optional<Delivery> takeClosingFrame(InLane& lane);
+  void attachSpare(Message& message, Note name);
   void popEntry();
   void countOut(const Entry& entry);
+  bool hasOnlyALane() const { return inbox_.size() == 1 && std::holds_alternative<InLane>(inbox_.front()); }
   InLane* openLaneAtFront();
+  void open(InLane& lane);
+  void tryOpenLaneAtFront();
+  void expectReply();
+  std::nullopt_t lookAway();
 
+  /** Takes the channel of `other`, which is left closed. */
+  void takeOver(Port& other);
+  void rewindLanes();
   void becomeRemote();
   void stopReading();
   void returnBacklog();
   /** Leaves the port to the supervisor, in whose care it is from the next call on. */
   PortId surrender();
   static void prepareToLeave(std::vector<std::unique_ptr<Port>>& leaving);
-  static void describe(wire::Message::Builder out, Bytes clone, const MemoryRef& spilled, Attachments& attachments);
+  static void describe(wire::Message::Builder out, const Parts& clone, const MemoryRef& spilled,
+                       Attachments& attachments);
 
   void updateHold();
 
@@ -163,8 +208,10 @@ class Port {
   bool discarding_ = false;
   bool listening_ = false;
   bool holding_ = false;
-  /** `Closed` has reached the inbox. */
+  /** `Closed` has reached the inbox, or been taken from a lane. */
   bool peerClosed_ = false;
+  /** The supervisor says it again once a peer that said it in a lane lets go of the channel. */
+  bool closeTaken_ = false;
 };
 
 }  // namespace bulkhead::ipc

@@ -31,10 +31,8 @@ std::array<std::unique_ptr<Port>, 2> Ports::openChannel() {
   return ends;
 }
 
-std::unique_ptr<Port> Ports::openBroadcast(Bytes name) {
-  auto port = adopt(newId());
-  // A lane has one writer and one reader.
-  std::get<Port::Remote>(port->peer_).mayOpenLanes = false;
+std::unique_ptr<Port> Ports::openBroadcast(const std::string& name) {
+  auto port = adopt(newId(), Port::Use::kBroadcast);
   auto request = link_.supervisor().openBroadcastRequest(sizeHint(name.size()));
   request.setPort(port->id());
   request.setName(toWire(name));
@@ -43,9 +41,9 @@ std::unique_ptr<Port> Ports::openBroadcast(Bytes name) {
   return port;
 }
 
-std::unique_ptr<Port> Ports::adopt(PortId id) {
+std::unique_ptr<Port> Ports::adopt(PortId id, Port::Use use) {
   auto port = std::make_unique<Port>(*this);
-  port->peer_.emplace<Port::Remote>(id);
+  port->peer_.emplace<Port::Remote>(id, use);
   remote_[id] = port.get();
   return port;
 }
@@ -67,7 +65,9 @@ bool Ports::trySleep() {
   if (hasDeliverable()) return false;
   while (!ready_.empty()) {
     Port& port = *ready_.front();
-    if (!port.openLaneAtFront()->ring->trySleep()) return false;
+    RingReader& ring = *port.openLaneAtFront()->ring;
+    ring.header().readerAway.store(0, std::memory_order_relaxed);
+    if (!ring.trySleep()) return false;
     unmarkReady(port);
   }
   return true;
@@ -84,11 +84,15 @@ std::vector<Port*> Ports::forsaken() const {
 void Ports::answerDoorbells() {
   std::array<epoll_event, 64> events;
   const int count = epoll_wait(doorbells_, events.data(), events.size(), 0);
-  for (int i = 0; i < count; i++) markReady(*static_cast<Port*>(events[i].data.ptr));
+  for (int i = 0; i < count; i++) {
+    const PortId id = events[i].data.u64;
+    if (const auto found = remote_.find(id); found != remote_.end()) markReady(*found->second);
+  }
 }
 
 void Ports::endGrownLanes() {
   while (!grownLanes_.empty()) (*grownLanes_.begin())->endLane();
+  spares_.dropAllToLend();
 }
 
 void Ports::makeRoomForLane(PortId id) {
@@ -107,11 +111,9 @@ void Ports::flush() {
 }
 
 void Ports::markReady(Port& port) {
-  if (port.inbox_.empty() || port.readyPlace_) return;
-  if (port.started_ || (port.watching_ && std::holds_alternative<Closed>(port.inbox_.front()))) {
-    port.readyPlace_ = ready_.insert(ready_.end(), &port);
-    updateTurn(port);
-  }
+  if (port.inbox_.empty() || port.readyPlace_ || !(port.started_ || port.watching_)) return;
+  port.readyPlace_ = ready_.insert(ready_.end(), &port);
+  updateTurn(port);
 }
 
 void Ports::unmarkReady(Port& port) {
@@ -127,9 +129,9 @@ void Ports::updateTurn(Port& port) {
   if (port.turn_ != 0) turns_.emplace(port.turn_, &port);
 }
 
-void Ports::watch(Port& port, int doorbell) {
+void Ports::watch(PortId port, int doorbell) {
   // Edge-triggered, each write to an eventfd is an event, so nobody has to read it.
-  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = &port}};
+  epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.u64 = port}};
   checked(epoll_ctl(doorbells_, EPOLL_CTL_ADD, doorbell, &event), "epoll_ctl");
 }
 

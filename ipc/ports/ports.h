@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "ipc/ports/port.h"
+#include "ipc/ports/spare_channels.h"
 
 namespace bulkhead::ipc {
 
@@ -16,10 +16,10 @@ class Ports {
   KJ_DISALLOW_COPY_AND_MOVE(Ports);
 
   std::array<std::unique_ptr<Port>, 2> openChannel();
-  std::unique_ptr<Port> openBroadcast(Bytes name);
+  std::unique_ptr<Port> openBroadcast(const std::string& name);
 
   /** A port that the supervisor has given this context, or is about to be told of. */
-  std::unique_ptr<Port> adopt(PortId id);
+  std::unique_ptr<Port> adopt(PortId id, Port::Use use = Port::Use::kChannel);
   PortId newId() { return lastId_ += 2; }
 
   /** Each port that may have something to take, in turn, so that none starves another. */
@@ -28,6 +28,9 @@ class Ports {
 
   /** Whether `take` would find anything. Makes no system call, so that it can be spun on. */
   bool hasDeliverable();
+
+  /** Whether anything has been written to a lane since this was last asked. */
+  bool takeHasPosted() { return std::exchange(hasPosted_, false); }
 
   /** Has the writers of all lanes ring the doorbell. False if there is something to take after all. */
   bool trySleep();
@@ -45,22 +48,23 @@ class Ports {
   /** Whether a port that is listened to can still get a message from outside this context. */
   bool anyHold() const { return holds_ > 0; }
 
-  /** Gives back the memory of the large lanes that this context writes. They reopen when needed. */
+  /** Gives back the memory of this context's large lanes and spare channels. They reopen when needed. */
   void endGrownLanes();
-  bool hasGrownLanes() const { return !grownLanes_.empty(); }
+  bool hasGrownLanes() const { return !grownLanes_.empty() || spares_.hasAnyToLend(); }
 
   /** Tells the supervisor of dropped ports and memory, and flushes the link. */
   void flush();
 
  private:
   friend class Port;
+  friend class SpareChannels;
 
   /** Call before a port that has no lane opens one. Ends the oldest, if this context writes too many. */
   void makeRoomForLane(PortId id);
   void markReady(Port& port);
   void unmarkReady(Port& port);
   void updateTurn(Port& port);
-  void watch(Port& port, int doorbell);
+  void watch(PortId port, int doorbell);
   void unwatch(int doorbell);
   void discard(std::list<Port::Entry>& entries);
   void sendReleases();
@@ -81,6 +85,8 @@ class Ports {
   std::vector<PortId> closed_;
   std::list<Port::Entry> discarded_;
   bool discarding_ = false;
+  bool hasPosted_ = false;
+  SpareChannels spares_{*this};
 };
 
 }  // namespace bulkhead::ipc

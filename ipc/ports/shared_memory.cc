@@ -23,10 +23,10 @@ void SharedMemory::describe(wire::Memory::Builder memory) const {
   memory.setBytes(size_);
 }
 
-MemoryRef MemoryTable::allocate(size_t size, Bytes contents) { return create(size, contents).memory; }
+MemoryRef MemoryTable::allocate(size_t size, const Parts& contents) { return create(size, contents).memory; }
 
 MemoryRef MemoryTable::share(Mapping& pages) {
-  const auto [memory, fd] = create(pages.bytes().size(), pages.bytes());
+  const auto [memory, fd] = create(pages.bytes().size(), Bytes(pages.bytes()));
   pages.replaceWith(fd);
   memory->mapping_ = std::move(pages);
   return memory;
@@ -53,17 +53,21 @@ MemoryRef MemoryTable::adopt(wire::Memory::Reader memory) {
   return fresh;
 }
 
-MemoryTable::Opened MemoryTable::create(size_t size, Bytes contents) {
+MemoryTable::Opened MemoryTable::create(size_t size, const Parts& contents) {
   if (size > kMaxMemoryBytes) throw std::runtime_error("it is larger than 64 GB");
   makeRoom_(size);
   auto request = link_.supervisor().allocateRequest(sizeHint());
   request.setBytes(size);
   Opened opened = receive(kj::mv(request));
   // Several times as fast as faulting the pages in one by one through a mapping.
-  for (size_t done = 0; done < contents.size();) {
-    const Bytes rest = contents.subspan(done);
-    done += checked(pwrite(opened.fd, rest.data(), rest.size(), static_cast<off_t>(done)), "pwrite");
-  }
+  off_t offset = 0;
+  contents.forEach([&](Bytes rest) {
+    while (!rest.empty()) {
+      const ssize_t written = checked(pwrite(opened.fd, rest.data(), rest.size(), offset), "pwrite");
+      rest = rest.subspan(written);
+      offset += written;
+    }
+  });
   return opened;
 }
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ipc/base/mapping.h"
+#include "ipc/base/parts.h"
 #include "ipc/context/link.h"
 
 namespace bulkhead::ipc {
@@ -53,7 +54,7 @@ class MemoryTable {
   void makeRoom(size_t bytes) { makeRoom_(bytes); }
 
   /** New memory that starts with `contents`, which is copied without mapping anything. */
-  MemoryRef allocate(size_t size, Bytes contents);
+  MemoryRef allocate(size_t size, const Parts& contents);
 
   /** Turns private pages into shared ones, at the same address. Takes `pages` only if it succeeds. */
   MemoryRef share(Mapping& pages);
@@ -74,7 +75,7 @@ class MemoryTable {
     kj::AutoCloseFd fd;
   };
 
-  Opened create(size_t size, Bytes contents);
+  Opened create(size_t size, const Parts& contents);
   void map(SharedMemory& memory);
   template <typename Request>
   Opened receive(Request request);

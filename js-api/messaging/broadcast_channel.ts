@@ -16,14 +16,14 @@ declare module "../native.ts" {
 }
 
 /** The time is the machine's, and tells which channels were open when it was posted. */
-type Broadcast = [postedAt: bigint, value: unknown];
+type Broadcast = [postedAt: number, value: unknown];
 
 /** A channel as its topic knows it. It holds the channel only while that has a listener. */
 interface Member {
   readonly topic: Topic;
   /** Counts up in the order of opening. */
   readonly number: number;
-  readonly openedAt: bigint;
+  readonly openedAt: number;
   isOpen: boolean;
   listener: BroadcastChannel | undefined;
 }
@@ -31,7 +31,7 @@ interface Member {
 /** A broadcast on its way through the members of one topic. */
 interface Round {
   readonly topic: Topic;
-  readonly postedAt: bigint;
+  readonly postedAt: number;
   readonly sender: Member | undefined;
   /** The number of the last member that has had it. */
   reached: number;
@@ -51,6 +51,8 @@ let collected: FinalizationRegistry<Member> | undefined;
 
 /** The rounds that were posted in this context, as a list, and the tasks that are queued for them. */
 const local: { first?: Round | undefined; last?: Round; tasks: number } = { tasks: 0 };
+
+const machineTime = () => Number(native.monotonicNanoseconds());
 
 function queueLocalTask(): void {
   local.tasks++;
@@ -83,7 +85,7 @@ class Topic {
   join(): Member {
     this.#openCount++;
     this.#newest = ++lastNumber;
-    const openedAt = native.monotonicNanoseconds();
+    const openedAt = machineTime();
     return { topic: this, number: lastNumber, openedAt, isOpen: true, listener: undefined };
   }
 
@@ -91,7 +93,7 @@ class Topic {
     // Cloned first if others here may hear it, so that getters run once.
     const isAlone = this.#openCount === 1;
     const data = isAlone ? value : native.clone(value);
-    const postedAt = native.monotonicNanoseconds();
+    const postedAt = machineTime();
     native.post(this.#port, MessageKind.Message, [postedAt, data] satisfies Broadcast);
     if (isAlone) return;
     const traceDelivery = tracing ? tracedAsMessage(() => {}) : undefined;
@@ -104,15 +106,16 @@ class Topic {
   }
 
   #receive(kind: MessageKind, message: unknown): void {
-    const [time, data] = Array.isArray(message) ? (message as Broadcast) : [];
-    const postedAt = typeof time === "bigint" ? time : native.monotonicNanoseconds();
+    const { 0: time, 1: data } = Array.isArray(message) ? (message as Broadcast) : [];
+    const postedAt = typeof time === "number" ? time : machineTime();
     const round: Round = { topic: this, postedAt, sender: undefined, reached: 0, kind, data };
     while (this.deliverNext(round));
   }
 
   /** The place of the first listening member whose number is higher. */
   #placeAfter(number: number): number {
-    let [low, high] = [0, this.#listening.length];
+    let low = 0;
+    let high = this.#listening.length;
     while (low < high) {
       const middle = (low + high) >>> 1;
       if ((this.#listening[middle] as Member).number > number) high = middle;

@@ -1,18 +1,33 @@
 // Where the event loop hands over what has arrived on a port.
 
-import type { MessageKind } from "../natives.capnp.ts";
+import { native } from "../native.ts";
+import { MessageKind } from "../natives.capnp.ts";
 import { type Endpoint, isEndpoint } from "./endpoint.ts";
 import { fireMessage } from "./message_event.ts";
 import { firePortClose, type MessagePort } from "./message_port.ts";
 
+declare module "../native.ts" {
+  interface Native {
+    /** See batch.cc. */
+    nextInBatch(port: PlatformObject): unknown;
+  }
+}
+
+/** What a listener throws ends the batch, and leaves the rest for the next. */
 export function deliver(
   port: MessagePort | Endpoint,
   kind: MessageKind,
   data: unknown,
   ports: MessagePort[] | undefined,
+  hasMore: boolean,
 ): void {
-  if (isEndpoint(port)) port.onMessage(kind, data, ports);
-  else fireMessage(port, kind, data, ports, true);
+  do {
+    if (isEndpoint(port)) port.onMessage(kind, data, ports);
+    else fireMessage(port, kind, data, ports, true);
+    kind = MessageKind.Message;
+    ports = undefined;
+    data = hasMore ? native.nextInBatch(port) : port;
+  } while (data !== port);
 }
 
 export function deliverClose(

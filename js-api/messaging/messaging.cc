@@ -6,6 +6,7 @@
 #include "ipc/vocabulary.enums.h"
 #include "js-api/clone/reader.h"
 #include "js-api/clone/writer.h"
+#include "js-api/messaging/batch.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/natives.h"
 #include "js-api/permissions/permissions.h"
@@ -31,12 +32,13 @@ std::optional<std::string> toName(v8::Isolate* isolate, Value text) {
 
 void openBroadcast(Call call) {
   if (const auto name = toName(call.GetIsolate(), call[1])) {
-    PortBinding::bind(call.GetIsolate(), call[0], portsOf(call).openBroadcast(asBytes(*name)));
+    PortBinding::bind(call.GetIsolate(), call[0], portsOf(call).openBroadcast(*name));
   }
 }
 
 void openOwnerPort(Call call) {
-  ipc::Port& port = PortBinding::bind(call.GetIsolate(), call[0], portsOf(call).adopt(wire::OWNER_PORT)).port();
+  auto adopted = portsOf(call).adopt(wire::OWNER_PORT, ipc::Port::Use::kWorker);
+  ipc::Port& port = PortBinding::bind(call.GetIsolate(), call[0], std::move(adopted)).port();
   // The first messages can be on their way while the script compiles.
   port.prefetch();
   portsOf(call).flush();
@@ -75,7 +77,7 @@ void spawnWorker(Call call) {
     return;
   }
 
-  PortBinding& binding = PortBinding::bind(isolate, call[0], ports.adopt(id));
+  PortBinding& binding = PortBinding::bind(isolate, call[0], ports.adopt(id, ipc::Port::Use::kWorker));
   binding.setListening(true);
   binding.port().start();
   binding.port().watchForClose();
@@ -118,7 +120,7 @@ void post(Call call) {
   clone::StructuredWriter writer(realm, call[3], call[4]);
   if (!writer.write(call[2])) return;
   try {
-    const Bytes clone = writer.pack(toIndex(call[1]));
+    const Parts clone = writer.pack(toIndex(call[1]));
     // Looked up only now: a getter may have closed the port.
     PortBinding* binding = PortBinding::of(call[0]);
     if (binding == nullptr || writer.transfersPeerOf(binding->port())) {
@@ -183,22 +185,6 @@ constexpr auto kNatives = std::to_array<Native>({
 });
 const Registration kRegistration(kNatives);
 
-void deliverMessage(Realm& realm, Value target, ipc::Message message) {
-  v8::Isolate* isolate = realm.isolate();
-  realm.beginTask(ipc::Phase::kMessage);
-  clone::StructuredReader reader(realm);
-  Value value;
-  {
-    const v8::TryCatch unreadable(isolate);
-    std::ignore = reader.read(message).ToLocal(&value);
-  }
-  message = {};
-  if (value.IsEmpty())
-    return realm.runTask(Hook::kDeliver,
-                         {target, v8::Integer::New(isolate, std::to_underlying(MessageKind::kUnreadable))});
-  realm.runTask(Hook::kDeliver, {target, v8::Integer::New(isolate, reader.kind()), value, reader.ports()});
-}
-
 }  // namespace
 
 bool releaseForsakenPorts(Realm& realm) {
@@ -212,10 +198,10 @@ bool deliverNext(Realm& realm, ipc::Port& port) {
   const v8::HandleScope scope(isolate);
   auto* binding = static_cast<PortBinding*>(port.owner);
   const Value target = binding->object(isolate);
-  auto delivery = port.take();
+  auto delivery = port.takeWanted();
   if (!delivery) return false;
   if (auto* message = std::get_if<ipc::Message>(&*delivery)) {
-    deliverMessage(realm, target, std::move(*message));
+    deliverBatch(realm, target, std::move(*message));
     return true;
   }
   const auto& closed = std::get<ipc::Closed>(*delivery);

@@ -8,7 +8,7 @@ namespace bulkhead::js {
 
 class Realm;
 
-/** Runs the port's next message or close event as one task. False if it had none. */
+/** Runs the port's next messages or its close event, each as one task. False if it had none. */
 bool deliverNext(Realm& realm, ipc::Port& port);
 
 /** Lets go of the ports whose listeners can never be called again. True if there were any. */

@@ -25,6 +25,7 @@ void encode(const QueuedMessage& message, const std::vector<ipc::PortId>& ports,
     out.getClone().setInline(toWire(message.clone));
   }
   out.setPorts(kj::arrayPtr(ports.data(), ports.size()));
+  out.setSpare(message.spare);
   auto memory = out.initMemory(message.memory.size());
   for (unsigned i = 0; i < memory.size(); i++) encode(*message.memory[i], memory[i]);
 }
@@ -101,7 +102,7 @@ Narrowing decode(wire::Narrowing::Reader permissions) {
 }
 
 Parcel decode(wire::Message::Reader message) {
-  Parcel parcel;
+  Parcel parcel{.spare = message.getSpare()};
   if (const auto clone = message.getClone(); clone.isSpilled()) {
     parcel.spilled = clone.getSpilled().getId();
   } else {

@@ -48,6 +48,7 @@ class ContextService final : public wire::Supervisor::Server {
   kj::Promise<void> pause(PauseContext call) override;
   kj::Promise<void> unread(UnreadContext call) override;
   kj::Promise<void> openLane(OpenLaneContext call) override;
+  kj::Promise<void> flushLane(FlushLaneContext call) override;
   kj::Promise<void> endLane(EndLaneContext call) override;
   kj::Promise<void> allocate(AllocateContext call) override;
   kj::Promise<void> open(OpenContext call) override;

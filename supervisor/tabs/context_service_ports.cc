@@ -34,9 +34,7 @@ kj::Promise<void> ContextService::openChannel(OpenChannelContext call) {
 }
 
 kj::Promise<void> ContextService::openBroadcast(OpenBroadcastContext call) {
-  const auto name = call.getParams().getName();
-  require(name.size() <= ipc::kMaxNameBytes, "it sent a name that is too long");
-  context_.portTable().openBroadcast(call.getParams().getPort(), std::string(asText(name)));
+  context_.portTable().openBroadcast(call.getParams().getPort(), decodeName(call.getParams().getName()));
   return kj::READY_NOW;
 }
 
@@ -79,10 +77,21 @@ kj::Promise<void> ContextService::openLane(OpenLaneContext call) {
   auto answer = call.initResults(sizeHint());
   answer.setReceipt(caller_.renewReceipt(params.getReceipt()));
   require(params.getBytes() >= ipc::ringBytesFor(0), "it asked for a lane that is too small");
-  if (const auto lane = createRegion(params.getBytes(), Region::Use::kLane, answer)) {
-    context_.portTable().openLane(params.getPort(), lane);
-    sendRegion(lane, answer);
+  if (!context_.portTable().hasRoomForLane(params.getPort())) {
+    answer.setError("broadcasts have all the lanes that they may");
+  } else if (const auto lane = createRegion(params.getBytes(), Region::Use::kLane, answer)) {
+    try {
+      context_.portTable().openLane(params.getPort(), lane);
+      sendRegion(lane, answer);
+    } catch (const std::system_error& error) {
+      answer.setError(error.what());
+    }
   }
+  return kj::READY_NOW;
+}
+
+kj::Promise<void> ContextService::flushLane(FlushLaneContext call) {
+  context_.portTable().flushLane(call.getParams().getPort());
   return kj::READY_NOW;
 }
 

@@ -68,11 +68,14 @@ class Family {
     } catch (const std::runtime_error&) {
       return;
     }
-    return region->isLane() ? portTable.openLane(id(), region) : portTable.hold(region);
+    if (!region->isLane()) return portTable.hold(region);
+    if (const uint64_t port = id(); portTable.hasRoomForLane(port)) portTable.openLane(port, region);
+    const auto mapping = ipc::Mapping::shared(region->descriptors().front(), kPageBytes);
+    input_.ConsumeData(mapping.bytes().data(), input_.ConsumeIntegralInRange<size_t>(0, 2 * sizeof(ipc::RingHeader)));
   }
 
   void call(PortTable& portTable, const std::shared_ptr<Account>& account) {
-    const std::array<std::function<void()>, 17> calls{
+    const std::array<std::function<void()>, 18> calls{
         [&] { portTable.openChannel(id(), id()); },
         [&] { portTable.openBroadcast(id(), input_.ConsumeBool() ? "a" : "b"); },
         [&] { portTable.post(id(), parcel()); },
@@ -83,6 +86,7 @@ class Family {
         [&] { portTable.unreadLaneEnd(id()); },
         [&] { portTable.close(id()); },
         [&] { allocate(portTable, account, Region::Use::kLane); },
+        [&] { portTable.flushLane(id()); },
         [&] { portTable.endLane(id()); },
         [&] { allocate(portTable, account, Region::Use::kData); },
         [&] { portTable.release(id()); },

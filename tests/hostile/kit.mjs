@@ -3,7 +3,7 @@
 // From worker.cc, to be used as they are:
 //   raw.send(bytes)        writes to the supervisor's socket, after which `ask` may fail
 //   raw.discardAnswers()   reads what has arrived there, and drops it
-//   raw.allocate(bytes), raw.openLaneToOwner(bytes)   map new shared memory, without asking for room
+//   raw.allocate(bytes), raw.openLane(bytes, port)   map new shared memory, without asking for room
 //   raw.touch(bytes)       takes memory without asking or telling
 //   raw.ignoreRequests(), raw.sleep(ms), raw.hangUp(), raw.makeSocket(), raw.crash()
 const { raw } = globalThis;

@@ -113,6 +113,12 @@ void mapNew(Call call, Request request) {
   expose(call, mappings.emplace_back(ipc::Mapping::shared(descriptors.at(0), bytes)).bytes());
 }
 
+void openLane(Call call) {
+  auto request = linkOf(call).supervisor().openLaneRequest();
+  request.setPort(js::toIndex(call[1]));
+  mapNew(call, kj::mv(request));
+}
+
 void vitals(Call call) { expose(call, mutableBytesOf(linkOf(call).vitals())); }
 
 void offsetInVitals(Call call) {
@@ -138,7 +144,7 @@ constexpr auto kRaw = std::to_array<js::Native>({
     {"discardAnswers", discardAnswers},
     {"ask", ask},
     {"allocate", [](Call call) { mapNew(call, linkOf(call).supervisor().allocateRequest()); }},
-    {"openLaneToOwner", [](Call call) { mapNew(call, linkOf(call).supervisor().openLaneRequest()); }},
+    {"openLane", openLane},
     {"vitals", vitals},
     {"offsetInVitals", offsetInVitals},
     {"touch", touch},

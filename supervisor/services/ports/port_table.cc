@@ -10,13 +10,21 @@ namespace {
 
 /** A read stops at this many bytes, counted as they are charged. */
 constexpr size_t kBatchBytes = 64 * kKiB;
-constexpr size_t kEntryBytes = 256;
 constexpr size_t kParkedBytes = 4 * kKiB;
 /** Counting a flood must not hold up the loop, so a queue's later entries each count as one message. */
 constexpr size_t kEntriesLookedAt = 1024;
 
-size_t weightOf(const QueuedMessage& message) {
-  return kEntryBytes + message.clone.size() + (16 * (message.ports.size() + message.memory.size()));
+bool isBroadcast(const End& end) { return std::holds_alternative<End::Topic>(end.peer); }
+
+Entry popFront(End& end) {
+  if (auto* broadcasts = std::get_if<Broadcasts>(&end.queue.front())) {
+    std::shared_ptr<const QueuedMessage> message(broadcasts->all, &(*broadcasts->all)[broadcasts->next++].message);
+    if (!broadcasts->skipThoseOf(end)) end.queue.pop_front();
+    return message;
+  }
+  Entry entry = std::move(end.queue.front());
+  end.queue.pop_front();
+  return entry;
 }
 
 }  // namespace
@@ -39,7 +47,7 @@ PortTable::Handle& PortTable::handle(ipc::PortId port) {
 
 End& PortTable::channelEnd(ipc::PortId port) {
   End& end = *handle(port).end;
-  require(!std::holds_alternative<End::Topic>(end.peer), "it used a broadcast as a channel");
+  require(!isBroadcast(end), "it used a broadcast as a channel");
   return end;
 }
 
@@ -76,6 +84,7 @@ void PortTable::borrow(ipc::PortId port, End& end) {
 std::shared_ptr<QueuedMessage> PortTable::pack(ipc::PortId port, const Parcel& parcel) {
   auto message = std::make_shared<QueuedMessage>();
   message->clone.assign_range(parcel.clone);
+  message->spare = parcel.spare;
   const auto sent = [&](ipc::MemoryId memory) {
     const auto& held = region(memory);
     require(!held->isLane(), "it sent a lane as data");
@@ -101,17 +110,33 @@ std::shared_ptr<QueuedMessage> PortTable::pack(ipc::PortId port, const Parcel& p
 void PortTable::post(ipc::PortId port, const Parcel& parcel) {
   End& end = parcel.ports.empty() ? *handle(port).end : channelEnd(port);
   auto message = pack(port, parcel);
-  message->charge = Charge(account_, weightOf(*message) + (kEntryBytes * switchboard_.audienceOf(end)));
+  message->charge = Charge(account_, message->weight() + (kEntryBytes * switchboard_.audienceOf(end)));
   switchboard_.send(end, std::move(message));
 }
 
+bool PortTable::hasRoomForLane(ipc::PortId port) {
+  const End& end = *handle(port).end;
+  return !isBroadcast(end) || switchboard_.hasRoomForLane(end);
+}
+
 void PortTable::openLane(ipc::PortId port, const std::shared_ptr<Region>& lane) {
-  End& end = channelEnd(port);
+  End& end = *handle(port).end;
+  if (isBroadcast(end)) {
+    require(lane->size() <= ipc::kFirstLaneBytes, "it asked for a broadcast lane that is too large");
+    switchboard_.openBroadcastLane(end, lane, account_);
+    return hold(lane);
+  }
   hold(lane);
   switchboard_.send(end, Lane{lane});
 }
 
-void PortTable::endLane(ipc::PortId port) { switchboard_.send(channelEnd(port), LaneEnd{{account_, kEntryBytes}}); }
+void PortTable::flushLane(ipc::PortId port) { switchboard_.drainLanes(*handle(port).end); }
+
+void PortTable::endLane(ipc::PortId port) {
+  End& end = *handle(port).end;
+  if (isBroadcast(end)) return switchboard_.endBroadcastLane(end);
+  switchboard_.send(end, LaneEnd{{account_, kEntryBytes}});
+}
 
 void PortTable::read(ipc::PortId port, Reader reader) {
   Handle& reading = handle(port);
@@ -121,6 +146,7 @@ void PortTable::read(ipc::PortId port, Reader reader) {
   const auto deliver = [this, &reading] {
     if (!isGone_) answerRead(reading, takeBatch(*reading.end));
   };
+  if (end.queue.empty()) switchboard_.drainLanes(end);
   if (end.queue.empty() && !std::holds_alternative<PeerClosed>(end.peer)) {
     end.reader = deliver;
   } else {
@@ -137,7 +163,7 @@ std::vector<Taken> PortTable::takeBatch(End& end) {
   for (size_t bytes = 0; bytes < kBatchBytes && !end.queue.empty();) {
     const Entry& entry = batch.emplace_back(take(end)).entry;
     const auto* message = std::get_if<std::shared_ptr<const QueuedMessage>>(&entry);
-    bytes += message != nullptr ? weightOf(**message) : kEntryBytes;
+    bytes += message != nullptr ? (*message)->weight() : kEntryBytes;
     // What rides beside a message is its sender's to pay for until the receiver is ready for it.
     if (message == nullptr) continue;
     if ((*message)->spilled) bytes += (*message)->spilled->size();
@@ -150,8 +176,7 @@ std::vector<Taken> PortTable::takeBatch(End& end) {
 }
 
 Taken PortTable::take(End& end) {
-  Taken taken{.entry = std::move(end.queue.front())};
-  end.queue.pop_front();
+  Taken taken{.entry = popFront(end)};
   end.lane.reset();
   if (const auto* lane = std::get_if<Lane>(&taken.entry)) {
     hold(lane->region);
@@ -184,7 +209,7 @@ void PortTable::putBack(ipc::PortId port, Entry entry) { handle(port).end->queue
 void PortTable::unread(ipc::PortId port, const Parcel& parcel) {
   checkMovable(port);
   auto message = pack(port, parcel);
-  message->charge = Charge(account_, weightOf(*message));
+  message->charge = Charge(account_, message->weight());
   putBack(port, std::move(message));
 }
 
@@ -293,8 +318,12 @@ uint64_t PortTable::unreadMessages(uint32_t balance) const {
   for (const auto& [id, hold] : regions_) count += hold.isLaneToRead ? hold.region->unreadFrames() : 0;
   for (const auto& [id, handle] : handles_) {
     count += handle.end->queue.size();
+    if (const auto* topic = std::get_if<End::Topic>(&handle.end->peer)) {
+      count += topic->audience->lanes.unreadFor(*handle.end);
+    }
     for (const Entry& entry : handle.end->queue | std::views::take(kEntriesLookedAt)) {
       if (const auto* lane = std::get_if<Lane>(&entry)) count += lane->region->unreadFrames();
+      if (const auto* some = std::get_if<Broadcasts>(&entry)) count += some->all->size() - some->next;
       if (!std::holds_alternative<std::shared_ptr<const QueuedMessage>>(entry)) count--;
     }
   }

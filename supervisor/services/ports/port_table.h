@@ -12,6 +12,7 @@ struct Parcel {
   std::optional<ipc::MemoryId> spilled{};
   std::vector<ipc::PortId> ports{};
   std::vector<ipc::MemoryId> memory{};
+  uint64_t spare = 0;
 };
 
 /** An entry that a context has taken. It now holds the regions, and the ends under these ids. */
@@ -42,7 +43,10 @@ class PortTable {
   void borrow(ipc::PortId port, End& end);
 
   void post(ipc::PortId port, const Parcel& parcel);
+  bool hasRoomForLane(ipc::PortId port);
+  /** Throws std::system_error, with nothing changed, if the lane of a broadcast cannot be mapped. */
   void openLane(ipc::PortId port, const std::shared_ptr<Region>& lane);
+  void flushLane(ipc::PortId port);
   void endLane(ipc::PortId port);
 
   /** Calls `reader` once: with entries as soon as there are any, or with none on `pause` or `close`. */

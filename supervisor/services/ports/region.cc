@@ -60,12 +60,15 @@ std::vector<int> Region::descriptors() const {
 
 bool Region::hasUnreadFrames() const {
   ipc::RingHeader header;
-  return pread(memory_, &header, sizeof header, 0) == sizeof header && header.head != header.tail;
+  return pread(memory_, &header, sizeof header, 0) == sizeof header && header.head != header.tail &&
+         header.readerAway == 0;
 }
 
 uint32_t Region::unreadFrames() const {
   ipc::RingHeader header;
   if (pread(memory_, &header, sizeof header, 0) != sizeof header) return 0;
+  // What is left in a spare channel is for nobody.
+  if (header.readerAway != 0 && header.writerDone != 0) return 0;
   // The reader may have got ahead of the count that was copied first.
   return std::max(static_cast<int32_t>(header.framesWritten - header.framesRead), 0);
 }

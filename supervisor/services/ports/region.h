@@ -61,7 +61,7 @@ class Region {
   bool isLane() const { return doorbell_.get() >= 0; }
   std::vector<int> descriptors() const;
 
-  /** Whether a lane holds frames that its reader has not taken. */
+  /** Whether a lane holds frames that its reader is yet to wake for. */
   bool hasUnreadFrames() const;
   /** How many, by the word of its two ends. */
   uint32_t unreadFrames() const;

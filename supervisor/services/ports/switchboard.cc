@@ -5,6 +5,10 @@ namespace {
 
 /** An end, its handle and its waiting `read` in the RPC system. */
 constexpr size_t kEndBytes = 4 * kKiB;
+/** In one tab. Each takes one of the supervisor's mappings, which all tabs share. */
+constexpr size_t kMaxBroadcastLanes = 32;
+/** Waking more listeners than this is a chore. */
+constexpr size_t kFewListeners = 8;
 
 void wake(End& end) {
   if (end.reader) std::exchange(end.reader, nullptr)();
@@ -21,6 +25,11 @@ std::span<End* const> portsIn(const Entry& entry) {
 }
 
 }  // namespace
+
+bool Broadcasts::skipThoseOf(const End& listener) {
+  while (next < all->size() && (*all)[next].sender == &listener) next++;
+  return next < all->size();
+}
 
 End& Switchboard::create(const std::shared_ptr<Account>& payer, size_t extraBytes) {
   End& end = ends_.emplace_front();
@@ -39,9 +48,12 @@ std::array<End*, 2> Switchboard::openChannel(const std::shared_ptr<Account>& pay
 
 End* Switchboard::openBroadcast(std::string name, const std::shared_ptr<Account>& payer) {
   End& end = create(payer, 3 * name.size());
-  auto& listeners = (*topics_)[name];
-  end.peer = End::Topic{
-      .name = std::move(name), .place = listeners.insert(listeners.end(), &end), .self = std::make_shared<End*>(&end)};
+  Audience& audience = (*topics_)[name];
+  drainLanes(audience);
+  end.peer = End::Topic{.name = std::move(name),
+                        .audience = &audience,
+                        .place = audience.ends.insert(audience.ends.end(), &end),
+                        .self = std::make_shared<End*>(&end)};
   return &end;
 }
 
@@ -49,21 +61,62 @@ void Switchboard::send(End& from, Entry entry) {
   if (End* const* peer = std::get_if<End*>(&from.peer)) {
     append(**peer, std::move(entry));
   } else if (const auto* topic = std::get_if<End::Topic>(&from.peer)) {
-    broadcast(from, topic->name, std::get<std::shared_ptr<const QueuedMessage>>(entry));
+    drainLanes(*topic->audience);
+    // All get it before any is woken, so that all hear broadcasts in one order.
+    for (End* listener : topic->audience->ends) {
+      if (listener != &from) listener->queue.emplace_back(std::get<std::shared_ptr<const QueuedMessage>>(entry));
+    }
+    wakeListeners(*topic->audience);
   } else {
     closing_.append_range(portsIn(entry));
     dropSoon();
   }
 }
 
-void Switchboard::broadcast(const End& from, const std::string& name,
-                            const std::shared_ptr<const QueuedMessage>& message) {
-  // All get it at once, so that all hear broadcasts in one order. Waking them is what takes time.
+bool Switchboard::hasRoomForLane(const End& from) const {
+  const auto& topic = std::get<End::Topic>(from.peer);
+  return !topic.hasLane && !topic.audience->lanes.isFull() && broadcastLanes_ < kMaxBroadcastLanes;
+}
+
+void Switchboard::openBroadcastLane(End& from, const std::shared_ptr<Region>& lane, std::shared_ptr<Account> payer) {
+  auto& topic = std::get<End::Topic>(from.peer);
+  topic.audience->lanes.add(from, lane, std::move(payer));
+  topic.hasLane = true;
+  broadcastLanes_++;
+}
+
+void Switchboard::endBroadcastLane(End& from) {
+  auto& topic = std::get<End::Topic>(from.peer);
+  if (!std::exchange(topic.hasLane, false)) return;
+  drainLanes(*topic.audience);
+  topic.audience->lanes.remove(from);
+  broadcastLanes_--;
+}
+
+void Switchboard::drainLanes(const End& end) {
+  if (const auto* topic = std::get_if<End::Topic>(&end.peer)) drainLanes(*topic->audience);
+}
+
+void Switchboard::drainLanes(Audience& audience) {
+  auto drained = audience.lanes.drain(audience.ends.size());
+  if (drained.empty()) return;
+  const auto all = std::make_shared<const std::vector<Broadcast>>(std::move(drained));
+  for (End* listener : audience.ends) {
+    if (Broadcasts broadcasts{all}; broadcasts.skipThoseOf(*listener)) listener->queue.emplace_back(broadcasts);
+  }
+  wakeListeners(audience);
+}
+
+void Switchboard::wakeListeners(const Audience& audience) {
   std::vector<std::weak_ptr<End*>> sleepers;
-  for (End* listener : topics_->at(name)) {
-    if (listener == &from) continue;
-    listener->queue.emplace_back(message);
-    if (listener->reader) sleepers.push_back(std::get<End::Topic>(listener->peer).self);
+  size_t woken = 0;
+  for (End* listener : audience.ends) {
+    if (!listener->reader || listener->queue.empty()) continue;
+    if (woken++ < kFewListeners) {
+      wake(*listener);
+    } else {
+      sleepers.push_back(std::get<End::Topic>(listener->peer).self);
+    }
   }
   if (sleepers.empty()) return;
   chores_.add([sleepers = std::move(sleepers), next = size_t{0}]() mutable {
@@ -74,18 +127,18 @@ void Switchboard::broadcast(const End& from, const std::string& name,
 
 size_t Switchboard::audienceOf(const End& from) const {
   const auto* topic = std::get_if<End::Topic>(&from.peer);
-  return topic != nullptr ? topics_->at(topic->name).size() - 1 : 1;
+  return topic != nullptr ? topic->audience->ends.size() - 1 : 1;
 }
 
 void Switchboard::close(End& end, const PeerClosed& closed) {
+  if (std::holds_alternative<End::Topic>(end.peer)) endBroadcastLane(end);
   dropped_.splice(dropped_.end(), end.queue);
   if (End* const* peer = std::get_if<End*>(&end.peer)) {
     (*peer)->peer = closed;
     wake(**peer);
   } else if (const auto* topic = std::get_if<End::Topic>(&end.peer)) {
-    auto& listeners = topics_->at(topic->name);
-    listeners.erase(topic->place);
-    if (listeners.empty()) topics_->erase(topic->name);
+    topic->audience->ends.erase(topic->place);
+    if (topic->audience->ends.empty()) topics_->erase(topic->name);
   }
   ends_.erase(end.place);
   dropSoon();

@@ -11,22 +11,10 @@
 #include <vector>
 
 #include "supervisor/base/outcome.h"
-#include "supervisor/services/ports/region.h"
+#include "supervisor/services/ports/broadcast_lanes.h"
 
 // The queues behind every port that has left the context that made it. No I/O happens here.
 namespace bulkhead {
-
-struct End;
-
-struct QueuedMessage {
-  std::vector<uint8_t> clone{};
-  /** Holds the clone instead, if that is large. */
-  std::shared_ptr<Region> spilled{};
-  /** Ends in transit, which are closed if the message is dropped. */
-  std::vector<End*> ports{};
-  std::vector<std::shared_ptr<Region>> memory{};
-  Charge charge{};
-};
 
 struct Lane {
   std::shared_ptr<Region> region;
@@ -43,19 +31,36 @@ struct PeerClosed {
   std::string complaint{};
 };
 
-/** A broadcast is in many queues at once. */
-using Entry = std::variant<std::shared_ptr<const QueuedMessage>, Lane, LaneEnd, PeerClosed>;
+/** What one listener has yet to take of the broadcasts that were drained together. */
+struct Broadcasts {
+  /** Moves on to the next one that `listener` has not sent. False if there is none. */
+  bool skipThoseOf(const End& listener);
 
-/** The open BroadcastChannels of a tab, or of several, by name. */
-using Topics = std::unordered_map<std::string, std::list<End*>>;
+  std::shared_ptr<const std::vector<Broadcast>> all;
+  size_t next = 0;
+};
+
+/** A broadcast is in many queues at once. */
+using Entry = std::variant<std::shared_ptr<const QueuedMessage>, Lane, LaneEnd, PeerClosed, Broadcasts>;
+
+/** The open BroadcastChannels of one name. */
+struct Audience {
+  std::list<End*> ends;
+  BroadcastLanes lanes;
+};
+
+/** Those of a tab, or of several, by name. */
+using Topics = std::unordered_map<std::string, Audience>;
 
 /** One end of a channel, with what was sent to it. */
 struct End {
   struct Topic {
     std::string name;
+    Audience* audience;
     std::list<End*>::iterator place;
     /** For a chore, which may outlive the end. */
     std::shared_ptr<End*> self;
+    bool hasLane = false;
   };
 
   std::variant<End*, Topic, PeerClosed> peer{};
@@ -82,6 +87,14 @@ class Switchboard {
   /** Appends to the queue of each end that hears `from`. Without any, the entry is dropped. */
   void send(End& from, Entry entry);
 
+  /** Whether the end of a broadcast may have a lane. */
+  bool hasRoomForLane(const End& from) const;
+  /** Throws std::system_error. */
+  void openBroadcastLane(End& from, const std::shared_ptr<Region>& lane, std::shared_ptr<Account> payer);
+  void endBroadcastLane(End& from);
+  /** Queues all that waits in the lanes that `end` hears or writes. It does nothing for the end of a channel. */
+  void drainLanes(const End& end);
+
   /** How many ends hear `from`. */
   size_t audienceOf(const End& from) const;
 
@@ -96,7 +109,8 @@ class Switchboard {
 
  private:
   End& create(const std::shared_ptr<Account>& payer, size_t extraBytes);
-  void broadcast(const End& from, const std::string& name, const std::shared_ptr<const QueuedMessage>& message);
+  void drainLanes(Audience& audience);
+  void wakeListeners(const Audience& audience);
   void dropSoon();
   bool dropOne();
 
@@ -107,6 +121,7 @@ class Switchboard {
   std::list<Entry> dropped_;
   std::vector<End*> closing_;
   bool isDropping_ = false;
+  size_t broadcastLanes_ = 0;
   /** For a chore, which may outlive this. */
   std::shared_ptr<Switchboard*> self_ = std::make_shared<Switchboard*>(this);
 };

@@ -103,4 +103,55 @@ await test("a broadcast outlives its sender", async () => {
   ok((await first)[0] !== (await second)[0]);
 });
 
+await test("all hear many speakers in one order, in which an answer follows its question", async () => {
+  const SPEAKERS = 10;
+  const workers = range(SPEAKERS).map((i) =>
+    startWorker(
+      () => {
+        const channel = new BroadcastChannel("many");
+        const heard = [];
+        let [said, asked] = [0, 0];
+        // Some are too large for a lane, and all together fill it.
+        const say = (answers) =>
+          channel.postMessage([`${self.name}:${said++}`, answers, "x".repeat(said % 97 ? 150 : 40_000)]);
+        channel.onmessage = ({ data: [name, answers] }) => {
+          heard.push([name, answers]);
+          if (!answers && ++asked % 100 === 0) say(name);
+          if (heard.length === 9 * (300 + 27)) postMessage(heard);
+        };
+        self.onmessage = () => {
+          for (let i = 0; i < 300; i++) say();
+        };
+        postMessage("listening");
+      },
+      { name: `${i}` },
+    ),
+  );
+  await Promise.all(workers.map((worker) => once(worker, "message")));
+  for (const worker of workers) worker.postMessage("speak");
+  const logs = await Promise.all(workers.map(async (worker) => (await receive(worker, 1))[0]));
+  const ofOthers = (log, ...speakers) => log.filter(([name]) => !speakers.includes(Number.parseInt(name, 10)));
+  for (const [i, log] of logs.entries()) {
+    equal(ofOthers(log, 0), ofOthers(logs[0], i));
+    const [next, seen] = [range(SPEAKERS).fill(0), new Set()];
+    for (const [name, answers] of log) {
+      const [speaker, serial] = name.split(":").map(Number);
+      equal(serial, next[speaker]++);
+      ok(!answers || answers.startsWith(`${i}:`) || seen.has(answers), "an answer came before its question");
+      seen.add(name);
+    }
+  }
+  for (const worker of workers) worker.terminate();
+});
+
+await test("a stream of broadcasts outlives its sender, and is heard while that spins", async () => {
+  for (const ending of ["process.exit(0)", "for (;;);"]) {
+    const heard = receive(new BroadcastChannel(ending), 3000);
+    const worker = new Worker(`data:,const channel = new BroadcastChannel("${ending}");
+      for (let i = 0; i < 3000; i++) channel.postMessage(i); ${ending}`);
+    equal(await heard, range(3000));
+    worker.terminate();
+  }
+});
+
 done();

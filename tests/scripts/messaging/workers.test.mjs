@@ -205,4 +205,38 @@ await test("a worker that spins delays neither timers nor other workers", async 
   spinner.terminate();
 });
 
+await test("each message of a backlog is a task of its own, whatever the one before has done", async () => {
+  const worker = startWorker(async () => {
+    const log = [];
+    self.onerror = (message) => log.push(message.match(/\w+ \d+$/)[0]) > 0;
+    self.onunhandledrejection = (event) => event.preventDefault(log.push(event.reason));
+    const { data: cell } = await new Promise((resolve) => (self.onmessage = resolve));
+    Atomics.wait(cell, 0, 0);
+    const fail = (what) => {
+      throw new Error(what);
+    };
+    self.onmessage = ({ data, ports }) => {
+      if (data === "end") return postMessage(log);
+      log.push(`message ${data} ${ports.length}`);
+      queueMicrotask(() => (data % 5 ? log.push(`microtask ${data}`) : fail(`microtask ${data}`)));
+      process.nextTick(() => (data % 7 ? log.push(`tick ${data}`) : fail(`tick ${data}`)));
+      if (data % 3 === 0) Promise.reject(`rejection ${data}`);
+      if (data % 11 === 0) fail(`listener ${data}`);
+    };
+  });
+  const cell = new Int32Array(new SharedArrayBuffer(4));
+  worker.postMessage(cell);
+  const expected = range(300).flatMap((i) => {
+    const ports = i % 100 === 50 ? [new MessageChannel().port1] : [];
+    worker.postMessage(i, ports);
+    const listener = [`message ${i} ${ports.length}`, i % 11 === 0 && `listener ${i}`];
+    return [...listener, `tick ${i}`, `microtask ${i}`, i % 3 === 0 && `rejection ${i}`].filter(Boolean);
+  });
+  worker.postMessage("end");
+  Atomics.store(cell, 0, 1);
+  Atomics.notify(cell, 0);
+  equal((await receive(worker, 1))[0], expected);
+  worker.terminate();
+});
+
 done();
