@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 
 /** However many messages wait, timers and I/O get their turn this often. */
 constexpr auto kMessageSlice = 500us;
+/** While messages follow each other this closely, the loop spares itself the system call between them. */
+constexpr auto kPollInterval = 50us;
 /** A socket's last data, its end and its closing take a turn each. */
 constexpr int kMostCatchUpTurns = 4;
 constexpr uint64_t kSettleAfterMs = 200;
@@ -91,8 +93,20 @@ bool EventLoop::turn() {
   setTimer();
   const bool sleeps = !hasWorkNow() && !spinner_.spin() && prepareToSleep();
   vitals_.pulse.endTurn(sleeps);
-  uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+  if (!sleeps && maySkipPoll()) {
+    onCheck();
+  } else {
+    uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+  }
   return true;
+}
+
+bool EventLoop::maySkipPoll() {
+  if (realm_.pendingImmediates > 0 || realm_.io.hasTasks() || !ports_.hasDeliverable()) return false;
+  const auto now = Clock::now();
+  if (now < nextPoll_) return true;
+  nextPoll_ = now + kPollInterval;
+  return false;
 }
 
 bool EventLoop::isBehind() {

@@ -49,6 +49,7 @@ class EventLoop {
   bool awaitsMoreThanMessages() const;
   bool hasWorkNow();
   bool mayHaveEvents();
+  bool maySkipPoll();
   /** False if there turns out to be work. */
   bool prepareToSleep();
   void setTimer();
@@ -72,6 +73,7 @@ class EventLoop {
   Spinner spinner_;
   bool idle_ = false;
   std::optional<Clock::time_point> timerDue_;
+  Clock::time_point nextPoll_;
 
   uv_loop_t loop_;
   uv_poll_t link_;

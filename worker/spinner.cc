@@ -19,7 +19,10 @@ void relax() {
 }  // namespace
 
 bool Spinner::spin() {
-  if (std::exchange(delivered_, false) && spinPolicy_.isWorthSpinning()) giveUpAt_ = Clock::now() + kWindow;
+  if (const bool posted = ports_.takeHasPosted(); !giveUpAt_ && (posted || delivered_)) {
+    policy_ = std::exchange(delivered_, false) ? &afterDelivery_ : &afterPost_;
+    if (policy_->isWorthSpinning()) giveUpAt_ = Clock::now() + kWindow;
+  }
   if (!giveUpAt_) return false;
 
   auto now = Clock::now();
@@ -31,13 +34,13 @@ bool Spinner::spin() {
   }
   if (now < *giveUpAt_) return true;
   giveUpAt_.reset();
-  spinPolicy_.onMissed();
+  policy_->onMissed();
   return false;
 }
 
 void Spinner::onDelivered() {
   delivered_ = true;
-  if (giveUpAt_) spinPolicy_.onFound();
+  if (giveUpAt_) policy_->onFound();
   giveUpAt_.reset();
 }
 

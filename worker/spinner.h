@@ -5,7 +5,7 @@
 
 namespace bulkhead {
 
-/** Keeps the event loop turning for a moment after a message, since the next one often follows. */
+/** Keeps the event loop turning for a moment after a message has come or gone, since another often follows. */
 class Spinner {
  public:
   explicit Spinner(ipc::Ports& ports) : ports_(ports) {}
@@ -20,7 +20,10 @@ class Spinner {
   /** Set from the first spin after a message until the next message. */
   std::optional<Clock::time_point> giveUpAt_;
   bool delivered_ = false;
-  ipc::SpinPolicy spinPolicy_;
+  /** Apart, because a program that pauses between requests still gets each answer at once. */
+  ipc::SpinPolicy afterDelivery_;
+  ipc::SpinPolicy afterPost_;
+  ipc::SpinPolicy* policy_ = &afterDelivery_;
 };
 
 }  // namespace bulkhead
