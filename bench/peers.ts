@@ -7,6 +7,15 @@ import { familyOf, memoryOf } from "./processes.ts";
 import { bulkhead, formatNumber, percentile, printHeading, printRow, root, run } from "./support.ts";
 
 const PEERS = ["deno@2.9.6", "bun@1.5.0"];
+/** Real data for cases/documents.mjs, from the packages that the project has anyway. */
+const DOCUMENTS = {
+  "protocol.json": "chrome-remote-interface/lib/protocol.json",
+  "schema.json": "@biomejs/biome/configuration_schema.json",
+  "media_types.json": "mime-db/db.json",
+  "messages.json": "typescript-6/lib/ja/diagnosticMessages.generated.json",
+  "characters.json": "iconv-lite/encodings/tables/cp936.json",
+  "script.js": "luxon/src/datetime.js",
+};
 const folder = join(root, "build/bench");
 
 export interface Figure {
@@ -70,6 +79,9 @@ function generateData(origin: string): void {
   writeFileSync(join(folder, "generated/small.txt"), Buffer.alloc(2 ** 10, "text "));
   writeFileSync(join(folder, "generated/large.txt"), Buffer.alloc(2 ** 26, "text "));
   writeFileSync(join(folder, "generated/origin.mjs"), `export const origin = "${origin}";\n`);
+  for (const [name, path] of Object.entries(DOCUMENTS)) {
+    cpSync(join(root, "node_modules", path), join(folder, "generated/documents", name));
+  }
 }
 
 async function measure(command: string[], name: string): Promise<Figure[]> {

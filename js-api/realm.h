@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <utility>
 
 #include "ipc/base/system.h"
@@ -8,7 +9,6 @@
 #include "js-api/atomics/waiters.h"
 #include "js-api/binding.h"
 #include "js-api/clone/buffers.h"
-#include "js-api/clone/shapes.h"
 #include "js-api/embedding/embedding.h"
 #include "js-api/errors/rejections.h"
 #include "js-api/io/io.h"
@@ -20,6 +20,10 @@
 namespace bulkhead::js {
 
 class Recorder;
+
+namespace clone {
+struct Workspace;
+}
 
 /** A global object with its APIs' state. It is made in the zygote, and gets its surroundings after the fork. */
 class Realm {
@@ -71,7 +75,8 @@ class Realm {
   bool closing = false;
   Rejections rejections;
   ModuleTable modules;
-  clone::Shapes shapes;
+  /** Made by the first clone. */
+  std::shared_ptr<clone::Workspace> cloning;
   Buffers buffers{*this};
   Waiters waiters{*this};
   Io io{*this};

@@ -10,11 +10,11 @@
 // container, then each key and value, each followed by the call that adds it, and then `end`.
 //
 // A `Value` is a handle, which the reader copies and keeps for later references. An open container is of any type that
-// the builder likes. If that converts to a `Value`, its contents can refer to it. Text and bytes last only for the
+// converts to a `Value`, so that its contents can refer to it. Text and bytes last only for the
 // call. The reader has checked all that it passes.
 namespace bulkhead::clone {
 
-/** What every builder can make. */
+/** The part of a `HostBuilder` that makes plain data. */
 template <typename B>
 concept BuildsPlainData =
     requires(B builder, B::Value value, Text text, decltype(builder.object()) object, decltype(builder.array(0)) array,
@@ -44,16 +44,6 @@ concept BuildsPlainData =
       value = builder.end(map);
       value = builder.end(set);
     };
-
-/**
- * A builder for a context, which leaves the rest to its engine. It declines a value or a key by returning one that is
- * not `isMade`, as a `Value{}` is not. That ends the read, and costs no exception.
- */
-template <typename B>
-concept PlainBuilder = BuildsPlainData<B> && requires(B::Value value) {
-  bool{B::isMade(value)};
-  size_t{B::kMaxDepth};
-};
 
 /**
  * A builder for a host, which makes all that a sandbox can send, or throws. The reader charges the budget for each

@@ -9,33 +9,15 @@
 
 namespace bulkhead::clone {
 
-/** What a read remembers for later references. A caller that reads often can keep one for its capacity. */
-template <typename Value>
-struct ReadTables {
-  static constexpr uint32_t kNone = UINT32_MAX;
-
-  /** What an id stands for. */
-  struct Referent {
-    Value value{};
-    /** Its index in `buffers`, if it is one. */
-    uint32_t buffer = kNone;
-    /** If a `toJSON` returned a primitive, its position. No builder can refer to one, so it is read again. */
-    uint32_t primitive = kNone;
-  };
-
-  /** By id, which is the order of their beginnings. */
-  std::vector<Referent> objects;
-  std::vector<Scanner::Buffer> buffers;
-};
-
-/** Follows the grammar of a clone, and drives a builder. Use it through `read` or `readPlain`, below. */
-template <BuildsPlainData B>
+/** Follows the grammar of a clone, and drives a builder. Use it through `read`, below. */
+template <HostBuilder B>
 class CloneReader {
  public:
   using Value = B::Value;
 
-  CloneReader(Bytes clone, B& builder, ReadTables<Value>& tables, ValueBudget* budget)
-      : in_(clone), builder_(builder), budget_(budget), objects_(tables.objects), buffers_(tables.buffers) {}
+  CloneReader(Bytes clone, B& builder, ValueBudget& budget) : in_(clone), builder_(builder), budget_(budget) {
+    objects_.reserve(8);
+  }
 
   /** The result means nothing if there is a `fault`. */
   Value readAll() {
@@ -50,27 +32,19 @@ class CloneReader {
   Bytes beforeLastValue() const { return in_.between(0, valueStart_); }
 
  private:
-  using Referent = ReadTables<Value>::Referent;
+  static constexpr uint32_t kNone = UINT32_MAX;
+  static constexpr Costs kCosts = B::kCosts;
 
-  static constexpr bool kIsForHost = HostBuilder<B>;
-  static constexpr uint32_t kNone = ReadTables<Value>::kNone;
-  static constexpr Costs kCosts = [] {
-    if constexpr (kIsForHost) return B::kCosts;
-    return Costs{};
-  }();
+  /** What an id stands for. */
+  struct Referent {
+    Value value{};
+    /** Its index in `buffers_`, if it is one. */
+    uint32_t buffer = kNone;
+    /** If a `toJSON` returned a primitive, its position. No builder can refer to one, so it is read again. */
+    uint32_t primitive = kNone;
+  };
 
-  void charge(size_t bytes) {
-    if constexpr (kIsForHost) budget_->charge(bytes);
-  }
-
-  /** Whether the read goes on after this value or key. */
-  bool isGood(const auto& made) const {
-    if constexpr (kIsForHost) {
-      return !in_.failed();
-    } else {
-      return B::isMade(made);
-    }
-  }
+  void charge(size_t bytes) { budget_.charge(bytes); }
 
   Value fail(const char* why) {
     in_.fail(why);
@@ -79,7 +53,7 @@ class CloneReader {
 
   Value readValue() {
     charge(kCosts.slot);
-    if constexpr (kIsForHost) valueStart_ = in_.position();
+    valueStart_ = in_.position();
     switch (const uint8_t tag = in_.tag()) {
       case kUndefined:
         return builder_.undefined();
@@ -122,14 +96,6 @@ class CloneReader {
         return nested<&CloneReader::readMap>();
       case kBeginSet:
         return nested<&CloneReader::readSet>();
-      default:
-        if constexpr (kIsForHost) return readBeyondPlain(tag);
-        return {};
-    }
-  }
-
-  Value readBeyondPlain(uint8_t tag) {
-    switch (tag) {
       case kBeginSparseArray:
         return nested<&CloneReader::readSparseArray>();
       case kError:
@@ -180,9 +146,7 @@ class CloneReader {
   // Ids and references
 
   void giveToStandIns(const Referent& object) {
-    if constexpr (kIsForHost) {
-      for (; standIns_ > 0; standIns_--) objects_.push_back(object);
-    }
+    for (; standIns_ > 0; standIns_--) objects_.push_back(object);
   }
 
   Value remember(Value object, size_t cost, uint32_t buffer = kNone) {
@@ -201,7 +165,7 @@ class CloneReader {
 
   Value readReference() {
     const Referent object = readId();
-    if (!isGood(object.value)) return {};
+    if (in_.failed()) return {};
     giveToStandIns(object);
     if (object.primitive == kNone) return viewOr({builder_.reference(object.value), object.buffer});
     const size_t next = in_.position();
@@ -230,7 +194,7 @@ class CloneReader {
 
   Value makeView(Value object, const Scanner::Buffer& buffer, BufferView view) {
     view = in_.fit(view, buffer);
-    if (in_.failed() || !isGood(object)) return {};
+    if (in_.failed()) return {};
     charge(kCosts.view);
     return builder_.view(std::move(object), view, buffer.contents.subspan(view.byteOffset, view.byteLength));
   }
@@ -289,91 +253,65 @@ class CloneReader {
 
   template <auto readContainer>
   Value nested() {
-    if constexpr (kIsForHost) {
-      if (depth_ == kMaxDepth) throwTooDeep();
-    } else {
-      if (depth_ == B::kMaxDepth) return {};
-    }
+    if (depth_ == kMaxDepth) throwTooDeep();
     const size_t start = valueStart_;
     depth_++;
     Value container = (this->*readContainer)();
     depth_--;
-    if constexpr (kIsForHost) valueStart_ = start;
+    valueStart_ = start;
     return container;
   }
 
-  /** Returns its id, which stands for nothing until `end` if the container is not yet a value. */
-  template <typename Open>
-  size_t begin(const Open& container, size_t cost) {
-    if constexpr (std::convertible_to<Open, Value>) {
-      remember(container, cost);
-    } else {
-      static_assert(!kIsForHost, "a host's values may have cycles");
-      objects_.emplace_back();
-    }
-    return objects_.size() - 1;
-  }
-
-  template <typename Open>
-  Value end(Open& container, size_t id) {
-    if (in_.failed()) return {};
-    if constexpr (std::convertible_to<Open, Value>) {
-      return builder_.end(container);
-    } else {
-      return objects_[id].value = builder_.end(container);
-    }
-  }
+  Value end(auto& container) { return in_.failed() ? Value() : builder_.end(container); }
 
   bool readProperty(auto& object, Text name) {
     charge(kCosts.property + name.bytes.size());
     auto key = builder_.key(object, name);
-    if (!isGood(key)) return false;
+    if (in_.failed()) return false;
     Value value = readValue();
-    if (!isGood(value)) return false;
+    if (in_.failed()) return false;
     builder_.property(object, std::move(key), std::move(value));
     return true;
   }
 
   bool readElement(auto& array) {
     Value value = readValue();
-    if (!isGood(value)) return false;
+    if (in_.failed()) return false;
     builder_.element(array, std::move(value));
     return true;
   }
 
   [[gnu::noinline]] Value readObject() {
     auto object = builder_.object();
-    const size_t id = begin(object, kCosts.object);
+    remember(object, kCosts.object);
     uint32_t count = 0;
     for (; !in_.take(kEndObject); count++) {
       if (!readProperty(object, in_.key())) return {};
     }
     if (count > 0) charge(kCosts.table);
     in_.expectCount(count);
-    return end(object, id);
+    return end(object);
   }
 
   [[gnu::noinline]] Value readDenseArray() {
     const uint32_t length = in_.varint();
     auto array = builder_.array(length);
-    const size_t id = begin(array, kCosts.array);
+    remember(array, kCosts.array);
     for (uint32_t i = 0; i < length; i++) {
-      if constexpr (kIsForHost) {
-        if (in_.take(kHole)) {
-          charge(kCosts.slot);
-          builder_.holes(array, 1);
-          continue;
-        }
+      if (in_.take(kHole)) {
+        charge(kCosts.slot);
+        builder_.holes(array, 1);
+        continue;
       }
       if (!readElement(array)) return {};
     }
-    return readRestOfArray(array, kEndDenseArray, 0, length) ? end(array, id) : Value();
+    return readRestOfArray(array, kEndDenseArray, 0, length) ? end(array) : Value();
   }
 
   [[gnu::noinline]] Value readSparseArray() {
     const uint32_t length = in_.varint();
     auto array = builder_.array(length);
-    const size_t id = begin(array, kCosts.array);
+    remember(array, kCosts.array);
     uint32_t count = 0;
     uint32_t next = 0;
     for (; const std::optional<uint32_t> index = in_.takeIndex(); count++) {
@@ -384,17 +322,13 @@ class CloneReader {
     }
     if (in_.failed()) return {};
     if (length > next) builder_.holes(array, length - next);
-    return readRestOfArray(array, kEndSparseArray, count, length) ? end(array, id) : Value();
+    return readRestOfArray(array, kEndSparseArray, count, length) ? end(array) : Value();
   }
 
   /** Its properties, and the counts at its end. */
   bool readRestOfArray(auto& array, uint8_t endTag, uint32_t count, uint32_t length) {
-    if constexpr (kIsForHost) {
-      for (; !in_.take(endTag); count++) {
-        if (!readProperty(array, in_.keyOfArray())) return false;
-      }
-    } else {
-      if (!in_.take(endTag)) return false;
+    for (; !in_.take(endTag); count++) {
+      if (!readProperty(array, in_.keyOfArray())) return false;
     }
     in_.expectCount(count);
     in_.expectCount(length);
@@ -403,32 +337,32 @@ class CloneReader {
 
   [[gnu::noinline]] Value readMap() {
     auto map = builder_.map();
-    const size_t id = begin(map, kCosts.map);
+    remember(map, kCosts.map);
     uint32_t count = 0;
     for (; !in_.take(kEndMap); count += 2) {
       charge(kCosts.entry);
       Value key = readValue();
-      if (!isGood(key)) return {};
+      if (in_.failed()) return {};
       Value value = readValue();
-      if (!isGood(value)) return {};
+      if (in_.failed()) return {};
       builder_.entry(map, std::move(key), std::move(value));
     }
     in_.expectCount(count);
-    return end(map, id);
+    return end(map);
   }
 
   [[gnu::noinline]] Value readSet() {
     auto set = builder_.set();
-    const size_t id = begin(set, kCosts.set);
+    remember(set, kCosts.set);
     uint32_t count = 0;
     for (; !in_.take(kEndSet); count++) {
       charge(kCosts.member);
       Value member = readValue();
-      if (!isGood(member)) return {};
+      if (in_.failed()) return {};
       builder_.member(set, std::move(member));
     }
     in_.expectCount(count);
-    return end(set, id);
+    return end(set);
   }
 
   [[gnu::noinline]] Value readError() {
@@ -436,21 +370,21 @@ class CloneReader {
     if (head.message) charged(*head.message);
     if (head.stack) charged(*head.stack);
     auto error = builder_.error(*head.type, head.message, head.stack);
-    const size_t id = begin(error, kCosts.error);
+    remember(error, kCosts.error);
     if (head.hasCause) {
       Value cause = readValue();
-      if (!isGood(cause)) return {};
+      if (in_.failed()) return {};
       builder_.cause(error, std::move(cause));
     }
-    return in_.take(kEndError) ? end(error, id) : fail("an error that does not end");
+    return in_.take(kEndError) ? end(error) : fail("an error that does not end");
   }
 
   Scanner in_;
   B& builder_;
-  /** Only for a host. */
-  ValueBudget* budget_;
-  std::vector<Referent>& objects_;
-  std::vector<Scanner::Buffer>& buffers_;
+  ValueBudget& budget_;
+  /** By id, which is the order of their beginnings. */
+  std::vector<Referent> objects_;
+  std::vector<Scanner::Buffer> buffers_;
   size_t depth_ = 0;
   size_t valueStart_ = 0;
   /** How many instances with a `toJSON` stand for the next value. They have the ids before its own. */
@@ -464,9 +398,7 @@ class CloneReader {
 template <HostBuilder B>
 B::Value read(Bytes clone, B& builder, ValueBudget& budget) {
   if (clone.size() > budget.maxBytes()) throwTooLarge(budget.maxBytes());
-  ReadTables<typename B::Value> tables;
-  tables.objects.reserve(8);
-  CloneReader<B> reader(clone, builder, tables, &budget);
+  CloneReader<B> reader(clone, builder, budget);
   try {
     typename B::Value value = reader.readAll();
     if (reader.fault() == nullptr) return value;
@@ -478,19 +410,6 @@ B::Value read(Bytes clone, B& builder, ValueBudget& budget) {
     }
   }
   throwMalformed(reader.fault());
-}
-
-/**
- * Reads plain data. Returns `Value{}` for anything else, anything malformed, and anything that the builder declines.
- * The bytes may be hostile, and may change meanwhile.
- */
-template <PlainBuilder B>
-B::Value readPlain(Bytes clone, B& builder, ReadTables<typename B::Value>& tables) {
-  tables.objects.clear();
-  tables.buffers.clear();
-  CloneReader<B> reader(clone, builder, tables, nullptr);
-  const typename B::Value value = reader.readAll();
-  return reader.fault() == nullptr ? value : typename B::Value();
 }
 
 }  // namespace bulkhead::clone

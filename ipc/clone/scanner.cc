@@ -9,6 +9,8 @@ namespace {
 constexpr uint32_t kLargestIndex = UINT32_MAX - 1;
 constexpr const char* kUnfitView = "a view that does not fit its buffer";
 
+constexpr uint32_t bitOfFlag(char flag) { return 1U << kRegExpFlags.find(flag); }
+
 void readViewFlags(Scanner& in, BufferView& view) {
   const uint32_t flags = in.varint();
   if (flags > (kTracksLength | kIsOfResizable)) in.fail(kUnfitView);
@@ -75,16 +77,20 @@ BigIntParts Scanner::bigInt() {
   return value;
 }
 
+uint32_t Scanner::regExpBits() {
+  const uint32_t bits = varint();
+  constexpr uint32_t kBothUnicodes = bitOfFlag('u') | bitOfFlag('v');
+  const bool areKnown = bits >> kRegExpFlags.size() == 0 && (bits & bitOfFlag(' ')) == 0;
+  return areKnown && (bits & kBothUnicodes) != kBothUnicodes ? bits : fail("a RegExp with bad flags");
+}
+
 std::string Scanner::regExpFlags() {
-  uint32_t bits = varint();
+  const uint32_t bits = regExpBits();
   std::string flags;
   // In the order of RegExp.prototype.flags.
   for (const char flag : std::string_view("dgimsuvy")) {
-    const uint32_t bit = 1U << kRegExpFlags.find(flag);
-    if ((bits & bit) != 0) flags += flag;
-    bits &= ~bit;
+    if ((bits & bitOfFlag(flag)) != 0) flags += flag;
   }
-  if (bits != 0 || flags.contains("uv")) fail("a RegExp with bad flags");
   return flags;
 }
 

@@ -62,6 +62,13 @@ class Scanner {
     if (at_ != end_) fail("bytes after its end");
   }
 
+  uint8_t next() { return at_ == end_ ? fail(kCutShort) : *static_cast<const volatile uint8_t*>(at_++); }
+
+  Bytes bytes(size_t count) {
+    if (std::cmp_greater(count, end_ - at_)) count = fail(kCutShort);
+    return {std::exchange(at_, at_ + count), count};
+  }
+
   /** Passes any padding. */
   uint8_t tag() {
     uint8_t tag = next();
@@ -75,7 +82,7 @@ class Scanner {
     return true;
   }
 
-  uint32_t varint() {
+  [[gnu::always_inline]] uint32_t varint() {
     uint32_t value = 0;
     for (int shift = 0; shift < 32 && at_ != end_; shift += 7) {
       const uint8_t byte = next();
@@ -110,6 +117,8 @@ class Scanner {
   // Each of these reads what follows its tag.
 
   BigIntParts bigInt();
+  /** As in `kRegExpFlags`. */
+  uint32_t regExpBits();
   std::string regExpFlags();
   Buffer buffer(uint8_t tag);
   /** It is not to be used before `fit`. */
@@ -122,13 +131,6 @@ class Scanner {
 
  private:
   static constexpr const char* kCutShort = "it ends too soon";
-
-  uint8_t next() { return at_ == end_ ? fail(kCutShort) : *static_cast<const volatile uint8_t*>(at_++); }
-
-  Bytes bytes(size_t count) {
-    if (std::cmp_greater(count, end_ - at_)) count = fail(kCutShort);
-    return {std::exchange(at_, at_ + count), count};
-  }
 
   Text twoByteText(uint8_t tag);
   Text rareKey();

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// A clone is V8's serialization of a value, and after it what V8 leaves to its embedder:
+// A clone is a value, as a tape or in V8's format, and after it what V8 leaves to its embedder:
 //
 //   value  [Record payload]...  [u64 size of the records]  [Stamp]  u8 tag
 //

@@ -3,7 +3,8 @@
 #include <cstring>
 
 #include "ipc/clone/scanner.h"
-#include "js-api/clone/plain_reader.h"
+#include "js-api/clone/heap_reader.h"
+#include "js-api/clone/tape.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/trace/recorder.h"
 
@@ -107,10 +108,12 @@ v8::Local<v8::ArrayBuffer> StructuredReader::copyBuffer(Bytes contents, uint64_t
   return buffer;
 }
 
-v8::MaybeLocal<v8::Value> StructuredReader::readValue(Bytes value) {
-  if (buffers_.empty() && ports_.empty() && realm_.shapes.isWorthUsingFor(value.size())) {
-    if (const auto plain = readPlain(realm_.isolate(), realm_.context(), realm_.shapes, value); !plain.IsEmpty())
-      return plain;
+v8::MaybeLocal<v8::Value> StructuredReader::readValue(Bytes value, std::span<const Loan> loans) {
+  if (const auto made = readIntoHeap(realm_, value, {buffers_.data(), buffers_.size()}, loans); !made.IsEmpty())
+    return made;
+  if (!value.empty() && value[0] == kTapeHeader) {
+    realm_.isolate()->ThrowError("a clone is malformed");
+    return {};
   }
   // Unlike ours, V8's reader is not written for bytes that change under it.
   const auto copy = isVolatile_ ? kj::heapArray(value.data(), value.size()) : nullptr;

@@ -2,6 +2,7 @@
 
 #include "ipc/ports/port.h"
 #include "js-api/clone/format.h"
+#include "js-api/clone/output.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js::clone {
@@ -19,8 +20,8 @@ class StructuredReader final : v8::ValueDeserializer::Delegate {
   /** Reads a message from another context, which may be malformed. Empty, perhaps with an exception, if so. */
   v8::MaybeLocal<v8::Value> read(ipc::Message& message);
 
-  /** Reads what V8's serializer wrote, with nothing after it. */
-  v8::MaybeLocal<v8::Value> readValue(Bytes value);
+  /** Reads a value with nothing after it. `loans` are those of a tape that has not left its `Output`. */
+  v8::MaybeLocal<v8::Value> readValue(Bytes value, std::span<const Loan> loans = {});
 
   /** Of the message that was read. */
   uint8_t kind() const { return kind_; }

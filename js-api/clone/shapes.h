@@ -1,48 +1,46 @@
 #pragma once
 
-#include <deque>
+#include <array>
 #include <string>
 #include <unordered_map>
 
-#include "js-api/binding.h"
+#include "ipc/base/bytes.h"
+#include "js-api/libnode/roots.h"
 
 namespace bulkhead::js::clone {
 
-/** The lists of keys that the objects in messages have had, as a tree with one key on each edge. */
+/** The lists of keys that the objects in messages have had, each with the hidden class that V8 gives such objects. */
 class Shapes {
  public:
-  struct Shape {
-    const Shape* parent = nullptr;
-    std::string key{};
-    size_t keyCount = 0;
-    /** The next key is nearly always the one that came here last time. */
-    Shape* lastNext = nullptr;
-    std::unordered_map<std::string_view, Shape*> next{};
-    v8::Global<v8::DictionaryTemplate> objects{};
-  };
+  /** In place of a hidden class. */
+  static constexpr libnode::Tagged kNotYetKnown = libnode::toSmi(0);
+  static constexpr libnode::Tagged kHasNone = libnode::toSmi(1);
 
-  Shape& root() { return root_; }
+  /** In place of a number. */
+  static constexpr uint32_t kNotKept = UINT32_MAX;
 
-  /** Null for a key that V8 must handle itself, and once there are too many shapes to keep. */
-  Shape* extend(Shape& shape, std::string_view key) {
-    if (shape.lastNext == nullptr || shape.lastNext->key != key) shape.lastNext = find(shape, key);
-    return shape.lastNext;
-  }
+  explicit Shapes(v8::Isolate* isolate) : hiddenClasses_(isolate) {}
 
-  /** A plain object with the shape's keys and these values. */
-  static v8::Local<v8::Object> instantiate(v8::Isolate* isolate, v8::Local<v8::Context> context, Shape& shape,
-                                           std::span<Value> values);
+  /** The number of the shape with these keys, which are strings as in a clone. */
+  uint32_t find(Bytes keys);
 
-  /** A context that gets few and small messages is better off without any of this. */
-  bool isWorthUsingFor(size_t cloneBytes) { return (bytesSeen_ += cloneBytes + 64) > 4 * kKiB; }
+  /** It stays in place until the next `find`. */
+  libnode::Tagged& hiddenClass(uint32_t shape) const { return hiddenClasses_[shape]; }
+
+  /** Starts afresh if there are too many. No number may be in use. */
+  void trim();
 
  private:
-  Shape* find(Shape& shape, std::string_view key);
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
 
-  Shape root_;
-  /** Never shrinks, because V8 keeps each template's map for good. */
-  std::deque<Shape> shapes_;
-  size_t bytesSeen_ = 0;
+  std::unordered_map<std::string, uint32_t, Hash, std::equal_to<>> numbers_;
+  /** The last that was found, by the size of its keys. For a stream of small messages, that spares the hashing. */
+  std::array<const std::pair<const std::string, uint32_t>*, 16> recent_{};
+  libnode::Roots hiddenClasses_;
+  size_t bytes_ = 0;
+  size_t searches_ = 0;
 };
 
 }  // namespace bulkhead::js::clone

@@ -1,8 +1,7 @@
 #include "js-api/clone/writer.h"
 
-#include <cstring>
-
 #include "ipc/clone/walk.h"
+#include "js-api/clone/heap_writer.h"
 #include "js-api/clone/reader.h"
 #include "js-api/messaging/port_binding.h"
 #include "js-api/trace/recorder.h"
@@ -31,20 +30,21 @@ StructuredWriter::StructuredWriter(Realm& realm, Value buffers, Value ports)
     std::shift_left(mark, ports_.end(), 1);
     ports_.resize(ports_.size() - 1);
   }
-  serializer_.emplace(realm.isolate(), static_cast<v8::ValueSerializer::Delegate*>(this));
-}
-
-StructuredWriter::~StructuredWriter() {
-  serializer_.reset();
-  FreeBufferMemory(released_);
 }
 
 bool StructuredWriter::write(Value value) {
-  if (!checkTransferable()) return false;
+  return checkTransferable() &&
+         (writeTape(realm_, value, {buffers_.data(), buffers_.size()}, out_) || writeByV8(value));
+}
+
+bool StructuredWriter::writeByV8(Value value) {
+  serializer_.emplace(realm_.isolate(), static_cast<v8::ValueSerializer::Delegate*>(this));
   for (uint32_t i = 0; i < buffers_.size(); i++) serializer_->TransferArrayBuffer(i, buffers_[i].As<v8::ArrayBuffer>());
   serializer_->WriteHeader();
+  if (serializer_->WriteValue(realm_.context(), value).IsNothing()) return false;
+  out_.bytes.truncate(serializer_->Release().second);
   // A getter may have detached what was to be transferred.
-  return serializer_->WriteValue(realm_.context(), value).IsJust() && checkTransferable();
+  return checkTransferable();
 }
 
 bool StructuredWriter::checkTransferable() {
@@ -73,17 +73,20 @@ bool StructuredWriter::transfersPeerOf(const ipc::Port& port) const {
 
 Bytes StructuredWriter::pack(uint8_t kind) {
   if (!buffers_.empty() || !shared_.empty() || !modules_.empty() || carriers_ > 0) {
+    const size_t start = out_.size();
     writeRecords();
-    serializer_->WriteRawBytes(&recordBytes_, sizeof recordBytes_);
+    out_.append(bytesOf<uint64_t>(out_.size() - start));
     kind |= kHasRecords;
   }
   if (realm_.recorder != nullptr) {
-    const ipc::Stamp stamp = realm_.recorder->stamp();
-    serializer_->WriteRawBytes(&stamp, sizeof stamp);
+    out_.append(bytesOf(realm_.recorder->stamp()));
     kind |= kHasStamp;
   }
-  serializer_->WriteRawBytes(&kind, 1);
-  return release();
+  out_.bytes.push(kind);
+  if (out_.loans.empty()) return out_.bytes.from(0);
+  joined_ = kj::heapArray<uint8_t>(out_.size());
+  out_.copyTo(joined_.begin());
+  return joined_;
 }
 
 void StructuredWriter::writeRecords() {
@@ -108,32 +111,21 @@ void StructuredWriter::writeRecords() {
       } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): a copy needs no descriptor.
       }
     }
-    writeRecord({Record::kBuffer, length, resizable ? buffer->MaxByteLength() + 1 : 0},
-                {static_cast<const uint8_t*>(buffer->Data()), length});
+    writeRecord({Record::kBuffer, length, resizable ? buffer->MaxByteLength() + 1 : 0});
+    out_.appendContents(buffer);
   }
   for (const auto& item : modules_) {
     auto compiled = item.Get(isolate)->GetCompiledModule();
     const auto binary = compiled.GetWireBytesRef();
-    writeRecord({Record::kModule, binary.size(), 0}, {binary.data(), binary.size()});
+    writeRecord({Record::kModule, binary.size(), 0});
+    out_.append({binary.data(), binary.size()});
   }
   if (carriers_ > 0) writeRecord({Record::kCarriers, 0, carriers_});
-}
-
-void StructuredWriter::writeRecord(Record record, Bytes payload) {
-  serializer_->WriteRawBytes(&record, sizeof record);
-  serializer_->WriteRawBytes(payload.data(), payload.size());
-  recordBytes_ += sizeof record + payload.size();
 }
 
 uint64_t StructuredWriter::attach(ipc::MemoryRef memory) {
   memory_.push_back(std::move(memory));
   return memory_.size() - 1;
-}
-
-Bytes StructuredWriter::release() {
-  const auto [data, size] = serializer_->Release();
-  released_ = data;
-  return {data, size};
 }
 
 ipc::Attachments StructuredWriter::detach() {
@@ -157,11 +149,13 @@ v8::MaybeLocal<v8::Value> StructuredWriter::readBack() {
         v8::WasmModuleObject::FromCompiledModule(isolate, module.Get(isolate)->GetCompiledModule()).ToLocalChecked());
   }
   if (!reader.adoptPorts(detach().ports)) return {};
-  return reader.readValue(release());
+  return reader.readValue(out_.bytes.from(0), out_.loans);
 }
 
 void StructuredWriter::ThrowDataCloneError(v8::Local<v8::String> message) {
-  realm_.throwDomException("DataCloneError", bulkhead::clone::withPath(toUtf8(realm_.isolate(), message), release()));
+  const auto [data, size] = serializer_->Release();
+  realm_.throwDomException("DataCloneError",
+                           bulkhead::clone::withPath(toUtf8(realm_.isolate(), message), {data, size}));
 }
 
 v8::Maybe<bool> StructuredWriter::WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) {
@@ -189,19 +183,16 @@ v8::Maybe<uint32_t> StructuredWriter::GetWasmModuleTransferId(v8::Isolate* isola
   return v8::Just(indexIn(modules_, isolate, module));
 }
 
-void* StructuredWriter::ReallocateBufferMemory(void* old, size_t size, size_t* actual) {
-  if (old == nullptr && size <= small_.size()) {
-    *actual = small_.size();
-    return small_.data();
+void* StructuredWriter::ReallocateBufferMemory(void* /*old*/, size_t size, size_t* actual) {
+  try {
+    if (size > out_.bytes.size()) out_.bytes.extend(size - out_.bytes.size());
+  } catch (const std::bad_alloc&) {
+    return nullptr;
   }
-  *actual = size;
-  void* grown = std::realloc(old == small_.data() ? nullptr : old, size);
-  if (grown != nullptr && old == small_.data()) std::memcpy(grown, old, small_.size());
-  return grown;
+  *actual = out_.bytes.size();
+  return out_.bytes.begin();
 }
 
-void StructuredWriter::FreeBufferMemory(void* buffer) {
-  if (buffer != small_.data()) std::free(buffer);
-}
+void StructuredWriter::FreeBufferMemory(void* /*buffer*/) {}
 
 }  // namespace bulkhead::js::clone

@@ -3,6 +3,7 @@
 #include "ipc/clone/embedder_objects.h"
 #include "ipc/ports/port.h"
 #include "js-api/clone/format.h"
+#include "js-api/clone/output.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js::clone {
@@ -20,7 +21,7 @@ class StructuredWriter final : v8::ValueSerializer::Delegate {
  public:
   /** `buffers` and `ports` are those of a `TransferList` in clone.ts. */
   StructuredWriter(Realm& realm, Value buffers, Value ports);
-  ~StructuredWriter() override;
+  ~StructuredWriter() override = default;
   StructuredWriter(const StructuredWriter&) = delete;
   StructuredWriter& operator=(const StructuredWriter&) = delete;
 
@@ -48,10 +49,10 @@ class StructuredWriter final : v8::ValueSerializer::Delegate {
   void FreeBufferMemory(void* buffer) override;
 
   bool checkTransferable();
+  bool writeByV8(Value value);
   void writeRecords();
-  void writeRecord(Record record, Bytes payload = {});
+  void writeRecord(Record record) { out_.append(bytesOf(record)); }
   uint64_t attach(ipc::MemoryRef memory);
-  Bytes release();
 
   Realm& realm_;
   v8::LocalVector<v8::Value> buffers_;
@@ -59,11 +60,11 @@ class StructuredWriter final : v8::ValueSerializer::Delegate {
   std::vector<v8::Global<v8::SharedArrayBuffer>> shared_;
   std::vector<v8::Global<v8::WasmModuleObject>> modules_;
   std::vector<ipc::MemoryRef> memory_;
-  /** Small clones never leave this. */
-  std::array<uint8_t, 512> small_;
+  Output out_;
+  /** The clone in one piece, if it has loans. */
+  kj::Array<uint8_t> joined_;
   uint64_t carriers_ = 0;
-  uint64_t recordBytes_ = 0;
-  uint8_t* released_ = nullptr;
+  /** Only for a value that cannot go as a tape. It writes into `out_`. */
   std::optional<v8::ValueSerializer> serializer_;
 };
 

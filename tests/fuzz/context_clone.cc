@@ -1,10 +1,9 @@
 // The messages that a context takes from another, through our reader and V8's. The input picks a sound clone,
-// damages it, and splices bytes of its own into it. V8 is not instrumented: ASan sees only its calls of the C library.
-#include "ipc/ports/ports.h"
+// damages it, and splices bytes of its own into it.
 #include "js-api/clone/reader.h"
 #include "js-api/clone/writer.h"
 #include "tests/fuzz/fuzz.h"
-#include "worker/engine/engine.h"
+#include "tests/fuzz/lone_realm.h"
 
 namespace bulkhead::testing {
 namespace {
@@ -27,37 +26,6 @@ constexpr const char* kSamples = R"js(
     [[new Blob(["a"], { type: "a/b" }), new File(["a"], "name")]],
     [new QuotaExceededError("a", { quota: 1, requested: 2 })],
   ])js";
-
-/** A process with no supervisor, and no limit. */
-class Alone final : public js::Surroundings {
- public:
-  ~Alone() noexcept override = default;
-
-  ipc::Link& link() override { return link_; }
-  ipc::Ports& ports() override { return ports_; }
-  ipc::MemoryTable& sharedMemory() override { return memory_; }
-  ipc::Vitals& vitals() override { return *reinterpret_cast<ipc::Vitals*>(vitals_.bytes().data()); }
-  uv_loop_s& loop() override { std::abort(); }
-  void markBusy() override {}
-  void print(ipc::Stream /*stream*/, std::string_view /*text*/) override { std::abort(); }
-  [[noreturn]] void exit(int /*code*/, std::string_view /*error*/) override { std::abort(); }
-  void charge(size_t /*bytes*/) override {}
-  void refund(size_t /*bytes*/) override {}
-  void collectGarbage() override {}
-  void serveRequests() override {}
-
- private:
-  ipc::Mapping vitals_ = ipc::Mapping::anonymous(sizeof(ipc::Vitals));
-  ipc::Link link_{nullptr, vitals()};
-  ipc::MemoryTable memory_{link_, [](size_t /*bytes*/) {}};
-  ipc::Ports ports_{link_, memory_};
-};
-
-js::Realm& startRealm() {
-  js::Realm& realm = (new Engine)->realm();
-  realm.attach(*new Alone);
-  return realm;
-}
 
 std::vector<std::string> writeSamples(js::Realm& realm) {
   const auto context = realm.context();
@@ -103,7 +71,3 @@ void fuzz(Input& input) {
 }
 
 }  // namespace bulkhead::testing
-
-/** LeakSanitizer cannot see the pointers in V8's heap, and V8 compares the addresses of locals with the stack's. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern "C" const char* __asan_default_options() { return "detect_leaks=0:detect_stack_use_after_return=0"; }

@@ -25,23 +25,26 @@ const VIEWS = [Uint8Array, Int8Array, Uint8ClampedArray, Int16Array, Uint16Array
 VIEWS.push(globalThis.Float16Array ?? Uint16Array, Float32Array, Float64Array, BigInt64Array, BigUint64Array, DataView);
 
 class Instance {
+  #secret = 1;
+
   get inherited() {
-    return 1;
+    return this.#secret;
   }
 }
 
 /**
  * With `quirks`, the value also has what cloning flattens or leaves out. With `isForHost`, it has only what comes back
- * from a sandbox as it was sent. The seed decides all the rest.
+ * from a sandbox as it was sent. With `isOrdinary`, it has only what can go as a tape. The seed decides all the rest.
  */
-export function generate(seed, quirks, { hasDomExceptions = true, isForHost = false } = {}) {
+export function generate(seed, quirks, { hasDomExceptions = true, isForHost = false, isOrdinary = false } = {}) {
   const { below, pick, oneIn } = seeded(seed);
   const made = [];
   let budget = pick([3, 30, 300]);
 
   const times = (most, make) => Array.from({ length: below(most + 1) }, make);
   const remember = (object) => made[made.push(object) - 1];
-  const key = () => pick(oneIn(4) ? INDEX_LIKE_KEYS : KEYS);
+  const indexLikeKeys = INDEX_LIKE_KEYS.filter((name) => !isOrdinary || name.length < 10);
+  const key = () => pick(oneIn(4) ? indexLikeKeys : KEYS);
 
   function string() {
     const alphabet = pick(ALPHABETS);
@@ -60,7 +63,7 @@ export function generate(seed, quirks, { hasDomExceptions = true, isForHost = fa
   const primitive = () => pick(primitives)();
 
   function define(object, name, value) {
-    const asGetter = oneIn(12) && quirks;
+    const asGetter = oneIn(12) && quirks && !isOrdinary;
     const descriptor = asGetter ? { get: () => value } : { value, writable: true };
     Object.defineProperty(object, name, { ...descriptor, enumerable: true, configurable: true });
   }
@@ -81,7 +84,7 @@ export function generate(seed, quirks, { hasDomExceptions = true, isForHost = fa
     const element = pick([value, value, () => below(100), () => pick(NUMBERS)]);
     times(pick([3, 20]), () => result.push(element()));
     if (oneIn(4)) delete result[below(result.length)];
-    if (oneIn(6)) result.length += pick([1, 5000, 2 ** 31]);
+    if (oneIn(6)) result.length += pick([1, isOrdinary ? 50 : 5000, isOrdinary ? 2 : 2 ** 31]);
     if (oneIn(6)) define(result, pick(["name", "__proto__", "-1", "3", "4294967295"]), value());
     return result;
   }
@@ -101,7 +104,7 @@ export function generate(seed, quirks, { hasDomExceptions = true, isForHost = fa
 
   function buffer() {
     const length = 8 * below(pick([3, 40]));
-    const result = new ArrayBuffer(length, oneIn(5) ? { maxByteLength: length + 8 * below(3) } : {});
+    const result = new ArrayBuffer(length, oneIn(5) && !isOrdinary ? { maxByteLength: length + 8 * below(3) } : {});
     new Uint8Array(result).set(Array.from({ length }, () => below(256)));
     return remember(result);
   }
@@ -127,6 +130,30 @@ export function generate(seed, quirks, { hasDomExceptions = true, isForHost = fa
     return remember(Object.assign(result, { stack: isForHost ? `${result}` : string() }));
   }
 
+  /** Large enough for a hash table, with gaps where entries were deleted. */
+  function table() {
+    const result = remember(pick([() => ({}), () => new Map(), () => new Set()])());
+    const keyOf = pick([(i) => `key ${i}`, (i) => i, (i) => 1000 * i, (i) => (i % 2 ? `漢${i}` : i)]);
+    const keys = times(pick([10, 300]), (_, i) => keyOf(i));
+    for (const name of keys) {
+      if (result instanceof Set) result.add(name);
+      else if (result instanceof Map) result.set(name, value());
+      else result[name] = value();
+    }
+    for (const name of keys.filter(() => !oneIn(pick([1, 20])) === (keys.length % 2 === 0))) {
+      if (result.delete) result.delete(name);
+      else delete result[name];
+    }
+    return result;
+  }
+
+  /** Its nodes have one shape, and know their parents. */
+  function family(parent = null, depth = 0) {
+    const node = remember({ parent, weight: pick(NUMBERS), children: [] });
+    if (depth < 3) times(3, () => node.children.push(family(node, depth + 1)));
+    return node;
+  }
+
   function chain() {
     let inner = value();
     for (let depth = below(pick([10, 10, 200])); depth > 0; depth--) inner = oneIn(2) ? [inner] : { inner };
@@ -136,11 +163,24 @@ export function generate(seed, quirks, { hasDomExceptions = true, isForHost = fa
   const leaves = [
     () => new Date(pick(NUMBERS)),
     () => new RegExp(pick(["", "a+", "漢/\\d", "(?<n>.)"]), pick(["", "g", "dimsuy", "v"])),
-    () => Object(primitive() ?? 0),
+    () => (isOrdinary ? Uint8Array.of(1, below(256)) : Object(primitive() ?? 0)),
   ];
-  const kinds = [object, object, object, array, array, records, buffer, view, collection, error, chain];
+  const kinds = [
+    object,
+    object,
+    object,
+    array,
+    array,
+    records,
+    buffer,
+    view,
+    collection,
+    isOrdinary ? table : error,
+    chain,
+  ];
   kinds.push(() => remember(pick(leaves)()));
   kinds.push(() => pick(made));
+  if (isOrdinary) kinds.push(() => family());
 
   function value() {
     return budget-- <= 0 || oneIn(3) ? primitive() : pick(kinds)();
@@ -161,7 +201,8 @@ export function describe(root) {
   const contentsOf = (object) => {
     if (object instanceof ArrayBuffer) return [object.resizable, object.maxByteLength, new Uint8Array(object).join()];
     if (ArrayBuffer.isView(object)) return [object.buffer, object.byteOffset, object.byteLength];
-    if (object instanceof Map || object instanceof Set) return [...object.entries()].flat();
+    if (object instanceof Map || object instanceof Set)
+      return [...object.entries()].flatMap((entry) => [...entry, object.has(entry[0])]);
     if (object instanceof Error) return [object.name, object.message, object.stack, "cause" in object, object.cause];
     if (object instanceof RegExp) return [object.source, object.flags];
     if (!Array.isArray(object) && Object.getPrototypeOf(object) !== Object.prototype) return [object.valueOf()];

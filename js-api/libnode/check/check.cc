@@ -19,12 +19,6 @@ namespace {
 bool hasFailed = false;
 bool hasUsedIntl = false;
 
-v8::Local<v8::Value> evaluate(v8::Isolate* isolate, const std::string& source) {
-  const auto context = isolate->GetCurrentContext();
-  const auto text = v8::String::NewFromUtf8(isolate, source.c_str()).ToLocalChecked();
-  return v8::Script::Compile(context, text).ToLocalChecked()->Run(context).ToLocalChecked();
-}
-
 /** V8 only warns of a flag that it does not know, but leaves it in the list. */
 void setAndCheckFlags() {
   for (std::string flag : kV8Flags) {
@@ -93,6 +87,12 @@ void checkLockFreeLibraries() {
 
 }  // namespace
 
+v8::Local<v8::Value> evaluate(v8::Isolate* isolate, const std::string& source) {
+  const auto context = isolate->GetCurrentContext();
+  const auto text = v8::String::NewFromUtf8(isolate, source.c_str()).ToLocalChecked();
+  return v8::Script::Compile(context, text).ToLocalChecked()->Run(context).ToLocalChecked();
+}
+
 void expect(bool holds, std::string_view claim) {
   if (holds) return;
   std::cerr << "Not true of this libnode: " << claim << ". See js-api/libnode/README.md.\n";
@@ -117,6 +117,7 @@ int main(int argc, char** argv) {
   const auto context = v8::Context::New(isolate);
   context->Enter();
 
+  checkHeap(isolate);
   checkYoungGeneration(isolate);
   checkUseCounters(isolate);
   checkArraysInHeap(isolate);

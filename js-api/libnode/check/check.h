@@ -2,12 +2,18 @@
 
 #include <v8-context.h>
 
+#include <string>
 #include <string_view>
 
 namespace bulkhead::libnode {
 
 /** Prints `claim` unless it holds, and then the build fails. */
 void expect(bool holds, std::string_view claim);
+
+v8::Local<v8::Value> evaluate(v8::Isolate* isolate, const std::string& source);
+
+/** heap_layout.h and heap_maker.h. */
+void checkHeap(v8::Isolate* isolate);
 
 /** ada, llhttp and simdutf. */
 void checkLibraries();
