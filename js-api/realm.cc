@@ -54,10 +54,11 @@ void Realm::traceBeginning(ipc::Phase phase) const { recorder->begin(phase); }
 
 void Realm::endTask() {
   do {
+    if (embedding_->isInterrupting) embedding_->recover();
     // A tick that throws is reported, and leaves the flag set for those behind it.
-    while (hasTicks) hasTicks = call(Hook::kRunTicks).IsEmpty();
-    isolate_->PerformMicrotaskCheckpoint();
-  } while (hasTicks || rejections.reportNext(*this));
+    while (hasTicks && !embedding_->isInterrupting) hasTicks = call(Hook::kRunTicks).IsEmpty();
+    if (!embedding_->isInterrupting) isolate_->PerformMicrotaskCheckpoint();
+  } while (hasTicks || embedding_->isInterrupting || rejections.reportNext(*this));
   ipc::bump(surroundings_->vitals().turns);
   if (recorder != nullptr) recorder->end();
   if (closing) finish();

@@ -121,6 +121,8 @@ struct Job {
   locale @12 :Text;
   environment @13 :List(Text);  # these two are only for Node.js, which needs them from the start
   memoryBytes @14 :UInt64;
+  sharesModules @15 :Bool;  # these two are for a worker, whose tab's host supplies modules or serves `fetch`
+  sharesFetch @16 :Bool;
 }
 
 enum Role {

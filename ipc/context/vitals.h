@@ -42,13 +42,17 @@ struct Vitals {
     kShowStack = 1 << 4,
     /** A debugger's commands are waiting. */
     kInspect = 1 << 5,
+    /** A sandbox is to see whether a call has to be interrupted. */
+    kCheckCalls = 1 << 6,
   };
   /** The requests for which a script is interrupted. */
-  static constexpr uint32_t kUrgent = kCollect | kLeaveStack | kShowStack | kInspect;
+  static constexpr uint32_t kUrgent = kCollect | kLeaveStack | kShowStack | kInspect | kCheckCalls;
 
   enum Ending : uint8_t { kRunning, kExited, kOutOfMemory };
 
   std::atomic<uint32_t> requests;
+  /** With `kCheckCalls`: the call that the supervisor has found past a limit, or zero. */
+  std::atomic<uint32_t> overrunCall;
 
   /** Advances each time that the context returns to its loop. */
   alignas(64) std::atomic<uint64_t> turns;

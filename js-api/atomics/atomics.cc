@@ -54,6 +54,7 @@ void wait(Call call) {
   const timespec deadline{.tv_sec = end.count() / 1'000'000'000, .tv_nsec = end.count() % 1'000'000'000};
   for (bool first = true;; first = false) {
     surroundings.serveRequests();
+    if (Realm::of(call).embedding().isInterrupting) return answer(WaitResult::kTimedOut);
     if (sleepOn(cell, call[2], &deadline) >= 0) return answer(WaitResult::kOk);
     if (errno == ETIMEDOUT) return answer(WaitResult::kTimedOut);
     // If the value changed while we served the supervisor, its notify found nobody.

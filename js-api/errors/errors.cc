@@ -14,6 +14,7 @@ void onUncaught(v8::Local<v8::Message> message, Value exception) {
   Realm& realm = Realm::of(v8::Isolate::GetCurrent());
   const v8::TryCatch failure(realm.isolate());
   if (realm.call(Hook::kReportException, {exception, describePlace(realm, message)}).IsEmpty()) {
+    if (failure.HasTerminated()) return;
     // No room on the stack, or the script has broken the built-ins that reporting needs.
     const std::string text = toUtf8(realm.isolate(), message->Get());
     realm.surroundings().print(ipc::Stream::kErr, text + '\n');

@@ -60,7 +60,7 @@ class Guest final : public Embedding {
   // For the event loop and the APIs.
 
   void print(ipc::Stream stream, std::string_view level, std::string_view text) override;
-  void noteWorker() override { flags_ |= ipc::Frame::kHasWorkers; }
+  void noteWorker(uint64_t /*port*/) override { flags_ |= ipc::Frame::kHasWorkers; }
   /** The answers to host calls. */
   void deliver() override;
   /** May spin for a moment first. */

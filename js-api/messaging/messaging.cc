@@ -58,11 +58,11 @@ void spawnWorker(Call call) {
   const auto url = path ? toName(isolate, call[2]) : std::nullopt;
   const auto name = url ? toName(isolate, call[3]) : std::nullopt;
   if (!path || !url || !name) return;
-  Realm::of(call).embedding().noteWorker();
 
   ipc::Link& link = Realm::of(call).surroundings().link();
   ipc::Ports& ports = portsOf(call);
   const ipc::PortId id = ports.newId();
+  Realm::of(call).embedding().noteWorker(id);
   auto request = link.supervisor().spawnRequest(ipc::sizeHint(path->size() + url->size() + name->size() + 64));
   request.setPort(id);
   auto script = request.initScript();
