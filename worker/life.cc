@@ -12,7 +12,7 @@ void live(Engine& engine, Birth birth) {
   std::unique_ptr<SandboxJob> sandboxJob;
   // Each fork of a template starts here again.
   while (true) {
-    if (process.kind() != ipc::ForkKind::kTemplate) sandbox::sealContext();
+    if (process.kind() != ipc::ForkKind::kTemplate) seal::sealContext();
     if (process.kind() == ipc::ForkKind::kSpare) sandboxJob ? sandboxJob->rehearse() : rehearse(engine.realm());
     {
       auto [answer, channel] = process.awaitJob();

@@ -7,7 +7,7 @@
 // NOLINTNEXTLINE(bugprone-exception-escape)
 int main(int argc, char** argv) {
   using namespace bulkhead;
-  if (argc == 2 && argv[1] == std::string_view("doctor")) return sandbox::doctor();
+  if (argc == 2 && argv[1] == std::string_view("doctor")) return seal::doctor();
 
   dieWithSupervisor();
   Engine engine;

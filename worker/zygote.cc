@@ -19,7 +19,7 @@ kj::AutoCloseFd becomeZygote() {
   const kj::AutoCloseFd stderrCopy(dup(STDERR_FILENO));
   dup2(STDIN_FILENO, STDERR_FILENO);
   try {
-    sandbox::sealZygote();
+    seal::sealZygote();
   } catch (const std::runtime_error& error) {
     const std::string line =
         fmt::format("bulkhead: scripts cannot be sealed here ({}); `bulkhead doctor` tells more\n", error.what());

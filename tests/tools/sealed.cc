@@ -163,8 +163,8 @@ std::string outcomeOf(const Attempt& attempt) {
   const pid_t child = checked(fork(), "fork");
   if (child == 0) {
     try {
-      sandbox::sealZygote();
-      sandbox::sealContext();
+      seal::sealZygote();
+      seal::sealContext();
     } catch (const std::runtime_error&) {
       _exit(kNotSealed);
     }

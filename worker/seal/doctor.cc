@@ -15,7 +15,7 @@
 #include "ipc/fork/protocol.h"
 #include "worker/seal/layers.h"
 
-namespace bulkhead::sandbox {
+namespace bulkhead::seal {
 namespace {
 
 struct Trial {
@@ -123,4 +123,4 @@ int doctor() {
   return 0;
 }
 
-}  // namespace bulkhead::sandbox
+}  // namespace bulkhead::seal

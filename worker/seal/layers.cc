@@ -19,7 +19,7 @@
 extern "C" const sock_filter bulkheadFirstFilter[], bulkheadLastFilter[];
 extern "C" const int bulkheadFirstFilterBytes, bulkheadLastFilterBytes;
 
-namespace bulkhead::sandbox {
+namespace bulkhead::seal {
 namespace {
 
 /** The kernel's struct landlock_ruleset_attr, with the fields that older headers lack. */
@@ -82,4 +82,4 @@ void filterSystemCalls() { install(bulkheadFirstFilter, bulkheadFirstFilterBytes
 
 void filterLastSystemCalls() { install(bulkheadLastFilter, bulkheadLastFilterBytes); }
 
-}  // namespace bulkhead::sandbox
+}  // namespace bulkhead::seal

@@ -2,7 +2,7 @@
 
 // The layers of confinement, each for the calling process and its later forks. Each throws
 // std::system_error if the kernel refuses it. seccomp alone keeps a context in: the rest are depth.
-namespace bulkhead::sandbox {
+namespace bulkhead::seal {
 
 /** A user namespace with no network, no IPC objects, and a root folder that leads nowhere. */
 void enterNamespaces();
@@ -19,4 +19,4 @@ void filterSystemCalls();
 /** Takes that away too. */
 void filterLastSystemCalls();
 
-}  // namespace bulkhead::sandbox
+}  // namespace bulkhead::seal

@@ -12,7 +12,7 @@
 #include "ipc/base/system.h"
 #include "worker/seal/layers.h"
 
-namespace bulkhead::sandbox {
+namespace bulkhead::seal {
 namespace {
 
 /** A context's own. The supervisor raises this for each piece of shared memory that it holds. */
@@ -62,4 +62,4 @@ void sealZygote() {
 
 void sealContext() { filterLastSystemCalls(); }
 
-}  // namespace bulkhead::sandbox
+}  // namespace bulkhead::seal

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace bulkhead::sandbox {
+namespace bulkhead::seal {
 
 /**
  * The first stage, for a process that forks contexts: every layer that the kernel gives. It has one
@@ -11,4 +11,4 @@ void sealZygote();
 /** The last stage, for a context that has its event loop, before it reads any script. Throws likewise. */
 void sealContext();
 
-}  // namespace bulkhead::sandbox
+}  // namespace bulkhead::seal
