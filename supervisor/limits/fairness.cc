@@ -1,6 +1,7 @@
 #include "supervisor/limits/fairness.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace bulkhead {
 namespace {
@@ -18,16 +19,20 @@ constexpr auto kCalmAfter = 100ms;
 
 }  // namespace
 
-void RecentRunners::note(pid_t pid, const Fairness* group) {
+void RecentRunners::note(pid_t pid, const Fairness& group, bool isTab) {
   const auto now = Clock::now();
-  std::erase_if(runs_, [&](const auto& item) { return item.second.at < now - kRecently; });
-  runs_[pid] = {.group = group, .at = now};
+  std::erase_if(runs_, [&](const auto& item) { return item.second.at < now - kCalmAfter; });
+  runs_[pid] = {.group = &group, .isTab = isTab, .at = now};
+}
+
+size_t RecentRunners::countInside(const Fairness& group) const {
+  return std::ranges::count(runs_ | std::views::values, &group, &Run::group);
 }
 
 size_t RecentRunners::countOutside(const Fairness& group) const {
   const auto since = Clock::now() - kRecently;
-  return std::ranges::count_if(runs_,
-                               [&](const auto& item) { return item.second.group != &group && item.second.at > since; });
+  return std::ranges::count_if(runs_ | std::views::values,
+                               [&](const Run& run) { return (run.group != &group || run.isTab) && run.at > since; });
 }
 
 void Fairness::onCpuTick(Process& process, const ProcessStatus& status, bool isTab) {
@@ -38,12 +43,12 @@ void Fairness::onCpuTick(Process& process, const ProcessStatus& status, bool isT
                     status.preemptions - std::exchange(member.preemptions, status.preemptions);
   member.busyTicks = busy ? member.busyTicks + 1 : 0;
   member.ranAt = Clock::now();
+  runners_.note(process.pid(), *this, isTab);
   // Each of many workers that are sent a stream would preempt the sender, for a message or two.
-  member.isBatched = !isTab && isCrowded();
-  if (member.isBatched) calm_.setIn(kCalmAfter);
+  const bool isBatched = !isTab && isCrowded();
+  if (isBatched) calm_.setIn(kCalmAfter);
   const Pace alone = busy ? Pace::kOrdinary : Pace::kPrompt;
-  process.setPace(member.isBatched ? Pace::kBatched : alone);
-  runners_.note(process.pid(), isTab ? nullptr : this);
+  process.setPace(isBatched ? Pace::kBatched : alone);
   if (isTab) {
     if (busy) tabBusyAt_ = member.ranAt;
     return;
@@ -60,6 +65,7 @@ void Fairness::onCpuTick(Process& process, const ProcessStatus& status, bool isT
 }
 
 void Fairness::forget(Process& process) {
+  runners_.forget(process.pid());
   auto forgotten = members_.extract(&process);
   if (forgotten) leaveLine(forgotten.mapped());
 }
@@ -91,16 +97,9 @@ void Fairness::fillPlaces() {
   if (!waiting_.empty()) review_.setIn(kReviewInterval);
 }
 
-bool Fairness::isCrowded() const {
-  const auto since = Clock::now() - kCalmAfter;
-  size_t count = 0;
-  return std::ranges::any_of(members_,
-                             [&](const auto& item) { return item.second.ranAt > since && ++count > cores_ + 1; });
-}
-
 void Fairness::stopBatching() {
   for (auto& [key, member] : members_) {
-    if (std::exchange(member.isBatched, false)) member.process->setPace(Pace::kPrompt);
+    if (member.process->pace() == Pace::kBatched) member.process->setPace(Pace::kPrompt);
   }
 }
 

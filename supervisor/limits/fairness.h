@@ -11,16 +11,19 @@ namespace bulkhead {
 
 class Fairness;
 
-/** The contexts of all tabs that have had a core in the last few milliseconds. */
+/** The contexts of all tabs that have had a core of late. */
 class RecentRunners {
  public:
-  /** `group` is that of a worker, and null for a tab's own context. */
-  void note(pid_t pid, const Fairness* group);
+  void note(pid_t pid, const Fairness& group, bool isTab);
+  void forget(pid_t pid) { runs_.erase(pid); }
+  size_t countInside(const Fairness& group) const;
+  /** All but the group's workers, and only those of the last few milliseconds. */
   size_t countOutside(const Fairness& group) const;
 
  private:
   struct Run {
     const Fairness* group;
+    bool isTab;
     Clock::time_point at;
   };
   std::unordered_map<pid_t, Run> runs_;
@@ -51,7 +54,6 @@ class Fairness {
     int64_t sleeps = 0;
     int64_t preemptions = 0;
     unsigned busyTicks = 0;
-    bool isBatched = false;
     Clock::time_point ranAt{};
     /** `running_` or `waiting_`, if it is in one. */
     std::list<Member*>* line = nullptr;
@@ -63,7 +65,7 @@ class Fairness {
   size_t places() const;
   void fillPlaces();
   /** Whether more of its contexts have been at work of late than the cores can keep going. */
-  bool isCrowded() const;
+  bool isCrowded() const { return runners_.countInside(*this) > cores_ + 1; }
   void stopBatching();
   /** Gives away the places of those that have gone to sleep. */
   void review();

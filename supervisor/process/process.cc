@@ -28,12 +28,14 @@ struct SchedulerAttributes {
 constexpr std::chrono::microseconds kShortSlice{100};
 
 void schedule(pid_t pid, Pace pace) {
-  // The user has chosen a policy for the whole run.
-  if (sched_getscheduler(0) != SCHED_OTHER) return;
+  // Those that the run was started with. Any other policy is the user's choice, and stays.
+  static const int kPolicy = sched_getscheduler(0);
+  static const int kNiceness = getpriority(PRIO_PROCESS, 0);
+  if (kPolicy != SCHED_OTHER) return;
   const Duration slice = pace == Pace::kPrompt ? kShortSlice : Duration();
   const SchedulerAttributes attributes{
       .policy = static_cast<uint32_t>(pace == Pace::kBatched ? SCHED_BATCH : SCHED_OTHER),
-      .niceness = getpriority(PRIO_PROCESS, 0),
+      .niceness = kNiceness,
       .sliceNanoseconds = static_cast<uint64_t>(slice.count())};
   syscall(SYS_sched_setattr, pid, &attributes, 0);
 }

@@ -70,6 +70,7 @@ class Process {
   /** Forks inherit the limit, so a template's must be one that can be raised again. */
   void limitData(int64_t bytes, bool canBeRaised) const;
 
+  Pace pace() const { return pace_; }
   void setPace(Pace pace);
 
   /** Kills it, closes the socket, and gives the wait status. */

@@ -133,8 +133,7 @@ void Context::terminate(ipc::PortId port) {
 void Context::onWorkerEnded(ipc::PortId port, const Outcome& outcome) {
   auto ended = std::move(workers_.extract(port).mapped());
   endedWorkers_.cpu += outcome.cpu;
-  const Duration waited = std::max(ended->ownWaitTime(), ended->endedWorkers_.wait);
-  endedWorkers_.wait = std::max(endedWorkers_.wait, ended->waitBefore_ + waited);
+  endedWorkers_.wait = std::max(endedWorkers_.wait, ended->waitTimeAsWorker());
   if (!endedWorkers_.unheardAccident) endedWorkers_.unheardAccident = ended->firstUnheardAccident();
   tab_.supervisor().destroyLater(std::move(ended));
   tab_.idleness().reconsider();
@@ -210,11 +209,13 @@ Duration Context::ownWaitTime() const {
   return (startedAt_ - madeAt_) + process_->waitTime();
 }
 
+Duration Context::waitTimeAsWorker() const { return waitBefore_ + std::max(ownWaitTime(), endedWorkers_.wait); }
+
 Duration Context::familyWaitTime() {
   // Workers that live at the same time wait side by side, so only the one that was held up most counts.
   Duration longest = endedWorkers_.wait;
   for (const Context* worker : family() | std::views::take(kMembersLookedAt) | std::views::drop(1)) {
-    longest = std::max(longest, worker->waitBefore_ + std::max(worker->ownWaitTime(), worker->endedWorkers_.wait));
+    longest = std::max(longest, worker->waitTimeAsWorker());
   }
   return ownWaitTime() + longest;
 }

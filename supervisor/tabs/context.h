@@ -134,6 +134,8 @@ class Context final : public LimitedContext {
   Duration cpuTime() const override;
   Duration familyWaitTime() override;
   Duration ownWaitTime() const;
+  /** How long it has held up its owner: after the workers that had ended before it, and beside its own. */
+  Duration waitTimeAsWorker() const;
   Duration pausedTime() const override;
   Duration heldUpTime() const override;
   Duration supervisorTime() const;
