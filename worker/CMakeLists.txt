@@ -44,5 +44,17 @@ target_link_libraries(worker PUBLIC platform seal deps::uv PRIVATE nlohmann_json
 embed(worker bulkheadSnapshot ${snapshot})
 embed(worker bulkheadBundles ${bundles})
 
+# libnode does not export one function that we call, so that is found by its distance from one that it does export.
+execute_process(COMMAND ${CMAKE_NM} ${LIBNODE}
+                COMMAND sed -nE "s/ [tT] _ZN2v8(2V810GetVersionEv|8internal4Heap32EvaluateOldSpaceLocalPretenuringEm)$//p"
+                OUTPUT_VARIABLE addresses COMMAND_ERROR_IS_FATAL ANY)
+if(NOT addresses MATCHES "^([0-9a-f]+)\n([0-9a-f]+)\n$")
+  message(FATAL_ERROR "Not true of this libnode: it has the function that worker/engine/pretenuring.cc calls")
+endif()
+math(EXPR offset "0x${CMAKE_MATCH_2} - 0x${CMAKE_MATCH_1}")
+set_source_files_properties(engine/pretenuring.cc PROPERTIES
+                            COMPILE_DEFINITIONS BULKHEAD_EVALUATE_PRETENURING_OFFSET=${offset})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${LIBNODE})
+
 add_executable(bulkhead-worker main.cc)
 target_link_libraries(bulkhead-worker PRIVATE worker)

@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <v8-initialization.h>
 
 #include <ctime>
 #include <new>
@@ -41,10 +42,21 @@ Duration cpuTime() {
   return std::chrono::seconds(time.tv_sec) + Duration(time.tv_nsec);
 }
 
+/** After a collection that took long, V8 would begin to mark in steps, which takes memory when there is least. */
+void collectAtOnce(v8::Isolate* isolate) {
+  v8::V8::SetFlagsFromString("--no-incremental-marking");
+  isolate->MemoryPressureNotification(v8::MemoryPressureLevel::kCritical);
+  v8::V8::SetFlagsFromString("--incremental-marking");
+}
+
 }  // namespace
 
 MemoryBudget::MemoryBudget(Engine& engine, ipc::Link& link, ipc::Ports& ports, std::function<void()> serveRequestsSoon)
-    : engine_(engine), link_(link), ports_(ports), serveRequestsSoon_(std::move(serveRequestsSoon)) {
+    : engine_(engine),
+      link_(link),
+      ports_(ports),
+      serveRequestsSoon_(std::move(serveRequestsSoon)),
+      pretenuring_(engine.isolate()) {
   v8::Isolate* isolate = engine.isolate();
   const auto kinds = static_cast<v8::GCType>(v8::kGCTypeScavenge | v8::kGCTypeMarkSweepCompact);
   isolate->AddGCPrologueCallback([](v8::Isolate*, v8::GCType, v8::GCCallbackFlags,
@@ -54,7 +66,7 @@ MemoryBudget::MemoryBudget(Engine& engine, ipc::Link& link, ipc::Ports& ports, s
                                     void* self) { static_cast<MemoryBudget*>(self)->afterCollection(kind); },
                                  this, kinds);
   isolate->AddGCPrologueCallback([](v8::Isolate*, v8::GCType, v8::GCCallbackFlags,
-                                    void* self) { static_cast<MemoryBudget*>(self)->mayBeMarking_ = true; },
+                                    void* self) { static_cast<MemoryBudget*>(self)->onMarkingInSteps(); },
                                  this, v8::kGCTypeIncrementalMarking);
   current = this;
   isolate->SetUseCounterCallback(onFeatureUse);
@@ -116,9 +128,12 @@ void MemoryBudget::noteYoungBytes() {
   youngBytes_ = young.space_size();
 }
 
+void MemoryBudget::onMarkingInSteps() { markingSince_ = link_.vitals().allocatedBytes; }
+
 void MemoryBudget::beforeCollection() {
   startClock();
   inCollection_ = true;
+  pretenuring_.beforeCollection();
   // V8 may have found room elsewhere since it was refused, and made new garbage.
   collectedSinceRefusal_ = false;
   // V8 doubles the young generation inside a collection, where it cannot be refused, up to 64 MB.
@@ -128,10 +143,11 @@ void MemoryBudget::beforeCollection() {
 }
 
 void MemoryBudget::afterCollection(v8::GCType kind) {
-  if (kind == v8::kGCTypeMarkSweepCompact) mayBeMarking_ = false;
+  if (kind == v8::kGCTypeMarkSweepCompact) markingSince_.reset();
   noteYoungBytes();
   const bool isOurs = clockDepth_ > 1;
   if (!isOurs && !exiting_) collectAfterV8();
+  pretenuring_.afterCollection();
   inCollection_ = false;
   if (holdsYoungBack_) libnode::allowYoungGrowth(true);
   stopClock();
@@ -143,7 +159,6 @@ void MemoryBudget::collectAfterV8() {
   if (!wasRefused && (!engine_.meter.isOverdrawn() || askAhead(0) != wire::Verdict::COLLECT)) return;
   // V8 lets this callback start a collection, and calls none for that.
   collectHeap(refusedBytes_);
-  mayBeMarking_ = true;
   collectedSinceRefusal_ = true;
   if (!wasRefused && ask(0, false) == wire::Verdict::COLLECT) ask(0, true);
 }
@@ -163,7 +178,10 @@ wire::Verdict MemoryBudget::ask(size_t bytes, bool collected, size_t spareBytes)
 
 wire::Verdict MemoryBudget::askAhead(size_t bytes) {
   // Half of the young generation can hold survivors.
-  return ask(bytes, false, std::max(youngBytes_ / 2, kHarmlessPromotion) - kHarmlessPromotion);
+  size_t survivors = youngBytes_ / 2;
+  // While V8 marks in steps it lets the young generation swell, and the end of that may copy all of it.
+  if (markingSince_) survivors += std::max<int64_t>(link_.vitals().allocatedBytes - *markingSince_, 0);
+  return ask(bytes, false, std::max(survivors, kHarmlessPromotion) - kHarmlessPromotion);
 }
 
 void MemoryBudget::requestOfSelf(ipc::Vitals::Request request) {
@@ -176,6 +194,8 @@ void MemoryBudget::makeRoom(size_t bytes) {
   wire::Verdict verdict = askAhead(bytes);
   if (verdict == wire::Verdict::OVERDRAFT || verdict == wire::Verdict::COLLECT) {
     collect(bytes);
+    // Saying that it has collected also answers a request that has come meanwhile.
+    link_.vitals().take(ipc::Vitals::kCollect);
     verdict = ask(bytes, true);
   }
   if (verdict == wire::Verdict::STOPPED) exitWithStack();
@@ -201,9 +221,10 @@ bool MemoryBudget::tryMakeRoom(size_t bytes) {
 void MemoryBudget::collectHeap(size_t wantedBytes) {
   // The cache of compiled scripts would keep each source for several collections.
   engine_.isolate()->ClearCachesForTesting();
-  for (bool isComplete = !mayBeMarking_;; isComplete = true) {
+  for (bool isComplete = !markingSince_;; isComplete = true) {
     const int64_t before = link_.vitals().allocatedBytes;
-    engine_.isolate()->MemoryPressureNotification(v8::MemoryPressureLevel::kCritical);
+    collectAtOnce(engine_.isolate());
+    markingSince_.reset();
     malloc_trim(0);
     noteYoungBytes();
     hiddenBytes_ = engine_.meter.hiddenBytes();
@@ -225,6 +246,8 @@ void MemoryBudget::collect(size_t wantedBytes) {
 
 void MemoryBudget::collectAndTell() {
   collect(refusedBytes_);
+  // It may have been asked again meanwhile, for the same garbage.
+  link_.vitals().take(ipc::Vitals::kCollect);
   // V8 may have made a catchable error of the refusal, but a script cannot catch its limit.
   if (refusedBytes_ > 0 && ask(std::exchange(refusedBytes_, 0), true) == wire::Verdict::STOPPED) exitWithStack();
   // It waits to be measured, or a busy supervisor would find new garbage.

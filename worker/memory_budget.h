@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include "ipc/ports/ports.h"
 #include "worker/engine/engine.h"
+#include "worker/engine/pretenuring.h"
 
 namespace bulkhead {
 
@@ -38,6 +41,7 @@ class MemoryBudget final : public MemoryMeter::Budget {
   void startClock();
   void stopClock();
   void beforeCollection();
+  void onMarkingInSteps();
   void afterCollection(v8::GCType kind);
   /** Goes on until `wantedBytes` fit, or no garbage is left. */
   void collectHeap(size_t wantedBytes);
@@ -54,13 +58,17 @@ class MemoryBudget final : public MemoryMeter::Budget {
   ipc::Link& link_;
   ipc::Ports& ports_;
   std::function<void()> serveRequestsSoon_;
+  Pretenuring pretenuring_;
   /** As the last collection left them. V8 cannot be asked in the middle of an allocation. */
   size_t youngBytes_ = 0;
   int64_t hiddenBytes_ = 0;
   int clockDepth_ = 0;
   bool inCollection_ = false;
-  /** A collection that only ends V8's marking in steps keeps all that has died since that began. */
-  bool mayBeMarking_ = false;
+  /**
+   * While V8 is marking in steps, what was allocated when it began. The collection that ends those keeps all that has
+   * died since.
+   */
+  std::optional<int64_t> markingSince_;
   bool holdsYoungBack_ = false;
   bool isRoomDue_ = false;
   bool exiting_ = false;

@@ -8,6 +8,8 @@ namespace {
 /** The supervisor's record of a context, with its name and URL. */
 constexpr size_t kRecordBytes = 16 * kKiB;
 constexpr int64_t kSmallestWorthCollecting = 2 * kMiB;
+/** V8 puts its first full collection off until 128 MB. That suits one heap, but adds up in a pool of workers. */
+constexpr int64_t kFirstCollectionInPool = 48 * kMiB;
 constexpr int64_t kSmallestAllowance = 256 * kKiB;
 constexpr int64_t kLargestAllowance = 64 * kMiB;
 /** Writable mappings that hold little or nothing: the range for compiled code, and what was inherited. */
@@ -70,6 +72,7 @@ std::optional<ProcessStatus> ContextMemory::sample() {
     bytesAtCollection_ = bytes();
     askToCollect();
   }
+  if (!hasBeenAsked_ && bytes() > kFirstCollectionInPool && context_.contextsInTab() > 2) askToCollect();
   return status;
 }
 
@@ -123,6 +126,7 @@ kj::Promise<ContextMemory::Grant> ContextMemory::reserve(int64_t bytes, bool col
 
 bool ContextMemory::askToCollect() {
   if (!context_.isRunning()) return false;
+  hasBeenAsked_ = true;
   context_.process()->ask(ipc::Vitals::kCollect);
   return true;
 }

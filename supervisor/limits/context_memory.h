@@ -61,6 +61,7 @@ class ContextMemory {
   int64_t unclaimedAtCollection_ = 0;
   /** The most that its unclaimed memory has grown by since a collection. */
   int64_t largestBurst_ = 0;
+  bool hasBeenAsked_ = false;
 };
 
 }  // namespace bulkhead
