@@ -71,7 +71,7 @@ bool StructuredWriter::transfersPeerOf(const ipc::Port& port) const {
   return std::ranges::any_of(ports_, [&](Value item) { return PortBinding::of(item)->port().isEntangledWith(port); });
 }
 
-Bytes StructuredWriter::pack(uint8_t kind) {
+Parts StructuredWriter::pack(uint8_t kind) {
   if (!buffers_.empty() || !shared_.empty() || !modules_.empty() || carriers_ > 0) {
     const size_t start = out_.size();
     writeRecords();
@@ -83,10 +83,9 @@ Bytes StructuredWriter::pack(uint8_t kind) {
     kind |= kHasStamp;
   }
   out_.bytes.push(kind);
-  if (out_.loans.empty()) return out_.bytes.from(0);
-  joined_ = kj::heapArray<uint8_t>(out_.size());
-  out_.copyTo(joined_.begin());
-  return joined_;
+  if (out_.loans.empty()) return Bytes(out_.bytes.from(0));
+  out_.forEachPart([this](Bytes part) { parts_.push_back(part); });
+  return Parts(parts_);
 }
 
 void StructuredWriter::writeRecords() {

@@ -29,7 +29,7 @@ class StructuredWriter final : v8::ValueSerializer::Delegate {
   bool write(Value value);
 
   /** Completes a clone for another context, and returns it. Throws std::runtime_error. */
-  Bytes pack(uint8_t kind);
+  Parts pack(uint8_t kind);
 
   /** Takes the transferred buffers and ports from the script. */
   ipc::Attachments detach();
@@ -61,8 +61,8 @@ class StructuredWriter final : v8::ValueSerializer::Delegate {
   std::vector<v8::Global<v8::WasmModuleObject>> modules_;
   std::vector<ipc::MemoryRef> memory_;
   Output out_;
-  /** The clone in one piece, if it has loans. */
-  kj::Array<uint8_t> joined_;
+  /** Only if it has loans. */
+  std::vector<Bytes> parts_;
   uint64_t carriers_ = 0;
   /** Only for a value that cannot go as a tape. It writes into `out_`. */
   std::optional<v8::ValueSerializer> serializer_;

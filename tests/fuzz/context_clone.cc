@@ -38,7 +38,8 @@ std::vector<std::string> writeSamples(js::Realm& realm) {
   for (uint32_t i = 0; i < samples->Length(); i++) {
     js::clone::StructuredWriter writer(realm, itemOf(itemOf(samples, i), 1), v8::Undefined(realm.isolate()));
     expect(writer.write(itemOf(itemOf(samples, i), 0)), "a sample cannot be cloned");
-    clones.emplace_back(asText(writer.pack(0)));
+    std::string& clone = clones.emplace_back();
+    writer.pack(0).forEach([&](Bytes part) { clone += asText(part); });
   }
   return clones;
 }
