@@ -12,6 +12,9 @@ class AddressNumbers {
   /** In place of a number. GCC passes an std::optional through memory, which took a tenth of a clone's time. */
   static constexpr uint32_t kNew = UINT32_MAX;
 
+  AddressNumbers() = default;
+  explicit AddressNumbers(SpareMemory& spare) : addresses_(&spare.addresses), slots_(&spare.slots) {}
+
   uint32_t size() const { return addresses_.size(); }
 
   uint32_t find(uintptr_t address) const { return slots_.empty() ? findAmongFew(address) : slotFor(address); }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "js-api/binding.h"
+#include "js-api/clone/spare_memory.h"
 
 namespace bulkhead::ipc {
 class SharedMemory;
@@ -43,9 +44,14 @@ class Buffers {
   v8::Local<v8::ArrayBuffer> adopt(const Memory& memory, size_t length);
   v8::Local<v8::SharedArrayBuffer> adoptShared(const Memory& memory, size_t length);
 
-  /** Buffers that were sent away stay mapped for a while, since they often come back. */
-  bool hasRecent() const { return !recent_.empty(); }
-  void dropRecent() { recent_.clear(); }
+  /** Buffers that were sent away stay mapped for a while, since they often come back. `spare` stays as long. */
+  bool hasRecent() const { return !recent_.empty() || spare.hasAny(); }
+  void dropRecent() {
+    recent_.clear();
+    spare = {};
+  }
+
+  clone::SpareMemory spare;
 
  private:
   struct Block;

@@ -28,7 +28,8 @@ class HeapReader {
  public:
   HeapReader(Realm& realm, Workspace& workspace, Bytes clone, std::span<const v8::Local<v8::ArrayBuffer>> transferred,
              std::span<const Loan> loans)
-      : in_(clone),
+      : clone_(clone),
+        in_(clone),
         realm_(realm),
         isolate_(realm.isolate()),
         heap_(workspace.heap),
@@ -48,12 +49,22 @@ class HeapReader {
   }
 
   Value readAll() {
+    uint8_t flags = kHasReferences;
     if (in_.take(kTapeHeader)) {
-      keepsIds_ = in_.next() != 0;
+      flags = in_.next();
     } else {
       in_.expectHeader();
     }
+    keepsIds_ = (flags & kHasReferences) != 0;
+    uint32_t kibibytes = 0;
+    const size_t trailer = (flags & kIsLarge) != 0 ? sizeof kibibytes : 0;
+    if (trailer > 0 && clone_.size() > trailer) {
+      std::memcpy(&kibibytes, clone_.last(trailer).data(), trailer);
+      // It is the sender's word, so a short tape must not buy a collection.
+      heap_.expect(std::min(kibibytes * kKiB, 32 * clone_.size()));
+    }
     if (!readValues(1)) return {};
+    in_.bytes(trailer);
     in_.expectEnd();
     return in_.failed() ? Value() : Value::New(isolate_, handleTo<v8::Value>(heap_.stack[0]));
   }
@@ -93,26 +104,41 @@ class HeapReader {
   }
 
   [[gnu::always_inline]] Tagged readValue(bool* hasHoles) {
-    // These are predicted better than a switch's one jump.
-    const uint8_t tag = in_.tag();
-    if (tag == kInt32) return libnode::toSmi(in_.zigzag());
-    if (tag == kKeptString) return keptString(in_.next());
-    if (tag == kKnownShape) return readShapedObject(in_.varint());
-    if (tag == kKeepString) return readAndKeepString();
-    if (tag == kBeginDenseArray) return readArray();
-    if (tag == kDouble) return heap_.number(in_.number());
-    if (tag == kOneByteString) return readString(tag);
-    if (tag == kTrue || tag == kFalse) return root(tag == kTrue ? Root::kTrue : Root::kFalse);
-    if (tag == kNull || tag == kUndefined) return root(tag == kNull ? Root::kNull : Root::kUndefined);
-    if (tag != kHole || hasHoles == nullptr) return readLessCommon(tag);
-    *hasHoles = true;
-    return root(Root::kHole);
+    switch (const uint8_t tag = in_.tag()) {
+      case kUndefined:
+        return root(Root::kUndefined);
+      case kNull:
+        return root(Root::kNull);
+      case kTrue:
+        return root(Root::kTrue);
+      case kFalse:
+        return root(Root::kFalse);
+      case kInt32:
+        return libnode::toSmi(in_.zigzag());
+      case kDouble:
+        return heap_.number(in_.number());
+      case kOneByteString:
+      case kTwoByteString:
+        return readString(tag);
+      case kKeepString:
+        return readAndKeepString();
+      case kKeptString:
+        return keptString(in_.next());
+      case kKnownShape:
+        return readShapedObject(in_.varint());
+      case kBeginDenseArray:
+        return readArray();
+      case kHole:
+        if (hasHoles == nullptr) return kNothing;
+        *hasHoles = true;
+        return root(Root::kHole);
+      default:
+        return readLessCommon(tag);
+    }
   }
 
   [[gnu::noinline]] Tagged readLessCommon(uint8_t tag) {
     switch (tag) {
-      case kTwoByteString:
-        return readString(tag);
       case kNewShape:
         return readNewShape();
       case kBeginObject:
@@ -339,7 +365,9 @@ class HeapReader {
     const uint32_t length = in_.varint();
     const size_t id = begin(kOpenArray);
     bool hasHoles = false;
-    if (length > HeapMaker::kLongestArray || !readValues(length, &hasHoles)) return kNothing;
+    if (length > std::min(HeapMaker::kLongestArray, clone_.size())) return kNothing;
+    heap_.stack.reserve(length + (length / 8));
+    if (!readValues(length, &hasHoles)) return kNothing;
     Tagged array = heap_.array(length, hasHoles);
     if (in_.take(kEndDenseArray)) [[likely]] {
       in_.expectCount(0);
@@ -418,6 +446,7 @@ class HeapReader {
     }));
   }
 
+  Bytes clone_;
   Scanner in_;
   Realm& realm_;
   v8::Isolate* isolate_;

@@ -28,6 +28,8 @@ constexpr size_t kLongestHead = 6;
 constexpr size_t kStringsBeforeSlots = 16;
 /** V8 writes no byte for a hole, and so is better for an array that is mostly holes. */
 constexpr size_t kMostHoles = 1 << 16;
+constexpr size_t kBytesOfObject = 56;
+constexpr size_t kLargeValue = 256 * kKiB;
 
 /** In a large value most of the time goes on waiting for memory. This lets the waits for siblings overlap. */
 void prefetch(Tagged value) {
@@ -37,14 +39,16 @@ void prefetch(Tagged value) {
 /** Nothing may collect while one of these writes, so it calls only those of V8's functions that allocate nothing. */
 class HeapWriter {
  public:
-  HeapWriter(v8::Isolate* isolate, const HeapMaker& heap, Output& out, bool isTape, size_t maxBytes)
-      : isolate_(isolate), heap_(heap), out_(out), isTape_(isTape), maxBytes_(maxBytes) {}
+  HeapWriter(v8::Isolate* isolate, const HeapMaker& heap, SpareMemory& spare, Output& out, bool isTape, size_t maxBytes)
+      : isolate_(isolate), heap_(heap), out_(out), isTape_(isTape), maxBytes_(maxBytes), ids_(spare) {}
 
   bool write(Value value, std::span<const Value> transferred) {
     for (const Value buffer : transferred) transferred_.findOrAdd(libnode::taggedOf(buffer));
     put(isTape_ ? kTapeHeader : uint8_t{kVersion});
     put(isTape_ ? 0 : kFormatVersion);
-    return writeValue(libnode::taggedOf(value)) && lendStrings() && out_.size() <= maxBytes_;
+    if (!writeValue(libnode::taggedOf(value)) || !lendStrings()) return false;
+    if (isTape_) putEstimate();
+    return out_.size() <= maxBytes_;
   }
 
  private:
@@ -112,6 +116,14 @@ class HeapWriter {
     return true;
   }
 
+  /** The reader can prepare for a large value. Loans are left out, since they get memory of their own. */
+  void putEstimate() {
+    const size_t bytes = (2 * out_.bytes.size()) + (kBytesOfObject * ids_.size());
+    if (bytes < kLargeValue) return;
+    out_.bytes[1] |= kIsLarge;
+    out_.append(bytesOf(static_cast<uint32_t>(bytes / kKiB)));
+  }
+
   bool hasRoomFor(size_t bytes) const { return out_.bytes.size() + bytes <= maxBytes_; }
 
   [[gnu::always_inline]] bool writeValue(Tagged value) {
@@ -170,7 +182,7 @@ class HeapWriter {
   }
 
   bool putReference(uint32_t id) {
-    if (isTape_) out_.bytes[1] = 1;
+    if (isTape_) out_.bytes[1] |= kHasReferences;
     return put(kReference, id);
   }
 
@@ -192,10 +204,26 @@ class HeapWriter {
 
   static uint8_t tagOfString(bool isTwoByte) { return isTwoByte ? kTwoByteString : kOneByteString; }
 
-  [[gnu::always_inline]] bool putText(Text text) {
-    if (!hasRoomFor(text.bytes.size())) return false;
-    std::memcpy(putHead(tagOfString(text.isTwoByte), text.bytes.size(), text.bytes.size()), text.bytes.data(),
-                text.bytes.size());
+  /** For one that is not joined. */
+  [[gnu::always_inline]] bool putString(Tagged string) {
+    const Type type = libnode::typeOf(string);
+    const uint32_t length = libnode::lengthOfString(string);
+    if (!libnode::isSequential(type) || libnode::isTwoByte(type) || length - 1 >= 2 * sizeof(Tagged))
+      return putText(string);
+    // Most are this short, and their contents are whole words.
+    uint8_t* at = out_.bytes.reserve(2 + (2 * sizeof(Tagged)));
+    at[0] = kOneByteString;
+    at[1] = length;
+    std::memcpy(at + 2, libnode::contentsOf(string), sizeof(Tagged));
+    std::memcpy(at + 2 + sizeof(Tagged), libnode::contentsOf(string) + ((length - 1) / sizeof(Tagged)), sizeof(Tagged));
+    out_.bytes.commit(at + 2 + length);
+    return true;
+  }
+
+  [[gnu::noinline]] bool putText(Tagged string) {
+    const auto [bytes, isTwoByte] = textOf(isolate_, string);
+    if (!hasRoomFor(bytes.size())) return false;
+    std::memcpy(putHead(tagOfString(isTwoByte), bytes.size(), bytes.size()), bytes.data(), bytes.size());
     return true;
   }
 
@@ -203,7 +231,7 @@ class HeapWriter {
     const bool isLarge = libnode::lengthOfString(string) > libnode::kLargestMovingObject;
     if (isLarge || libnode::isJoined(libnode::typeOf(string))) [[unlikely]]
       return writeRareString(string, isLarge);
-    return putText(textOf(isolate_, string));
+    return putString(string);
   }
 
   [[gnu::noinline]] bool writeRareString(Tagged string, bool isLarge) {
@@ -285,20 +313,22 @@ class HeapWriter {
     return true;
   }
 
-  /** False if it has too many keys to be one. */
+  /** False if its keys are too many or too long. */
   [[gnu::noinline]] bool putNewShape(Plan& plan) {
     if (plan.count > HeapMaker::kMostFields) return false;
-    const auto fields = fields_.from(plan.first).first(plan.count);
-    size_t size = 0;
-    for (const Field& field : fields) {
-      const size_t bytes = textOf(isolate_, field.key).bytes.size();
-      size += 1 + ((std::bit_width(bytes | 1) + 6) / 7) + bytes;
+    const size_t start = out_.bytes.size();
+    // The size comes before the keys, so it gets a varint of two bytes, however small it turns out.
+    putHead(kNewShape, plan.count, 2);
+    const size_t firstKey = out_.bytes.size();
+    for (const Field& field : fields_.from(plan.first).first(plan.count)) putString(field.key);
+    const size_t size = out_.bytes.size() - firstKey;
+    if (size >= 1 << 14) {
+      out_.bytes.truncate(start);
+      return false;
     }
-    if (size > UINT32_MAX) return false;
+    out_.bytes[firstKey - 2] = size | 0x80;
+    out_.bytes[firstKey - 1] = size >> 7;
     plan.shape = shapes_++;
-    put(kNewShape, plan.count);
-    putVarint(size);
-    for (const Field& field : fields) putText(textOf(isolate_, field.key));
     return true;
   }
 
@@ -328,7 +358,7 @@ class HeapWriter {
     if (plan == nullptr) return false;
     count += plan->count;
     for (uint32_t i = plan->first, end = i + plan->count; i < end; i++) {
-      if (!putText(textOf(isolate_, fields_[i].key)) || !writeValue(fieldOf(object, fields_[i].index))) return false;
+      if (!putString(fields_[i].key) || !writeValue(fieldOf(object, fields_[i].index))) return false;
     }
     return true;
   }
@@ -343,7 +373,7 @@ class HeapWriter {
         prefetch(entries[i + 4].value);
       }
       const Tagged key = entries[i].key;
-      if (!(isSmi(key) ? putInteger(libnode::smiValue(key)) : putText(textOf(isolate_, key)))) return false;
+      if (!(isSmi(key) ? putInteger(libnode::smiValue(key)) : putString(key))) return false;
       if (!writeValue(entries[i].value)) return false;
     }
     return true;
@@ -482,9 +512,12 @@ class HeapWriter {
 
 bool write(Realm& realm, Value value, std::span<const Value> transferred, bool isTape, size_t maxBytes, Output& out) {
   const BorrowedWorkspace workspace(realm);
+  // Between calls a sandbox is outside its event loop, which is what lets go of spare memory.
+  SpareMemory forOneCall;
+  SpareMemory& spare = isTape ? realm.buffers.spare : forOneCall;
   try {
     if (workspace.isReady() &&
-        HeapWriter(realm.isolate(), (*workspace).heap, out, isTape, maxBytes).write(value, transferred))
+        HeapWriter(realm.isolate(), (*workspace).heap, spare, out, isTape, maxBytes).write(value, transferred))
       return true;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): V8 will find the same, and tell the script.
   }

@@ -22,6 +22,8 @@ class Output {
   /** Below this, copying a buffer once more is cheaper than keeping track of it. */
   static constexpr size_t kSmallestLoan = 16 * kKiB;
 
+  explicit Output(SpareMemory::Block* spare = nullptr) : bytes(spare) {}
+
   void append(Bytes more) { std::ranges::copy(more, bytes.extend(more.size())); }
 
   void appendContents(v8::Local<v8::ArrayBuffer> buffer) {

@@ -8,6 +8,9 @@
 #include <span>
 #include <utility>
 
+#include "ipc/base/bytes.h"
+#include "js-api/clone/spare_memory.h"
+
 namespace bulkhead::js::clone {
 
 /**
@@ -17,11 +20,14 @@ namespace bulkhead::js::clone {
 template <typename T, size_t kInline>
 class Scratch {
  public:
-  Scratch() : begin_(reinterpret_cast<T*>(&inline_)), end_(begin_), limit_(begin_ + kInline) {}
+  /** If it outgrows its inline items it takes the `spare`, and it leaves a large block there. */
+  explicit Scratch(SpareMemory::Block* spare = nullptr)
+      : begin_(reinterpret_cast<T*>(&inline_)), end_(begin_), limit_(begin_ + kInline), spare_(spare) {}
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() {
-    if (!isInline()) std::free(begin_);
+    if (!isInline()) [[unlikely]]
+      release();
   }
 
   size_t size() const { return end_ - begin_; }
@@ -56,19 +62,34 @@ class Scratch {
 
   [[gnu::noinline]] void grow(size_t count) {
     const size_t used = size();
+    if (isInline() && spare_ != nullptr && spare_->memory) {
+      moveTo(std::memcpy(spare_->memory.release(), &inline_, used * sizeof(T)), used, spare_->bytes / sizeof(T));
+      if (std::cmp_less_equal(count, limit_ - end_)) return;
+    }
     // The slack takes the tags that follow a large string or buffer.
     const size_t capacity = std::max<size_t>(used + count + kInline, 2 * (limit_ - begin_));
-    auto* larger = static_cast<T*>(std::realloc(isInline() ? nullptr : begin_, capacity * sizeof(T)));
+    const bool wasInline = isInline();
+    void* larger = std::realloc(wasInline ? nullptr : begin_, capacity * sizeof(T));
     if (larger == nullptr) throw std::bad_alloc();
-    if (isInline()) std::memcpy(larger, begin_, used * sizeof(T));
-    begin_ = larger;
-    end_ = larger + used;
-    limit_ = larger + capacity;
+    if (wasInline) std::memcpy(larger, &inline_, used * sizeof(T));
+    moveTo(larger, used, capacity);
+  }
+
+  void moveTo(void* memory, size_t used, size_t capacity) {
+    begin_ = static_cast<T*>(memory);
+    end_ = begin_ + used;
+    limit_ = begin_ + capacity;
+  }
+
+  [[gnu::noinline]] void release() {
+    SpareMemory::Block block{decltype(block.memory)(begin_), (limit_ - begin_) * sizeof(T)};
+    if (spare_ != nullptr && block.bytes >= 64 * kKiB && block.bytes <= 16 * kMiB) *spare_ = std::move(block);
   }
 
   T* begin_;
   T* end_;
   T* limit_;
+  SpareMemory::Block* spare_;
   alignas(T) std::array<std::byte, kInline * sizeof(T)> inline_;
 };
 

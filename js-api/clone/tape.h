@@ -7,8 +7,15 @@
 // with short forms for what comes again. Only heap_writer.h writes it, and only heap_reader.h reads it.
 namespace bulkhead::js::clone {
 
-/** The first byte. The second is 1 if the tape has a `kReference`, and else its reader need not number the objects. */
+/** The first byte. The second has `TapeFlags`. */
 constexpr uint8_t kTapeHeader = 0xfe;
+
+enum TapeFlags : uint8_t {
+  /** Without any, its reader need not number the objects. */
+  kHasReferences = 1 << 0,
+  /** It ends with a `uint32_t`: about how many kB of the heap its values will take. */
+  kIsLarge = 1 << 1,
+};
 
 enum TapeTag : uint8_t {
   /** An object with the next shape. Then a count of keys, their size, the keys as strings, and a value for each. */

@@ -24,7 +24,10 @@ uint32_t indexIn(std::vector<v8::Global<T>>& list, v8::Isolate* isolate, v8::Loc
 }  // namespace
 
 StructuredWriter::StructuredWriter(Realm& realm, Value buffers, Value ports)
-    : realm_(realm), buffers_(elementsOf(realm.isolate(), buffers)), ports_(elementsOf(realm.isolate(), ports)) {
+    : realm_(realm),
+      buffers_(elementsOf(realm.isolate(), buffers)),
+      ports_(elementsOf(realm.isolate(), ports)),
+      out_(&realm.buffers.spare.output) {
   if (const auto mark = std::ranges::find_if(ports_, [](Value item) { return item->IsNull(); }); mark != ports_.end()) {
     carriers_ = ports_.end() - mark - 1;
     std::shift_left(mark, ports_.end(), 1);

@@ -4,10 +4,13 @@
 #include <v8-exception.h>
 #include <v8-json.h>
 #include <v8-primitive.h>
+#include <v8-statistics.h>
 
 #include <limits>
 #include <optional>
 #include <string>
+
+#include "js-api/libnode/v8_internals.h"
 
 namespace bulkhead::libnode {
 namespace {
@@ -100,6 +103,16 @@ Tagged HeapMaker::list(Sample hiddenClass, size_t length, auto fill) {
   words[1] = toSmi(static_cast<int32_t>(length));
   fill(words + kContentsWord);
   return objectAt(words);
+}
+
+/** V8 has no call for that. So the rest is used up, with lists whose contents are never touched. */
+void HeapMaker::expect(size_t bytes) {
+  v8::HeapSpaceStatistics young;
+  isolate_->GetHeapSpaceStatistics(&young, kYoungSpace);
+  const size_t left = young.space_available_size();
+  if (bytes <= left || young.space_used_size() < left / 2) return;
+  constexpr size_t kStep = 16 * kKiB;
+  for (size_t used = 0; used <= left; used += kStep) list(kListOfDoubles, kStep / sizeof(double), [](Tagged*) {});
 }
 
 /** The array whose elements are the list, or the collection whose table it is. */

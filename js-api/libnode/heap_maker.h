@@ -57,6 +57,12 @@ class HeapMaker {
 
   Tagged sample(Sample which) const { return samples_[which]; }
 
+  /**
+   * Before about `bytes` of objects are made: if they will not fit in the young generation, has V8 collect that now. In
+   * their midst it would copy those that are made so far, and conclude that the generation has to grow.
+   */
+  void expect(size_t bytes);
+
   Tagged number(double value) {
     if (value >= INT32_MIN && value <= INT32_MAX) {
       const auto whole = static_cast<int32_t>(value);
@@ -112,7 +118,7 @@ class HeapMaker {
   /** Room for several objects, unless it is more than `kLargestInArea`. They must be whole before any other call. */
   Tagged* allocate(size_t words) {
     Tagged* const start = area_.top;
-    if (words > kLargestInArea / sizeof(Tagged) || start + words > area_.limit) [[unlikely]]
+    if (words > kLargestInArea / sizeof(Tagged) || std::cmp_greater(words, area_.limit - start)) [[unlikely]]
       return allocateSlowly(words);
     area_.top = start + words;
     return start;

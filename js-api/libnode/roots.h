@@ -17,13 +17,18 @@ class Roots : v8::internal::StrongRootAllocatorBase {
 
   size_t size() const { return top_ - begin_; }
   Tagged& operator[](size_t index) const { return begin_[index]; }
-  /** It stays in place until the next `push`. */
+  /** It stays in place until the next `push` or `reserve`. */
   std::span<Tagged> last(size_t count) const { return {top_ - count, count}; }
 
   void push(Tagged value) {
     if (top_ == end_) [[unlikely]]
-      grow();
+      grow(1);
     *top_++ = value;
+  }
+
+  void reserve(size_t more) {
+    if (std::cmp_greater(more, end_ - top_)) [[unlikely]]
+      grow(more);
   }
 
   /** The collector visits all of the capacity, so what is not in use is zero. */
@@ -42,9 +47,9 @@ class Roots : v8::internal::StrongRootAllocatorBase {
  private:
   static constexpr ptrdiff_t kKeptCapacity = 1024;
 
-  [[gnu::noinline]] void grow() {
+  [[gnu::noinline]] void grow(size_t more) {
     const size_t count = size();
-    const size_t capacity = std::max<size_t>(2 * count, 32);
+    const size_t capacity = std::max({2 * count, count + more, size_t{32}});
     Tagged* larger = allocate_impl(capacity);
     std::copy(begin_, top_, larger);
     release();

@@ -51,8 +51,10 @@ class Forger {
   explicit Forger(Input& input) : input_(input) {}
 
   std::string tape() {
-    out_ = {static_cast<char>(kTapeHeader), static_cast<char>(below(8))};
+    const uint8_t flags = (below(8) + 1) % 8;
+    out_ = {static_cast<char>(kTapeHeader), static_cast<char>(flags)};
     value(0);
+    if ((flags & kIsLarge) != 0) anyBytes(sizeof(uint32_t));
     return std::move(out_);
   }
 
