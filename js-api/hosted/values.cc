@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include "ipc/clone/walk.h"
+#include "js-api/clone/heap_writer.h"
 #include "js-api/clone/reader.h"
+#include "js-api/clone/views.h"
 #include "js-api/clone/writer.h"
 #include "js-api/hosted/dense_arrays.h"
 #include "js-api/natives.h"
@@ -17,19 +19,8 @@ using format::EmbedderObjectFields;
 
 constexpr size_t kFirstBuffer = 512;
 
-/** In the order of `kViewTypes`. */
-constexpr std::array kViewTests{
-    &v8::Value::IsInt8Array,     &v8::Value::IsUint8Array,     &v8::Value::IsUint8ClampedArray,
-    &v8::Value::IsInt16Array,    &v8::Value::IsUint16Array,    &v8::Value::IsInt32Array,
-    &v8::Value::IsUint32Array,   &v8::Value::IsFloat32Array,   &v8::Value::IsFloat64Array,
-    &v8::Value::IsBigInt64Array, &v8::Value::IsBigUint64Array, &v8::Value::IsDataView,
-    &v8::Value::IsFloat16Array,
-};
-static_assert(kViewTests.size() == format::kViewTypes.size());
-
-const format::ViewType& typeOf(v8::Local<v8::ArrayBufferView> view) {
-  const auto* test = std::ranges::find_if(kViewTests, [&](auto isOfType) { return ((*view)->*isOfType)(); });
-  return format::kViewTypes.at(test - kViewTests.begin());
+HostValue blankOfSize(size_t size) {
+  return {.data = decltype(HostValue::data)(static_cast<uint8_t*>(std::malloc(size))), .size = size};
 }
 
 /** Only the serializer tells whether a view tracks its buffer's length. */
@@ -126,12 +117,12 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
     const bool isBuffer = isNodeBuffer(realm_.isolate(), view);
     const bool isWhole = !isBuffer && view->ByteLength() == buffer->ByteLength();
     if (isWhole || buffer->IsSharedArrayBuffer() || buffer->WasDetached()) {
-      clone::writeFields(serializer_, EmbedderObjectFields::wholeView(typeOf(view), flagsOf(realm_, view)));
+      clone::writeFields(serializer_, EmbedderObjectFields::wholeView(clone::viewTypeOf(view), flagsOf(realm_, view)));
       return serializer_.WriteValue(realm_.context(), buffer);
     }
     const Bytes contents = contentsOf(view);
-    clone::writeFields(serializer_,
-                       EmbedderObjectFields::ownBytes(isBuffer ? format::kNodeBuffer : typeOf(view), contents.size()));
+    clone::writeFields(serializer_, EmbedderObjectFields::ownBytes(
+                                        isBuffer ? format::kNodeBuffer : clone::viewTypeOf(view), contents.size()));
     serializer_.WriteRawBytes(contents.data(), contents.size());
     if (!isTooLarge_) return v8::Just(true);
     refuseSize();
@@ -171,6 +162,11 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
 };
 
 std::optional<HostValue> writeDensely(Realm& realm, Value value, size_t maxBytes) {
+  if (clone::Output plain; clone::writePlainForHost(realm, value, maxBytes, plain)) {
+    HostValue written = blankOfSize(plain.size());
+    plain.copyTo(written.data.get());
+    return written;
+  }
   if (value->IsObject() && DenseArrays::mayHelp(realm)) {
     const v8::HandleScope scope(realm.isolate());
     DenseArrays arrays(realm);
@@ -217,9 +213,8 @@ std::optional<HostValue> writeForHost(Realm& realm, Value value, size_t maxBytes
     return writeDensely(realm, value, maxBytes);
   }
   const auto snapshot = value.As<v8::ArrayBuffer>();
-  const size_t size = snapshot->ByteLength();
-  HostValue written{.data = decltype(HostValue::data)(static_cast<uint8_t*>(std::malloc(size))), .size = size};
-  std::memcpy(written.data.get(), snapshot->Data(), size);
+  HostValue written = blankOfSize(snapshot->ByteLength());
+  std::memcpy(written.data.get(), snapshot->Data(), written.size);
   return written;
 }
 
