@@ -2,6 +2,7 @@
 
 #include "ipc/ports/ports.h"
 #include "js-api/libnode/glibc.h"
+#include "js-api/libnode/v8_internals.h"
 #include "js-api/messaging/messaging.h"
 
 namespace bulkhead {
@@ -34,6 +35,12 @@ class NoSurroundings final : public js::Surroundings {
   ipc::Ports ports_{link_, memory_};
 };
 
+/** The event loop goes deeper than a rehearsal does. */
+[[gnu::noinline]] void touchStack() {
+  std::array<volatile uint8_t, 28 * kKiB> stack;
+  for (size_t i = 0; i < stack.size(); i += kPageBytes) stack[i] = 0;
+}
+
 }  // namespace
 
 void rehearseIntl(js::Realm& realm) {
@@ -50,13 +57,17 @@ void rehearse(js::Realm& realm) {
   const v8::HandleScope scope(realm.isolate());
   realm.runTask(js::Hook::kRehearse);
   while (ipc::Port* port = realm.surroundings().ports().nextReady()) js::deliverNext(realm, *port);
+  touchStack();
 }
 
 void rehearseWithoutSupervisor(js::Realm& realm) {
   {
     NoSurroundings surroundings;
     realm.attach(surroundings);
+    // Or the calls made here would bring each fork to the point of compiling the runtime, in the midst of its start.
+    libnode::delayWarmingUp(true);
     for (int i = 0; i < kRehearsalsBeforeForks; i++) rehearse(realm);
+    libnode::delayWarmingUp(false);
   }
   plugHeapGaps();
 }

@@ -26,6 +26,11 @@ void allowYoungGrowth(bool isAllowed) {
   v8::V8::SetFlagsFromString(isAllowed ? "--semi-space-growth-factor=2" : "--semi-space-growth-factor=1");
 }
 
+void delayWarmingUp(bool isDelayed) {
+  v8::V8::SetFlagsFromString(isDelayed ? "--invocation-count-for-feedback-allocation=64"
+                                       : "--invocation-count-for-feedback-allocation=8");
+}
+
 size_t bytesOfLargeObjects(v8::Isolate* isolate) {
   size_t bytes = 0;
   for (size_t i = 0; i < isolate->NumberOfHeapSpaces(); i++) {

@@ -44,6 +44,12 @@ constexpr size_t kYoungSpace = 1;
  */
 void allowYoungGrowth(bool isAllowed);
 
+/**
+ * Whether a function that is first called from now on gets its feedback and baseline code after more calls than usual.
+ * As with `allowYoungGrowth`, undo it before any script runs.
+ */
+void delayWarmingUp(bool isDelayed);
+
 /** How much of the heap is in objects that are too large to share a page. */
 size_t bytesOfLargeObjects(v8::Isolate* isolate);
 

@@ -40,6 +40,10 @@ void checkYoungGeneration(v8::Isolate* isolate) {
   expect(v8::ScriptCompiler::CachedDataVersionTag() != usual, "allowYoungGrowth(false) changes a flag");
   allowYoungGrowth(true);
   expect(v8::ScriptCompiler::CachedDataVersionTag() == usual, "allowYoungGrowth(true) brings the default back");
+  delayWarmingUp(true);
+  expect(v8::ScriptCompiler::CachedDataVersionTag() != usual, "delayWarmingUp(true) changes a flag");
+  delayWarmingUp(false);
+  expect(v8::ScriptCompiler::CachedDataVersionTag() == usual, "delayWarmingUp(false) brings the default back");
 }
 
 void checkUseCounters(v8::Isolate* isolate) {
