@@ -25,6 +25,25 @@ kj::Array<const uint8_t> copyOf(const Parts& parts) {
   return copy;
 }
 
+/** Room for one small clone at a time, which spares a stream of messages their allocations. */
+class SmallRoom final : kj::ArrayDisposer {
+ public:
+  /** Allocates after all, if it has to. */
+  kj::Array<uint8_t> take(size_t size) {
+    if (size > bytes_.size() || std::exchange(isTaken_, true)) return kj::heapArray<uint8_t>(size);
+    return {bytes_.data(), size, *this};
+  }
+
+ private:
+  void disposeImpl(void* /*first*/, size_t /*elementSize*/, size_t /*count*/, size_t /*capacity*/,
+                   void (* /*destroy*/)(void*)) const override {
+    isTaken_ = false;
+  }
+
+  std::array<uint8_t, 512> bytes_{};
+  mutable bool isTaken_ = false;
+} smallRoom;
+
 /** Lets the message's clone be `bytes` themselves, which `keeper` keeps in place. */
 template <typename Keeper>
 void lend(Message& message, Bytes bytes, Keeper keeper) {
@@ -391,7 +410,7 @@ Message Port::takeFrame(InLane& lane) {
     // Reading a value can run a script, which could close the port.
     lend(message, frame->subspan(sizeof spare), kj::defer([lane] { lane.ring->pop(); }));
   } else {
-    auto copy = kj::heapArray<uint8_t>(size);
+    auto copy = smallRoom.take(size);
     ring.copy(copy, sizeof spare);
     ring.pop();
     message.clone = kj::mv(copy);

@@ -31,6 +31,9 @@ const NONE: readonly Listener[] = [];
 export class Listeners {
   readonly #bubbling = new Map<string, List>();
   #capturing: Map<string, List> | undefined;
+  /** The bubbling list that was last dispatched to. Most targets get one type of event again and again. */
+  #recentType: string | undefined;
+  #recent: List | undefined;
   observer: Observer | undefined = undefined;
 
   constructor(readonly target: object) {}
@@ -46,7 +49,12 @@ export class Listeners {
   }
 
   of(type: string, capture: boolean): readonly Listener[] {
-    return this.#lists(capture).get(type)?.items ?? NONE;
+    if (capture) return this.#capturing?.get(type)?.items ?? NONE;
+    if (type !== this.#recentType || !this.#recent) {
+      this.#recentType = type;
+      this.#recent = this.#bubbling.get(type);
+    }
+    return this.#recent?.items ?? NONE;
   }
 
   has(type: string): boolean {
@@ -78,6 +86,7 @@ export class Listeners {
     const list = lists.get(type) as List;
     if (listener.isHandler) list.handler = undefined;
     else list.byCallback?.delete(listener.callback);
+    this.#recent = undefined;
     if (--list.liveCount === 0) lists.delete(type);
     else if (list.items.length > 2 * list.liveCount) list.items = list.items.filter(({ removed }) => !removed);
     this.observer?.(this.target as never, type, false);

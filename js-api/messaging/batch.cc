@@ -39,7 +39,7 @@ Arrival unpack(Realm& realm, ipc::Message message) {
 
 struct Batch {
   unsigned left = kLongestBatch;
-  int64_t began = 0;
+  int64_t began = coarseTime();
   bool isInTask = true;
   /** One that is more than its data, and so has ended the batch. Its task has begun. */
   MessageKind kind{};
@@ -80,11 +80,7 @@ void nextInBatch(Call call) {
 constexpr auto kNatives = std::to_array<Native>({{"nextInBatch", nextInBatch}});
 const Registration kRegistration(kNatives);
 
-void callDeliver(Realm& realm, Value target, const Arrival& arrival, bool hasMore) {
-  v8::Isolate* isolate = realm.isolate();
-  realm.call(Hook::kDeliver, {target, v8::Integer::New(isolate, std::to_underlying(arrival.kind)), arrival.data,
-                              arrival.ports, v8::Boolean::New(isolate, hasMore)});
-}
+Value toJs(v8::Isolate* isolate, MessageKind kind) { return v8::Integer::New(isolate, std::to_underlying(kind)); }
 
 }  // namespace
 
@@ -97,15 +93,20 @@ void deliverBatch(Realm& realm, Value target, ipc::Message first) {
   }
   // Looked up only now: reading a value can run a script.
   PortBinding* binding = PortBinding::of(target);
-  const bool hasMore = binding != nullptr && binding->port().hasRemoteMessage();
-  Batch batch{.began = hasMore ? coarseTime() : 0};
+  if (binding == nullptr || !binding->port().hasRemoteMessage()) {
+    return realm.runTask(Hook::kDeliver, {target, toJs(isolate, arrival.kind), arrival.data, arrival.ports});
+  }
+
+  Batch batch;
   Batch* const outer = std::exchange(current, &batch);
-  callDeliver(realm, target, arrival, hasMore);
+  realm.call(Hook::kDeliver, {target, toJs(isolate, arrival.kind), arrival.data, arrival.ports, v8::True(isolate)});
   current = outer;
   if (!batch.data.IsEmpty()) {
-    callDeliver(realm, target, {batch.kind, batch.data.Get(isolate), batch.ports.Get(isolate)}, false);
+    realm.runTask(Hook::kDeliver,
+                  {target, toJs(isolate, batch.kind), batch.data.Get(isolate), batch.ports.Get(isolate)});
+  } else if (batch.isInTask) {
+    realm.endTask();
   }
-  if (batch.isInTask) realm.endTask();
 }
 
 }  // namespace bulkhead::js

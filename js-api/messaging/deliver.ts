@@ -19,7 +19,7 @@ export function deliver(
   kind: MessageKind,
   data: unknown,
   ports: MessagePort[] | undefined,
-  hasMore: boolean,
+  hasMore = false,
 ): void {
   do {
     if (isEndpoint(port)) port.onMessage(kind, data, ports);
