@@ -95,18 +95,15 @@ bool EventLoop::turn() {
   vitals_.pulse.endTurn(sleeps);
   if (!sleeps && maySkipPoll()) {
     onCheck();
-  } else {
-    uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+    return true;
   }
+  uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+  if (ports_.readyCount() > 0) nextPoll_ = Clock::now() + kPollInterval;
   return true;
 }
 
 bool EventLoop::maySkipPoll() {
-  if (realm_.pendingImmediates > 0 || realm_.io.hasTasks() || !ports_.hasDeliverable()) return false;
-  const auto now = Clock::now();
-  if (now < nextPoll_) return true;
-  nextPoll_ = now + kPollInterval;
-  return false;
+  return realm_.pendingImmediates == 0 && !realm_.io.hasTasks() && ports_.hasDeliverable() && Clock::now() < nextPoll_;
 }
 
 bool EventLoop::isBehind() {
