@@ -1,5 +1,14 @@
 // Patterns of traffic between several contexts.
-import { expect, nextMessage, report, reportTime, request, startWorker, timeSteps } from "./support.mjs";
+import {
+  expect,
+  nextMessage,
+  report,
+  reportTime,
+  request,
+  startWorker,
+  timeAfterPauses,
+  timeSteps,
+} from "./support.mjs";
 
 const BURST = 5000;
 
@@ -47,6 +56,7 @@ await withWorkers(1, async ([worker]) => {
     port1.close();
   };
   reportTime("round trip: a new channel for each call", await timeSteps(call), "µs");
+  reportTime("round trip: a new channel for each call, after a pause", await timeAfterPauses(call), "µs");
 });
 
 for (const [name, wait] of [
@@ -78,5 +88,11 @@ await withWorkers(4, async (workers) => {
     channel.postMessage("count");
     for (const count of await Promise.all(counts)) expect(count === sent);
   });
+  const askAll = () => {
+    const counts = workers.map(nextMessage);
+    channel.postMessage("count");
+    return Promise.all(counts);
+  };
+  reportTime("round trip: a broadcast to 4, after a pause", await timeAfterPauses(askAll), "µs");
   channel.close();
 });
