@@ -1,5 +1,5 @@
 // A channel for each call. After a few calls these are spares that are used again, which no script may be able to tell.
-// options: --memory 256M
+// options: --memory 1G
 import { done, equal, ok, once, range, receive, sleep, startWorker, test } from "../check.mjs";
 import { seeded } from "../random.mjs";
 
@@ -184,7 +184,7 @@ await test("what is sent to a closed end is dropped, although its context is blo
   while (Atomics.load(cell, 0) === 0) await sleep(1);
   const text = "x".repeat(1 << 20);
   // More than a tab may hold.
-  for (const _ of range(300)) port.postMessage(text);
+  for (const _ of range(1200)) port.postMessage(text);
   blocking.terminate();
 });
 
