@@ -255,12 +255,14 @@ void MemoryBudget::collectAndTell() {
 }
 
 void MemoryBudget::trim() {
-  ports_.endGrownLanes();
+  ports_.trim();
   engine_.realm().buffers.dropRecent();
   ports_.flush();
 }
 
-bool MemoryBudget::hasAnythingToTrim() const { return ports_.hasGrownLanes() || engine_.realm().buffers.hasRecent(); }
+bool MemoryBudget::hasAnythingToTrim() const {
+  return ports_.hasAnythingToTrim() || engine_.realm().buffers.hasRecent();
+}
 
 void MemoryBudget::settle() {
   if (!kUseTricks) return;

@@ -90,7 +90,7 @@ void Ports::answerDoorbells() {
   }
 }
 
-void Ports::endGrownLanes() {
+void Ports::trim() {
   while (!grownLanes_.empty()) (*grownLanes_.begin())->endLane();
   spares_.dropAllToLend();
 }

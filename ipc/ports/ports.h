@@ -49,8 +49,8 @@ class Ports {
   bool anyHold() const { return holds_ > 0; }
 
   /** Gives back the memory of this context's large lanes and spare channels. They reopen when needed. */
-  void endGrownLanes();
-  bool hasGrownLanes() const { return !grownLanes_.empty() || spares_.hasAnyToLend(); }
+  void trim();
+  bool hasAnythingToTrim() const { return !grownLanes_.empty() || spares_.hasAnyToLend(); }
 
   /** Tells the supervisor of dropped ports and memory, and flushes the link. */
   void flush();
