@@ -1,5 +1,6 @@
 #include "js-api/clone/heap_reader.h"
 
+#include "ipc/base/mapping.h"
 #include "ipc/clone/scanner.h"
 #include "js-api/clone/by_api.h"
 #include "js-api/clone/tape.h"
@@ -19,6 +20,8 @@ using libnode::Tagged;
 
 /** V8 ends the process if it is asked for a far larger table in one step. */
 constexpr size_t kLargestDictionary = 1 << 20;
+/** A buffer of this size often gets new pages, and one call for all of them costs less than their faults. */
+constexpr size_t kSmallestPopulated = 2 * kMiB;
 
 /**
  * Each method that gives a `Tagged` may collect, and gives `kNothing` to end the read. The result has to be put in some
@@ -369,7 +372,7 @@ class HeapReader {
     heap_.stack.reserve(length + (length / 8));
     if (!readValues(length, &hasHoles)) return kNothing;
     Tagged array = heap_.array(length, hasHoles);
-    if (in_.take(kEndDenseArray)) [[likely]] {
+    if (in_.take(kEndDenseArray)) {
       in_.expectCount(0);
     } else {
       array = readPropertiesOf(array);
@@ -429,7 +432,9 @@ class HeapReader {
     return heap_.call([&] {
       const auto buffer =
           v8::ArrayBuffer::New(isolate_, contents.size(), v8::BackingStoreInitializationMode::kUninitialized);
-      std::ranges::copy(contents, static_cast<uint8_t*>(buffer->Data()));
+      auto* data = static_cast<uint8_t*>(buffer->Data());
+      if (contents.size() >= kSmallestPopulated) ipc::populate({data, contents.size()});
+      std::ranges::copy(contents, data);
       return buffer;
     });
   }

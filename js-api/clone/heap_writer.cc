@@ -28,6 +28,7 @@ constexpr size_t kLongestHead = 6;
 constexpr size_t kStringsBeforeSlots = 16;
 /** V8 writes no byte for a hole, and so is better for an array that is mostly holes. */
 constexpr size_t kMostHoles = 1 << 16;
+constexpr uint32_t kNoViewFlags = 0;
 constexpr size_t kBytesOfObject = 56;
 constexpr size_t kLargeValue = 256 * kKiB;
 
@@ -401,8 +402,7 @@ class HeapWriter {
     for (size_t i = 0; i < length; i++) {
       const Tagged element = elements[i];
       if (i + 2 < length && !hasDoubles) prefetch(elements[i + 2]);
-      if (!(hasDoubles ? writeDoubleElement(element) : element == root(Root::kHole) ? putHole() : writeValue(element)))
-        return false;
+      if (!(hasDoubles ? writeDoubleElement(element) : writeElement(element))) return false;
     }
     uint32_t count = 0;
     return (!hasProperties || writeNamed(array, count)) && put(kEndDenseArray, count) && putVarint(length);
@@ -411,6 +411,10 @@ class HeapWriter {
   static bool isNan(Tagged bits) { return std::isnan(std::bit_cast<double>(bits)); }
 
   bool putHole() { return isTape_ && ++holes_ <= kMostHoles && put(kHole); }
+
+  [[gnu::always_inline]] bool writeElement(Tagged element) {
+    return element == root(Root::kHole) ? putHole() : writeValue(element);
+  }
 
   bool writeDoubleElement(Tagged bits) {
     if (bits == libnode::kHoleAmongDoubles) return putHole();
@@ -487,7 +491,7 @@ class HeapWriter {
     ids_.findOrAdd(tagged);
     if (view->ByteOffset() + view->ByteLength() > UINT32_MAX) return false;
     return put(kView) && put(viewTypeOf(view).tag) && putVarint(view->ByteOffset()) && putVarint(view->ByteLength()) &&
-           putVarint(/*flags=*/0);
+           putVarint(kNoViewFlags);
   }
 
   v8::Isolate* isolate_;

@@ -80,12 +80,12 @@ enum class Type : uint16_t {
 /** How an object keeps its indexed properties. Those between `kHoleyDoubles` and `kLastFrozen` are as `kHoleyValues`.
  */
 enum class Elements : uint8_t {
-  kSmis,
-  kHoleySmis,
-  kValues,
-  kHoleyValues,
-  kDoubles,
-  kHoleyDoubles,
+  kSmis = 0,
+  kHoleySmis = 1,
+  kValues = 2,
+  kHoleyValues = 3,
+  kDoubles = 4,
+  kHoleyDoubles = 5,
   kLastFrozen = 11,
   kDictionary = 13,
 };

@@ -49,7 +49,7 @@ class Roots : v8::internal::StrongRootAllocatorBase {
 
   [[gnu::noinline]] void grow(size_t more) {
     const size_t count = size();
-    const size_t capacity = std::max({2 * count, count + more, size_t{32}});
+    const size_t capacity = std::max({2 * static_cast<size_t>(end_ - begin_), count + more, size_t{32}});
     Tagged* larger = allocate_impl(capacity);
     std::copy(begin_, top_, larger);
     release();
