@@ -56,7 +56,8 @@ class AddressNumbers {
   }
 
   [[gnu::noinline]] void grow() {
-    const size_t count = std::max<size_t>(4 * slots_.size(), 256);
+    // Long steps save putting the numbers back, for as long as the waste is small.
+    const size_t count = std::max<size_t>((slots_.size() < kMiB ? 8 : 2) * slots_.size(), 256);
     slots_.truncate(0);
     std::fill_n(slots_.extend(count), count, kNew);
     mostBeforeGrowth_ = count / 2;

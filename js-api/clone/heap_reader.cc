@@ -183,7 +183,7 @@ class HeapReader {
     return std::exchange(loans_, loans_.subspan(1)).front().bytes;
   }
 
-  Tagged readString(uint8_t tag) {
+  [[gnu::always_inline]] Tagged readString(uint8_t tag) {
     const Bytes characters = readContents();
     if (tag != kOneByteString && (tag != kTwoByteString || characters.size() % 2 != 0)) return kNothing;
     return heap_.string(characters, tag == kTwoByteString);

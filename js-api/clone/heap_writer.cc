@@ -64,7 +64,7 @@ class HeapWriter {
 
   struct Field {
     Tagged key;
-    uint32_t index;
+    int32_t place;
   };
 
   struct LentString {
@@ -149,7 +149,7 @@ class HeapWriter {
     return value == root(Root::kUndefined) && put(kUndefined);
   }
 
-  bool writeOther(Tagged value, Type type) {
+  [[gnu::always_inline]] bool writeOther(Tagged value, Type type) {
     if (type == Type::kArray) return isRepeated(value) || writeArray(value);
     return writeLessCommon(value, type);
   }
@@ -228,7 +228,7 @@ class HeapWriter {
     return true;
   }
 
-  bool writeString(Tagged string) {
+  [[gnu::always_inline]] bool writeString(Tagged string) {
     const bool isLarge = libnode::lengthOfString(string) > libnode::kLargestMovingObject;
     if (isLarge || libnode::isJoined(libnode::typeOf(string))) [[unlikely]]
       return writeRareString(string, isLarge);
@@ -274,7 +274,7 @@ class HeapWriter {
     for (const libnode::Descriptor& property : HiddenClass::of(object).descriptors()) {
       if (!isCloned(property.key, property.details)) continue;
       if (property.details.isAccessor() || !property.details.isField()) return nullptr;
-      fields_.push(property.key, property.details.field());
+      fields_.push(property.key, placeOfField(HiddenClass::of(object), property.details.field()));
     }
     plans_.push(first, static_cast<uint32_t>(fields_.size() - first));
     return plans_.end() - 1;
@@ -309,7 +309,7 @@ class HeapWriter {
     const Tagged* words = wordsOf(object);
     for (size_t i = libnode::kOwnWord; i < HiddenClass::of(object).words(); i++) prefetch(words[i]);
     for (uint32_t i = plan->first, end = i + plan->count; i < end; i++) {
-      if (!writeValue(fieldOf(object, fields_[i].index))) return false;
+      if (!writeValue(fieldAt(object, fields_[i].place))) return false;
     }
     return true;
   }
@@ -359,7 +359,7 @@ class HeapWriter {
     if (plan == nullptr) return false;
     count += plan->count;
     for (uint32_t i = plan->first, end = i + plan->count; i < end; i++) {
-      if (!putString(fields_[i].key) || !writeValue(fieldOf(object, fields_[i].index))) return false;
+      if (!putString(fields_[i].key) || !writeValue(fieldAt(object, fields_[i].place))) return false;
     }
     return true;
   }

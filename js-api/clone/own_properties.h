@@ -13,13 +13,16 @@ inline bool isCloned(libnode::Tagged key, libnode::Details details) {
   return details.isEnumerable() && (libnode::isSmi(key) || libnode::isString(libnode::typeOf(key)));
 }
 
-/** The value of a field of the object's hidden class. */
-inline libnode::Tagged fieldOf(libnode::Tagged object, uint32_t field) {
-  const auto hiddenClass = libnode::HiddenClass::of(object);
-  const libnode::Tagged* words = libnode::wordsOf(object);
+/** Where the objects of a hidden class have a field: a word of their own, or if negative an item of their list. */
+inline int32_t placeOfField(libnode::HiddenClass hiddenClass, uint32_t field) {
   const size_t inObject = hiddenClass.fieldsInObject();
-  return field < inObject ? words[hiddenClass.firstFieldWord() + field]
-                          : libnode::contentsOf(words[libnode::kPropertiesWord])[field - inObject];
+  return field < inObject ? static_cast<int32_t>(hiddenClass.firstFieldWord() + field)
+                          : ~static_cast<int32_t>(field - inObject);
+}
+
+inline libnode::Tagged fieldAt(libnode::Tagged object, int32_t place) {
+  const libnode::Tagged* words = libnode::wordsOf(object);
+  return place >= 0 ? words[place] : libnode::contentsOf(words[libnode::kPropertiesWord])[~place];
 }
 
 /** The entries of a dictionary that a clone has, in the order in which a script sees them. */
