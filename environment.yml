@@ -36,6 +36,7 @@ dependencies:
   - clang-tools=22.1.0
   - patchelf=0.19.2
   # What tests start.
+  - postgresql=18.6
   - tmux=3.6a
   - valkey-server=9.1.0
   # For libFuzzer.
