@@ -1,5 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX /libnode/check/)
+list(FILTER sources EXCLUDE REGEX "/libnode/check/|/real_node/")
 add_library(js_api_objects OBJECT ${sources})
 target_link_libraries(js_api_objects PUBLIC ipc deps::v8 deps::uv deps::codecs deps::fmt)
 share_schema(js_api_objects natives.capnp bulkhead::js)
@@ -12,7 +12,8 @@ add_subdirectory(libnode)
 
 file(GLOB_RECURSE typescript CONFIGURE_DEPENDS *.ts)
 get_property(schemas GLOBAL PROPERTY SHARED_SCHEMAS)
-set(scripts ${CMAKE_CURRENT_BINARY_DIR}/inspect.js ${CMAKE_CURRENT_BINARY_DIR}/runtime.js)
+set(scripts ${CMAKE_CURRENT_BINARY_DIR}/inspect.js ${CMAKE_CURRENT_BINARY_DIR}/runtime.js
+            ${CMAKE_CURRENT_BINARY_DIR}/real_node/snapshot.js)
 add_custom_command(
   OUTPUT ${scripts}
   COMMAND ${NODE} ${CMAKE_CURRENT_SOURCE_DIR}/bundler/bundle.ts ${CMAKE_CURRENT_BINARY_DIR}

@@ -1,6 +1,6 @@
 #include "js-api/realm.h"
 
-#include "js-api/errors/errors.h"
+#include "js-api/real_node.h"
 #include "js-api/trace/recorder.h"
 
 namespace bulkhead::js {
@@ -25,16 +25,14 @@ ipc::Phase phaseOf(Hook hook) {
 
 }  // namespace
 
-Realm::Realm(v8::Isolate* isolate, v8::Local<v8::Context> context, Bytes bundles)
+Realm::Realm(v8::Isolate* isolate, v8::Local<v8::Context> context, v8::Local<v8::Object> hooks, Bytes bundles)
     : bundles(bundles), isolate_(isolate), context_(isolate, context) {
   isolate->SetData(0, this);
   isolate->SetMicrotasksPolicy(v8::MicrotasksPolicy::kExplicit);
-  const auto hooks = context->GetDataFromSnapshotOnce<v8::Object>(0).ToLocalChecked();
   for (size_t i = 0; i < kHookNames.size(); i++) {
-    hooks_[i].Reset(isolate, hooks->Get(context, toJs(isolate, kHookNames[i])).ToLocalChecked().As<v8::Function>());
+    const Value hook = hooks->Get(context, toJs(isolate, kHookNames[i])).ToLocalChecked();
+    if (hook->IsFunction()) hooks_[i].Reset(isolate, hook.As<v8::Function>());
   }
-  installErrorCallbacks(isolate);
-  ModuleTable::installCallbacks(isolate);
   call(Hook::kPrepare).ToLocalChecked();
 }
 
@@ -44,9 +42,14 @@ v8::MaybeLocal<v8::Value> Realm::call(Hook hook, std::initializer_list<Value> ar
                                                               const_cast<Value*>(arguments.begin()));
 }
 
+void Realm::callInTask(Hook hook, std::initializer_list<Value> arguments) const {
+  if (node != nullptr) return node->runAsCallback([&] { call(hook, arguments); });
+  call(hook, arguments);
+}
+
 void Realm::runTask(Hook hook, std::initializer_list<Value> arguments) {
   if (recorder != nullptr) recorder->begin(phaseOf(hook));
-  call(hook, arguments);
+  callInTask(hook, arguments);
   endTask();
 }
 
@@ -55,6 +58,10 @@ void Realm::traceBeginning(ipc::Phase phase) const { recorder->begin(phase); }
 void Realm::endTask() {
   do {
     if (embedding_->isInterrupting) embedding_->recover();
+    if (node != nullptr) {
+      node->runTicks();
+      continue;
+    }
     // A tick that throws is reported, and leaves the flag set for those behind it.
     while (hasTicks && !embedding_->isInterrupting) hasTicks = call(Hook::kRunTicks).IsEmpty();
     if (!embedding_->isInterrupting) isolate_->PerformMicrotaskCheckpoint();

@@ -19,6 +19,7 @@
 
 namespace bulkhead::js {
 
+class RealNode;
 class Recorder;
 
 namespace clone {
@@ -28,8 +29,8 @@ struct Workspace;
 /** A global object with its APIs' state. It is made in the zygote, and gets its surroundings after the fork. */
 class Realm {
  public:
-  /** The isolate must be entered, and `context` must come from the snapshot. */
-  Realm(v8::Isolate* isolate, v8::Local<v8::Context> context, Bytes bundles);
+  /** The isolate must be entered. `hooks` has a function for each `Hook` that its kind of context uses. */
+  Realm(v8::Isolate* isolate, v8::Local<v8::Context> context, v8::Local<v8::Object> hooks, Bytes bundles);
   Realm(const Realm&) = delete;
   Realm& operator=(const Realm&) = delete;
 
@@ -45,6 +46,9 @@ class Realm {
 
   /** Without a TryCatch above it, an exception is reported as uncaught. */
   v8::MaybeLocal<v8::Value> call(Hook hook, std::initializer_list<Value> arguments = {}) const;
+
+  /** The same for a hook that runs the script's own code, as the body of a task. */
+  void callInTask(Hook hook, std::initializer_list<Value> arguments) const;
 
   /** One callback of the event loop, and then the ticks and microtasks that it led to. */
   void runTask(Hook hook, std::initializer_list<Value> arguments = {});
@@ -82,6 +86,10 @@ class Realm {
   Io io{*this};
   /** Null unless the context is traced. */
   Recorder* recorder = nullptr;
+  /** Null for the web kind. */
+  RealNode* node = nullptr;
+  /** Node.js puts this on those of its objects that are no plain data, and have no internal field either. */
+  v8::Global<v8::Private> platformMark;
 
  private:
   void traceBeginning(ipc::Phase phase) const;

@@ -11,7 +11,7 @@ set(libraries ${PROJECT_BINARY_DIR}/lib/bulkhead)
 cmake_path(GET PREFIX_INCLUDE PARENT_PATH environment)
 if(BULKHEAD_TRICKS)
   set(prelink $<TARGET_FILE:prelink>)
-  set(unused ${LIBNODE_UNUSED})
+  set(unused ${LIBNODE_FOR_NODE})
 endif()
 add_custom_command(
   OUTPUT ${libraries}/${LIBNODE_SONAME}
@@ -23,6 +23,7 @@ add_custom_command(
   VERBATIM)
 add_custom_target(libraries DEPENDS ${libraries}/${LIBNODE_SONAME})
 add_dependencies(bulkhead-worker libraries)
+add_dependencies(bulkhead-worker-node libraries)
 add_dependencies(bulkhead-top libraries)
 
 # Keeps the environment's path out of targets that ship. Its compiler adds one, unless it is given GCC's own specs,
@@ -35,11 +36,11 @@ function(make_relocatable)
   endforeach()
 endfunction()
 
-make_relocatable(bulkhead bulkhead-top bulkhead-worker bulkhead_node python-client)
-set_target_properties(bulkhead-top bulkhead-worker PROPERTIES INSTALL_RPATH $ORIGIN/../lib/bulkhead)
+make_relocatable(bulkhead bulkhead-top bulkhead-worker bulkhead-worker-node bulkhead_node python-client)
+set_target_properties(bulkhead-top bulkhead-worker bulkhead-worker-node PROPERTIES INSTALL_RPATH $ORIGIN/../lib/bulkhead)
 
 # The component `runtime` is in every package.
-install(TARGETS bulkhead bulkhead-top bulkhead-worker COMPONENT runtime)
+install(TARGETS bulkhead bulkhead-top bulkhead-worker bulkhead-worker-node COMPONENT runtime)
 install(DIRECTORY ${libraries} DESTINATION lib COMPONENT runtime)
 set(share ${CMAKE_CURRENT_BINARY_DIR}/share)
 install(CODE "

@@ -1,8 +1,8 @@
 # A script that fills FOLDER with ROOTS and the libraries that they need from ENVIRONMENT. If there is a PRELINK, it
-# edits each of them, and takes out their need of those that are UNUSED.
+# edits each of them, and takes out their need of those that are UNUSED by most of our programs.
 cmake_minimum_required(VERSION 4.3)
 
-file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${ROOTS} RESOLVED_DEPENDENCIES_VAR needed PRE_EXCLUDE_REGEXES ${UNUSED}
+file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${ROOTS} RESOLVED_DEPENDENCIES_VAR needed
      POST_INCLUDE_REGEXES "^${ENVIRONMENT}/" POST_EXCLUDE_REGEXES ".")
 list(TRANSFORM UNUSED PREPEND ${ENVIRONMENT}/lib/ OUTPUT_VARIABLE unused)
 

@@ -49,6 +49,8 @@ class Library {
       const auto type = ELF64_R_TYPE(relocation.r_info);
       const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
       if ((type != R_X86_64_64 && type != R_X86_64_GLOB_DAT) || !isOwnConstant(symbol)) continue;
+      // The zygote of Node.js replaces some of libuv's functions, also for libuv itself.
+      if (text(symbol.st_name).starts_with("uv_")) continue;
       relocation.r_info = ELF64_R_INFO(0, R_X86_64_RELATIVE);
       relocation.r_addend += static_cast<Elf64_Sxword>(symbol.st_value);
     }

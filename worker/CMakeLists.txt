@@ -38,7 +38,7 @@ add_custom_command(OUTPUT ${snapshot} ${bundles} COMMAND make_snapshot ${PROJECT
 
 # All that no other target here has.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
-list(FILTER sources EXCLUDE REGEX "^(tools|seal)/|(^|/)(main|platform|zygote)[.]cc$")
+list(FILTER sources EXCLUDE REGEX "^(tools|seal|node)/|(^|/)(main|platform|zygote)[.]cc$")
 add_library(worker STATIC ${sources})
 target_link_libraries(worker PUBLIC platform seal deps::uv PRIVATE nlohmann_json::nlohmann_json)
 embed(worker bulkheadSnapshot ${snapshot})
@@ -58,3 +58,29 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${LIBNODE})
 
 add_executable(bulkhead-worker main.cc)
 target_link_libraries(bulkhead-worker PRIVATE worker)
+
+# ASan has functions of its own in the place of the C library's, so tools/sanitize uses the ordinary build's program.
+if(BULKHEAD_SANITIZE)
+  return()
+endif()
+
+add_library(node_start STATIC node/process_start.cc)
+target_link_libraries(node_start PUBLIC platform)
+
+set(scripts ${PROJECT_BINARY_DIR}/js-api/real_node)
+set(snapshot ${CMAKE_CURRENT_BINARY_DIR}/node_snapshot.bin)
+set(bundles ${CMAKE_CURRENT_BINARY_DIR}/node_bundles.bin)
+add_tool(make_node_snapshot node_start)
+# Without our environment, of which Node.js would keep some.
+add_custom_command(OUTPUT ${snapshot} ${bundles}
+                   COMMAND env -i $<TARGET_FILE:make_node_snapshot> ${scripts} ${snapshot}
+                   COMMAND env -i $<TARGET_FILE:make_node_snapshot> ${scripts} ${snapshot} ${bundles}
+                   DEPENDS make_node_snapshot runtime_scripts ${RUNTIME_SCRIPTS})
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS node/*.cc ${PROJECT_SOURCE_DIR}/js-api/real_node/*.cc)
+list(FILTER sources EXCLUDE REGEX process_start)
+add_executable(bulkhead-worker-node ${sources})
+list(TRANSFORM LIBNODE_FOR_NODE PREPEND ${PREFIX_INCLUDE}/../lib/ OUTPUT_VARIABLE for_node)
+target_link_libraries(bulkhead-worker-node PRIVATE node_start worker -Wl,--no-as-needed ${for_node} -Wl,--as-needed)
+embed(bulkhead-worker-node bulkheadNodeSnapshot ${snapshot})
+embed(bulkhead-worker-node bulkheadNodeBundles ${bundles})

@@ -5,6 +5,7 @@
 #include "js-api/errors/errors.h"
 #include "js-api/global/locale.h"
 #include "js-api/libnode/glibc.h"
+#include "js-api/real_node.h"
 #include "worker/interrupts.h"
 #include "worker/rehearsal.h"
 
@@ -40,12 +41,13 @@ std::pair<JobAnswer, std::vector<kj::AutoCloseFd>> ContextProcess::awaitJob() {
   js::setTimeZone(engine_.isolate(),
                   job.hasTimeZone() ? std::optional(ipc::toString(job.getTimeZone())) : std::nullopt);
   js::setLocale(engine_.isolate(), job.hasLocale() ? std::optional(ipc::toString(job.getLocale())) : std::nullopt);
+  if (realm().node != nullptr) realm().node->takeJob(job);
   return {kj::mv(answer), kj::mv(channel)};
 }
 
 void ContextProcess::forkFromHere(kj::AutoCloseFd socket) {
   interrupts::standDown();
-  loop_.reset();
+  EventLoop::leave(std::move(loop_));
   // Closes a pipe that libuv keeps for signal handles, of which we have none.
   uv_library_shutdown();
   ports_.closeDoorbells();

@@ -3,7 +3,9 @@
 #include <poll.h>
 
 #include "js-api/messaging/messaging.h"
+#include "js-api/real_node.h"
 #include "js-api/timers/timers.h"
+#include "js-api/trace/recorder.h"
 
 namespace bulkhead {
 namespace {
@@ -40,8 +42,9 @@ EventLoop::EventLoop(Engine& engine, js::Surroundings& surroundings, MemoryBudge
       ports_(surroundings.ports()),
       vitals_(surroundings.vitals()),
       budget_(budget),
-      spinner_(ports_) {
-  check(uv_loop_init(&loop_));
+      spinner_(ports_),
+      loop_(realm_.node != nullptr ? realm_.node->loop() : ownLoop_) {
+  check(realm_.node != nullptr ? uv_loop_fork(&loop_) : uv_loop_init(&loop_));
   loop_.data = this;
   check(uv_poll_init(&loop_, &link_, surroundings.link().socket()));
   check(uv_poll_start(&link_, UV_READABLE, callback<&EventLoop::onLinkReadable>));
@@ -54,21 +57,61 @@ EventLoop::EventLoop(Engine& engine, js::Surroundings& surroundings, MemoryBudge
   check(uv_timer_init(&loop_, &trim_));
 }
 
-EventLoop::~EventLoop() {
-  const auto close = [](uv_handle_t* handle, void* /*unused*/) {
-    if (uv_is_closing(handle) == 0) uv_close(handle, nullptr);
+void EventLoop::leave(std::unique_ptr<EventLoop> self) {
+  const auto close = [](uv_handle_t* handle, void* data) {
+    const auto& self = *static_cast<EventLoop*>(data);
+    if (uv_is_closing(handle) == 0 && (self.realm_.node == nullptr || self.isOwn(handle))) uv_close(handle, nullptr);
   };
-  uv_walk(&loop_, close, nullptr);
-  uv_run(&loop_, UV_RUN_NOWAIT);
-  uv_loop_close(&loop_);
+  uv_walk(&self->loop_, close, self.get());
+  if (self->realm_.node == nullptr) {
+    uv_run(&self->loop_, UV_RUN_NOWAIT);
+    uv_loop_close(&self->loop_);
+    return;
+  }
+  // A turn would run the timers of Node.js. So the handles finish closing in each fork's first turn.
+  static std::unique_ptr<EventLoop> closing;
+  closing = std::move(self);
+}
+
+bool EventLoop::isOwn(const uv_handle_t* handle) const {
+  return reinterpret_cast<uintptr_t>(handle) - reinterpret_cast<uintptr_t>(this) < sizeof *this;
+}
+
+unsigned EventLoop::otherHandles() const {
+  // These are always active: `link_`, `doorbells_`, `wake_` and `check_`.
+  unsigned own = 4;
+  for (const uv_timer_t* timer : {&timer_, &trim_}) own += uv_is_active(reinterpret_cast<const uv_handle_t*>(timer));
+  return loop_.active_handles - own;
+}
+
+uint64_t EventLoop::untilNodesTimer() {
+  uint64_t soonest = UINT64_MAX;
+  const auto look = [](uv_handle_t* handle, void* soonest) {
+    if (handle->type != UV_TIMER || uv_is_active(handle) == 0) return;
+    if (static_cast<EventLoop*>(handle->loop->data)->isOwn(handle)) return;
+    auto& milliseconds = *static_cast<uint64_t*>(soonest);
+    milliseconds = std::min(milliseconds, uv_timer_get_due_in(reinterpret_cast<uv_timer_t*>(handle)));
+  };
+  uv_update_time(&loop_);
+  uv_walk(&loop_, look, &soonest);
+  return soonest;
+}
+
+/** Node.js keeps an idle handle active meanwhile, and we have none. */
+bool EventLoop::hasNodesImmediates() const { return loop_.idle_handles.next != &loop_.idle_handles; }
+
+/** Node.js tells the recorder only where its tasks begin. */
+void EventLoop::endNodesTask() {
+  if (realm_.recorder != nullptr && realm_.node != nullptr) realm_.recorder->end();
 }
 
 bool EventLoop::hasOtherHandles() {
   bool found = false;
   const auto look = [](uv_handle_t* handle, void* found) {
     const auto* self = static_cast<EventLoop*>(handle->loop->data);
-    const bool isMember = reinterpret_cast<uintptr_t>(handle) - reinterpret_cast<uintptr_t>(self) < sizeof *self;
-    if (!isMember && uv_has_ref(handle) != 0 && uv_is_closing(handle) == 0) *static_cast<bool*>(found) = true;
+    // Node.js has timers and the like from its start.
+    const bool isSocket = self->realm_.node != nullptr ? handle->type == UV_TCP : !self->isOwn(handle) && uv_has_ref(handle) != 0;
+    if (isSocket && uv_is_closing(handle) == 0) *static_cast<bool*>(found) = true;
   };
   uv_walk(&loop_, look, &found);
   return found;
@@ -98,12 +141,14 @@ bool EventLoop::turn() {
     return true;
   }
   uv_run(&loop_, sleeps ? UV_RUN_ONCE : UV_RUN_NOWAIT);
+  endNodesTask();
   if (ports_.readyCount() > 0) nextPoll_ = Clock::now() + kPollInterval;
   return true;
 }
 
 bool EventLoop::maySkipPoll() {
-  return realm_.pendingImmediates == 0 && !realm_.io.hasTasks() && ports_.hasDeliverable() && Clock::now() < nextPoll_;
+  if (realm_.pendingImmediates > 0 || realm_.io.hasTasks() || hasNodesImmediates()) return false;
+  return ports_.hasDeliverable() && Clock::now() < nextPoll_;
 }
 
 bool EventLoop::isBehind() {
@@ -129,10 +174,9 @@ void EventLoop::catchUp() {
 }
 
 bool EventLoop::mayHaveEvents() {
-  // These are always active: `link_`, `doorbells_`, `wake_` and `check_`.
-  unsigned ownHandles = 4;
-  for (uv_timer_t* timer : {&timer_, &trim_}) ownHandles += uv_is_active(reinterpret_cast<uv_handle_t*>(timer));
-  return loop_.active_handles > ownHandles || realm_.io.anyHold() || realm_.io.hasTasks() || ports_.anyHold() ||
+  // libuv does not count a socket or timer that the script has called `unref` on.
+  if (realm_.node != nullptr && (hasOtherHandles() || untilNodesTimer() == 0)) return true;
+  return otherHandles() > 0 || realm_.io.anyHold() || realm_.io.hasTasks() || ports_.anyHold() ||
          realm_.waiters.anyParked() || realm_.waiters.anyNotified();
 }
 
@@ -141,6 +185,14 @@ bool EventLoop::mayHaveEvents() {
  * usually finds the script's `setTimeout(f, 0)` due, because starting up is slow. Here it always does.
  */
 void EventLoop::runFirstTimers() {
+  if (realm_.node != nullptr) {
+    if (!hasNodesImmediates() || untilNodesTimer() > 1) return;
+    while (untilNodesTimer() > 0) poll(nullptr, 0, 1);
+    // In this mode libuv begins with the timers, and ours then stops it.
+    uv_timer_start(&timer_, [](uv_timer_t* timer) { uv_stop(timer->loop); }, 0, 0);
+    uv_run(&loop_, UV_RUN_DEFAULT);
+    return endNodesTask();
+  }
   const auto limit = Clock::now() + 1ms;
   if (realm_.timers.nextDue().value_or(Clock::time_point::max()) > limit) return;
   while (Clock::now() < limit) poll(nullptr, 0, 1);
@@ -160,10 +212,13 @@ bool EventLoop::isAlive() {
   return awaitsMoreThanMessages() || ports_.anyHold() || realm_.waiters.anyParked() || hasWorkNow();
 }
 
-bool EventLoop::awaitsMoreThanMessages() const { return realm_.timers.anyHold() || realm_.io.anyHold(); }
+bool EventLoop::awaitsMoreThanMessages() const {
+  if (realm_.timers.anyHold() || realm_.io.anyHold()) return true;
+  return realm_.node != nullptr && (otherHandles() > 0 || loop_.active_reqs.count > 0 || loop_.closing_handles != nullptr);
+}
 
 bool EventLoop::hasWorkNow() {
-  if (realm_.pendingImmediates > 0 || realm_.io.hasTasks()) return true;
+  if (realm_.pendingImmediates > 0 || realm_.io.hasTasks() || hasNodesImmediates()) return true;
   return realm_.waiters.anyNotified() || ports_.hasDeliverable() || hasEngineTaskDue();
 }
 
@@ -212,6 +267,7 @@ void EventLoop::onLinkReadable() { surroundings_.link().receive(); }
 void EventLoop::onDoorbell() { ports_.answerDoorbells(); }
 
 void EventLoop::onCheck() {
+  endNodesTask();
   ipc::bump(vitals_.turns);
   surroundings_.serveRequests();
   runEngineTasks();

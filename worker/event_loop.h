@@ -15,9 +15,11 @@ class EventLoop {
  public:
   /** Opens all the descriptors that it will need. */
   EventLoop(Engine& engine, js::Surroundings& surroundings, MemoryBudget& budget);
-  /** Runs no script. */
-  ~EventLoop();
+  ~EventLoop() = default;
   KJ_DISALLOW_COPY_AND_MOVE(EventLoop);
+
+  /** For a template, before it forks. Runs no script. */
+  static void leave(std::unique_ptr<EventLoop> self);
 
   /** Returns when nothing is registered, or when nothing in the whole tab can happen any more. */
   void run();
@@ -41,6 +43,14 @@ class EventLoop {
  private:
   template <auto Method, typename Handle, typename... Rest>
   static void callback(Handle* handle, Rest... /*unused*/);
+
+  bool isOwn(const uv_handle_t* handle) const;
+  /** The active handles that are not ours, and that libuv counts. */
+  unsigned otherHandles() const;
+  /** In how many milliseconds the first timer of Node.js is due. */
+  uint64_t untilNodesTimer();
+  bool hasNodesImmediates() const;
+  void endNodesTask();
 
   void runFirstTimers();
   /** Gives the listeners of `beforeExit` their turn. */
@@ -75,7 +85,9 @@ class EventLoop {
   std::optional<Clock::time_point> timerDue_;
   Clock::time_point nextPoll_;
 
-  uv_loop_t loop_;
+  uv_loop_t ownLoop_;
+  /** That one, or the one that Node.js has. */
+  uv_loop_t& loop_;
   uv_poll_t link_;
   uv_poll_t doorbells_;
   uv_async_t wake_;

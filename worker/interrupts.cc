@@ -48,16 +48,6 @@ int noteCode(dl_phdr_info* object, size_t /*size*/, void* /*data*/) {
   return 0;
 }
 
-bool holdsNoLock(const ucontext_t& interrupted) {
-#ifdef __x86_64__
-  const uintptr_t address = interrupted.uc_mcontext.gregs[REG_RIP];
-#else
-  const uintptr_t address = interrupted.uc_mcontext.pc;
-#endif
-  return state.builtins.contains(address) ||
-         std::ranges::none_of(state.lockingCode, [&](const CodeRange& range) { return range.contains(address); });
-}
-
 void onSignal(int signal, siginfo_t* /*info*/, void* interrupted) {
   if (!state.aimed) return;
   const int savedErrno = errno;
@@ -66,7 +56,7 @@ void onSignal(int signal, siginfo_t* /*info*/, void* interrupted) {
   const suseconds_t backedOff = std::exchange(state.retryMicroseconds, kFirstRetryMicroseconds);
   if (!recipient.isWanted(recipient.data)) {
     // Served meanwhile.
-  } else if (holdsNoLock(*static_cast<ucontext_t*>(interrupted))) {
+  } else if (holdsNoLock(interrupted)) {
     state.isolate->RequestInterrupt(recipient.serve, recipient.data);
   } else {
     const suseconds_t delay = signal == ipc::kRequestSignal ? kFirstRetryMicroseconds : backedOff;
@@ -78,6 +68,17 @@ void onSignal(int signal, siginfo_t* /*info*/, void* interrupted) {
 }
 
 }  // namespace
+
+bool holdsNoLock(const void* interrupted) {
+  const mcontext_t& registers = static_cast<const ucontext_t*>(interrupted)->uc_mcontext;
+#ifdef __x86_64__
+  const uintptr_t address = registers.gregs[REG_RIP];
+#else
+  const uintptr_t address = registers.pc;
+#endif
+  return state.builtins.contains(address) ||
+         std::ranges::none_of(state.lockingCode, [&](const CodeRange& range) { return range.contains(address); });
+}
 
 void install(v8::Isolate* isolate) {
   state.isolate = isolate;

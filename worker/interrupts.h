@@ -32,4 +32,7 @@ void repeat(Duration period);
 /** In a template, before its recipient goes. */
 void standDown();
 
+/** For a signal's handler, with its last argument: whether it may call the few functions of V8's that take a lock. */
+bool holdsNoLock(const void* interrupted);
+
 }  // namespace bulkhead::interrupts

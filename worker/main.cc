@@ -13,5 +13,5 @@ int main(int argc, char** argv) {
   Engine engine;
   interrupts::install(engine.isolate());
 
-  live(engine, serveForks(becomeZygote(), [&] { rehearseWithoutSupervisor(engine.realm()); }));
+  live(engine, serveForks(becomeZygote(), {.atOnce = [&] { rehearseWithoutSupervisor(engine.realm()); }}));
 }

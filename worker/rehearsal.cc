@@ -1,9 +1,12 @@
 #include "worker/rehearsal.h"
 
+#include <malloc.h>
+
 #include "ipc/ports/ports.h"
 #include "js-api/libnode/glibc.h"
 #include "js-api/libnode/v8_internals.h"
 #include "js-api/messaging/messaging.h"
+#include "js-api/real_node.h"
 
 namespace bulkhead {
 namespace {
@@ -70,6 +73,23 @@ void rehearseWithoutSupervisor(js::Realm& realm) {
     libnode::delayWarmingUp(false);
   }
   plugHeapGaps();
+}
+
+bool warmUpNode(js::Realm& realm) {
+  bool hasMore = false;
+  {
+    NoSurroundings surroundings;
+    realm.attach(surroundings);
+    const v8::HandleScope scope(realm.isolate());
+    hasMore = realm.node->loadAhead();
+    for (int i = 0; !hasMore && i < kRehearsalsBeforeForks; i++) rehearse(realm);
+  }
+  if (hasMore) return true;
+  // Each fork would collect the garbage anew, and come to own the pages that this moves.
+  realm.isolate()->LowMemoryNotification();
+  malloc_trim(0);
+  plugHeapGaps();
+  return false;
 }
 
 }  // namespace bulkhead

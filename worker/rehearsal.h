@@ -15,6 +15,9 @@ void rehearse(js::Realm& realm);
 /** For the zygote: does the first-time work once, for all its later forks, which then also write fewer pages. */
 void rehearseWithoutSupervisor(js::Realm& realm);
 
+/** The same for Node.js, where it takes so long that it is done in steps. False after the last. */
+bool warmUpNode(js::Realm& realm);
+
 /**
  * For a template with a set-up: the first use of `Intl` reads ICU's tables for some 10 ms, which would be
  * most of a short sandbox's time, and date libraries all use it. What that leaves adds 4% to each fork.

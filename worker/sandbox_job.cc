@@ -1,5 +1,6 @@
 #include "worker/sandbox_job.h"
 
+#include "js-api/real_node.h"
 #include "worker/rehearsal.h"
 
 namespace bulkhead {
@@ -39,6 +40,7 @@ kj::AutoCloseFd SandboxJob::askToFreeze() {
   if (process_.eventLoop().hasOtherHandles()) return refuse("a socket");
   if (guest_.hasBeenCalled()) rehearseIntl(process_.realm());
   for (int i = 0; i < kRehearsalsBeforeForks; i++) guest_.rehearse();
+  if (js::RealNode* node = process_.realm().node) node->prepareToFork();
   // Garbage would be collected by each fork anew, which would come to own the pages that this moves.
   process_.collectGarbage();
   ipc::Link& link = process_.link();

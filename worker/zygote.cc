@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,15 +35,20 @@ void dieWithSupervisor() {
   checked(prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0), "PR_SET_PDEATHSIG");
 }
 
-Birth serveForks(kj::AutoCloseFd socket, const std::function<void()>& warmUp) {
+Birth serveForks(kj::AutoCloseFd socket, WarmUp warmUp) {
   std::vector<kj::AutoCloseFd> descriptors;
   ipc::ForkRequest request{};
   for (size_t requests = 0;;) {
     descriptors.clear();
-    const ssize_t received = ipc::receiveWithDescriptors(socket, mutableBytesOf(request), descriptors, 0);
-    if (received < 0 && errno == EINTR) continue;
+    if (requests >= 2 && warmUp.step && !warmUp.step()) warmUp.step = nullptr;
+    const int flags = requests >= 2 && warmUp.step ? MSG_DONTWAIT : 0;
+    const ssize_t received = ipc::receiveWithDescriptors(socket, mutableBytesOf(request), descriptors, flags);
+    if (received < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (received <= 0) _exit(0);
-    if (++requests == 2 && warmUp) warmUp();
+    if (++requests == 2 && warmUp.atOnce) warmUp.atOnce();
+    while (request.kind == ipc::ForkKind::kTemplate && warmUp.step) {
+      if (!warmUp.step()) warmUp.step = nullptr;
+    }
 
     ipc::ForkReply reply{.pid = -1, .error = EMFILE};
     if (descriptors.size() == 2) {

@@ -22,10 +22,15 @@ void dieWithSupervisor();
 /** Takes the first stage of the seal, or says why not and exits. Returns the socket that it was started with. */
 kj::AutoCloseFd becomeZygote();
 
-/**
- * Forks on each of the supervisor's requests, and returns only in the children.
- * `warmUp` is called before the second fork, so that a run of one script does not wait for it.
- */
-Birth serveForks(kj::AutoCloseFd socket, const std::function<void()>& warmUp = nullptr);
+/** Work that spares all later forks their own. A run of one script does not wait for it. */
+struct WarmUp {
+  /** Called before the second fork. */
+  std::function<void()> atOnce{};
+  /** Called after that fork until it returns false: between requests, and all that is left before a template. */
+  std::function<bool()> step{};
+};
+
+/** Forks on each of the supervisor's requests, and returns only in the children. */
+Birth serveForks(kj::AutoCloseFd socket, WarmUp warmUp = {});
 
 }  // namespace bulkhead

@@ -3,7 +3,8 @@
 // runtime.js and inspect.js go into the snapshot. Each NAME.bundle.ts becomes bundles/NAME.js, which
 // lazy.ts loads on first use. What a bundle imports from the snapshot or from another bundle's entry
 // stays an import, so that each module exists once. Each FOLDER/globals.ts is run for the snapshot.
-import { globSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+// The folder real_node/ gets the same for the other kind of context.
+import { existsSync, globSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
@@ -144,3 +145,24 @@ writeFileSync(
   join(folder, "runtime.js"),
   `(function (bulkheadNative, bulkheadInspect) { "use strict"; const {${STANDARD}} = globalThis;\n${text}\nreturn hooks; })`,
 );
+
+const nodesInstead: Plugin = {
+  name: "nodes-instead",
+  setup({ onResolve }) {
+    onResolve({ filter: /^\..*\.ts$/ }, ({ path, resolveDir }) => {
+      const instead = join(root, "real_node/instead", relative(root, join(resolveDir, path)));
+      return existsSync(instead) ? { path: instead } : undefined;
+    });
+  },
+};
+
+const forNode = join(folder, "real_node");
+mkdirSync(join(forNode, "bundles"), { recursive: true });
+const onNode = await bundle("real_node/hooks.ts", { format: "iife", globalName: "hooks",
+  // Node.js quotes the line that has thrown.
+  minifyWhitespace: false, minifySyntax: false, plugins: [nodesInstead] });
+writeFileSync(
+  join(forNode, "bundles/runtime.js"),
+  `"use strict"; const bulkheadNative = module, bulkheadRequire = require, {${STANDARD}} = globalThis;\n${onNode.text}\nreturn hooks;`,
+);
+writeFileSync(join(forNode, "snapshot.js"), (await bundle("real_node/snapshot.ts", { platform: "node" })).text);

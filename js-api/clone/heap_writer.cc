@@ -40,8 +40,8 @@ void prefetch(Tagged value) {
 /** Nothing may collect while one of these writes, so it calls only those of V8's functions that allocate nothing. */
 class HeapWriter {
  public:
-  HeapWriter(v8::Isolate* isolate, const HeapMaker& heap, SpareMemory& spare, Output& out, bool isTape, size_t maxBytes)
-      : isolate_(isolate), heap_(heap), out_(out), isTape_(isTape), maxBytes_(maxBytes), ids_(spare) {}
+  HeapWriter(const Realm& realm, const HeapMaker& heap, SpareMemory& spare, Output& out, bool isTape, size_t maxBytes)
+      : isolate_(realm.isolate()), mark_(realm.platformMark.Get(isolate_)), heap_(heap), out_(out), isTape_(isTape), maxBytes_(maxBytes), ids_(spare) {}
 
   bool write(Value value, std::span<const Value> transferred) {
     for (const Value buffer : transferred) transferred_.findOrAdd(libnode::taggedOf(buffer));
@@ -269,6 +269,7 @@ class HeapWriter {
   }
 
   [[gnu::noinline]] Plan* makePlan(Tagged object) {
+    if (isMarked(object)) return nullptr;
     if (!isTape_ && libnode::typeOf(object) == Type::kObject && !isPlainForHost(object)) return nullptr;
     const auto first = static_cast<uint32_t>(fields_.size());
     for (const libnode::Descriptor& property : HiddenClass::of(object).descriptors()) {
@@ -278,6 +279,12 @@ class HeapWriter {
     }
     plans_.push(first, static_cast<uint32_t>(fields_.size() - first));
     return plans_.end() - 1;
+  }
+
+  bool isMarked(Tagged object) const {
+    if (mark_.IsEmpty()) return false;
+    const Tagged mark = libnode::taggedOf(mark_.As<v8::Value>());
+    return hasKey(isolate_, object, [mark](Tagged key) { return key == mark; });
   }
 
   bool isPlainForHost(Tagged object) const {
@@ -334,7 +341,7 @@ class HeapWriter {
   }
 
   [[gnu::noinline]] bool writeWithKeys(Tagged object) {
-    if (!isTape_ && HiddenClass::of(object).isDictionary() && !isPlainForHost(object)) return false;
+    if (HiddenClass::of(object).isDictionary() && (isTape_ ? isMarked(object) : !isPlainForHost(object))) return false;
     uint32_t count = 0;
     return put(kBeginObject) && writeIndexed(object, count) && writeNamed(object, count) && put(kEndObject, count) &&
            hasRoomFor(0);
@@ -495,6 +502,7 @@ class HeapWriter {
   }
 
   v8::Isolate* isolate_;
+  v8::Local<v8::Private> mark_;
   const HeapMaker& heap_;
   Output& out_;
   const bool isTape_;
@@ -521,7 +529,7 @@ bool write(Realm& realm, Value value, std::span<const Value> transferred, bool i
   SpareMemory& spare = isTape ? realm.buffers.spare : forOneCall;
   try {
     if (workspace.isReady() &&
-        HeapWriter(realm.isolate(), (*workspace).heap, spare, out, isTape, maxBytes).write(value, transferred))
+        HeapWriter(realm, (*workspace).heap, spare, out, isTape, maxBytes).write(value, transferred))
       return true;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): V8 will find the same, and tell the script.
   }

@@ -160,6 +160,11 @@ void StructuredWriter::ThrowDataCloneError(v8::Local<v8::String> message) {
                            bulkhead::clone::withPath(toUtf8(realm_.isolate(), message), {data, size}));
 }
 
+v8::Maybe<bool> StructuredWriter::IsHostObject(v8::Isolate* isolate, v8::Local<v8::Object> object) {
+  if (object->InternalFieldCount() > 0) return v8::Just(true);
+  return object->HasPrivate(realm_.context(), realm_.platformMark.Get(isolate));
+}
+
 v8::Maybe<bool> StructuredWriter::WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) {
   if (const auto port = std::ranges::find(ports_, Value(object)); port != ports_.end()) {
     writeFields(*serializer_, EmbedderObjectFields::port(port - ports_.begin()));

@@ -42,6 +42,8 @@ class StructuredWriter final : v8::ValueSerializer::Delegate {
 
  private:
   void ThrowDataCloneError(v8::Local<v8::String> message) override;
+  bool HasCustomHostObject(v8::Isolate* /*isolate*/) override { return !realm_.platformMark.IsEmpty(); }
+  v8::Maybe<bool> IsHostObject(v8::Isolate* isolate, v8::Local<v8::Object> object) override;
   v8::Maybe<bool> WriteHostObject(v8::Isolate* isolate, v8::Local<v8::Object> object) override;
   v8::Maybe<uint32_t> GetSharedArrayBufferId(v8::Isolate* isolate, v8::Local<v8::SharedArrayBuffer> buffer) override;
   v8::Maybe<uint32_t> GetWasmModuleTransferId(v8::Isolate* isolate, v8::Local<v8::WasmModuleObject> module) override;

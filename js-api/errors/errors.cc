@@ -9,6 +9,8 @@ namespace bulkhead::js {
 namespace {
 
 constexpr int kStackFrames = 12;
+/** With the runtime's own, of which Node.js has many. */
+constexpr int kFramesSearched = 64;
 
 void onUncaught(v8::Local<v8::Message> message, Value exception) {
   Realm& realm = Realm::of(v8::Isolate::GetCurrent());
@@ -64,12 +66,13 @@ Value describePlace(Realm& realm, v8::Local<v8::Message> message) {
 std::string currentStack(v8::Isolate* isolate) {
   const v8::HandleScope scope(isolate);
   const auto text = [&](v8::Local<v8::String> string) { return string.IsEmpty() ? "" : toUtf8(isolate, string); };
-  const auto trace = v8::StackTrace::CurrentStackTrace(isolate, kStackFrames);
+  const auto trace = v8::StackTrace::CurrentStackTrace(isolate, kFramesSearched);
   std::string stack;
-  for (int i = 0; i < trace->GetFrameCount(); i++) {
+  for (int i = 0, shown = 0; i < trace->GetFrameCount(); i++) {
     const auto frame = trace->GetFrame(isolate, i);
     const std::string file = text(frame->GetScriptName());
-    if (file.starts_with(kRuntimeScheme)) continue;
+    if (isRuntimeScript(file)) continue;
+    if (++shown > kStackFrames) break;
     const std::string function = text(frame->GetFunctionName());
     const std::string place =
         fmt::format("{:.200}:{}:{}", file.empty() ? "<anonymous>" : file, frame->GetLineNumber(), frame->GetColumn());

@@ -27,7 +27,8 @@ void Io::finish(Ticket ticket, MakeResult makeResult) {
     const auto operation = operations_.extract(ticket);
     if (realm_.recorder != nullptr) realm_.recorder->noteOrigin(operation.mapped().origin);
     const CallScope scope(realm_.isolate(), operation.mapped().call);
-    call(operation.mapped().callback, {makeResult(realm_.isolate())});
+    const Value result = makeResult(realm_.isolate());
+    if (!operation.mapped().callback.IsEmpty()) call(operation.mapped().callback, {result});
   });
 }
 

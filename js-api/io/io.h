@@ -38,7 +38,7 @@ class Io {
 
   explicit Io(Realm& realm) : realm_(realm) {}
 
-  /** Begins an operation with one result, which `callback` will get. Until then it holds the loop, if `holds`. */
+  /** Begins an operation with one result, for `callback`, if that is not empty. Until then it holds the loop, if `holds`. */
   Ticket begin(Value callback, bool holds = true);
   void setHolds(Ticket ticket, bool holds);
   /** Does not touch V8, so a KJ callback may call it. `makeResult` runs in the poll phase. */

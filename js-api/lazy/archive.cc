@@ -41,30 +41,33 @@ v8::MaybeLocal<v8::Function> compile(v8::Isolate* isolate, v8::ScriptCompiler::S
                                              parameters.data(), 0, nullptr, options);
 }
 
-void compileBundle(Call call) {
+void compileForScript(Call call) {
   v8::Isolate* isolate = call.GetIsolate();
-  const std::string wanted = toUtf8(isolate, call[0]);
-  for (Bytes archive = Realm::of(call).bundles; !archive.empty();) {
+  v8::Local<v8::Function> function;
+  if (compileBundle(isolate, Realm::of(call).bundles, toUtf8(isolate, call[0]), call[1]).ToLocal(&function)) {
+    call.GetReturnValue().Set(function);
+  }
+}
+
+constexpr auto kNatives = std::to_array<Native>({{"compileBundle", compileForScript}});
+const Registration kRegistration(kNatives);
+
+}  // namespace
+
+v8::MaybeLocal<v8::Function> compileBundle(v8::Isolate* isolate, Bytes archive, std::string_view wanted, Value url) {
+  while (!archive.empty()) {
     const std::string_view name = takeField(archive);
     const std::string_view text = takeField(archive);
     const Bytes code = asBytes(takeField(archive));
     if (name != wanted) continue;
     v8::ScriptCompiler::Source source(v8::String::NewExternalOneByte(isolate, new StaticText(text)).ToLocalChecked(),
-                                      v8::ScriptOrigin(call[1]),
+                                      v8::ScriptOrigin(url),
                                       new v8::ScriptCompiler::CachedData(code.data(), static_cast<int>(code.size())));
-    v8::Local<v8::Function> function;
-    if (compile(isolate, source, v8::ScriptCompiler::kConsumeCodeCache).ToLocal(&function)) {
-      call.GetReturnValue().Set(function);
-    }
-    return;
+    return compile(isolate, source, v8::ScriptCompiler::kConsumeCodeCache);
   }
-  isolate->ThrowError(toJs(isolate, "the runtime has no bundle named " + wanted));
+  isolate->ThrowError(toJs(isolate, "the runtime has no bundle named " + std::string(wanted)));
+  return {};
 }
-
-constexpr auto kNatives = std::to_array<Native>({{"compileBundle", compileBundle}});
-const Registration kRegistration(kNatives);
-
-}  // namespace
 
 bool appendBundle(v8::Isolate* isolate, std::string& archive, std::string_view name, std::string_view source) {
   v8::ScriptCompiler::Source input(toJs(isolate, source), v8::ScriptOrigin(toJs(isolate, name)));

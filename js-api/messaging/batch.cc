@@ -93,7 +93,8 @@ void deliverBatch(Realm& realm, Value target, ipc::Message first) {
   }
   // Looked up only now: reading a value can run a script.
   PortBinding* binding = PortBinding::of(target);
-  if (binding == nullptr || !binding->port().hasRemoteMessage()) {
+  // Node.js runs its ticks only once the call has returned, so it gets no batches.
+  if (realm.node != nullptr || binding == nullptr || !binding->port().hasRemoteMessage()) {
     return realm.runTask(Hook::kDeliver, {target, toJs(isolate, arrival.kind), arrival.data, arrival.ports});
   }
 

@@ -143,6 +143,10 @@ void startPort(Call call) {
   if (PortBinding* binding = PortBinding::of(call[0])) binding->port().start();
 }
 
+void stopPort(Call call) {
+  if (PortBinding* binding = PortBinding::of(call[0])) binding->port().stop();
+}
+
 void watchPort(Call call) {
   if (PortBinding* binding = PortBinding::of(call[0])) binding->port().watchForClose();
 }
@@ -168,6 +172,17 @@ void takeFirstMessage(Call call) {
     call.GetReturnValue().Set(value);
 }
 
+/** Returns the value and ports of a message that has been posted, or undefined. Throws if it cannot be read. */
+void takeMessageNow(Call call) {
+  PortBinding* binding = PortBinding::of(call[0]);
+  auto message = binding != nullptr ? binding->port().takeNow() : std::nullopt;
+  if (!message) return;
+  clone::StructuredReader reader(Realm::of(call));
+  Value value;
+  if (!reader.read(*message).ToLocal(&value)) return;
+  call.GetReturnValue().Set(toJsArray(call.GetIsolate(), {value, reader.ports()}));
+}
+
 constexpr auto kNatives = std::to_array<Native>({
     {"openChannel", openChannel},
     {"openBroadcast", openBroadcast},
@@ -178,10 +193,12 @@ constexpr auto kNatives = std::to_array<Native>({
     {"listenForBroadcasts", listenForBroadcasts},
     {"post", post},
     {"startPort", startPort},
+    {"stopPort", stopPort},
     {"watchPort", watchPort},
     {"setListening", setListening},
     {"closePort", closePort},
     {"takeFirstMessage", takeFirstMessage},
+    {"takeMessageNow", takeMessageNow},
 });
 const Registration kRegistration(kNatives);
 

@@ -2,7 +2,6 @@
 
 import { Format } from "../../ipc/context/supervisor.capnp.ts";
 import { Stream } from "../../ipc/context/vitals.capnp.ts";
-import { LIMITS } from "../../ipc/vocabulary.capnp.ts";
 import { readBlobUrl } from "../blob/object_urls.ts";
 import { DOMException } from "../errors/dom_exception.ts";
 import { type ErrorReport, escalate, fireError } from "../errors/uncaught.ts";
@@ -16,43 +15,12 @@ import { readDataUrl } from "../url/data_url.ts";
 import { fileUrlToPath } from "../url/file_url.ts";
 import { resolveUrl } from "../url/url.ts";
 import { defineInterface, requireArguments, toDictionary, toDomString, toEnum } from "../webidl.ts";
+import { firstLineOf, type Outcome, Watch } from "./accidents.ts";
 import { type Ending, Endpoint } from "./endpoint.ts";
 import { fireMessage } from "./message_event.ts";
 import type { InlineScript } from "./owner.ts";
 import { postMessageOn } from "./post_message.ts";
-
-declare module "../native.ts" {
-  interface Native {
-    /** Without arguments, there is none any more. */
-    noteUnheard(reason?: string, line?: string): void;
-  }
-}
-
-type Outcome = Omit<Ending, "complaint" | "isAccident">;
-
-/** The accidents that the script has taken no notice of. The first of them becomes the tab's reason. */
-let unheard: Set<[reason: string, line: string]> | undefined;
-
-function reportUnheard(): void {
-  const [first = []] = unheard ?? [];
-  native.noteUnheard(...first);
-}
-
-const LIMIT_NAMES = LIMITS.filter(({ forWorkers }) => forWorkers).map(({ key }) => key);
-
-/** A number for each of `LIMITS`, which is zero if that is not set. */
-function toLimits(value: unknown): number[] | undefined {
-  if (value === undefined) return undefined;
-  const limits = toDictionary(value, "limits");
-  // A misspelt limit would otherwise be no limit at all.
-  for (const name of Object.keys(limits)) toEnum(name, LIMIT_NAMES, "A limit");
-  return LIMITS.map(({ key, forWorkers }) => {
-    const limit = (forWorkers ? limits[key] : undefined) ?? Number.POSITIVE_INFINITY;
-    if (typeof limit !== "number") throw new TypeError(`limits.${key} must be a number`);
-    if (!(limit > 0)) throw new RangeError(`limits.${key} must be above zero`);
-    return limit === Number.POSITIVE_INFINITY ? 0 : limit;
-  });
-}
+import { toLimits } from "./worker_limits.ts";
 
 function toScriptUrl(specifier: string): string {
   const url = resolveUrl(specifier, job.url);
@@ -74,10 +42,8 @@ export class Worker extends EventTarget {
     },
     (ending) => this.#onEnd(ending),
   );
-  readonly #closed = Promise.withResolvers<Outcome>();
+  readonly #watch = new Watch();
   #terminated = false;
-  #isClosedRead = false;
-  #accident: [reason: string, line: string] | undefined;
 
   constructor(scriptUrl: unknown, options: unknown = undefined) {
     requireArguments(arguments.length, 1, "Worker");
@@ -107,27 +73,21 @@ export class Worker extends EventTarget {
     if (fireError(this, report)) escalate(report);
   }
 
-  #onEnd({ complaint, isAccident, ...outcome }: Ending): void {
+  #onEnd(ending: Ending): void {
+    const { reason, complaint } = ending;
     native.closePort(this.#port);
-    this.#closed.resolve(outcome);
+    this.#watch.onEnd(ending, this.#terminated || hasListeners(this, "error"));
     if (complaint === "" || this.#terminated) return;
-    const message = (complaint.split("\n", 1)[0] as string).replace("bulkhead: ", "");
+    const message = firstLineOf(complaint);
     const report = { message, filename: "", lineno: 0, colno: 0, error: new Error(message), text: complaint };
-    if (isAccident && !this.#isClosedRead && !hasListeners(this, "error")) {
-      this.#accident = [outcome.reason, message];
-      unheard ??= new Set();
-      if (unheard.add(this.#accident).size === 1) reportUnheard();
-    }
     // A worker that could not start is the tab's error. One that met its limit is not.
-    if (outcome.reason === "error") this.#onError(report);
+    if (reason === "error") this.#onError(report);
     else if (fireError(this, report)) native.print(Stream.Err, `${complaint}\n`);
   }
 
   /** Resolves after the worker's last message has been delivered. */
   get closed(): Promise<Outcome> {
-    this.#isClosedRead = true;
-    if (this.#accident && unheard?.delete(this.#accident)) reportUnheard();
-    return this.#closed.promise;
+    return this.#watch.closed;
   }
 
   postMessage(message: unknown, transfer: unknown = undefined): void {

@@ -21,7 +21,7 @@ wire::Debugging::Client debuggingOf(ipc::Link& link) { return link.supervisor().
 std::string formatPlace(v8::Isolate* isolate, Value function, Value file, int line) {
   const auto text = [&](Value name) { return !name.IsEmpty() && name->IsString() ? toUtf8(isolate, name) : ""; };
   std::string path = text(file);
-  if (path.empty() || path.starts_with(kRuntimeScheme)) return "";
+  if (path.empty() || isRuntimeScript(path)) return "";
   // A data: URL is its whole script, and of any other name the end says most.
   if (path.starts_with("data:")) path = "data:";
   path.erase(0, path.size() - std::min(path.size(), kLongestFile));
@@ -87,7 +87,13 @@ void Recorder::begin(ipc::Phase phase) {
 
 void Recorder::end() {
   write({.kind = ipc::TraceRecord::kEnd, .phase = 0, .stamp = stamp()});
-  inTask_ = false;
+  inTask_ = hasBegunAnew_ = false;
+}
+
+void Recorder::beginAnew(ipc::Phase phase) {
+  if (hasBegunAnew_ || phase != ipc::Phase::kIo) end();
+  begin(phase);
+  hasBegunAnew_ = true;
 }
 
 void Recorder::noteCallback(Value callback) {

@@ -20,6 +20,8 @@ class Recorder {
   /** Does nothing inside a task. */
   void begin(ipc::Phase phase);
   void end();
+  /** For Node.js, which tells only where a callback begins. It ends the last such task, but not one of our I/O's. */
+  void beginAnew(ipc::Phase phase);
 
   /** The task is named after the first of the script's own functions that it is about to call. */
   void noteCallback(Value callback);
@@ -41,6 +43,7 @@ class Recorder {
   uint64_t tab_;
   uint64_t context_;
   bool inTask_ = false;
+  bool hasBegunAnew_ = false;
   bool named_ = false;
   std::string place_;
 };

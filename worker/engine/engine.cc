@@ -5,13 +5,6 @@
 
 #include <ctime>
 
-#include "js-api/natives.h"
-
-// Embedded by the build.
-extern "C" const char bulkheadSnapshot[];
-extern "C" const uint8_t bulkheadBundles[];
-extern "C" const int bulkheadSnapshotBytes, bulkheadBundlesBytes;
-
 namespace bulkhead {
 namespace {
 
@@ -41,27 +34,17 @@ void loadTimeZone() {
 
 }  // namespace
 
-Engine::Engine() {
+Engine::Engine(Start start) {
   meterIcu(meter);
   watchNativeArrays(meter);
   loadTimeZone();
   v8::V8::EnableWebAssemblyTrapHandler(/*use_v8_signal_handler=*/true);
-  initializeV8(platform);
-
-  static const v8::StartupData kSnapshot{.data = bulkheadSnapshot, .raw_size = bulkheadSnapshotBytes};
   v8::Isolate::CreateParams params;
-  params.snapshot_blob = &kSnapshot;
-  params.external_references = js::externalReferences();
   params.array_buffer_allocator = &buffers_;
   params.constraints = heapSizes();
-  v8::Isolate* isolate = v8::Isolate::New(params);
-  isolate->Enter();
-  const v8::HandleScope scope(isolate);
-  const auto context = v8::Context::New(isolate);
-  context->Enter();
-  realm_ = std::make_unique<js::Realm>(isolate, context, Bytes(bulkheadBundles, bulkheadBundlesBytes));
+  realm_ = start(platform, params);
   realm_->stackLimits = {.usual = stackLimitFor(1 * kMiB), .deep = stackLimitFor(4 * kMiB)};
-  isolate->SetStackLimit(realm_->stackLimits.usual);
+  isolate()->SetStackLimit(realm_->stackLimits.usual);
 }
 
 }  // namespace bulkhead

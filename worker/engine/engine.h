@@ -8,10 +8,16 @@
 
 namespace bulkhead {
 
-/** V8, started from the snapshot, with its one isolate and context entered. It lasts as long as the process. */
+/** An `Engine::Start` for the web kind of context, from its snapshot. */
+std::unique_ptr<js::Realm> startWeb(Platform& platform, v8::Isolate::CreateParams params);
+
+/** V8, with its one isolate and context entered. It lasts as long as the process. */
 class Engine {
  public:
-  Engine();
+  /** Starts V8, and makes the isolate with those parameters. */
+  using Start = std::unique_ptr<js::Realm> (*)(Platform& platform, v8::Isolate::CreateParams params);
+
+  explicit Engine(Start start = startWeb);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 

@@ -75,7 +75,7 @@ bool isInCallOfRuntime(v8::Isolate* isolate) {
   const auto stack = v8::StackTrace::CurrentStackTrace(isolate, kFramesSearched);
   for (int i = 0; i < stack->GetFrameCount(); i++) {
     const auto name = stack->GetFrame(isolate, i)->GetScriptName();
-    if (name.IsEmpty() || !js::toUtf8(isolate, name).starts_with(js::kRuntimeScheme)) return i > 0;
+    if (name.IsEmpty() || !js::isRuntimeScript(js::toUtf8(isolate, name))) return i > 0;
   }
   return false;
 }
@@ -98,7 +98,7 @@ class InspectorAgent final : public Agent, v8_inspector::V8InspectorClient {
                                 .origin = {},
                                 .auxiliaryData = viewOf(R"({"isDefault":true})"),
                                 .hasMemoryOnConsole = false});
-    adoptRuntimeScripts(isolate_);
+    if (realm.node == nullptr) adoptRuntimeScripts(isolate_);
     const Value self = v8::External::New(isolate_, this, v8::kExternalPointerTypeTagDefault);
     realm.call(js::Hook::kStartInspecting, {newFunction(isolate_, joinMethods, {}),
                                             newFunction(isolate_, native<&InspectorAgent::awaitStart>, self),

@@ -44,7 +44,7 @@ void Conversation::dispatch(std::string_view method, std::string_view message) {
 }
 
 void Conversation::skipRuntime(json command) {
-  command["params"]["patterns"].push_back(fmt::format("^{}", js::kRuntimeScheme));
+  command["params"]["patterns"].push_back(fmt::format("^({}|{})", js::kRuntimeScheme, js::kNodeScheme));
   session_->dispatchProtocolMessage(viewOf(toText(command)));
 }
 

@@ -1,38 +1,15 @@
 // Build-time tool: make_snapshot SCRIPTS_FOLDER SNAPSHOT_OUTPUT BUNDLES_OUTPUT
 //
 // Runs the scripts that js-api/bundler/bundle.ts built, and saves the heap that they leave.
-#include <fmt/format.h>
-
-#include <filesystem>
-#include <fstream>
-#include <set>
-#include <sstream>
-
 #include "js-api/errors/errors.h"
-#include "js-api/lazy/archive.h"
 #include "js-api/natives.h"
 #include "worker/engine/platform.h"
+#include "worker/tools/snapshot_files.h"
 
 namespace {
 
 using namespace bulkhead;
 namespace fs = std::filesystem;
-
-std::string readFile(const fs::path& path) {
-  std::stringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
-}
-
-bool writeFile(const char* path, std::string_view contents) {
-  return (std::ofstream(path, std::ios::binary) << contents).flush().good();
-}
-
-[[noreturn]] void fail(v8::Isolate* isolate, const v8::TryCatch& failure) {
-  const auto stack = failure.StackTrace(isolate->GetCurrentContext()).FromMaybe(failure.Exception());
-  fmt::println(stderr, "{}", *v8::String::Utf8Value(isolate, stack));
-  std::_Exit(1);
-}
 
 /** Both scripts evaluate to a function. The snapshot keeps them in its data, for inspector/agent.cc. */
 v8::MaybeLocal<v8::Value> evaluate(v8::SnapshotCreator& creator, const fs::path& path,
@@ -77,20 +54,6 @@ v8::StartupData makeSnapshot(const v8::Isolate::CreateParams& params, const fs::
   return creator.CreateBlob(v8::SnapshotCreator::FunctionCodeHandling::kKeep);
 }
 
-/** Compiled code fits only an isolate that starts from the same snapshot. */
-std::string compileBundles(const v8::Isolate::CreateParams& params, const fs::path& folder) {
-  v8::Isolate* isolate = v8::Isolate::New(params);
-  const v8::Isolate::Scope current(isolate);
-  const v8::HandleScope scope(isolate);
-  const v8::Context::Scope entered(v8::Context::New(isolate));
-  const v8::TryCatch failure(isolate);
-  std::string archive;
-  for (const fs::path& path : std::set<fs::path>(fs::directory_iterator(folder), {})) {
-    if (!js::appendBundle(isolate, archive, path.stem().native(), readFile(path))) fail(isolate, failure);
-  }
-  return archive;
-}
-
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-exception-escape): that fails the build, as it should.
@@ -105,6 +68,6 @@ int main(int argc, char** argv) {
   const v8::StartupData snapshot = makeSnapshot(params, scripts);
   params.snapshot_blob = &snapshot;
   const bool written = writeFile(argv[2], {snapshot.data, static_cast<size_t>(snapshot.raw_size)}) &&
-                       writeFile(argv[3], compileBundles(params, scripts / "bundles"));
+                       writeFile(argv[3], compileBundles(v8::Isolate::New(params), scripts / "bundles"));
   std::_Exit(written ? 0 : 1);
 }

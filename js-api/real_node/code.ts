@@ -1,0 +1,86 @@
+// The files that the supervisor lets this context load as code. All that it tells of one is its contents.
+import { Fault, type Format } from "../../ipc/context/supervisor.capnp.ts";
+import { type Code, native } from "../native.ts";
+import { errorWithCode } from "./internals.ts";
+
+declare module "../native.ts" {
+  interface Native {
+    /** It differs once a file may have changed. */
+    fileEpoch(): number;
+  }
+}
+
+export type Found = Extract<Code, [true, ...unknown[]]>;
+export type Failed = Extract<Code, [false, ...unknown[]]>;
+
+/** Node.js asks whether a file exists before it reads it, and often for a few others in between. */
+const MOST_UNREAD = 64;
+
+/** From a path as it was asked for to its file, with links resolved. */
+const realPaths = new Map<string, string>();
+const formats = new Map<string, Format>();
+const unread = new Map<string, string>();
+let epochOfUnread = 0;
+/** The context's own script, which need not be a file. V8 keeps the same string. */
+let own: [path: string, source: string] | undefined;
+
+let read = native.readCode;
+
+/** For a rehearsal, in which only these files exist. */
+export function withFiles(files: Found[], body: () => void): void {
+  read = (paths) => paths.map((path) => files.find((file) => file[1] === path) ?? [false, Fault.NotFound, ""]);
+  try {
+    body();
+  } finally {
+    read = native.readCode;
+    for (const known of [realPaths, formats, unread]) known.clear();
+  }
+}
+
+export const readFiles = (paths: string[]): Code[] => read(paths);
+
+function note(asked: string, [, path, , format]: Found): void {
+  realPaths.set(asked, path).set(path, path);
+  formats.set(path, format);
+}
+
+export function holdOwnScript(asked: string, code: Found): void {
+  note(asked, code);
+  own = [code[1], code[2]];
+}
+
+function dropStale(): void {
+  const epoch = native.fileEpoch();
+  if (epoch !== epochOfUnread || unread.size >= MOST_UNREAD) unread.clear();
+  epochOfUnread = epoch;
+}
+
+/** Gives the file's real path. */
+export function find(path: string): string | Failed {
+  const known = realPaths.get(path);
+  if (known !== undefined) return known;
+  const [code] = read([path]) as [Code];
+  if (!code[0]) return code;
+  note(path, code);
+  dropStale();
+  unread.set(code[1], code[2]);
+  return code[1];
+}
+
+/** The `type` of the package that a file is in, if it has been found and goes by that. */
+export const formatOf = (path: string): Format | undefined => formats.get(path);
+
+export function toError([, fault, message]: Failed): Error {
+  return errorWithCode(fault === Fault.NotAllowed ? "EACCES" : fault === Fault.NotFound ? "ENOENT" : "EIO", message);
+}
+
+export function sourceOf(path: string): string {
+  dropStale();
+  const source = own?.[0] === path ? own[1] : unread.get(path);
+  unread.delete(path);
+  if (source !== undefined) return source;
+  const [code] = read([path]) as [Code];
+  if (code[0]) return code[2];
+  realPaths.delete(path);
+  throw toError(code);
+}

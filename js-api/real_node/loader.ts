@@ -1,0 +1,82 @@
+// Node.js's own loaders, under the rule for imports in place of the grants for files. A refusal does not tell whether
+// a file exists, so the search goes on past one, and it is the error only if nothing is found.
+import { Fault } from "../../ipc/context/supervisor.capnp.ts";
+import { native } from "../native.ts";
+import { type Failed, find, sourceOf, toError } from "./code.ts";
+import { binding, type Internal, internal, replace } from "./internals.ts";
+import { packageMethods } from "./packages.ts";
+
+const { Module } = internal("internal/modules/cjs/loader");
+const { toPathIfFileURL } = internal("internal/url");
+const { Buffer } = internal("buffer");
+const { internal: formats } = binding("constants");
+
+const [FILE, FOLDER, MISSING] = [0, 1, -2];
+const PACKAGE_FOLDER = /\/node_modules(\/@[^/]+)?(\/[^/]+)?$/;
+
+/** That of the `require` which is looking for its file. */
+let search: { refusals: [path: string, failure: Failed][]; sawMissing: boolean } | undefined;
+
+function internalModuleStat(path: string): number {
+  if (Module.globalPaths.includes(path)) return MISSING;
+  const found = find(path);
+  if (typeof found === "string") return FILE;
+  const [, fault, message] = found;
+  if (fault === Fault.Unreadable) throw toError(found);
+  if (fault === Fault.NotFound) {
+    if (search) search.sawMissing = true;
+    return message.endsWith("Is a directory") ? FOLDER : MISSING;
+  }
+  const isLinkOut = message.includes(": the link ");
+  if (isLinkOut && !search) throw toError(found);
+  if (PACKAGE_FOLDER.test(path) && !isLinkOut) return MISSING;
+  search?.refusals.push([path, found]);
+  // An `import` names its file in full, and meets the refusal when it reads that.
+  return search ? FOLDER : FILE;
+}
+
+replace(Module, "_resolveFilename", (resolve) => function (request, ...rest) {
+  const outer = search;
+  const own: typeof search = { refusals: [], sawMissing: false };
+  search = own;
+  try {
+    return resolve.call(this, request, ...rest);
+  } catch (error) {
+    const [first] = own.refusals;
+    if ((error as Internal)?.code !== "MODULE_NOT_FOUND" || !first) throw error;
+    const isCertain = !own.sawMissing || first[0].endsWith(".json") || first[1][2].includes(": the link ");
+    if (isCertain) throw toError((own.refusals.find(([path]) => path.endsWith(".js") && !own.sawMissing) ?? first)[1]);
+    const hidden = own.refusals.find(([path]) => path.endsWith(".json"));
+    if (hidden) (error as Error).message += `\nIf it is ${hidden[0]}, --allow-read grants that.`;
+    throw error;
+  } finally {
+    search = outer;
+  }
+});
+
+function bytesOf(path: string): Uint8Array {
+  const bytes = native.readCodeBytes(path);
+  if (Array.isArray(bytes)) throw toError(bytes);
+  return Buffer.from(bytes);
+}
+
+const isWasm = (path: string): boolean => sourceOf(path).startsWith("\0asm");
+
+Object.assign(internal("internal/modules/helpers").loaderMethods, packageMethods, {
+  internalModuleStat,
+
+  realpathSync(path: string): string {
+    const found = find(path);
+    return typeof found === "string" ? found : path;
+  },
+
+  readFileSync(location: unknown, encoding: string | undefined): string | Uint8Array {
+    const path = toPathIfFileURL(location);
+    if (encoding) return sourceOf(path);
+    const source = path.endsWith(".wasm") ? "\0asm" : sourceOf(path);
+    return source.startsWith("\0asm") ? bytesOf(path) : Buffer.from(source);
+  },
+
+  getFormatOfExtensionlessFile: (path: string): number =>
+    isWasm(path) ? formats.EXTENSIONLESS_FORMAT_WASM : formats.EXTENSIONLESS_FORMAT_JAVASCRIPT,
+});

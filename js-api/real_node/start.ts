@@ -1,0 +1,27 @@
+import { type JobFields, job } from "../global/job.ts";
+import { awaitDebugger } from "./debugging.ts";
+import { internal, process } from "./internals.ts";
+import { holdOwnScript } from "./code.ts";
+import { runWorker } from "./threads/worker_side.ts";
+import { watchMain } from "./exit.ts";
+
+const { Module } = internal("internal/modules/cjs/loader");
+const { pushAsyncContext, popAsyncContext } = internal("internal/async_hooks");
+
+/** A context's first task. */
+export function start(fields: JobFields): void {
+  const [code, path, url, name, , isWorker, cwd, args, cores, colorOut, colorErr] = fields;
+  Object.assign(job, { path, url, name, isWorker, cwd, args, cores, colorOut, colorErr });
+  if (code?.[0]) holdOwnScript(path, code);
+  // As `node` has them while its script runs.
+  pushAsyncContext(1, 0, {});
+  if (isWorker) {
+    runWorker();
+  } else {
+    process.argv = [process.execPath, path, ...args];
+    awaitDebugger();
+    Module.runMain(path);
+  }
+  popAsyncContext(1);
+  watchMain();
+}

@@ -1,0 +1,57 @@
+// To Node.js the standard streams are files. This adds what it would do for a pipe or a terminal.
+import { job } from "../global/job.ts";
+import { native } from "../native.ts";
+import { type Internal, internal, process } from "./internals.ts";
+
+declare module "../native.ts" {
+  interface Native {
+    /** Whether a read of the input that waits keeps the loop alive. */
+    holdInput(holds: boolean): void;
+  }
+}
+
+/** `prepare` gets the stream when a script first asks for it. */
+function onFirstUse(name: string, prepare: (stream: Internal) => void): void {
+  const { get } = Object.getOwnPropertyDescriptor(process, name) as { get: () => Internal };
+  let isPrepared = false;
+  Object.defineProperty(process, name, {
+    get() {
+      const stream = get();
+      if (!isPrepared) prepare(stream);
+      isPrepared = true;
+      return stream;
+    },
+  });
+}
+
+function allowColors(stream: Internal, isWanted: () => boolean): void {
+  const colors = () => internal("internal/tty");
+  Object.defineProperty(stream, "isTTY", {
+    get: () => isWanted() || undefined,
+    set: (value) => Object.defineProperty(stream, "isTTY", { value, writable: true }),
+    configurable: true,
+  });
+  // A script has no variable that says what the terminal can do.
+  stream.getColorDepth = (env?: object) => (env ? colors().getColorDepth(env) : isWanted() ? 4 : 1);
+  stream.hasColors = (count: unknown = 16) => (typeof count === "number" ? count : 16) <= 2 ** stream.getColorDepth();
+}
+
+onFirstUse("stdout", (stream) => allowColors(stream, () => job.colorOut));
+onFirstUse("stderr", (stream) => allowColors(stream, () => job.colorErr));
+
+onFirstUse("stdin", (stream) => {
+  let isReferenced = true;
+  const update = () => {
+    const isStopped = stream.destroyed || (stream.isPaused() && stream.listenerCount("readable") === 0);
+    native.holdInput(isReferenced && !isStopped);
+    return stream;
+  };
+  for (const name of ["pause", "resume", "destroy", "on", "ref", "unref"]) {
+    const method = stream[name];
+    stream[name] = (...args: unknown[]) => {
+      if (name.endsWith("ref")) isReferenced = name === "ref";
+      method?.apply(stream, args);
+      return update();
+    };
+  }
+});

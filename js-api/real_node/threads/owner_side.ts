@@ -1,0 +1,189 @@
+// The native half of Node.js's Worker, which here is a sealed process.
+import { Format, fieldsOfNarrowing } from "../../../ipc/context/supervisor.capnp.ts";
+import { Stream } from "../../../ipc/context/vitals.capnp.ts";
+import { Watch } from "../../messaging/accidents.ts";
+import type { Ending } from "../../messaging/endpoint.ts";
+import { toLimits } from "../../messaging/worker_limits.ts";
+import { native } from "../../native.ts";
+import { MessageKind } from "../../natives.capnp.ts";
+import { toNarrowing } from "../../permissions/permissions.ts";
+import { binding, errors, errorWithCode, type Internal, internal, process } from "../internals.ts";
+import { refusal } from "../refusals.ts";
+import { Control, EXIT, type Settings, thread } from "./control.ts";
+import { post } from "./ports.ts";
+
+const { kMaxOldGenerationSizeMb, kMaxYoungGenerationSizeMb, kStackSizeMb, kCodeRangeSizeMb } = binding("worker");
+const { fileURLToPath } = internal("internal/url");
+const { add } = Atomics;
+
+/** Of the Worker that is being made. Node.js passes only some of its options on. */
+let making: { options: Internal; handle?: WorkerHandle } = { options: {} };
+
+/** The error that a worker's end is reported with. Node.js makes it by this name. */
+errors.codes.ERR_WORKER_STOPPED = class {
+  constructor(error: Error) {
+    // biome-ignore lint/correctness/noConstructorReturn: it stands for the error.
+    return error;
+  }
+};
+
+/** `resourceLimits` bound its memory, unless `limits` does. */
+function limitsOf({ limits }: Internal, sizes: Float64Array): number[] | undefined {
+  const old = sizes[kMaxOldGenerationSizeMb] as number;
+  if (old < 0) return toLimits(limits);
+  return toLimits({ memoryMb: old + Math.max(sizes[kMaxYoungGenerationSizeMb] as number, 0), ...limits });
+}
+
+/** Node.js would take any other word for its script. */
+function invalidOptions(execArgv: string[]): string[] {
+  return execArgv.filter((word) => `${word}`.startsWith("-") && !process.allowedNodeEnvironmentFlags.has(word));
+}
+
+class OwnersControl extends Control {
+  constructor(
+    readonly settings: Settings,
+    onClose: (ending: Ending) => void,
+    readonly onExitCode: (code: number) => void,
+  ) {
+    super(onClose);
+  }
+
+  override on(type: "message", listener: (message: Internal) => void): void {
+    super.on(type, (message) => (message?.type === EXIT ? this.onExitCode(message.code | 0) : listener(message)));
+  }
+
+  override postMessage(message: Internal, transfer?: unknown): void {
+    if (message.type === "loadScript") {
+      post(this.port, MessageKind.Script, { ...message, cwdCounter: undefined, settings: this.settings }, transfer);
+    } else if (message.type !== "stdioWantsMoreData" || this.settings.piped[message.stream]) {
+      super.postMessage(message, transfer);
+    }
+  }
+}
+
+export class WorkerHandle {
+  readonly threadId: number;
+  readonly threadName: string;
+  readonly messagePort: OwnersControl;
+  readonly invalidExecArgv: string[] | undefined;
+  readonly watch = new Watch();
+  /** Null for the one that runs the hooks of `module.register`. */
+  worker: Internal = null;
+  onexit: ((code: number, errorCode?: string, detail?: unknown) => void) | null = null;
+  readonly #sizes: Float64Array;
+  #exitCode = 0;
+  #isTerminated = false;
+
+  constructor(url: URL | string | null, env: Internal, execArgv: string[] | undefined, sizes: Float64Array, _tracksFiles: boolean, isInternal: boolean, name: string) {
+    const { options } = making;
+    const limits = limitsOf(options, sizes);
+    const narrowing = toNarrowing(options.permissions);
+    const hasOwnVariables = narrowing?.[fieldsOfNarrowing.indexOf("env")] !== undefined;
+    thread.ids ??= new Int32Array(native.createSharedBuffer(4));
+    this.threadId = add(thread.ids, 0, 1) + 1;
+    this.threadName = name;
+    this.#sizes = sizes.slice();
+    const settings: Settings = {
+      threadId: this.threadId,
+      threadIds: thread.ids,
+      name,
+      cwd: process.cwd(),
+      env: env ?? (hasOwnVariables ? undefined : { ...process.env }),
+      execArgv: execArgv?.map(String) ?? process.execArgv,
+      resourceLimits: this.#limitsByName(),
+      piped: { stdout: Boolean(options.stdout), stderr: Boolean(options.stderr) },
+    };
+    this.messagePort = new OwnersControl(settings, (ending) => this.#onEnd(ending), (code) => {
+      this.#exitCode = code;
+    });
+    const invalid = invalidOptions(execArgv ?? []);
+    if (invalid.length > 0) {
+      this.invalidExecArgv = invalid;
+      return;
+    }
+    const path = url === null || isInternal ? "" : fileURLToPath(url);
+    // Its process starts while Node.js makes the rest.
+    native.spawnWorker(this.messagePort.port, path, `${url ?? ""}`, options.name ? name : "", Format.Detect, limits, narrowing);
+    making.handle = this;
+    this.ref();
+  }
+
+  #limitsByName(): object {
+    const [maxYoungGenerationSizeMb, maxOldGenerationSizeMb, codeRangeSizeMb, stackSizeMb] = [kMaxYoungGenerationSizeMb, kMaxOldGenerationSizeMb, kCodeRangeSizeMb, kStackSizeMb].map((place) => this.#sizes[place]);
+    return { maxYoungGenerationSizeMb, maxOldGenerationSizeMb, codeRangeSizeMb, stackSizeMb };
+  }
+
+  #onEnd(ending: Ending): void {
+    const { reason, complaint } = ending;
+    const isHeard = this.worker?.listenerCount("error") > 0;
+    const isNoticed = this.watch.onEnd(ending, isHeard || this.#isTerminated);
+    const code = reason === "completed" ? 0 : this.#exitCode || 1;
+    if (complaint === "" || this.#isTerminated || (reason === "error" && this.#exitCode !== 0)) return this.onexit?.(code);
+    if (!isHeard && reason !== "error" && (isNoticed || ending.isAccident)) {
+      native.print(Stream.Err, `${complaint}\n`);
+      return this.onexit?.(code);
+    }
+    if (reason === "memory") return this.onexit?.(code, "ERR_WORKER_OUT_OF_MEMORY", "JS heap out of memory");
+    const error = errorWithCode(reason === "error" ? "ERR_WORKER_INIT_FAILED" : "ERR_WORKER_STOPPED", complaint.replace("bulkhead: ", ""));
+    return this.onexit?.(code, "ERR_WORKER_STOPPED", Object.assign(error, { reason }));
+  }
+
+  startThread(): void {}
+
+  stopThread(): void {
+    this.#isTerminated = true;
+    native.terminateWorker(this.messagePort.port);
+  }
+
+  ref(): void {
+    this.messagePort.hold(this, true);
+  }
+
+  unref(): void {
+    this.messagePort.hold(this, false);
+  }
+
+  getResourceLimits(): Float64Array {
+    return this.#sizes;
+  }
+
+  loopStartTime(): number {
+    return -1;
+  }
+}
+
+for (const name of ["takeHeapSnapshot", "getHeapStatistics", "cpuUsage", "startCpuProfile", "startHeapProfile"]) {
+  Object.assign(WorkerHandle.prototype, { [name]: refusal("Looking into a worker", "it is another process; `closed` tells what it used") });
+}
+
+/** Adds `limits`, `permissions` and `closed`. */
+export function extendWorker(exports: Internal): void {
+  const handles = new WeakMap<object, WorkerHandle>();
+  const { Worker } = exports;
+  exports.Worker = new Proxy(Worker, {
+    construct(_target, args, newTarget): object {
+      const outer = making;
+      const own: typeof making = { options: args[1] ?? {} };
+      making = own;
+      try {
+        const worker = Reflect.construct(Worker, args, newTarget === exports.Worker ? Worker : newTarget) as object;
+        handles.set(worker, Object.assign(own.handle as WorkerHandle, { worker }));
+        return worker;
+      } catch (error) {
+        if (own.handle) Object.assign(own.handle, { onexit: null }).stopThread();
+        throw error;
+      } finally {
+        making = outer;
+      }
+    },
+  });
+  Object.defineProperties(Worker.prototype, {
+    constructor: { value: exports.Worker },
+    closed: {
+      get() {
+        return handles.get(this)?.watch.closed;
+      },
+      configurable: true,
+    },
+  });
+}

@@ -1,0 +1,172 @@
+// The native half of Node.js's MessagePort, on our ports. Node.js adds the events to this class, as to its own.
+import type { Ending } from "../../messaging/endpoint.ts";
+import { native, type PlatformObject } from "../../native.ts";
+import { MessageKind } from "../../natives.capnp.ts";
+import { binding, errorWithCode, type Internal, internal } from "../internals.ts";
+import { itemsToTransfer, splitTransferList, whileSerializing } from "./objects.ts";
+
+declare module "../../native.ts" {
+  interface Native {
+    stopPort(port: PlatformObject): void;
+    takeMessageNow(port: PlatformObject): [data: unknown, ports: PlatformObject[] | undefined] | undefined;
+  }
+}
+
+interface State {
+  isOpen: boolean;
+  isReferenced: boolean;
+  /** That of AsyncLocalStorage, where the port was made. */
+  frame: unknown;
+  /** For a port that no script sees. */
+  receiver?: Receiver;
+  onReferenced?: (isReferenced: boolean) => void;
+}
+
+export interface Receiver {
+  onMessage(data: Internal): void;
+  onClose(ending: Ending): void;
+}
+
+const symbols = binding("symbols");
+const { setImmediate } = internal("timers");
+const AsyncContextFrame = internal("internal/async_context_frame");
+const DISPATCH = Symbol.for("nodejs.internal.kHybridDispatch");
+const PORTS_OF_EVENT = Symbol.for("nodejs.internal.kCurrentlyReceivingPorts");
+
+/** A port with listeners gets its messages, though it keeps no loop alive and nothing else refers to it. */
+const receiving = new Set<object>();
+
+/** Its constructor returns the object that it is given, and so adds the field to that. */
+class Stamp extends (class { constructor(object: object) { return object; } }) {
+  readonly #state: State = { isOpen: true, isReferenced: false, frame: AsyncContextFrame.current() };
+
+  static readonly has = (object: object): boolean => #state in object;
+  static readonly stateOf = (port: Internal): State => port.#state;
+}
+
+export const { has: isPort, stateOf } = Stamp;
+
+export function MessagePort(): never {
+  throw Object.assign(new TypeError("Constructor cannot be called"), { code: "ERR_CONSTRUCT_CALL_INVALID" });
+}
+
+export function newBarePort(): PlatformObject {
+  return new Stamp(Reflect.construct(native.PlatformObject, [], MessagePort));
+}
+
+export function newPort(): PlatformObject {
+  // A port can arrive before anything has asked for its class.
+  internal("internal/worker/io");
+  const port: Internal = newBarePort();
+  port[symbols.oninit]();
+  return port;
+}
+
+function shut(port: Internal): void {
+  const state = stateOf(port);
+  if (state.isReferenced) state.onReferenced?.(false);
+  state.isOpen = false;
+  receiving.delete(port);
+  native.closePort(port);
+}
+
+const emitClose = (port: Internal): void => port[symbols.handle_onclose]();
+
+/** It has been closed here, or sent away. */
+export function noteDeparture(port: Internal): void {
+  if (!stateOf(port).isOpen) return;
+  shut(port);
+  if (!stateOf(port).receiver) setImmediate(emitClose, port);
+}
+
+export function post(port: object, kind: MessageKind, value: unknown, transfer: unknown): void {
+  if (transfer === undefined) return native.post(port, kind, value);
+  const { buffers, ports, others } = splitTransferList(itemsToTransfer(transfer), port);
+  whileSerializing({ others }, () => native.post(port, kind, value, buffers, ports));
+  for (const sent of ports ?? []) noteDeparture(sent);
+}
+
+export function setReferenced(port: object, isReferenced: boolean): void {
+  const state = stateOf(port);
+  if (!state.isOpen || state.isReferenced === isReferenced) return;
+  state.isReferenced = isReferenced;
+  native.setListening(port, isReferenced);
+  state.onReferenced?.(isReferenced);
+}
+
+export function startReceiving(port: object, start = native.startPort): void {
+  if (!stateOf(port).isOpen) return;
+  receiving.add(port);
+  start(port);
+}
+
+Object.assign(MessagePort.prototype, {
+  postMessage(this: object, ...args: unknown[]): boolean | undefined {
+    if (args.length === 0) {
+      throw Object.assign(new TypeError("Not enough arguments to MessagePort.postMessage"), { code: "ERR_MISSING_ARGS" });
+    }
+    const { isOpen } = stateOf(this);
+    post(this, MessageKind.Message, args[0], args[1]);
+    return isOpen || undefined;
+  },
+  start(this: object): void {
+    startReceiving(this);
+  },
+  close(this: object): void {
+    noteDeparture(this);
+  },
+  ref(this: object): void {
+    setReferenced(this, true);
+  },
+  unref(this: object): void {
+    setReferenced(this, false);
+  },
+  hasRef(this: object): boolean | undefined {
+    const { isOpen, isReferenced } = stateOf(this);
+    return isOpen ? isReferenced : undefined;
+  },
+});
+
+export function deliver(port: Internal, kind: MessageKind, data: unknown, ports: unknown[] | undefined): void {
+  const { frame, receiver } = stateOf(port);
+  const outer = AsyncContextFrame.exchange(frame);
+  try {
+    if (receiver) return kind === MessageKind.Unreadable ? undefined : receiver.onMessage(data);
+    port[PORTS_OF_EVENT] = ports;
+    if (kind !== MessageKind.Unreadable) port[DISPATCH](data, "message", undefined);
+    else port[DISPATCH](errorWithCode("ERR_MESSAGE_UNREADABLE", "A message could not be read"), "messageerror", undefined);
+  } finally {
+    AsyncContextFrame.set(outer);
+  }
+}
+
+export function deliverClose(
+  port: Internal,
+  reason: string,
+  complaint: string,
+  cpuMs: number,
+  wallMs: number,
+  peakBytes: number,
+  isAccident: boolean,
+): void {
+  const { frame, receiver } = stateOf(port);
+  shut(port);
+  AsyncContextFrame.set(frame);
+  if (receiver) receiver.onClose({ reason, complaint, cpuMs, wallMs, peakBytes, isAccident });
+  else emitClose(port);
+}
+
+export function receiveMessageOnPort(port: unknown): unknown {
+  if (typeof port !== "object" || port === null || !isPort(port)) {
+    throw Object.assign(new TypeError('The "port" argument must be a MessagePort instance'), { code: "ERR_INVALID_ARG_TYPE" });
+  }
+  const message = native.takeMessageNow(port);
+  return message ? message[0] : symbols.no_message_symbol;
+}
+
+export function drainMessagePort(port: object): void {
+  if (!isPort(port)) return;
+  for (let message = native.takeMessageNow(port); message; message = native.takeMessageNow(port)) {
+    deliver(port, MessageKind.Message, ...message);
+  }
+}

@@ -1,0 +1,119 @@
+// Makes a fork of the zygote, which Node.js takes for a main thread, into a worker.
+import { native } from "../../native.ts";
+import { awaitDebugger } from "../debugging.ts";
+import { ending, exitWith } from "../exit.ts";
+import { binding, type Internal, internal, process } from "../internals.ts";
+import { Control, EXIT, type Settings, thread } from "./control.ts";
+import { loadWithSharedMemory } from "./shared_memory.ts";
+
+const { Module } = internal("internal/modules/cjs/loader");
+
+export let controlOfWorker: Control;
+
+function takeIdentity({ threadId, threadIds, name, resourceLimits }: Settings, message: Internal): void {
+  thread.ids = threadIds;
+  const identity = { isMainThread: false, isInternalThread: message.isInternal, threadId, threadName: name };
+  const threads = internal("worker_threads");
+  for (const [key, value] of Object.entries(identity)) Object.defineProperty(binding("worker"), key, { value });
+  Object.assign(internal("internal/worker"), identity).assignEnvironmentData(message.environmentData);
+  Object.assign(threads, identity, { resourceLimits });
+  if (!message.isInternal) Object.assign(threads, { parentPort: message.publicPort, workerData: message.workerData });
+
+  // It has kept the identity of a main thread.
+  const routing = internal("internal/bootstrap/realm").BuiltinModule.map.get("internal/worker/messaging");
+  loadWithSharedMemory(routing);
+  routing.exports.setupMainThreadPort(message.mainThreadPort);
+  threads.postMessageToThread = routing.exports.postMessageToThread;
+}
+
+function takeProcess({ cwd, env, execArgv }: Settings): void {
+  if (cwd !== process.cwd()) process.chdir(cwd);
+  if (env) {
+    for (const name of Object.keys(process.env)) if (!(name in env)) delete process.env[name];
+    Object.assign(process.env, env);
+  }
+  process.execArgv = execArgv;
+  const { unavailable } = internal("internal/process/worker_thread_only");
+  for (const name of ["abort", "chdir"]) process[name] = unavailable(`process.${name}()`);
+}
+
+function takeStreams({ piped }: Settings, hasInput: boolean): void {
+  let streams: Internal;
+  const { createWorkerStdio, kStdioWantsMoreDataCallback } = internal("internal/worker/io");
+  const streamOf = (name: string) => {
+    if (!streams) {
+      streams = createWorkerStdio();
+      if (!hasInput) streams.stdin.push(null);
+      process.on("exit", () => {
+        for (const stream of [streams.stdout, streams.stderr]) stream[kStdioWantsMoreDataCallback]();
+      });
+    }
+    return streams[name];
+  };
+  for (const name of ["stdin", "stdout", "stderr"]) {
+    if (name === "stdin" || piped[name]) Object.defineProperty(process, name, { get: () => streamOf(name) });
+  }
+  controlOfWorker.on("message", ({ stream, chunks }) => {
+    if (!chunks) return streamOf(stream)[kStdioWantsMoreDataCallback]();
+    for (const { chunk, encoding } of chunks) streamOf(stream).push(chunk, encoding);
+  });
+  if (hasInput || piped.stdout || piped.stderr) controlOfWorker.start();
+}
+
+/** An uncaught error is its owner's to report. */
+function reportEnds(): void {
+  ending.onExit = (code) => code === 0 || controlOfWorker.postMessage({ type: EXIT, code });
+  ending.onUncaught.push((error) => {
+    try {
+      controlOfWorker.postMessage({ type: "errorMessage", error: internal("internal/error_serdes").serializeError(error) });
+    } catch {
+      controlOfWorker.postMessage({ type: "couldNotSerializeError" });
+    }
+    exitWith(Number(process.exitCode || 1));
+  });
+}
+
+function valuesOf(words: string[], ...options: string[]): string[] {
+  return words.flatMap((word, i) => {
+    const [option, value = words[i + 1]] = word.split(/=(.*)/s, 2) as [string, string?];
+    return options.includes(option) && value !== undefined ? [value] : [];
+  });
+}
+
+function runScript({ doEval, filename, argv = [], workerData, publicPort }: Internal): void {
+  const { runEntryPointWithESMLoader } = internal("internal/modules/run_main");
+  if (doEval === "internal") return internal(filename)(workerData, publicPort);
+  if (doEval === "data-url") {
+    process.argv = [process.execPath, ...argv];
+    runEntryPointWithESMLoader((loader: Internal) => loader.import(filename, undefined, { __proto__: null }, undefined, true));
+    return;
+  }
+  process.argv = [process.execPath, doEval ? "[worker eval]" : filename, ...argv];
+  if (!doEval) return Module.runMain(filename);
+  const { evalModuleEntryPoint, evalTypeScript } = internal("internal/process/execution");
+  if (valuesOf(process.execArgv, "--input-type").includes("module")) evalModuleEntryPoint(filename);
+  else evalTypeScript("[worker eval]", filename);
+}
+
+export function runWorker(): void {
+  controlOfWorker = new Control(() => {});
+  native.openOwnerPort(controlOfWorker.port);
+  const message: Internal = native.takeFirstMessage(controlOfWorker.port);
+  if (!message) exitWith(1);
+  const settings: Settings = message.settings;
+  reportEnds();
+  takeIdentity(settings, message);
+  takeProcess(settings);
+  takeStreams(settings, message.hasStdin);
+  controlOfWorker.postMessage({ type: "upAndRunning" });
+  awaitDebugger();
+
+  const required = valuesOf(settings.execArgv, "--require", "-r");
+  if (required.length > 0) Module._preloadModules(required);
+  const imported = message.isInternal ? [] : valuesOf(settings.execArgv, "--import");
+  if (imported.length === 0) return runScript(message);
+  internal("internal/modules/run_main").runEntryPointWithESMLoader(async (loader: Internal) => {
+    for (const specifier of imported) await loader.import(specifier, internal("internal/util").getCWDURL().href, {});
+    runScript(message);
+  });
+}

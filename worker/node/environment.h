@@ -1,0 +1,10 @@
+#pragma once
+
+#include "worker/engine/engine.h"
+
+namespace bulkhead {
+
+/** An `Engine::Start` for Node.js itself, from the snapshot that the build has made of it. */
+std::unique_ptr<js::Realm> startNode(Platform& platform, v8::Isolate::CreateParams params);
+
+}  // namespace bulkhead
