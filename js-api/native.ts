@@ -95,6 +95,8 @@ export interface Native {
   readCode(paths: string[]): Code[];
   compileModule(source: string, url: string): ModuleId;
   requestsOf(module: ModuleId): [specifier: string, type: string | undefined][];
+  /** Where the module makes that one of its requests. Both count from 1. */
+  placeOfRequest(module: ModuleId, index: number): [line: number, column: number];
   setImports(module: ModuleId, imports: ModuleId[]): void;
   linkModule(module: ModuleId): void;
   evaluateModule(module: ModuleId): Promise<void> | undefined;
@@ -110,6 +112,7 @@ export interface Native {
 
   // process
   exit(code: number, error: string): never;
+  noteFailureToLoad(): void;
   closeAfterTask(): void;
   setAwaiting(awaiting: boolean): void;
   monotonicNanoseconds(): bigint;

@@ -39,9 +39,23 @@ function describeSite(site: CallSite): string {
   return mapped === place ? `${site}` : `${site}`.replace(toText(place), () => toText(mapped));
 }
 
+/** Leaves out the runtime's frames, and those of the built-ins that it has called, such as `Array.map`. */
+function scriptSites(sites: CallSite[]): CallSite[] {
+  const isRuntime = (site: CallSite | undefined) => site?.getFileName()?.startsWith(RUNTIME_SCHEME);
+  const hasSource = (site: CallSite) => site.getLineNumber() !== null;
+  // The last frames have no caller to go by.
+  let isHidden = isRuntime(sites.findLast(hasSource));
+  const visible: CallSite[] = [];
+  for (const site of sites.toReversed()) {
+    if (hasSource(site)) isHidden = isRuntime(site);
+    if (!isHidden) visible.push(site);
+  }
+  return visible.reverse();
+}
+
 /** V8's format, without the runtime's own frames. */
 export function formatStack(error: object, sites: CallSite[]): unknown {
-  const visible = sites.filter((site) => !site.getFileName()?.startsWith(RUNTIME_SCHEME));
+  const visible = scriptSites(sites);
   if (typeof Error.prepareStackTrace === "function") return Error.prepareStackTrace(error, visible);
   let stack: string;
   try {
@@ -62,7 +76,9 @@ export function blame(thrown: unknown, place: Place): Place {
   if (isInScript(place)) return mapPlace(place);
   const stack = isObject(thrown) ? (thrown as Error).stack : undefined;
   const frame =
-    typeof stack === "string" ? /^ {4}at (?:.*? \(|async )?(\/.*|\w+:.*):(\d+):(\d+)\)?$/m.exec(stack) : null;
+    typeof stack === "string"
+      ? /^ {4}(?:at|imported by) (?:.*? \(|async )?(\/.*|\w+:.*):(\d+):(\d+)\)?$/m.exec(stack)
+      : null;
   return frame ? [frame[1] as string, Number(frame[2]), Number(frame[3]), ""] : ["", 0, 0, ""];
 }
 
@@ -78,4 +94,24 @@ export function addFrame(error: Error, [file, line, column]: Place): void {
   const frame = `\n    at ${file}:${line}:${column}`;
   const stack = `${error.stack}`;
   if (!stack.includes(frame)) error.stack = stack.replace(/(?=\n {4}at )|$/, () => frame);
+}
+
+/** Ends the error's stack with the place of the `import` that failed. */
+export function addImporter(error: Error, place: Place): void {
+  const [file, line, column] = mapPlace(place);
+  error.stack += `\n    imported by ${file}:${line}:${column}`;
+}
+
+/** The loader's own calls can use up the ten frames of a stack. Such an error gets the script's frames after all. */
+export function withCallers<T>(load: () => T): T {
+  try {
+    return load();
+  } catch (error) {
+    if (error instanceof Error && typeof error.stack === "string" && !error.stack.includes("\n    at ")) {
+      const callers = { stack: "" };
+      Error.captureStackTrace(callers, withCallers);
+      error.stack += `${callers.stack}`.replace(/^.*/, "");
+    }
+    throw error;
+  }
 }

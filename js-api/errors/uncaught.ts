@@ -43,6 +43,15 @@ function quote([file, line, column, sourceLine]: Place): string {
   return `${file}:${line}\n${sourceLine}\n${sourceLine.slice(0, column - 1).replace(/[^\t]/g, " ")}^\n`;
 }
 
+/** `inspect` puts an error in brackets if its stack has no frame. */
+function withoutBrackets(details: string, { stack }: Error): string {
+  if (typeof stack !== "string" || stack.includes("\n    at ") || !details.startsWith("[")) return details;
+  const ending = `${stack.slice(Math.max(stack.lastIndexOf("\n"), stack.indexOf(": ")) + 1).trimStart()}]`;
+  const found = details.indexOf(ending);
+  if (found < 0) return details;
+  return details.slice(1, found + ending.length - 1) + details.slice(found + ending.length);
+}
+
 function describe(error: unknown, thrownAt: Place, heading: string): ErrorReport {
   let place: Place = ["", 0, 0, ""];
   let summary = "exception that cannot be described";
@@ -50,9 +59,11 @@ function describe(error: unknown, thrownAt: Place, heading: string): ErrorReport
   try {
     // All of this may run the script's getters.
     place = blame(error, thrownAt);
-    summary = native.isNativeError(error) || error instanceof DOMException ? `${error}` : inspect(error);
+    const isError = native.isNativeError(error) || error instanceof DOMException;
+    summary = isError ? `${error}` : inspect(error);
     details = summary;
     details = inspect(error, { colors: job.colorErr });
+    if (isError) details = withoutBrackets(details, error as Error);
   } catch {}
   const [file, lineno, colno] = place;
   const filename = file.startsWith("/") ? pathToFileUrl(file) : file;

@@ -1,7 +1,7 @@
 // CommonJS modules and `require`, as https://nodejs.org/api/modules.html describes them.
 
 import { Format } from "../../ipc/context/supervisor.capnp.ts";
-import { withSyntaxPlace } from "../errors/stack.ts";
+import { withCallers, withSyntaxPlace } from "../errors/stack.ts";
 import { builtins, loadBuiltin, loadBundle } from "../lazy/lazy.ts";
 import { type Code, native } from "../native.ts";
 import { folderOf } from "../url/file_url.ts";
@@ -39,12 +39,12 @@ export class Module {
   }
 
   require(specifier: unknown): unknown {
-    const path = resolveRequire(specifier, this.filename);
+    const path = withCallers(() => resolveRequire(specifier, this.filename));
     const known = cache[path];
     if (known) return known.exports;
     if (builtins.has(path)) return loadBuiltin(path);
     if (path === EMPTY_MODULE) return {};
-    const source = suppliedSources.get(path) ?? toSource(readFiles([path])[0] as Code);
+    const source = suppliedSources.get(path) ?? withCallers(() => toSource(readFiles([path])[0] as Code));
     return runCommonJs(source, source.isJson ? undefined : compileCommonJs(source), this);
   }
 }
@@ -75,7 +75,7 @@ export function isModuleSyntax(source: Source, { message }: SyntaxError): boolea
 export function createRequire(from: Module): (specifier: unknown) => unknown {
   const require = (specifier: unknown): unknown => from.require(specifier);
   require.resolve = (specifier: unknown): unknown => {
-    const path = resolveRequire(specifier, from.filename);
+    const path = withCallers(() => resolveRequire(specifier, from.filename));
     return path.startsWith("/") ? path : specifier;
   };
   require.cache = cache;

@@ -1,5 +1,5 @@
 // https://html.spec.whatwg.org/multipage/webappapis.html#integration-with-the-javascript-module-system
-import { withSyntaxPlace } from "../errors/stack.ts";
+import { addImporter, withCallers, withSyntaxPlace } from "../errors/stack.ts";
 import { job } from "../global/job.ts";
 import { loadBundle } from "../lazy/lazy.ts";
 import { native, RUNTIME_SCHEME } from "../native.ts";
@@ -10,11 +10,15 @@ import { compiledSources, endingOf, isLoadable, parseJson, readSources, type Sou
 import { EMPTY_MODULE, isInPackage, resolveImport } from "./specifiers.ts";
 import { builtinModule, createSynthetic } from "./synthetic.ts";
 
+type Origin = [importer: Module, index: number];
+
 interface Request {
   readonly url: string;
   readonly type: string | undefined;
   /** Empty for `import()`. */
   readonly importer: string;
+  /** The importer, and which of its requests this is. */
+  readonly origin?: Origin;
 }
 
 /** By the URL that was asked for, and by the one that links lead to. */
@@ -64,11 +68,14 @@ function checkType({ isJson, url }: Module, { type, importer }: Request): void {
 }
 
 /** Has the error say who asked, since a static import has no frame on the stack. */
-function withImporter<T>(importer: string, load: () => T): T {
+function withImporter<T>(origin: Origin | undefined, load: () => T): T {
   try {
     return load();
   } catch (error) {
-    if (error instanceof Error && importer !== "") error.stack += `\n    imported by ${importer}`;
+    if (error instanceof Error && origin) {
+      const [{ id, url }, index] = origin;
+      addImporter(error, [url, ...native.placeOfRequest(id, index), ""]);
+    }
     throw error;
   }
 }
@@ -81,7 +88,7 @@ function fetchModules(requests: Request[]): Module[] {
     return url === EMPTY_MODULE ? interop().emptyModule() : builtinModule(url);
   };
   return requests.map((request) =>
-    withImporter(request.importer, () => {
+    withImporter(request.origin, () => {
       const module = modules.get(request.url) ?? load(request.url);
       modules.set(request.url, module);
       checkType(module, request);
@@ -91,12 +98,16 @@ function fetchModules(requests: Request[]): Module[] {
   );
 }
 
-function requestsOf({ id, url: importer }: Module): Request[] {
-  return native.requestsOf(id).map(([specifier, type]) => ({
-    url: withImporter(importer, () => resolveImport(specifier, importer)),
-    type,
-    importer,
-  }));
+function requestsOf(module: Module): Request[] {
+  return native.requestsOf(module.id).map(([specifier, type], index) => {
+    const origin: Origin = [module, index];
+    return {
+      url: withImporter(origin, () => resolveImport(specifier, module.url)),
+      type,
+      importer: module.url,
+      origin,
+    };
+  });
 }
 
 /** Loads one level of the graph, whose files are read together. */
@@ -171,7 +182,8 @@ export function link(root: Module): void {
 }
 
 async function importModule(specifier: string, referrer: string, type: string | undefined): Promise<unknown> {
-  const [module] = fetchModules([{ url: resolveImport(specifier, referrer), type, importer: "" }]) as [Module];
+  const fetch = () => fetchModules([{ url: resolveImport(specifier, referrer), type, importer: "" }]);
+  const [module] = withCallers(fetch) as [Module];
   // Never inside the evaluation of the module that asked.
   await undefined;
   module.complete?.();

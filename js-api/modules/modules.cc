@@ -41,6 +41,15 @@ void requestsOf(Call call) {
   call.GetReturnValue().Set(toJsArray(isolate, pairs));
 }
 
+void placeOfRequest(Call call) {
+  v8::Isolate* isolate = call.GetIsolate();
+  const auto module = moduleAt(call);
+  const auto request = module->GetModuleRequests()->Get(call[1].As<v8::Int32>()->Value()).As<v8::ModuleRequest>();
+  v8::Location place = module->SourceOffsetToLocation(request->GetSourceOffset());
+  call.GetReturnValue().Set(toJsArray(isolate, {v8::Integer::New(isolate, place.GetLineNumber() + 1),
+                                                v8::Integer::New(isolate, place.GetColumnNumber() + 1)}));
+}
+
 void setImports(Call call) {
   auto& imports = Realm::of(call).modules.at(toIndex(call[0])).imports;
   imports.clear();
@@ -143,6 +152,7 @@ constexpr auto kNatives = std::to_array<Native>({
     {"readCode", readCode},
     {"compileModule", compileModule},
     {"requestsOf", requestsOf},
+    {"placeOfRequest", placeOfRequest},
     {"setImports", setImports},
     {"linkModule", linkModule},
     {"evaluateModule", evaluateModule},
