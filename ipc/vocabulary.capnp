@@ -58,4 +58,7 @@ struct Limits {
 
   contexts @8 :Float64 $option("--max-contexts") $forHosts $commandDefault(1024) $sandboxDefault(64)
       $help("Live contexts in a tab, counting the tab itself (default: 1024)");
+
+  stackMb @9 :Float64 $option("--stack") $forHosts $forWorkers $commandDefault(1) $sandboxDefault(1)
+      $help("The call stack of each context, which counts towards --memory (default: 1M)");
 }

@@ -38,6 +38,7 @@ std::pair<JobAnswer, std::vector<kj::AutoCloseFd>> ContextProcess::awaitJob() {
   // A request signal that came before there was anything to aim it at.
   if (hasUrgentRequests(this)) engine_.isolate()->RequestInterrupt(onInterrupt, this);
   const auto job = answer.getJob();
+  engine_.stack.resize(realm(), job.getStackBytes());
   js::setTimeZone(engine_.isolate(),
                   job.hasTimeZone() ? std::optional(ipc::toString(job.getTimeZone())) : std::nullopt);
   js::setLocale(engine_.isolate(), job.hasLocale() ? std::optional(ipc::toString(job.getLocale())) : std::nullopt);

@@ -22,7 +22,7 @@ class ContextProcess final : public js::Surroundings {
   js::Realm& realm() { return engine_.realm(); }
   EventLoop& eventLoop() { return *loop_; }
 
-  /** Blocks for a job, and takes on its time zone and locale. A sandbox's comes with its channel's descriptors. */
+  /** Blocks for a job, and takes on its stack, time zone and locale. A sandbox's comes with its channel. */
   std::pair<JobAnswer, std::vector<kj::AutoCloseFd>> awaitJob();
   void setAgent(std::unique_ptr<Agent> agent) { agent_ = std::move(agent); }
   /** Lets go of all that is shared with another process, serves forks on `socket`, and returns in each of them. */

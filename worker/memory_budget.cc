@@ -219,6 +219,7 @@ bool MemoryBudget::tryMakeRoom(size_t bytes) {
 }
 
 void MemoryBudget::collectHeap(size_t wantedBytes) {
+  engine_.stack.trim();
   // The cache of compiled scripts would keep each source for several collections.
   engine_.isolate()->ClearCachesForTesting();
   for (bool isComplete = !markingSince_;; isComplete = true) {

@@ -123,6 +123,14 @@ struct Job {
   memoryBytes @14 :UInt64;
   sharesModules @15 :Bool;  # these two are for a worker, whose tab's host supplies modules or serves `fetch`
   sharesFetch @16 :Bool;
+  stackBytes @17 :UInt64;
+  terminal @18 :Terminal;   # absent without `--allow-terminal`
+}
+
+struct Terminal {
+  columnsOut @0 :UInt16;    # these two are zero for a stream that does not go to one
+  columnsErr @1 :UInt16;
+  rows @2 :UInt16;
 }
 
 enum Role {

@@ -67,6 +67,8 @@ struct Vitals {
   std::atomic<uint32_t> awaiting;
   std::atomic<uint32_t> ending;
   std::atomic<int32_t> exitCode;
+  /** Non-zero if its script could not be read, parsed or linked. */
+  std::atomic<uint32_t> failedToLoad;
   std::atomic<uint32_t> lastWordsBytes;
   /** Messages posted between its own ports, less all that it has taken or dropped. It wraps, and leaves out lanes. */
   std::atomic<uint32_t> messageBalance;

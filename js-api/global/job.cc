@@ -19,14 +19,21 @@ void startJob(Realm& realm, capnp::Response<wire::Supervisor::ReadyResults> answ
     const auto script = job.getScript();
     v8::LocalVector<v8::Value> args(isolate);
     for (const auto arg : job.getArgs()) args.push_back(text(arg));
+    Value terminal = v8::Undefined(isolate);
+    if (job.hasTerminal()) {
+      const auto size = job.getTerminal();
+      terminal = toJsArray(
+          isolate, {v8::Integer::New(isolate, size.getColumnsOut()), v8::Integer::New(isolate, size.getColumnsErr()),
+                    v8::Integer::New(isolate, size.getRows())});
+    }
     // A `JobFields` of job.ts.
-    described = toJsArray(
-        isolate, {job.hasCode() ? toJs(isolate, job.getCode()) : Value(v8::Undefined(isolate)), text(script.getPath()),
-                  text(script.getUrl()), text(script.getName()),
-                  v8::Integer::New(isolate, std::to_underlying(script.getFormat())),
-                  v8::Boolean::New(isolate, job.getRole() == wire::Role::WORKER), text(job.getCwd()),
-                  toJsArray(isolate, args), v8::Integer::New(isolate, job.getCores()),
-                  v8::Boolean::New(isolate, job.getColorOut()), v8::Boolean::New(isolate, job.getColorErr())});
+    described = toJsArray(isolate, {job.hasCode() ? toJs(isolate, job.getCode()) : Value(v8::Undefined(isolate)),
+                                    text(script.getPath()), text(script.getUrl()), text(script.getName()),
+                                    v8::Integer::New(isolate, std::to_underlying(script.getFormat())),
+                                    v8::Boolean::New(isolate, job.getRole() == wire::Role::WORKER), text(job.getCwd()),
+                                    toJsArray(isolate, args), v8::Integer::New(isolate, job.getCores()),
+                                    v8::Boolean::New(isolate, job.getColorOut()),
+                                    v8::Boolean::New(isolate, job.getColorErr()), terminal});
   }
   realm.runTask(Hook::kStart, {described});
 }

@@ -1,6 +1,9 @@
 import type { Format } from "../../ipc/context/supervisor.capnp.ts";
 import type { Code } from "../native.ts";
 
+/** Of `--allow-terminal`. A stream that does not go to the terminal has no columns. */
+type Terminal = [columnsOut: number, columnsErr: number, rows: number];
+
 /** In the order in which job.cc lists them. */
 export type JobFields = [
   code: Code | undefined,
@@ -14,6 +17,7 @@ export type JobFields = [
   cores: number,
   colorOut: boolean,
   colorErr: boolean,
+  terminal?: Terminal,
 ];
 
 /** What this context was started for. Filled in before any script runs. */
@@ -28,4 +32,5 @@ export const job = {
   cores: 1,
   colorOut: false,
   colorErr: false,
+  terminal: undefined as Terminal | undefined,
 };

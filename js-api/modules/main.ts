@@ -23,11 +23,16 @@ function setAwaiting(module: Module | undefined): void {
   native.setAwaiting(module !== undefined);
 }
 
+function failToLoad(error: unknown): never {
+  native.noteFailureToLoad();
+  return reportFatal(error);
+}
+
 function evaluate(module: Module, finishLinking?: () => void): void {
   try {
     finishLinking?.();
   } catch (error) {
-    reportFatal(error);
+    failToLoad(error);
   }
   setAwaiting(module);
   native.evaluateModule(module.id)?.then(
@@ -73,7 +78,7 @@ export function runMain(read: () => Source, format: Format): void {
     inspector?.awaitStart();
     run = prepare(source, format);
   } catch (error) {
-    reportFatal(error);
+    failToLoad(error);
   }
   run();
 }

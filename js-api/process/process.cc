@@ -8,6 +8,8 @@ void exit(Call call) {
   Realm::of(call).surroundings().exit(call[0].As<v8::Int32>()->Value(), toUtf8(call.GetIsolate(), call[1]));
 }
 
+void noteFailureToLoad(Call call) { Realm::of(call).surroundings().vitals().failedToLoad = 1; }
+
 void closeAfterTask(Call call) { Realm::of(call).closing = true; }
 
 void setAwaiting(Call call) { Realm::of(call).surroundings().vitals().awaiting = call[0]->IsTrue() ? 1 : 0; }
@@ -27,6 +29,7 @@ void heapUsage(Call call) {
 
 constexpr auto kNatives = std::to_array<Native>({
     {"exit", exit},
+    {"noteFailureToLoad", noteFailureToLoad},
     {"heapUsage", heapUsage},
     {"closeAfterTask", closeAfterTask},
     {"setAwaiting", setAwaiting},

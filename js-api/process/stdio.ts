@@ -5,6 +5,7 @@ import { job } from "../global/job.ts";
 import { lazyPrototype, loadBundle } from "../lazy/lazy.ts";
 import { native } from "../native.ts";
 import { nextTick } from "../timers/timers.ts";
+import { columnsOf } from "./terminal.ts";
 
 type Buffers = typeof import("../node/node_buffer.bundle.ts");
 
@@ -20,7 +21,7 @@ function standardStream(stream: Stream) {
     __proto__: prototype,
     fd: stream,
     get isTTY(): boolean | undefined {
-      return (stream === Stream.Out ? job.colorOut : job.colorErr) || undefined;
+      return (stream === Stream.Out ? job.colorOut : job.colorErr) || columnsOf(stream) > 0 || undefined;
     },
     write(chunk: unknown, encoding?: unknown, callback: unknown = encoding): boolean {
       if (typeof chunk !== "string" && !native.isTypedArray(chunk)) {

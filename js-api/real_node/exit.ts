@@ -12,8 +12,16 @@ export const ending = {
   onUncaught: [] as ((error: unknown) => void)[],
 };
 
+/** Node.js marks a CommonJS script as it begins to run, and keeps a module once that is linked. */
+function hasMainBegun(): boolean {
+  const { kIsExecuting } = internal("internal/modules/cjs/loader");
+  const module = (globalThis as Internal)[privateSymbols.entry_point_module_private_symbol];
+  return module !== undefined || process.mainModule?.[kIsExecuting] !== undefined;
+}
+
 export function exitWith(code: number): never {
   ending.onExit(code);
+  if (ending.failure !== "" && !hasMainBegun()) native.noteFailureToLoad();
   return native.exit(code, code === 0 ? "" : ending.failure);
 }
 

@@ -10,8 +10,8 @@ const { pushAsyncContext, popAsyncContext } = internal("internal/async_hooks");
 
 /** A context's first task. */
 export function start(fields: JobFields): void {
-  const [code, path, url, name, , isWorker, cwd, args, cores, colorOut, colorErr] = fields;
-  Object.assign(job, { path, url, name, isWorker, cwd, args, cores, colorOut, colorErr });
+  const [code, path, url, name, , isWorker, cwd, args, cores, colorOut, colorErr, terminal] = fields;
+  Object.assign(job, { path, url, name, isWorker, cwd, args, cores, colorOut, colorErr, terminal });
   if (code?.[0]) holdOwnScript(path, code);
   // As `node` has them while its script runs.
   pushAsyncContext(1, 0, {});

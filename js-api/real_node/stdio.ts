@@ -1,6 +1,8 @@
 // To Node.js the standard streams are files. This adds what it would do for a pipe or a terminal.
+import { Stream } from "../../ipc/context/vitals.capnp.ts";
 import { job } from "../global/job.ts";
 import { native } from "../native.ts";
+import { columnsOf, makeTerminal } from "../process/terminal.ts";
 import { type Internal, internal, process } from "./internals.ts";
 
 declare module "../native.ts" {
@@ -24,20 +26,22 @@ function onFirstUse(name: string, prepare: (stream: Internal) => void): void {
   });
 }
 
-function allowColors(stream: Internal, isWanted: () => boolean): void {
+function describeOutput(stream: Internal, which: Stream): void {
+  const isWanted = () => (which === Stream.Out ? job.colorOut : job.colorErr);
   const colors = () => internal("internal/tty");
   Object.defineProperty(stream, "isTTY", {
-    get: () => isWanted() || undefined,
+    get: () => isWanted() || columnsOf(which) > 0 || undefined,
     set: (value) => Object.defineProperty(stream, "isTTY", { value, writable: true }),
     configurable: true,
   });
   // A script has no variable that says what the terminal can do.
   stream.getColorDepth = (env?: object) => (env ? colors().getColorDepth(env) : isWanted() ? 4 : 1);
   stream.hasColors = (count: unknown = 16) => (typeof count === "number" ? count : 16) <= 2 ** stream.getColorDepth();
+  makeTerminal(stream, which);
 }
 
-onFirstUse("stdout", (stream) => allowColors(stream, () => job.colorOut));
-onFirstUse("stderr", (stream) => allowColors(stream, () => job.colorErr));
+onFirstUse("stdout", (stream) => describeOutput(stream, Stream.Out));
+onFirstUse("stderr", (stream) => describeOutput(stream, Stream.Err));
 
 onFirstUse("stdin", (stream) => {
   let isReferenced = true;

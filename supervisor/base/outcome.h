@@ -22,6 +22,8 @@ struct Outcome {
   std::string error{};
   std::string stack{};
   bool started = true;
+  /** Its script could not be read, parsed or linked. */
+  bool failedToLoad = false;
   /** For a worker: it crashed, or its tab's limit stopped it. Its owner cannot have meant that. */
   bool isAccident = false;
   Duration cpu{};

@@ -44,11 +44,12 @@ std::string ContextMemory::complaint() const {
   return "it needed more memory than the engine can give one context";
 }
 
-void ContextMemory::attach(const Process& process, const Lineage& lineage) {
+void ContextMemory::attach(const Process& process, const Lineage& lineage, size_t stackBytes) {
   footprint_.emplace(process, own_, lineage.inheritedBytes);
   // Only a backstop, for when the supervisor is slow to look: it counts mappings, not pages in use.
-  process.limitData((2 * (tightestLimit().bytes() + lineage.inheritedBytes)) + kUnusedMappings,
-                    /*canBeRaised=*/lineage.willFork);
+  const int64_t backstop = (2 * (tightestLimit().bytes() + lineage.inheritedBytes)) + kUnusedMappings;
+  process.limitData(backstop, /*canBeRaised=*/lineage.willFork);
+  process.allowStack(stackBytes, backstop);
 }
 
 void ContextMemory::setPendingBytes(size_t bytes) { pending_.resize(kRecordBytes + bytes); }

@@ -30,7 +30,7 @@ class ContextMemory {
   /** For a context that ran out of memory by itself. */
   std::string complaint() const;
 
-  void attach(const Process& process, const Lineage& lineage);
+  void attach(const Process& process, const Lineage& lineage, size_t stackBytes);
   /** Bytes that the supervisor holds on their way to or from the process. */
   void setPendingBytes(size_t bytes);
   /** The context is ending: from now on, what it leaves behind counts in `leftovers`. */

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "ipc/context/stack.h"
 #include "supervisor/process/exit_watch.h"
 #include "supervisor/process/procfs.h"
 #include "supervisor/process/signals.h"
@@ -126,6 +127,13 @@ void Process::limitData(int64_t bytes, bool canBeRaised) const {
   limit.rlim_cur = std::min<rlim_t>(bytes, limit.rlim_cur);
   if (!canBeRaised) limit.rlim_max = limit.rlim_cur;
   prlimit(pid_, RLIMIT_DATA, &limit, nullptr);
+}
+
+void Process::allowStack(size_t scriptBytes, int64_t mostBytes) const {
+  if (scriptBytes <= ipc::kUsualStack) return;
+  rlimit limit = ipc::stackLimitFor(scriptBytes);
+  limit.rlim_cur = std::min<rlim_t>(limit.rlim_cur, mostBytes);
+  prlimit(pid_, RLIMIT_STACK, &limit, nullptr);
 }
 
 void Process::setPace(Pace pace) {

@@ -69,6 +69,8 @@ class Process {
 
   /** Forks inherit the limit, so a template's must be one that can be raised again. */
   void limitData(int64_t bytes, bool canBeRaised) const;
+  /** Lets its stack grow for a script that gets `scriptBytes`, though never past `mostBytes`. */
+  void allowStack(size_t scriptBytes, int64_t mostBytes) const;
 
   Pace pace() const { return pace_; }
   void setPace(Pace pace);

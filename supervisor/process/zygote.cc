@@ -8,6 +8,7 @@
 
 #include "ipc/base/descriptors.h"
 #include "ipc/base/unix_socket.h"
+#include "ipc/context/stack.h"
 
 namespace bulkhead {
 namespace {
@@ -52,6 +53,13 @@ Zygote::Started Zygote::start(const std::filesystem::path& program) {
   auto variables = zygoteEnvironment();
   std::vector<char*> environment(variables.size() + 1);
   std::ranges::transform(variables, environment.begin(), [](std::string& text) { return text.data(); });
+
+  // The kernel lays a process out for the limit that it starts with. Any of its forks may need the highest.
+  rlimit ownStack{};
+  getrlimit(RLIMIT_STACK, &ownStack);
+  const rlimit largestStack = ipc::stackLimitFor(ipc::kLargestStack);
+  setrlimit(RLIMIT_STACK, &largestStack);
+  KJ_DEFER(setrlimit(RLIMIT_STACK, &ownStack));
 
   pid_t pid = 0;
   const int error = posix_spawn(&pid, program.c_str(), &files, &attributes, arguments.data(), environment.data());

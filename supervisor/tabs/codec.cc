@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "supervisor/base/violation.h"
+#include "supervisor/process/stack_size.h"
 #include "supervisor/tabs/supervisor.h"
 #include "supervisor/tabs/tab.h"
 
@@ -183,6 +184,13 @@ void encodeJob(Context& context, const Code& code, wire::Job::Builder out) {
   out.setCores(context.tab().supervisor().cores());
   out.setColorOut(spec.colorOut);
   out.setColorErr(spec.colorErr);
+  if (spec.terminal) {
+    auto terminal = out.initTerminal();
+    terminal.setColumnsOut(spec.terminal->columnsOut);
+    terminal.setColumnsErr(spec.terminal->columnsErr);
+    terminal.setRows(spec.terminal->rows);
+  }
+  out.setStackBytes(stackBytesFor(context.limits().amount(Limit::kStack)));
   if (const DebugHooks* hooks = context.debugHooks()) hooks->completeJob(out);
 }
 

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "supervisor/base/violation.h"
+#include "supervisor/process/stack_size.h"
 #include "supervisor/services/imports/batch.h"
 #include "supervisor/tabs/connection.h"
 #include "supervisor/tabs/supervisor.h"
@@ -95,7 +96,7 @@ void Context::run(std::unique_ptr<Process> process) {
   state_ = Running();
   startedAt_ = Clock::now();
   if (isTab()) process_->vitals().requests |= ipc::Vitals::kTellWhenIdle;
-  memory_.attach(*process_, driver_.lineage());
+  memory_.attach(*process_, driver_.lineage(), stackBytesFor(limits_.amount(Limit::kStack)));
   output_ = tab_.output().add(process_->vitals(), memory_.account(),
                               [this](const char* fault) { stop(Reason::kViolation, fault); });
   timeMeter_.look();
@@ -114,7 +115,11 @@ void Context::spawn(ipc::PortId port, Script script, const Limits& limits,
   const auto report = [&switchboard = tab_.switchboard(), &workerEnd, label = script.label](const Outcome& outcome) {
     switchboard.close(workerEnd, {.outcome = outcome, .complaint = complaintAbout(label, outcome)});
   };
-  if (std::string refusal = tab_.refusalOfWorker(); !refusal.empty()) {
+  Limits own = limits;
+  if (!own.amount(Limit::kStack)) own.set(Limit::kStack, limits_.amount(Limit::kStack));
+  const std::string expected = expectedOfStack(own.amount(Limit::kStack));
+  std::string refusal = expected.empty() ? tab_.refusalOfWorker() : "limits.stackMb must give " + expected;
+  if (!refusal.empty()) {
     return report({.reason = Reason::kError, .exitCode = 1, .error = std::move(refusal), .started = false});
   }
   auto onEnd = [this, port, report](const Outcome& outcome) {
@@ -122,7 +127,7 @@ void Context::spawn(ipc::PortId port, Script script, const Limits& limits,
     onWorkerEnded(port, outcome);
   };
   auto& worker = workers_[port] =
-      std::make_unique<Context>(tab_, this, std::move(script), limits, std::move(permissions), onEnd);
+      std::make_unique<Context>(tab_, this, std::move(script), own, std::move(permissions), onEnd);
   worker->start(&workerEnd);
 }
 

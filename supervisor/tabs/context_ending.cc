@@ -27,8 +27,10 @@ Outcome outcomeOfExit(int waitStatus, const ipc::Vitals& vitals, const ContextMe
   }
   if (vitals.ending == ipc::Vitals::kExited) {
     const int code = vitals.exitCode;
-    return {
-        .reason = code == 0 ? Reason::kCompleted : Reason::kError, .exitCode = code, .error = vitals.getLastWords()};
+    return {.reason = code == 0 ? Reason::kCompleted : Reason::kError,
+            .exitCode = code,
+            .error = vitals.getLastWords(),
+            .failedToLoad = vitals.failedToLoad != 0};
   }
   return {.reason = Reason::kCrashed,
           .exitCode = 3,

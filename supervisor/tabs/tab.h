@@ -14,6 +14,13 @@ class Supervisor;
 /** A context that the user started, with its workers and all that they share. */
 class Tab {
  public:
+  /** A stream that does not go to it has no columns. */
+  struct Terminal {
+    uint16_t columnsOut = 0;
+    uint16_t columnsErr = 0;
+    uint16_t rows = 0;
+  };
+
   struct Spec {
     Script script{};
     ipc::Kind kind = ipc::Kind::kWeb;
@@ -27,6 +34,8 @@ class Tab {
     std::vector<std::string> args{};
     bool colorOut = false;
     bool colorErr = false;
+    /** Set by `--allow-terminal`. */
+    std::optional<Terminal> terminal{};
     /** A host program has asked for it, and so knows its limits by other names than the command line's. */
     bool isHosted = false;
     /** For the tab's own context, if that is to run no script. It outlives the tab. */

@@ -32,3 +32,6 @@ zygote() { for pid in $(children); do [[ $(status_of $pid NSsid) != "$pid" ]] ||
 
 # The tab of a run of one script. The kernel lists children in the order of their birth.
 first_context() { children | cut -d ' ' -f 2; }
+
+# Skips the case where no stack may grow large.
+needs_large_stacks() { [[ $(ulimit -Hs) == unlimited ]] || skip "the hard limit on stacks is low"; }

@@ -5,6 +5,7 @@
 #include "js-api/realm.h"
 #include "worker/engine/allocators.h"
 #include "worker/engine/platform.h"
+#include "worker/engine/stack.h"
 
 namespace bulkhead {
 
@@ -25,6 +26,7 @@ class Engine {
   v8::Isolate* isolate() { return realm_->isolate(); }
 
   MemoryMeter meter;
+  Stack stack;
 
  private:
   PageAllocator pages_{meter};

@@ -24,6 +24,8 @@ export interface Limits extends CallLimits {
   hostCalls?: number | undefined;
   /** The sandbox and its live workers. */
   contexts?: number | undefined;
+  /** The call stack, which counts towards `memoryMb`. 1 by default. */
+  stackMb?: number | undefined;
 }
 
 /** What is not listed is denied. Paths start from `cwd`. */

@@ -33,6 +33,8 @@ class Limits(TypedDict, total=False):
     """In flight at once; more wait. 64 by default."""
     contexts: float
     """The sandbox and its live workers."""
+    stack_mb: float
+    """The call stack, which counts towards `memory_mb`. 1 by default."""
 
 
 class Permissions(TypedDict, total=False):

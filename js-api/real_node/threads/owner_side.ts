@@ -27,11 +27,13 @@ errors.codes.ERR_WORKER_STOPPED = class {
   }
 };
 
-/** `resourceLimits` bound its memory, unless `limits` does. */
+/** `resourceLimits` bound its memory and stack, unless `limits` does. */
 function limitsOf({ limits }: Internal, sizes: Float64Array): number[] | undefined {
   const old = sizes[kMaxOldGenerationSizeMb] as number;
-  if (old < 0) return toLimits(limits);
-  return toLimits({ memoryMb: old + Math.max(sizes[kMaxYoungGenerationSizeMb] as number, 0), ...limits });
+  const stack = sizes[kStackSizeMb] as number;
+  if (old < 0 && stack <= 0) return toLimits(limits);
+  const memoryMb = old < 0 ? undefined : old + Math.max(sizes[kMaxYoungGenerationSizeMb] as number, 0);
+  return toLimits({ memoryMb, stackMb: stack > 0 ? stack : undefined, ...limits });
 }
 
 /** Node.js would take any other word for its script. */

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "supervisor/base/violation.h"
+#include "supervisor/process/stack_size.h"
 #include "supervisor/tabs/codec.h"
 
 namespace bulkhead {
@@ -43,9 +44,13 @@ std::expected<Tab::Spec, Refusal> applyTerms(const Terms& terms, wire::Spec::Rea
   if (limits.amount(Limit::kMemory).value_or(kSmallestMemory) < kSmallestMemory) {
     return invalid(fmt::format("limits.memoryMb must be at least {}", kSmallestMemory / kMiB));
   }
+  const Limits capped = limits.cappedBy(terms.limits);
+  if (const std::string expected = expectedOfStack(capped.amount(Limit::kStack)); !expected.empty()) {
+    return invalid("limits.stackMb must give " + expected);
+  }
   return Tab::Spec{.script = {.label = toLabel(decodeName(asked.getName()))},
                    .kind = asked.getIsNode() ? ipc::Kind::kNode : ipc::Kind::kWeb,
-                   .limits = limits.cappedBy(terms.limits),
+                   .limits = capped,
                    .permissions = std::make_shared<Permissions>(std::move(*permissions)),
                    .cwd = cwd,
                    .isHosted = true};

@@ -1,7 +1,6 @@
 #include "supervisor/services/grants/import_policy.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 
 #include "supervisor/services/grants/file_ending.h"
@@ -19,11 +18,6 @@ std::optional<std::string_view> below(std::string_view folder, std::string_view 
   if (!file.starts_with(folder)) return std::nullopt;
   file.remove_prefix(folder.size());
   return file.starts_with('/') ? std::optional(file) : std::nullopt;
-}
-
-bool isCode(const fs::path& file) {
-  static constexpr std::array<std::string_view, 7> kExtensions{".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".wasm"};
-  return std::ranges::contains(kExtensions, endingOf(file));
 }
 
 bool isHome(const fs::path& folder) {
@@ -59,7 +53,7 @@ std::string ImportPolicy::refusalOf(const fs::path& file, Route route) const {
     if (!rest) continue;
     if (rest->contains("/.")) {
       refusal = "--imports does not reach names that start with a dot; --allow-read does";
-    } else if (!isCode(file) && !describesPackage) {
+    } else if (!hasCodeEnding(file) && !describesPackage) {
       refusal = "--imports reaches only .js, .mjs, .cjs, .ts, .mts, .cts and .wasm files; --allow-read reaches any";
     } else if (tabScripts && tabScripts->contains(file)) {
       refusal = "--imports does not reach the script of another tab; --allow-read does";

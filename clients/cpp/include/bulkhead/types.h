@@ -33,6 +33,8 @@ struct Limits {
   std::optional<double> hostCalls{};
   /** The sandbox and its live workers, for its life. 64 by default. */
   std::optional<double> contexts{};
+  /** The call stack, for the sandbox's life. It counts towards `memoryMb`. 1 by default. */
+  std::optional<double> stackMb{};
 };
 
 /** What is not listed is denied. Paths start from `cwd`. */
