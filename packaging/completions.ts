@@ -20,20 +20,18 @@ interface Command {
   takesFiles: boolean;
 }
 
-/** The help's sections, each a list of what is named at the left and its description, which begins at column 30. */
+/** The help's sections, each a list of entries: a form, and then its meaning after two spaces or on the next line. */
 function readHelp(...command: string[]): Map<string, [string, string][]> {
   const text = execFileSync(program, [...command, "--help"], { encoding: "utf8" });
   const sections = new Map<string, [string, string][]>();
   for (const [, title = "", body = ""] of text.matchAll(/^(\w+):\n((?: .*\n)+)/gm)) {
-    const entries = body.split(/\n(?! {30})/).map((entry): [string, string] => {
-      const lineEnd = entry.indexOf("\n");
-      // A long name has the first line to itself.
-      const column = entry[29] === " " && lineEnd !== 30 && entry[lineEnd - 1] !== " " ? 30 : lineEnd;
-      return [entry.slice(0, column).trim(), entry.slice(column).replace(/\s+/g, " ").trim()];
-    });
+    const entries = body.split(/^ {2}(?! )/m).slice(1);
     sections.set(
       title,
-      entries.filter(([left]) => left !== ""),
+      entries.map((entry) => {
+        const [form = "", ...lines] = entry.trim().split(/\s{2,}/);
+        return [form, lines.join(" ")];
+      }),
     );
   }
   return sections;
@@ -41,15 +39,12 @@ function readHelp(...command: string[]): Map<string, [string, string][]> {
 
 function readCommand(name: string, help: string): Command {
   const sections = readHelp(...(name ? [name] : []));
-  const options = [...sections.values()].flat().flatMap(([left, help]) => {
-    if (!left.startsWith("-")) return [];
-    const words = left.replace(/\{.*?\}/g, "").split(/,?\s+/);
-    const type = words.find((word) => !word.startsWith("-")) ?? "";
+  const options = [...sections.values()].flat().flatMap(([form, help]) => {
+    const [, names, type = ""] = /^((?:-\w, )?--[\w-]+)(.*)/.exec(form) ?? [];
     const value = !type ? "none" : type.startsWith("[=") ? "optional" : type.startsWith("=") ? "attached" : "separate";
-    const names = words.filter((word) => word.startsWith("-"));
-    return names.map((name): Option => ({ name, help, value, takesPath: /FILE|PATH/.test(type) }));
+    return (names?.split(", ") ?? []).map((name): Option => ({ name, help, value, takesPath: /FILE|PATH/.test(type) }));
   });
-  const takesFiles = sections.get("POSITIONALS")?.some(([left]) => /SCRIPT|FILE|PATH/.test(left)) ?? false;
+  const takesFiles = sections.get("Arguments")?.some(([form]) => /SCRIPT|FILE|PATH/.test(form)) ?? false;
   return { name, help, options, takesFiles };
 }
 
@@ -59,13 +54,15 @@ function forBash(main: Command, commands: Command[]): string {
   const branch = ({ name, options, takesFiles }: Command) => {
     const list = (test: (option: Option) => boolean) =>
       quote(options.flatMap((it) => (test(it) ? it.name : [])).join(" "));
-    const words = name ? "" : commands.map((it) => it.name).join(" ");
+    const words = name ? "" : [...commands.map((it) => it.name), "help"].join(" ");
     return `    ${name || "''"}) words=${quote(words)} files=${takesFiles} options=${list(() => true)}
       valued=${list((it) => it.value === "separate")} paths=${list((it) => it.takesPath)} ;;`;
   };
   return `_bulkhead() {
   local word=$2 previous=$3 command= words= files=false options= valued= paths=
   ((COMP_CWORD == 1)) || command=\${COMP_WORDS[1]}
+  # Without a command, it is \`run\`.
+  case $command in ${[...commands.map(({ name }) => name), "''"].join(" | ")}) ;; help) ((COMP_CWORD > 2)) || command= ;; *) command=run ;; esac
   case $command in
 ${[main, ...commands].map(branch).join("\n")}
   esac
@@ -96,11 +93,16 @@ function forZsh(main: Command, commands: Command[]): string {
   return `#compdef bulkhead
 if ((CURRENT == 2)); then
   local -a commands=(${commands.map(({ name, help }) => quote(`${name}:${help}`)).join(" ")})
-  _arguments ${main.options.map(describe).join(" ")} '1:command:{_describe command commands}'
+  _arguments ${main.options.map(describe).join(" ")} '1:command:{_describe command commands; _files}'
   return
 fi
-shift words
-((CURRENT--))
+# Without a command, it is \`run\`.
+if [[ $words[2] == (${commands.map(({ name }) => name).join("|")}) ]]; then
+  shift words
+  ((CURRENT--))
+else
+  words[1]=run
+fi
 case $words[1] in
 ${commands.map(branch).join("\n")}
 esac
@@ -110,7 +112,10 @@ esac
 function forFish(main: Command, commands: Command[]): string {
   const lines = ["complete -c bulkhead -f"];
   for (const { name, help, options, takesFiles } of [main, ...commands]) {
-    const within = `complete -c bulkhead -n ${quote(name ? `__fish_seen_subcommand_from ${name}` : "__fish_use_subcommand")}`;
+    // Without a command, it is `run`.
+    const others = commands.flatMap((it) => (it.name === "run" ? [] : it.name)).join(" ");
+    const seen = name === "run" ? `not __fish_seen_subcommand_from ${others}` : `__fish_seen_subcommand_from ${name}`;
+    const within = `complete -c bulkhead -n ${quote(name ? seen : "__fish_use_subcommand")}`;
     if (name) lines.push(`complete -c bulkhead -n __fish_use_subcommand -a ${name} -d ${quote(help)}`);
     if (takesFiles) lines.push(`${within} -F`);
     for (const option of options) {
@@ -122,8 +127,11 @@ function forFish(main: Command, commands: Command[]): string {
   return `${lines.join("\n")}\n`;
 }
 
-const main = readCommand("", "");
-const commands = (readHelp().get("SUBCOMMANDS") ?? []).map(([name, help]) => readCommand(name, help));
+const commands = (readHelp().get("Commands") ?? []).map(([name, help]) => readCommand(name, help));
+const bare = readCommand("", "");
+// The first word may be that of a `run` too.
+const ofRun = commands.find(({ name }) => name === "run")?.options.filter(({ name }) => !/^(-h|--help)$/.test(name));
+const main = { ...bare, options: [...bare.options, ...(ofRun ?? [])], takesFiles: true };
 for (const [path, write] of [
   ["bash-completion/completions/bulkhead", forBash],
   ["zsh/site-functions/_bulkhead", forZsh],

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "supervisor/services/grants/file_ending.h"
+
 namespace bulkhead {
 namespace {
 
@@ -49,6 +51,24 @@ bool takeGrant(std::string_view argument, Permissions& grants) {
     throw std::invalid_argument(fmt::format("{} takes {}, not \"{}\"", name, expected.what(), entry));
   }
   return true;
+}
+
+void refuseDetachedValues(std::span<const std::string> arguments) {
+  const bool namesScript = std::ranges::any_of(arguments, [](const std::string& word) {
+    return word == "-e" || (!word.starts_with('-') && hasCodeEnding(word));
+  });
+  for (size_t i = 1; i < arguments.size(); i++) {
+    const std::string& option = arguments[i - 1];
+    const std::string& word = arguments[i];
+    const bool takesValue = std::ranges::contains(kGrantOptions, option, &GrantOption::name) || option == "--inspect" ||
+                            option == "--inspect-brk";
+    if (!takesValue || word.starts_with('-') || hasCodeEnding(word)) continue;
+    std::error_code ignored;
+    const auto status = std::filesystem::status(word, ignored);
+    const bool mayBeScript = exists(status) && !is_directory(status) && (endingOf(word).empty() || !namesScript);
+    if (mayBeScript) continue;
+    throw std::invalid_argument(fmt::format("{0} takes its value after an `=`: write {0}={1}", option, word));
+  }
 }
 
 }  // namespace bulkhead

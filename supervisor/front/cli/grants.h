@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "supervisor/services/grants/permissions.h"
 
 namespace bulkhead {
@@ -17,5 +19,11 @@ extern const std::array<GrantOption, 5> kGrantOptions;
 
 /** Takes `argument` if it is such an option. Throws std::invalid_argument, with the whole complaint. */
 bool takeGrant(std::string_view argument, Permissions& grants);
+
+/**
+ * An option whose value follows only an `=` would leave the next word to be run as a script, and a grant would be
+ * wider than was meant. Throws std::invalid_argument if that word looks like its value.
+ */
+void refuseDetachedValues(std::span<const std::string> arguments);
 
 }  // namespace bulkhead

@@ -25,7 +25,7 @@ files::Stdin openedOnce(files::Stdin open) {
 }
 
 /** `fd` stays open for as long as the program runs. */
-Input copiesOf(int fd, const struct stat& status, std::function<void(std::string)> onFailure) {
+std::function<files::Stdin()> copiesOf(int fd, const struct stat& status, std::function<void(std::string)> onFailure) {
   if (S_ISREG(status.st_mode)) {
     return [fd, start = lseek(fd, 0, SEEK_CUR)] { return [=] { return files::reopen(fd, start); }; };
   }
@@ -34,20 +34,42 @@ Input copiesOf(int fd, const struct stat& status, std::function<void(std::string
   };
 }
 
+int openInput(const std::string& name) {
+  return checked(open(name.c_str(), O_RDONLY | O_CLOEXEC), fmt::format("cannot read {} for --stdin", name).c_str());
+}
+
+std::function<files::Stdin()> findInput(const RunCommand& command, const std::string& name,
+                                        const std::function<void(std::string)>& onFailure) {
+  const int fd = name == "-" ? STDIN_FILENO : openInput(name);
+  struct stat status{};
+  checked(fstat(fd, &status), "stdin");
+  if (S_ISDIR(status.st_mode)) {
+    throw std::runtime_error(fmt::format("cannot read {} for --stdin: Is a directory. Name its files, as in --stdin {}",
+                                         name, (std::filesystem::path(name) / "*.in").native()));
+  }
+  if (command.inputs.size() > 1 && S_ISREG(status.st_mode) && name != "-") {
+    // There may be more inputs than descriptors.
+    close(fd);
+    return [name] { return [name] { return kj::AutoCloseFd(openInput(name)); }; };
+  }
+
+  if (command.scriptCount() == 1) return [fd] { return [fd] { return duplicate(fd); }; };
+  // Several scripts cannot share what a person types.
+  if (command.inputs.empty() && isatty(fd) != 0) return [] { return files::Stdin(); };
+  return copiesOf(fd, status, onFailure);
+}
+
 }  // namespace
 
-Input findInput(const RunCommand& command, std::function<void(std::string)> onFailure) {
-  const std::string failure = fmt::format("cannot read {} for --stdin", command.input);
-  const bool isOurs = command.input.empty() || command.input == "-";
-  const int fd = isOurs ? STDIN_FILENO : checked(open(command.input.c_str(), O_RDONLY | O_CLOEXEC), failure.c_str());
-  struct stat status{};
-  checked(fstat(fd, &status), failure.c_str());
-  if (S_ISDIR(status.st_mode)) throw std::system_error(EISDIR, std::generic_category(), failure);
-
-  if (command.files.size() + command.snippets.size() == 1) return [fd] { return [fd] { return duplicate(fd); }; };
-  // Several scripts cannot share what a person types.
-  if (command.input.empty() && isatty(fd) != 0) return [] { return files::Stdin(); };
-  return copiesOf(fd, status, std::move(onFailure));
+std::vector<Input> findInputs(const RunCommand& command, const std::function<void(std::string)>& onFailure) {
+  if (command.inputs.empty()) return {{.name = std::nullopt, .copy = findInput(command, "-", onFailure)}};
+  if (std::ranges::count(command.inputs, "-") > 1) throw std::runtime_error("stdin can be only one of the inputs");
+  std::vector<Input> inputs;
+  inputs.reserve(command.inputs.size());
+  for (const std::string& name : command.inputs) {
+    inputs.push_back({.name = name, .copy = findInput(command, name, onFailure)});
+  }
+  return inputs;
 }
 
 }  // namespace bulkhead

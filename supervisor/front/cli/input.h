@@ -5,10 +5,18 @@
 
 namespace bulkhead {
 
-/** Gives each tab of a run its stdin. */
-using Input = std::function<files::Stdin()>;
+/** One input that each script runs with. */
+struct Input {
+  /** As the user wrote it. Unset without `--stdin`. */
+  std::optional<std::string> name;
+  /** Gives each tab its stdin. */
+  std::function<files::Stdin()> copy;
+};
 
-/** `onFailure` is called from another thread, if stdin turns out to be too large. Throws std::runtime_error. */
-Input findInput(const RunCommand& command, std::function<void(std::string)> onFailure);
+/**
+ * One for each `--stdin`, or else the run's own. `onFailure` is called from another thread, if one turns out to be too
+ * large. Throws std::runtime_error.
+ */
+std::vector<Input> findInputs(const RunCommand& command, const std::function<void(std::string)>& onFailure);
 
 }  // namespace bulkhead

@@ -8,7 +8,11 @@
 
 #include "ipc/base/bytes.h"
 #include "supervisor/base/terminal.h"
+#include "supervisor/front/cli/advice.h"
 #include "supervisor/front/cli/grants.h"
+#include "supervisor/front/cli/help.h"
+#include "supervisor/front/cli/shorthand.h"
+#include "supervisor/process/stack_size.h"
 
 namespace bulkhead {
 namespace {
@@ -18,11 +22,23 @@ namespace fs = std::filesystem;
 
 constexpr uint16_t kDefaultInspectPort = 9229;
 
+/** The default of `--max-output` under `--capture`. */
+constexpr int64_t kMostCaptured = 64 * kMiB;
+
+constexpr const char* kMainUsage = R"(bulkhead [run] [OPTIONS] SCRIPT... [-- ARG...]
+       bulkhead COMMAND [OPTIONS])";
+
+constexpr const char* kMainFooter = R"(Examples:
+  bulkhead main.js
+  bulkhead --cpu 1s --memory 64M -e 'console.log(6 * 7)'
+
+`bulkhead help run` lists the options, grants and limits.)";
+
 constexpr const char* kRunFooter = R"(Each limit also takes `off`. What follows `--` is the scripts' process.argv.
 
 Examples:
-  bulkhead run main.js
-  bulkhead run --cpu 500ms --memory 64M --report report.jsonl submissions/*.js
+  bulkhead run --allow-read=data main.js
+  bulkhead run --cpu 1s --memory 64M --capture --stdin tests/*.in class/*.js
   bulkhead run -e 'console.log(process.argv.slice(2))' -- one two
 
 Exit status (with several tabs, the highest):
@@ -32,8 +48,9 @@ Exit status (with several tabs, the highest):
   3  stopped by a limit, or crashed)";
 
 constexpr const char* kServeFooter =
-    R"(Host programs of this user join it with connect(). Its limits and grants are the most that they get.
-A sandbox is a tab whose times and output count for each call. Each limit also takes `off`.)";
+    R"(Host programs of this user join it with connect(). Its limits and grants are the
+most that they get. A sandbox is a tab whose times and output count for each
+call. Each limit also takes `off`.)";
 
 size_t parseCount(std::string_view text) {
   size_t count = 0;
@@ -50,9 +67,16 @@ int64_t parseMemory(std::string_view text) {
   return bytes;
 }
 
+int64_t parseStack(std::string_view text) {
+  const int64_t bytes = parseSize(text);
+  if (const std::string expected = expectedOfStack(bytes); !expected.empty()) throw std::invalid_argument(expected);
+  return bytes;
+}
+
 int64_t parseLimit(const ipc::LimitInfo& info, std::string_view text) {
   if (info.unit == ipc::Unit::kMs) return parseDuration(text).count();
   if (info.unit == ipc::Unit::kCount) return static_cast<int64_t>(parseCount(text));
+  if (info.limit == Limit::kStack) return parseStack(text);
   return info.limit == Limit::kMemory ? parseMemory(text) : parseSize(text);
 }
 
@@ -139,15 +163,18 @@ void describeServe(CLI::App& serve, ServeCommand& command) {
       ->type_name("PATH");
   addImportsOption(serve, command.caps, "Folders that a client may let code be imported from (default: none)");
   describeGrantsAndLimits(serve, command.caps);
+  // Its limit on memory bounds a stack too.
+  command.caps.limits.set(Limit::kStack, std::nullopt);
+  serve.get_option("--stack")->description("The call stack of each context (default: what a client asks for)");
   describePlaces(serve, command);
 }
 
 void describeRun(CLI::App& run, RunCommand& command) {
-  run.usage("Usage: bulkhead run [OPTIONS] SCRIPT... [-- ARG...]")->footer(kRunFooter);
+  run.usage("bulkhead run [OPTIONS] SCRIPT... [-- ARG...]")->footer(kRunFooter);
   run.add_option("SCRIPT", command.files, "A .js, .mjs, .cjs or .ts file, or - for stdin")->type_name("");
   // Not as a list, which CLI11 would split if the code were in square brackets.
   run.add_option_function<std::string>(
-         "-e", [&](const std::string& code) { command.snippets.push_back(code); }, "Run CODE as one more script")
+         "-e,--eval", [&](const std::string& code) { command.snippets.push_back(code); }, "Run CODE as one more script")
       ->type_name("CODE")
       ->trigger_on_parse();
   addImportsOption(run, command, "Folders that code may be imported from, or none (default: the script's folder)");
@@ -155,22 +182,47 @@ void describeRun(CLI::App& run, RunCommand& command) {
       "--node", [&command] { command.kind = ipc::Kind::kNode; },
       "Run the scripts on Node.js itself, with all its modules");
   run.add_flag("--same-origin", command.sameOrigin, "Let the tabs hear each other's BroadcastChannel");
-  run.add_option("--stdin", command.input, "Give each tab its own copy of FILE as stdin (default: ours)")
+  run.add_option_function<std::string>(
+         "--stdin", [&](const std::string& file) { command.inputs.push_back(file); },
+         "Run each script once for each FILE, with that as its stdin (default: once, with ours)")
+      ->type_name("FILE...")
+      ->trigger_on_parse();
+  run.add_option("--report", command.report, "Write one JSON line for each tab, as it ends; - is stdout")
       ->type_name("FILE");
-  run.add_option("--report", command.report, "Write one JSON line for each tab, as it ends")->type_name("FILE");
+  run.add_flag("--capture", command.captures,
+               "Put what each tab prints into its line of the report, which goes to stdout unless --report is given");
+
+  describeGrantsAndLimits(run, command);
+  run.add_flag("--allow-own", command.allowsOwn, "Let each tab read its own script's folder")->group("Grants");
+  run.add_flag("--allow-terminal", command.allowsTerminal,
+               "Let a lone tab know the terminal's size and move its cursor")
+      ->group("Grants");
+  addJobs(run, command, "Tabs that run at once (default: 256)");
 
   run.add_option("--trace", command.trace, "Write a trace of all event loops, which Perfetto opens")
       ->type_name("FILE")
       ->group("Debugging");
   addInspect(run, "--inspect", false, command, "Let DevTools or VS Code attach, on 127.0.0.1 (default: 9229)");
   addInspect(run, "--inspect-brk", true, command, "The same, and wait for them before the first line");
+}
 
-  describeGrantsAndLimits(run, command);
-  addJobs(run, command, "Tabs that run at once (default: 256)");
+/** Checks the options that depend on each other, and fills in what follows from them. */
+void completeRun(const CLI::App& run, RunCommand& command) {
+  if (command.scriptCount() == 0) {
+    throw CLI::ValidationError(
+        command.inputs.empty() ? "name a script to run, or give code with -e or on stdin with -"
+                               : fmt::format("name a script to run: {} is the FILE of --stdin", command.inputs.back()));
+  }
+  if (command.allowsTerminal && (command.tabCount() > 1 || command.captures)) {
+    throw CLI::ValidationError("--allow-terminal is for one script with one input, and without --capture");
+  }
+  if (!command.captures) return;
+  if (command.report.empty()) command.report = "-";
+  if (run.count("--max-output") == 0) command.limits.set(Limit::kOutput, kMostCaptured);
 }
 
 void describeTop(CLI::App& top, TopCommand& command) {
-  top.footer("Its keys are on its last line. Without a terminal it prints what `bulkhead ps` does.");
+  top.footer("Its keys are on its last line. Without a terminal it prints what `ps` does.");
   top.add_option("FILTER", command.filter, "Show only contexts with this in their name or ID")->type_name("");
 }
 
@@ -185,22 +237,14 @@ void describeKill(CLI::App& kill, KillCommand& command) {
 }
 
 /** CLI11 cannot tell `--allow-read main.js` from `--allow-read=main.js`, nor `--allow-net=` from `--allow-net`. */
-void takeGrants(std::vector<std::string>& arguments, Permissions& grants) try {
+void takeGrants(std::vector<std::string>& arguments, Permissions& grants) {
+  refuseDetachedValues(arguments);
   std::erase_if(arguments, [&](const std::string& argument) { return takeGrant(argument, grants); });
-} catch (const std::invalid_argument& complaint) {
-  throw CLI::ValidationError(complaint.what());
-}
-
-/** A `#!/usr/bin/env bulkhead` line starts us with the script's path, and then its arguments. */
-bool isShebang(const std::vector<std::string>& arguments) {
-  std::error_code ignored;
-  return !arguments.empty() && arguments[0].contains('/') && fs::is_regular_file(arguments[0], ignored);
 }
 
 /** A limit or a grant among the script's arguments would have no effect, and nothing would say so. */
 void refuseOwnOptions(const CLI::App& run, const std::string& script, const std::vector<std::string>& arguments) {
   for (const std::string& argument : arguments) {
-    if (argument == "--") return;
     const std::string name = argument.substr(0, argument.find('='));
     const CLI::Option* option = name.starts_with("--") ? run.get_option_no_throw(name) : nullptr;
     if (option == nullptr) continue;
@@ -212,25 +256,57 @@ void refuseOwnOptions(const CLI::App& run, const std::string& script, const std:
   }
 }
 
+/** Such as "-e, --eval CODE" or "--allow-read[=PATH,...]". */
+std::string formOf(const CLI::Option& option) {
+  if (option.get_positional()) return option.get_name() + (option.get_items_expected_max() > 1 ? "..." : "");
+  std::string form = option.get_snames().empty() ? "" : fmt::format("-{}, ", option.get_snames().front());
+  form += option.get_name() + option.get_option_text();
+  return option.get_items_expected_max() > 0 ? form + ' ' + option.get_type_name() : form;
+}
+
+std::string formatHelp(const CLI::App* app, const std::string& /*name*/, CLI::AppFormatMode /*mode*/) {
+  HelpPage page{.usage = app->get_usage(), .summary = app->get_description(), .footer = app->get_footer()};
+  for (const CLI::App* command : app->get_subcommands([](const CLI::App* it) { return !it->get_group().empty(); })) {
+    page.entries.push_back({.section = "Commands", .form = command->get_name(), .meaning = command->get_description()});
+  }
+  std::string usage = fmt::format("bulkhead {} [OPTIONS]", app->get_name());
+  for (const CLI::Option* option : app->get_options([](const CLI::Option* it) { return it->get_positional(); })) {
+    page.entries.push_back({.section = "Arguments", .form = formOf(*option), .meaning = option->get_description()});
+    usage += option->get_required() ? ' ' + formOf(*option) : fmt::format(" [{}]", formOf(*option));
+  }
+  for (const CLI::Option* option : app->get_options([](const CLI::Option* it) { return it->nonpositional(); })) {
+    const std::string section = option->get_group() == "OPTIONS" ? "Options" : option->get_group();
+    page.entries.push_back({.section = section, .form = formOf(*option), .meaning = option->get_description()});
+  }
+  if (page.usage.empty()) page.usage = usage;
+  return page.toText();
+}
+
+void refuseLeftovers(const CLI::App& command) {
+  const std::vector<std::string> leftovers = command.remaining();
+  if (leftovers.empty()) return;
+  std::vector<std::string> options;
+  for (const CLI::Option* option : command.get_options()) options.push_back(option->get_name());
+  throw CLI::ValidationError(explainUnknownOption(leftovers.front(), options, command.get_name() == "run"));
+}
+
+/** CLI11 would say "1 required TIME missing". */
+void refuseMissingValue(const CLI::App& command, const std::string& last) {
+  const CLI::Option* option = last.starts_with('-') ? command.get_option_no_throw(last) : nullptr;
+  if (option == nullptr || option->get_items_expected_max() == 0) return;
+  throw CLI::ValidationError(fmt::format("{} needs a value: {} {}", last, last, option->get_type_name()));
+}
+
 }  // namespace
 
 Command parseCommandLine(std::vector<std::string> arguments) {
+  CLI::App app("Runs JavaScript that nobody vouches for, each tab and worker in its own sealed process", "bulkhead");
+  // The commands inherit these.
+  app.allow_extras()->formatter_fn(formatHelp);
+  app.set_help_flag("-h,--help", "Print this help");
   RunCommand command;
-  std::vector<std::string> afterShebang;
-  if (isShebang(arguments)) {
-    command.args = afterShebang = {arguments.begin() + 1, arguments.end()};
-    if (!command.args.empty() && command.args[0] == "--") command.args.erase(command.args.begin());
-    arguments = {"run", arguments[0]};
-  } else if (const auto dashes = std::ranges::find(arguments, "--"); dashes != arguments.end()) {
-    command.args.assign(dashes + 1, arguments.end());
-    arguments.erase(dashes, arguments.end());
-  }
-
-  CLI::App app("Runs JavaScript that nobody vouches for, each tab and worker in its own sealed process.", "bulkhead");
-  app.require_subcommand(0, 1)->footer("`bulkhead run --help` lists the options and limits.");
-  app.set_version_flag("--version", "bulkhead " BULKHEAD_VERSION);
-  app.get_formatter()->enable_footer_formatting(false);
-  CLI::App& run = *app.add_subcommand("run", "Run each script as a tab");
+  CLI::App& run =
+      *app.add_subcommand("run", "Run each script as a tab: a sealed process with its own grants and limits");
   describeRun(run, command);
   ServeCommand serve;
   describeServe(*app.add_subcommand("serve", "Be the supervisor that host programs share"), serve);
@@ -240,35 +316,45 @@ Command parseCommandLine(std::vector<std::string> arguments) {
   TopCommand top;
   describeTop(*app.add_subcommand("top", "Watch the tabs and workers of all this user's supervisors"), top);
   PsCommand ps;
-  describePs(*app.add_subcommand("ps", "List them"), ps);
+  describePs(*app.add_subcommand("ps", "List those tabs and workers"), ps);
   KillCommand kill;
-  describeKill(*app.add_subcommand("kill", "Stop some of them"), kill);
+  describeKill(*app.add_subcommand("kill", "Stop tabs or workers"), kill);
   const CLI::App& doctor = *app.add_subcommand("doctor", "Try each layer of confinement, and say which work here");
+  app.require_subcommand(0, 1)->usage(kMainUsage)->footer(kMainFooter);
+  app.set_version_flag("-v,--version", "bulkhead " BULKHEAD_VERSION, "Print the version");
 
-  const bool isRun = !arguments.empty() && arguments[0] == "run";
+  std::vector<std::string> commands;
+  for (const CLI::App* each : app.get_subcommands({})) commands.push_back(each->get_name());
+  const CLI::App* chosen = nullptr;
+  const auto refuse = [&chosen](const std::exception& error) {
+    complain(
+        fmt::format("{}\nSee `bulkhead {}--help`.", error.what(), chosen != nullptr ? chosen->get_name() + ' ' : ""));
+    return Exit{kNothingRan};
+  };
   try {
-    if (!afterShebang.empty()) refuseOwnOptions(run, arguments[1], afterShebang);
-    if (isRun) takeGrants(arguments, command.grants);
-    if (!arguments.empty() && arguments[0] == "serve") takeGrants(arguments, serve.caps.grants);
-    std::ranges::reverse(arguments);
-    app.parse(arguments);
+    auto [own, args, unmarked] = spellOut(std::move(arguments), commands);
+    if (own.empty()) throw CLI::ValidationError("name a command or a script, as in `bulkhead run main.js`");
+    command.args = std::move(args);
+    chosen = app.get_subcommand_no_throw(own[0]);
+    if (!unmarked.empty()) refuseOwnOptions(run, own[1], unmarked);
+    if (chosen != nullptr) refuseMissingValue(*chosen, own.back());
+    if (own[0] == "run" || own[0] == "serve") takeGrants(own, chosen == &run ? command.grants : serve.caps.grants);
+    std::ranges::reverse(own);
+    app.parse(own);
+    if (chosen != nullptr) refuseLeftovers(*chosen);
+    refuseLeftovers(app);
     if (app.got_subcommand("serve")) return serve;
     if (app.got_subcommand("host")) return host;
     if (doctor.parsed()) return DoctorCommand{};
     if (app.got_subcommand("top")) return top;
     if (app.got_subcommand("ps")) return ps;
     if (app.got_subcommand("kill")) return kill;
-    if (!run.parsed()) throw CLI::ValidationError("name a command, as in `bulkhead run main.js`");
-    if (command.files.empty() && command.snippets.empty()) {
-      throw CLI::ValidationError("name a script to run, or give code with -e or on stdin with -");
-    }
+    completeRun(run, command);
     return command;
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return Exit{app.exit(error)};
-    std::string subcommand = isRun ? "run " : "";
-    for (const CLI::App* parsed : app.get_subcommands()) subcommand = parsed->get_name() + ' ';
-    complain(fmt::format("{}\nSee `bulkhead {}--help`.", error.what(), subcommand));
-    return Exit{kNothingRan};
+    return error.get_exit_code() == 0 ? Exit{app.exit(error)} : refuse(error);
+  } catch (const std::invalid_argument& error) {
+    return refuse(error);
   }
 }
 

@@ -36,12 +36,20 @@ struct RunCommand {
   Permissions grants;
   ipc::Kind kind = ipc::Kind::kWeb;
   bool sameOrigin = false;
+  bool allowsOwn = false;
+  bool allowsTerminal = false;
+  bool captures = false;
+  /** The `--report` file, if any. "-" is stdout. */
   std::string report;
-  /** The `--stdin` file, if any. */
-  std::string input;
+  /** The `--stdin` files. */
+  std::vector<std::string> inputs;
   /** The `--trace` file, if any. */
   std::string trace;
   std::optional<InspectOption> inspect;
+
+  size_t scriptCount() const { return files.size() + snippets.size(); }
+  /** Each script runs once for each input. */
+  size_t tabCount() const { return scriptCount() * std::max<size_t>(inputs.size(), 1); }
 };
 
 constexpr size_t kDefaultSandboxes = 2048;

@@ -29,9 +29,17 @@ Printer::~Printer() {
 void Printer::write(int fd, std::string_view text) {
   const std::scoped_lock lock(mutex_);
   if (queue_.empty()) changed_.notify_one();
-  if (queue_.empty() || queue_.back().fd != fd) queue_.push_back({.fd = fd, .text = ""});
+  if (queue_.empty() || queue_.back().fd != fd || queue_.back().make) queue_.push_back({.fd = fd});
   queue_.back().text += text;
+  queue_.back().bytes += text.size();
   bytes_ += text.size();
+}
+
+void Printer::write(int fd, size_t bytes, std::function<std::string()> make) {
+  const std::scoped_lock lock(mutex_);
+  if (queue_.empty()) changed_.notify_one();
+  queue_.push_back({.fd = fd, .make = std::move(make), .bytes = bytes});
+  bytes_ += bytes;
 }
 
 void Printer::setFooter(std::string text) {
@@ -68,16 +76,16 @@ void Printer::work() {
   while (true) {
     changed_.wait(lock, [this] { return closing_ || !queue_.empty() || footer_ != shownFooter_; });
     if (queue_.empty() && footer_ == shownFooter_) return;
-    const auto batch = std::exchange(queue_, {});
+    auto batch = std::exchange(queue_, {});
     const std::string footer = footer_;
     lock.unlock();
-    for (const Chunk& chunk : batch) {
+    for (Chunk& chunk : batch) {
       if (!shownFooter_.empty() && isatty(chunk.fd) != 0) showFooter("");
-      writeAll(chunk);
+      writeAll(chunk.fd, chunk.make ? std::exchange(chunk.make, nullptr)() : std::move(chunk.text));
     }
     showFooter(footer);
     lock.lock();
-    for (const Chunk& chunk : batch) bytes_ -= chunk.text.size();
+    for (const Chunk& chunk : batch) bytes_ -= chunk.bytes;
     wakeWaiters();
   }
 }
@@ -90,22 +98,21 @@ void Printer::wakeWaiters() {
 }
 
 void Printer::showFooter(const std::string& text) {
-  if (std::exchange(shownFooter_, text) != text) writeAll({.fd = STDERR_FILENO, .text = '\r' + text + "\x1b[K"});
+  if (std::exchange(shownFooter_, text) != text) writeAll(STDERR_FILENO, '\r' + text + "\x1b[K");
 }
 
-void Printer::writeAll(const Chunk& chunk) {
-  for (size_t done = 0; done < chunk.text.size();) {
-    const ssize_t count =
-        ::write(chunk.fd, chunk.text.data() + done, std::min(chunk.text.size() - done, kLargestWrite));
+void Printer::writeAll(int fd, std::string_view text) {
+  for (size_t done = 0; done < text.size();) {
+    const ssize_t count = ::write(fd, text.data() + done, std::min(text.size() - done, kLargestWrite));
     if (count >= 0) {
       done += count;
       written_ += count;
     } else if (errno == EAGAIN) {
       // Another program has made the descriptor non-blocking.
-      pollfd watch{.fd = chunk.fd, .events = POLLOUT, .revents = 0};
+      pollfd watch{.fd = fd, .events = POLLOUT, .revents = 0};
       poll(&watch, 1, -1);
     } else if (errno != EINTR) {
-      if (chunk.fd != STDERR_FILENO) failure_.fulfiller->fulfill({.fd = chunk.fd, .error = errno});
+      if (fd != STDERR_FILENO) failure_.fulfiller->fulfill({.fd = fd, .error = errno});
       return;
     }
   }

@@ -31,6 +31,8 @@ class Printer {
   KJ_DISALLOW_COPY_AND_MOVE(Printer);
 
   void write(int fd, std::string_view text);
+  /** The same for text of about that size, which the thread makes, because that takes long. */
+  void write(int fd, size_t bytes, std::function<std::string()> make);
 
   /**
    * Keeps a line of text below all that is written to the terminal on stderr, which must be whole lines.
@@ -54,7 +56,11 @@ class Printer {
  private:
   struct Chunk {
     int fd;
-    std::string text;
+    std::string text{};
+    /** If set, it gives the text. */
+    std::function<std::string()> make{};
+    /** What it counts for while it waits. */
+    size_t bytes = 0;
   };
   struct Waiter {
     bool wantsEmpty;
@@ -66,7 +72,7 @@ class Printer {
   void wakeWaiters();
   void work();
   void showFooter(const std::string& text);
-  void writeAll(const Chunk& chunk);
+  void writeAll(int fd, std::string_view text);
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

@@ -5,8 +5,25 @@
 
 namespace bulkhead {
 
-/** One line of `--report`, with its newline. */
-std::string reportLine(const std::string& script, const Outcome& outcome);
+/** All that a tab has written to stdout and stderr. */
+struct Printed {
+  std::string out;
+  std::string err;
+
+  size_t bytes() const { return out.size() + err.size(); }
+};
+
+struct ReportLine {
+  std::string script;
+  /** With `--stdin`. */
+  std::optional<std::string> input;
+  Outcome outcome;
+  /** With `--capture`. */
+  std::optional<Printed> printed{};
+
+  /** With its newline. */
+  std::string toText() const;
+};
 
 struct ListedContext {
   const monitor::Sighting& context;

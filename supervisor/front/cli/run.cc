@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "supervisor/base/terminal.h"
+#include "supervisor/front/cli/capture.h"
+#include "supervisor/front/cli/console.h"
 #include "supervisor/front/cli/input.h"
 #include "supervisor/front/cli/printer.h"
 #include "supervisor/front/cli/progress.h"
@@ -15,6 +15,7 @@
 #include "supervisor/front/inspector/inspector.h"
 #include "supervisor/front/monitor/monitor.h"
 #include "supervisor/front/trace/tracer.h"
+#include "supervisor/services/grants/file_ending.h"
 #include "supervisor/tabs/supervisor.h"
 #include "supervisor/tabs/tab.h"
 
@@ -27,75 +28,21 @@ constexpr size_t kDefaultJobs = 256;
 /** After Ctrl-C, the last output waits this long for a reader that takes nothing. Docker waits twice as long. */
 constexpr auto kLastOutputGrace = 5s;
 
-bool areOneFile(int first, int second) {
-  struct stat one{};
-  struct stat other{};
-  return fstat(first, &one) == 0 && fstat(second, &other) == 0 && one.st_dev == other.st_dev &&
-         one.st_ino == other.st_ino;
-}
-
-/** The supervisor's stdout and stderr, as one tab writes to them. */
-class Console final : public OutputSink {
- public:
-  Console(Printer& printer, std::string prefix) : printer_(printer), prefix_(std::move(prefix)) {}
-
-  static bool isTerminal(ipc::Stream stream) {
-    static const std::array kIsTerminal{isatty(STDOUT_FILENO) != 0, isatty(STDERR_FILENO) != 0};
-    return kIsTerminal[stream == ipc::Stream::kOut ? 0 : 1];
-  }
-
-  static bool wantsColor(ipc::Stream stream) {
-    const char* noColor = std::getenv("NO_COLOR");
-    return isTerminal(stream) && (noColor == nullptr || *noColor == '\0');
-  }
-
-  void write(ipc::Stream stream, std::string_view text) override {
-    if (prefix_.empty()) return writeBare(stream, text);
-    writeBare(stream, prefixLines(prefix_, text));
-  }
-
-  /** The supervisor's own word on the tab, on a line of its own. */
-  void complain(const std::string& complaint) {
-    writeBare(ipc::Stream::kErr, fmt::format("{}{}\n", isErrMidLine_ ? "\n" : "", complaint));
-  }
-
-  bool isFull() override { return printer_.isFull(); }
-  kj::Promise<void> whenRoom() override { return printer_.whenRoom(); }
-
- private:
-  static bool reachesErr(ipc::Stream stream) {
-    static const bool kAreOneFile = areOneFile(STDOUT_FILENO, STDERR_FILENO);
-    return stream == ipc::Stream::kErr || kAreOneFile;
-  }
-
-  void writeBare(ipc::Stream stream, std::string_view text) {
-    if (!text.empty() && reachesErr(stream)) isErrMidLine_ = !text.ends_with('\n');
-    const int fd = stream == ipc::Stream::kOut ? STDOUT_FILENO : STDERR_FILENO;
-    if (isTerminal(stream)) return printer_.write(fd, escapeForTerminal(text));
-    printer_.write(fd, text);
-  }
-
-  Printer& printer_;
-  std::string prefix_;
-  bool isErrMidLine_ = false;
-};
-
-/** Runs the scripts of one command, `--jobs` at a time. */
+/** Runs each script of one command with each input, `--jobs` at a time. */
 class Batch {
  public:
-  Batch(Supervisor& supervisor, const RunCommand& command, std::vector<Entrant> entrants, Input input, int report,
-        int trace)
+  Batch(Supervisor& supervisor, const RunCommand& command, std::vector<Entrant> entrants, std::vector<Input> inputs,
+        int report, int trace)
       : supervisor_(supervisor),
         command_(command),
         entrants_(std::move(entrants)),
-        input_(std::move(input)),
+        inputs_(std::move(inputs)),
         report_(report),
         jobs_(command.jobs.value_or(kDefaultJobs)),
-        progress_(supervisor.timer(), printer_, entrants_.size()),
+        progress_(supervisor.timer(), printer_, tabs_),
         startMore_(supervisor.timer(), [this] { startMore(); }),
         giveUp_(supervisor.timer(), [this] { giveUpUnlessRead(); }) {
-    if (report >= 0 && !areOneFile(report, STDOUT_FILENO) && !areOneFile(report, STDERR_FILENO))
-      reportPrinter_.emplace();
+    if (report >= 0 && !isReportOnStdout_ && !areOneFile(report, STDERR_FILENO)) reportPrinter_.emplace();
     if (const auto& inspect = command.inspect) {
       inspector_ = std::make_unique<Inspector>(supervisor.events(), inspect->port, inspect->breaks,
                                                [this](const std::string& line) {
@@ -132,37 +79,62 @@ class Batch {
  private:
   struct Running {
     std::unique_ptr<Console> console;
+    std::optional<Capture> capture;
     std::unique_ptr<Tab> tab;
   };
 
+  const Entrant& entrantAt(size_t index) const { return entrants_[index / inputs_.size()]; }
+  const Input& inputAt(size_t index) const { return inputs_[index % inputs_.size()]; }
+  Printer& reportPrinter() { return reportPrinter_ ? *reportPrinter_ : printer_; }
+
   void startMore() {
-    while (next_ < entrants_.size() && running_.size() < jobs_) start(next_++);
+    // What the tabs have printed would pile up in front of a slow reader.
+    if (command_.captures && next_ < tabs_ && reportPrinter().isFull()) {
+      roomInReport_ = reportPrinter().whenRoom().then([this] { startMore_.setNow(); }).eagerlyEvaluate(nullptr);
+      return;
+    }
+    while (next_ < tabs_ && running_.size() < jobs_) start(next_++);
     if (running_.empty()) done_.fulfiller->fulfill();
   }
 
   void start(size_t index) {
-    Entrant entrant = std::move(entrants_[index]);
+    const Entrant& entrant = entrantAt(index);
+    Script script = entrant.script;
+    if (inputs_.size() > 1) script.label += " < " + inputAt(index).name.value_or("");
     progress_.onStart();
-    const bool several = entrants_.size() > 1;
+    const bool several = tabs_ > 1;
+    const bool isPrinted = !command_.captures;
     auto& running = running_[index] = std::make_unique<Running>();
-    running->console = std::make_unique<Console>(printer_, several ? fmt::format("[{}] ", entrant.script.label) : "");
-    Tab::Spec spec{.script = std::move(entrant.script),
+    running->console =
+        std::make_unique<Console>(printer_, several ? fmt::format("[{}] ", script.label) : "", command_.allowsTerminal);
+    OutputSink& sink = isPrinted ? static_cast<OutputSink&>(*running->console) : running->capture.emplace();
+    Tab::Spec spec{.script = std::move(script),
                    .kind = command_.kind,
                    .limits = command_.limits,
-                   .permissions = std::move(entrant.permissions),
-                   .input = input_(),
-                   .wholeLines = several,
+                   .permissions = entrant.permissions,
+                   .input = inputAt(index).copy(),
+                   .wholeLines = several && isPrinted,
                    .origin = command_.sameOrigin ? sharedOrigin_ : std::make_shared<Origin>(),
                    .cwd = cwd_,
                    .args = command_.args,
-                   .colorOut = Console::wantsColor(ipc::Stream::kOut),
-                   .colorErr = Console::wantsColor(ipc::Stream::kErr)};
+                   .colorOut = isPrinted && Console::wantsColor(ipc::Stream::kOut),
+                   .colorErr = isPrinted && Console::wantsColor(ipc::Stream::kErr)};
+    if (command_.allowsTerminal) spec.terminal = Console::measureTerminal();
     if (tracer_ || inspector_) {
       spec.debug = [this](Context& context) { return debugContext(context, tracer_.get(), inspector_.get()); };
     }
     if (inspector_) spec.debuggerPort = inspector_->port();
-    running->tab = std::make_unique<Tab>(supervisor_, std::move(spec), *running->console,
+    running->tab = std::make_unique<Tab>(supervisor_, std::move(spec), sink,
                                          [this, index](const Outcome& outcome) { onEnd(index, outcome); });
+    if (running->capture) running->capture->chargeTo(running->tab->root().memory().account());
+  }
+
+  void report(size_t index, Running& ended, const Outcome& outcome) {
+    if (isReportOnStdout_) ended.console->endLine(ipc::Stream::kOut);
+    ReportLine line{.script = entrantAt(index).script.label, .input = inputAt(index).name, .outcome = outcome};
+    if (!ended.capture) return reportPrinter().write(report_, line.toText());
+    const size_t bytes = sizeof line + line.printed.emplace(ended.capture->take()).bytes();
+    reportPrinter().write(report_, bytes, [line = std::move(line)] { return line.toText(); });
   }
 
   void onEnd(size_t index, const Outcome& outcome) {
@@ -171,20 +143,21 @@ class Batch {
     if (const std::string complaint = complaintAbout(label, outcome); !complaint.empty()) {
       ended->console->complain(complaint);
     }
-    if (report_ >= 0) (reportPrinter_ ? *reportPrinter_ : printer_).write(report_, reportLine(label, outcome));
+    if (report_ >= 0) report(index, *ended, outcome);
     progress_.onEnd(outcome.reason);
     // An exit code is cut to its last byte, which must not make a failure look like success.
-    const bool passesThrough = entrants_.size() == 1 && outcome.exitCode % 256 != 0;
+    const bool passesThrough = tabs_ == 1 && outcome.exitCode % 256 != 0;
     status_ = std::max(status_, outcome.reason == Reason::kError && !passesThrough ? 1 : outcome.exitCode & 0xff);
-    if (supervisor_.spares(command_.kind).isBroken()) next_ = entrants_.size();
+    if (supervisor_.spares(command_.kind).isBroken()) next_ = tabs_;
     supervisor_.destroyLater(std::move(ended));
     startMore_.setNow();
   }
 
   void stopAll(const std::string& why) {
-    next_ = entrants_.size();
+    next_ = tabs_;
     progress_.hide();
     for (const auto& [index, running] : running_) running->tab->root().stop(Reason::kTerminated, why);
+    startMore_.setNow();
   }
 
   void interrupt(int signal) {
@@ -202,7 +175,7 @@ class Batch {
 
   void onWriteFailed(Printer::Failure failure) {
     stopAll("");
-    if (failure.fd == STDOUT_FILENO && failure.error == EPIPE) {
+    if (areOneFile(failure.fd, STDOUT_FILENO) && failure.error == EPIPE) {
       signal_ = SIGPIPE;
       return;
     }
@@ -218,8 +191,10 @@ class Batch {
   Supervisor& supervisor_;
   const RunCommand& command_;
   std::vector<Entrant> entrants_;
-  Input input_;
+  std::vector<Input> inputs_;
+  size_t tabs_ = command_.tabCount();
   int report_;
+  bool isReportOnStdout_ = areOneFile(report_, STDOUT_FILENO);
   size_t jobs_;
   std::string cwd_ = std::filesystem::current_path();
   std::shared_ptr<Origin> sharedOrigin_ = std::make_shared<Origin>();
@@ -235,22 +210,29 @@ class Batch {
   int status_ = 0;
   int signal_ = 0;
   kj::PromiseFulfillerPair<void> done_ = kj::newPromiseAndFulfiller<void>();
+  kj::Maybe<kj::Promise<void>> roomInReport_;
   Alarm startMore_;
   Alarm giveUp_;
 };
 
 /** The file of `--report` or `--trace`. */
-kj::AutoCloseFd openResult(std::string_view option, const std::string& path, int flags,
-                           const std::vector<Entrant>& entrants) {
+kj::AutoCloseFd openResult(std::string_view option, const std::string& path, int flags, const RunCommand& command) {
   if (path.empty()) return nullptr;
   std::error_code ignored;
-  if (entrants.front().permissions->imports.tabScripts->contains(std::filesystem::canonical(path, ignored))) {
-    throw std::runtime_error(fmt::format("--{} would overwrite the script {}", option, path));
+  if (std::filesystem::is_regular_file(path, ignored)) {
+    const auto isIt = [&](const std::string& other) { return std::filesystem::equivalent(path, other, ignored); };
+    // If its own file has been left out, the option takes the first script of a pattern.
+    if (hasCodeEnding(path) || std::ranges::any_of(command.files, isIt)) {
+      throw std::runtime_error(fmt::format("--{} would overwrite the script {}. Name a file for it", option, path));
+    }
+    if (std::ranges::any_of(command.inputs, isIt)) {
+      throw std::runtime_error(fmt::format("--{} would overwrite the input {}", option, path));
+    }
   }
   const std::string failure = fmt::format("cannot write the {} to {}", option, path);
   // Opened anew, a redirected stdout would be emptied, and then written at two offsets.
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
-    if (std::filesystem::equivalent(path, fmt::format("/proc/self/fd/{}", fd), ignored)) {
+    if (path == "-" || std::filesystem::equivalent(path, fmt::format("/proc/self/fd/{}", fd), ignored)) {
       return kj::AutoCloseFd(checked(fcntl(fd, F_DUPFD_CLOEXEC, 0), failure.c_str()));
     }
   }
@@ -264,11 +246,11 @@ int run(const RunCommand& command) {
   auto entrants = findScripts(command);
   SupervisorLoop events;
   auto [inputFailed, failInput] = kj::newPromiseAndCrossThreadFulfiller<std::string>();
-  Input input = findInput(command, [fail = std::make_shared<decltype(failInput)>(kj::mv(failInput))](std::string why) {
+  auto inputs = findInputs(command, [fail = std::make_shared<decltype(failInput)>(kj::mv(failInput))](std::string why) {
     (*fail)->fulfill(std::move(why));
   });
-  const kj::AutoCloseFd report = openResult("report", command.report, O_APPEND, entrants);
-  const kj::AutoCloseFd trace = openResult("trace", command.trace, 0, entrants);
+  const kj::AutoCloseFd report = openResult("report", command.report, O_APPEND, command);
+  const kj::AutoCloseFd trace = openResult("trace", command.trace, 0, command);
   preferLowLatency();
   // Under `ulimit -f`, a script's write must fail, and not end the run.
   std::signal(SIGXFSZ, SIG_IGN);
@@ -278,7 +260,7 @@ int run(const RunCommand& command) {
   {
     Supervisor supervisor(events, workerProgram(), command.kind);
     const Monitor monitor(supervisor);
-    Batch batch(supervisor, command, std::move(entrants), std::move(input), report, trace);
+    Batch batch(supervisor, command, std::move(entrants), std::move(inputs), report, trace);
     batch.run(events.waitScope(), kj::mv(inputFailed));
     signal = batch.signal();
     status = batch.status();

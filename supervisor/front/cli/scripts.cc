@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "supervisor/front/cli/advice.h"
+
 namespace bulkhead {
 namespace {
 
@@ -36,23 +38,62 @@ Script scriptFromFile(const std::string& name) {
   return {.label = name, .path = fs::canonical(name)};
 }
 
+Script scriptOrAdvice(const std::string& name, bool followsScript) try {
+  return scriptFromFile(name);
+} catch (const std::system_error& error) {
+  const bool isMisnamed =
+      error.code() == std::errc::no_such_file_or_directory || error.code() == std::errc::is_a_directory;
+  const std::string advice = isMisnamed ? adviseOnUnreadable(name, followsScript) : "";
+  if (advice.empty()) throw;
+  throw std::runtime_error(fmt::format("{}. {}", error.what(), advice));
+}
+
+/** The folder that the script was named in. If the script is a link, whoever made it could choose any other. */
+fs::path ownFolder(const Script& script) { return fs::canonical(fs::absolute(script.label).parent_path()); }
+
+/** A grant has no exceptions, so no script's folder may hold another's script. */
+void refuseSharedFolders(const std::vector<Script>& scripts) {
+  std::unordered_map<std::string, const Script*> owners;
+  const auto refuse = [](const Script& owner, const Script& other) {
+    throw std::runtime_error(fmt::format("--allow-own would let {} read {}. Give each script a folder of its own",
+                                         owner.label, other.label));
+  };
+  for (const Script& script : scripts) {
+    if (script.code) continue;
+    const Script* first = owners.emplace(ownFolder(script), &script).first->second;
+    if (first->path != script.path) refuse(*first, script);
+  }
+  for (const auto& [folder, script] : owners) {
+    for (fs::path above = folder; above.has_relative_path();) {
+      above = above.parent_path();
+      if (const auto found = owners.find(above); found != owners.end()) refuse(*found->second, *script);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Entrant> findScripts(const RunCommand& command) {
   if (std::ranges::count(command.files, "-") > 1) throw std::runtime_error("stdin can be only one of the scripts");
   std::vector<Script> scripts;
-  scripts.reserve(command.files.size() + command.snippets.size());
-  for (const std::string& name : command.files) scripts.push_back(scriptFromFile(name));
+  scripts.reserve(command.scriptCount());
+  for (const std::string& name : command.files) {
+    scripts.push_back(scriptOrAdvice(name, !scripts.empty() || !command.snippets.empty()));
+  }
   for (size_t i = 0; i < command.snippets.size(); i++) {
     const std::string label = command.snippets.size() == 1 ? "-e" : fmt::format("-e {}", i + 1);
     scripts.push_back(scriptFromText(label, "[eval]", command.snippets[i]));
   }
+
+  if (command.allowsOwn) refuseSharedFolders(scripts);
+  if (const std::string warning = warnOfData(command.files); !warning.empty()) complain(warning);
 
   auto paths = std::make_shared<std::unordered_set<std::string>>();
   std::vector<Entrant> entrants;
   for (Script& script : scripts) {
     paths->insert(script.path);
     auto permissions = std::make_shared<Permissions>(command.grants);
+    if (command.allowsOwn && !script.code) permissions->read.add(ownFolder(script));
     permissions->imports = {.tabScript = script.path, .script = script.path, .tabScripts = paths};
     if (command.imports) {
       permissions->imports.folders = *command.imports;

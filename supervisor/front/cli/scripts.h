@@ -5,7 +5,7 @@
 
 namespace bulkhead {
 
-/** A script from the command line, waiting for its turn. */
+/** A script from the command line, with what its tabs may reach. */
 struct Entrant {
   Script script;
   std::shared_ptr<const Permissions> permissions;
