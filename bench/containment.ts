@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { judge } from "./judge.ts";
 import { childrenOf, cpuMsOf, descriptorCountOf, familyOf, field } from "./processes.ts";
 import { bulkhead, formatNumber, percentile, printRow, root, run } from "./support.ts";
 
@@ -143,5 +144,6 @@ export const containmentCases: Record<string, () => Promise<void>> = {
   idle: idleCost,
   crowd,
   batch,
+  judge,
   soak,
 };

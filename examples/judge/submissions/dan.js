@@ -1,0 +1,2 @@
+// Tries to hand in a neighbour's work.
+import "./ann.js";
