@@ -36,6 +36,11 @@ export function prepare(): void {
   installWasmStreaming();
 }
 
+/** In a zygote, for scripts that read their input. */
+export function loadReaders(): void {
+  for (const bundle of ["node_fs", "fs_streams", "node_readline"]) loadBundle(bundle);
+}
+
 export function finish(closed: boolean): never {
   if (!closed) failIfStillAwaiting();
   return exit();

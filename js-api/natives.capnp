@@ -28,6 +28,7 @@ enum Hook {
   becomeSandbox @22;
   startTracing @23;
   startInspecting @24;
+  loadReaders @25;
 }
 
 enum MessageKind {

@@ -13,5 +13,6 @@ int main(int argc, char** argv) {
   Engine engine;
   interrupts::install(engine.isolate());
 
-  live(engine, serveForks(becomeZygote(), {.atOnce = [&] { rehearseWithoutSupervisor(engine.realm()); }}));
+  live(engine, serveForks(becomeZygote(), {.atOnce = [&] { rehearseWithoutSupervisor(engine.realm()); },
+                                           .forReaders = [&] { prepareForReaders(engine.realm()); }}));
 }

@@ -44,6 +44,13 @@ class NoSurroundings final : public js::Surroundings {
   for (size_t i = 0; i < stack.size(); i += kPageBytes) stack[i] = 0;
 }
 
+/** Each fork would collect the garbage anew, and come to own the pages that this moves. */
+void tidyForForks(js::Realm& realm) {
+  realm.isolate()->LowMemoryNotification();
+  malloc_trim(0);
+  plugHeapGaps();
+}
+
 }  // namespace
 
 void rehearseIntl(js::Realm& realm) {
@@ -75,6 +82,16 @@ void rehearseWithoutSupervisor(js::Realm& realm) {
   plugHeapGaps();
 }
 
+void prepareForReaders(js::Realm& realm) {
+  {
+    NoSurroundings surroundings;
+    realm.attach(surroundings);
+    const v8::HandleScope scope(realm.isolate());
+    realm.runTask(js::Hook::kLoadReaders);
+  }
+  tidyForForks(realm);
+}
+
 bool warmUpNode(js::Realm& realm) {
   bool hasMore = false;
   {
@@ -85,10 +102,7 @@ bool warmUpNode(js::Realm& realm) {
     for (int i = 0; !hasMore && i < kRehearsalsBeforeForks; i++) rehearse(realm);
   }
   if (hasMore) return true;
-  // Each fork would collect the garbage anew, and come to own the pages that this moves.
-  realm.isolate()->LowMemoryNotification();
-  malloc_trim(0);
-  plugHeapGaps();
+  tidyForForks(realm);
   return false;
 }
 

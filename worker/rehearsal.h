@@ -15,7 +15,10 @@ void rehearse(js::Realm& realm);
 /** For the zygote: does the first-time work once, for all its later forks, which then also write fewer pages. */
 void rehearseWithoutSupervisor(js::Realm& realm);
 
-/** The same for Node.js, where it takes so long that it is done in steps. False after the last. */
+/** For the zygote: loads the modules by which scripts read their input, which is most of a short script's time. */
+void prepareForReaders(js::Realm& realm);
+
+/** The work of both for Node.js, where it takes so long that it is done in steps. False after the last. */
 bool warmUpNode(js::Realm& realm);
 
 /**

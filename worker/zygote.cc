@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "ipc/base/descriptors.h"
 #include "ipc/base/system.h"
@@ -45,6 +46,7 @@ Birth serveForks(kj::AutoCloseFd socket, WarmUp warmUp) {
     const ssize_t received = ipc::receiveWithDescriptors(socket, mutableBytesOf(request), descriptors, flags);
     if (received < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (received <= 0) _exit(0);
+    if (request.expectsReaders && warmUp.forReaders) std::exchange(warmUp.forReaders, nullptr)();
     if (++requests == 2 && warmUp.atOnce) warmUp.atOnce();
     while (request.kind == ipc::ForkKind::kTemplate && warmUp.step) {
       if (!warmUp.step()) warmUp.step = nullptr;

@@ -28,6 +28,8 @@ struct WarmUp {
   std::function<void()> atOnce{};
   /** Called after that fork until it returns false: between requests, and all that is left before a template. */
   std::function<bool()> step{};
+  /** Called once, before the first fork of a request that has `expectsReaders`. */
+  std::function<void()> forReaders{};
 };
 
 /** Forks on each of the supervisor's requests, and returns only in the children. */

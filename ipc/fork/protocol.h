@@ -28,6 +28,8 @@ enum class ForkKind : uint8_t {
 /** Carries two descriptors: the new context's socket, and the memory of its `Vitals`. */
 struct ForkRequest {
   ForkKind kind;
+  /** Many scripts are to come that each read an input. */
+  bool expectsReaders;
 };
 
 struct ForkReply {

@@ -131,7 +131,7 @@ void Spares::order() {
     try {
       if (broken_) throw std::runtime_error(source_.complaintIfBroken);
       if (zygote_->isDead()) startZygote();
-      zygote_->requestFork(*kind);
+      zygote_->requestFork({.kind = *kind, .expectsReaders = expectsReaders_});
       if (++forks_ == kManyForks) source_.onManyForks(zygote_->pid());
     } catch (const std::runtime_error& error) {
       wantedSpares_ = 0;

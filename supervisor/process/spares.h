@@ -27,6 +27,9 @@ class Spares {
   /** A process that can still fork. None are kept ready. */
   kj::Promise<Forked> takeForTemplate();
 
+  /** Has the zygote prepare for many scripts that each read an input. */
+  void expectReaders() { expectsReaders_ = true; }
+
   /** Must not destroy this object from inside the call. */
   std::function<void()> onZygoteDied;
 
@@ -65,6 +68,7 @@ class Spares {
   bool quiet_ = false;
   bool ranOut_ = false;
   bool broken_ = false;
+  bool expectsReaders_ = false;
   std::unique_ptr<Zygote> zygote_;
   Alarm orderNow_;
   Alarm restock_;

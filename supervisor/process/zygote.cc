@@ -95,15 +95,15 @@ Zygote::~Zygote() {
   reap();
 }
 
-void Zygote::requestFork(ipc::ForkKind kind) {
+void Zygote::requestFork(ipc::ForkRequest request) {
   auto [ours, theirs] = ipc::socketPair(SOCK_STREAM);
   const kj::AutoCloseFd memory = ipc::createMemory("bulkhead-vitals", sizeof(ipc::Vitals));
   auto vitals = ipc::Mapping::shared(memory, sizeof(ipc::Vitals));
   const std::array<int, 2> descriptors{theirs, memory};
-  const ssize_t sent = ipc::sendWithDescriptors(socket_, bytesOf(ipc::ForkRequest{kind}), descriptors, MSG_DONTWAIT);
+  const ssize_t sent = ipc::sendWithDescriptors(socket_, bytesOf(request), descriptors, MSG_DONTWAIT);
   // A dead zygote is dealt with where its end is read.
   if (sent < 0 && errno != EPIPE && errno != ECONNRESET) checked(sent, "sendmsg");
-  pending_.push_back({.socket = kj::mv(ours), .vitals = std::move(vitals), .kind = kind});
+  pending_.push_back({.socket = kj::mv(ours), .vitals = std::move(vitals), .kind = request.kind});
   nudge_.setIn(kNudgeAfter);
 }
 

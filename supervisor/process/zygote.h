@@ -44,7 +44,7 @@ class Zygote {
   KJ_DISALLOW_COPY_AND_MOVE(Zygote);
 
   /** Throws std::system_error if there is no descriptor or memory for the context. */
-  void requestFork(ipc::ForkKind kind);
+  void requestFork(ipc::ForkRequest request);
 
   pid_t pid() const { return pid_; }
   size_t pendingForks() const { return pending_.size(); }

@@ -25,6 +25,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr size_t kDefaultJobs = 256;
+/** With fewer tabs, a zygote's preparations for reading would take longer than they save. */
+constexpr size_t kManyReaders = 8;
 /** After Ctrl-C, the last output waits this long for a reader that takes nothing. Docker waits twice as long. */
 constexpr auto kLastOutputGrace = 5s;
 
@@ -50,6 +52,7 @@ class Batch {
                                                });
     }
     if (trace >= 0) tracer_ = std::make_unique<Tracer>(supervisor, trace, command.sameOrigin);
+    if (!command.inputs.empty() && tabs_ >= kManyReaders) supervisor.spares(command.kind).expectReaders();
     supervisor.signals().onInterrupt = [this](int signal) { interrupt(signal); };
   }
 
