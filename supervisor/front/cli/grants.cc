@@ -9,8 +9,14 @@
 namespace bulkhead {
 namespace {
 
-void addRead(Permissions& grants, const std::string& path) { grants.read.add(path); }
-void addWrite(Permissions& grants, const std::string& path) { grants.write.add(path); }
+/** A shell leaves it as it is after an `=`, and the grant would then be for a folder of that name. */
+std::string withoutTilde(const std::string& path) {
+  if (path == "~" || path.starts_with("~/")) throw std::invalid_argument("paths with $HOME in place of ~");
+  return path;
+}
+
+void addRead(Permissions& grants, const std::string& path) { grants.read.add(withoutTilde(path)); }
+void addWrite(Permissions& grants, const std::string& path) { grants.write.add(withoutTilde(path)); }
 void addNet(Permissions& grants, const std::string& host) { grants.net.add(host); }
 void addListen(Permissions& grants, const std::string& port) { grants.listen.add(port); }
 

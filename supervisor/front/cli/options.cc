@@ -188,7 +188,8 @@ void describeRun(CLI::App& run, RunCommand& command) {
       ->type_name("FILE...")
       ->trigger_on_parse();
   run.add_option("--report", command.report, "Write one JSON line for each tab, as it ends; - is stdout")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->take_last();
   run.add_flag("--capture", command.captures,
                "Put what each tab prints into its line of the report, which goes to stdout unless --report is given");
 
@@ -264,9 +265,11 @@ std::string formOf(const CLI::Option& option) {
   return option.get_items_expected_max() > 0 ? form + ' ' + option.get_type_name() : form;
 }
 
+bool isListed(const CLI::App* command) { return !command->get_group().empty(); }
+
 std::string formatHelp(const CLI::App* app, const std::string& /*name*/, CLI::AppFormatMode /*mode*/) {
   HelpPage page{.usage = app->get_usage(), .summary = app->get_description(), .footer = app->get_footer()};
-  for (const CLI::App* command : app->get_subcommands([](const CLI::App* it) { return !it->get_group().empty(); })) {
+  for (const CLI::App* command : app->get_subcommands(isListed)) {
     page.entries.push_back({.section = "Commands", .form = command->get_name(), .meaning = command->get_description()});
   }
   std::string usage = fmt::format("bulkhead {} [OPTIONS]", app->get_name());
@@ -290,11 +293,27 @@ void refuseLeftovers(const CLI::App& command) {
   throw CLI::ValidationError(explainUnknownOption(leftovers.front(), options, command.get_name() == "run"));
 }
 
-/** CLI11 would say "1 required TIME missing". */
-void refuseMissingValue(const CLI::App& command, const std::string& last) {
-  const CLI::Option* option = last.starts_with('-') ? command.get_option_no_throw(last) : nullptr;
-  if (option == nullptr || option->get_items_expected_max() == 0) return;
-  throw CLI::ValidationError(fmt::format("{} needs a value: {} {}", last, last, option->get_type_name()));
+/** CLI11 would take the next option or script for a value that is missing, and has no plain words for the rest. */
+void checkValues(const CLI::App& command, const std::vector<std::string>& words) {
+  const auto nameIn = [](const std::string& word) { return word.substr(0, word.find('=')); };
+  const auto optionIn = [&](const std::string& word) {
+    return word.starts_with('-') ? command.get_option_no_throw(nameIn(word)) : nullptr;
+  };
+  for (size_t i = 0; i < words.size(); i++) {
+    const CLI::Option* option = optionIn(words[i]);
+    if (option == nullptr) continue;
+    const std::string name = nameIn(words[i]);
+    const std::string attached = words[i].substr(name.size());
+    if (option->get_items_expected_max() == 0) {
+      if (attached.empty() || attached == "=true" || attached == "=false" || !option->get_option_text().empty())
+        continue;
+      throw CLI::ValidationError(name + " takes no value");
+    }
+    if (attached.empty()) i++;
+    if (attached.empty() ? i == words.size() || optionIn(words[i]) != nullptr : attached == "=") {
+      throw CLI::ValidationError(fmt::format("{0} needs a value: {0} {1}", name, option->get_type_name()));
+    }
+  }
 }
 
 }  // namespace
@@ -324,7 +343,7 @@ Command parseCommandLine(std::vector<std::string> arguments) {
   app.set_version_flag("-v,--version", "bulkhead " BULKHEAD_VERSION, "Print the version");
 
   std::vector<std::string> commands;
-  for (const CLI::App* each : app.get_subcommands({})) commands.push_back(each->get_name());
+  for (const CLI::App* each : std::as_const(app).get_subcommands(isListed)) commands.push_back(each->get_name());
   const CLI::App* chosen = nullptr;
   const auto refuse = [&chosen](const std::exception& error) {
     complain(
@@ -337,7 +356,7 @@ Command parseCommandLine(std::vector<std::string> arguments) {
     command.args = std::move(args);
     chosen = app.get_subcommand_no_throw(own[0]);
     if (!unmarked.empty()) refuseOwnOptions(run, own[1], unmarked);
-    if (chosen != nullptr) refuseMissingValue(*chosen, own.back());
+    if (chosen != nullptr) checkValues(*chosen, own);
     if (own[0] == "run" || own[0] == "serve") takeGrants(own, chosen == &run ? command.grants : serve.caps.grants);
     std::ranges::reverse(own);
     app.parse(own);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <optional>
 
 #include "supervisor/front/cli/advice.h"
 #include "supervisor/services/grants/file_ending.h"
@@ -40,14 +41,16 @@ bool areAlike(const fs::path& first, const fs::path& other) {
 /** A shell makes `--stdin 1.in 2.in` of a pattern. Each of those gets its own `--stdin`. */
 std::vector<std::string> repeatStdin(const std::vector<std::string>& words) {
   std::vector<std::string> spelled;
-  const std::string* input = nullptr;
+  std::optional<std::string> input;
   for (size_t i = 0; i < words.size(); i++) {
     if (i > 0 && words[i - 1] == "--stdin") {
-      input = &words[i];
-    } else if (input != nullptr && areAlike(*input, words[i])) {
+      input = words[i];
+    } else if (words[i].starts_with("--stdin=")) {
+      input = words[i].substr(words[i].find('=') + 1);
+    } else if (input && areAlike(*input, words[i])) {
       spelled.emplace_back("--stdin");
     } else {
-      input = nullptr;
+      input.reset();
     }
     spelled.push_back(words[i]);
   }
@@ -59,11 +62,11 @@ void nameCommand(std::vector<std::string>& words, std::span<const std::string> c
   const auto isCommand = [&](const std::string& word) { return std::ranges::contains(commands, word); };
   const std::string first = words[0];
   std::error_code ignored;
-  if (isCommand(first)) return;
+  // Client libraries use `host`, which people are not told of.
+  if (isCommand(first) || first == "host") return;
   if (first == "help" || first == "--help" || first == "-h") {
-    if (words.size() > 1 && !isCommand(words[1]))
-      throw std::invalid_argument(explainUnknownCommand(words[1], commands));
-    words = words.size() > 1 ? std::vector<std::string>{words[1], "--help"} : std::vector<std::string>{"--help"};
+    words = words.size() > 1 && isCommand(words[1]) ? std::vector<std::string>{words[1]} : std::vector<std::string>();
+    words.emplace_back("--help");
   } else if (first == "version" || first == "--version" || first == "-v" || first == "-V") {
     words = {"--version"};
   } else if (first.starts_with('-') || first.find_first_of("./(") != std::string::npos || fs::exists(first, ignored)) {

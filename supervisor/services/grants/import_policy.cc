@@ -55,6 +55,7 @@ std::string ImportPolicy::refusalOf(const fs::path& file, Route route) const {
       refusal = "--imports does not reach names that start with a dot; --allow-read does";
     } else if (!hasCodeEnding(file) && !describesPackage) {
       refusal = "--imports reaches only .js, .mjs, .cjs, .ts, .mts, .cts and .wasm files; --allow-read reaches any";
+      if (!file.has_extension()) refusal += ". Has its ending been left out?";
     } else if (tabScripts && tabScripts->contains(file)) {
       refusal = "--imports does not reach the script of another tab; --allow-read does";
     } else {
