@@ -137,6 +137,26 @@ async function idleCost(): Promise<void> {
   });
 }
 
+const CALLBACKS = 100_000;
+const TRACED = {
+  "an immediate": "setImmediate(function again() { if (--left > 0) setImmediate(again); });",
+  "an `await`": "(async () => { while (--left > 0) await null; })();",
+};
+
+/** By the CPU time in the report. The JSON has room for all of them. */
+function tracing(): Promise<void> {
+  return inScratch(async (folder) => {
+    for (const [name, code] of Object.entries(TRACED)) {
+      const cpuMs = async (left: number, ...options: string[]) =>
+        (await runTabs([...options, "-e", `let left = ${left}; ${code}`]))[0]?.cpuMs ?? Number.NaN;
+      const each = async (...options: string[]) =>
+        formatNumber((((await cpuMs(CALLBACKS, ...options)) - (await cpuMs(1, ...options))) * 1000) / CALLBACKS);
+      const figures = `${await each()}; ${await each("--trace", join(folder, "trace.json"))}`;
+      printRow(`CPU time of ${name}, without and with \`--trace\` (µs)`, figures);
+    }
+  });
+}
+
 export const containmentCases: Record<string, () => Promise<void>> = {
   precision,
   bombs,
@@ -145,5 +165,6 @@ export const containmentCases: Record<string, () => Promise<void>> = {
   crowd,
   batch,
   judge,
+  tracing,
   soak,
 };

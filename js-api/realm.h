@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "ipc/base/system.h"
-#include "ipc/debugging/trace_record.h"
+#include "ipc/debugging/trace.enums.h"
 #include "js-api/atomics/waiters.h"
 #include "js-api/binding.h"
 #include "js-api/clone/buffers.h"

@@ -47,7 +47,7 @@ v8::MaybeLocal<v8::Value> StructuredReader::read(ipc::Message& message) {
     kind_ = tag & ~(kHasRecords | kHasStamp);
     if ((tag & kHasStamp) != 0) {
       const auto posting = load<ipc::Stamp>(takeLast(clone, sizeof(ipc::Stamp)));
-      if (realm_.recorder != nullptr) realm_.recorder->noteCause(posting);
+      if (realm_.recorder != nullptr) realm_.recorder->noteReceipt(posting);
     }
     if ((tag & kHasRecords) != 0) {
       const auto recordBytes = load<uint64_t>(takeLast(clone, sizeof(uint64_t)));

@@ -82,7 +82,7 @@ Parts StructuredWriter::pack(uint8_t kind) {
     kind |= kHasRecords;
   }
   if (realm_.recorder != nullptr) {
-    out_.append(bytesOf(realm_.recorder->stamp()));
+    out_.append(bytesOf(realm_.recorder->notePost()));
     kind |= kHasStamp;
   }
   out_.bytes.push(kind);

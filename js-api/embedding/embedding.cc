@@ -3,6 +3,7 @@
 #include "js-api/embedding/call_scope.h"
 #include "js-api/natives.h"
 #include "js-api/realm.h"
+#include "js-api/trace/recorder.h"
 
 namespace bulkhead::js {
 namespace {
@@ -24,6 +25,7 @@ const Registration kRegistration(kNatives);
 }  // namespace
 
 void Standalone::print(ipc::Stream stream, std::string_view /*level*/, std::string_view text) {
+  if (realm_.recorder != nullptr) realm_.recorder->noteOutput(stream, text);
   realm_.surroundings().print(stream, text);
 }
 

@@ -14,7 +14,8 @@ Io::Ticket Io::begin(Value callback, bool holds) {
   operation.callback.Reset(realm_.isolate(), callback.As<v8::Function>());
   operation.hold.set(holds);
   operation.call = CallScope::current(realm_.isolate());
-  if (realm_.recorder != nullptr) operation.origin = realm_.recorder->placeOfCaller();
+  // Node.js tells the recorder of its own requests.
+  if (realm_.recorder != nullptr && realm_.node == nullptr) operation.wait = realm_.recorder->queueIo(ipc::Phase::kIo);
   return ticket;
 }
 
@@ -25,7 +26,7 @@ void Io::setHolds(Ticket ticket, bool holds) {
 void Io::finish(Ticket ticket, MakeResult makeResult) {
   post(Phase::kPoll, [this, ticket, makeResult = std::move(makeResult)] mutable {
     const auto operation = operations_.extract(ticket);
-    if (realm_.recorder != nullptr) realm_.recorder->noteOrigin(operation.mapped().origin);
+    if (realm_.recorder != nullptr) realm_.recorder->run(operation.mapped().wait);
     const CallScope scope(realm_.isolate(), operation.mapped().call);
     const Value result = makeResult(realm_.isolate());
     if (!operation.mapped().callback.IsEmpty()) call(operation.mapped().callback, {result});

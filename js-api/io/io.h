@@ -38,7 +38,8 @@ class Io {
 
   explicit Io(Realm& realm) : realm_(realm) {}
 
-  /** Begins an operation with one result, for `callback`, if that is not empty. Until then it holds the loop, if `holds`. */
+  /** Begins an operation with one result, for `callback`, if that is not empty. Until then it holds the loop, if
+   * `holds`. */
   Ticket begin(Value callback, bool holds = true);
   void setHolds(Ticket ticket, bool holds);
   /** Does not touch V8, so a KJ callback may call it. `makeResult` runs in the poll phase. */
@@ -65,8 +66,8 @@ class Io {
     v8::Global<v8::Function> callback;
     Hold hold;
     uint32_t call = 0;
-    /** Where the script asked for it, if the context is traced. */
-    std::string origin;
+    /** The recorder's number for it. */
+    uint32_t wait = 0;
   };
 
   void runAll(Phase phase, std::vector<Task> tasks);

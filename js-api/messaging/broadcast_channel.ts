@@ -96,7 +96,7 @@ class Topic {
     const postedAt = machineTime();
     native.post(this.#port, MessageKind.Message, [postedAt, data] satisfies Broadcast);
     if (isAlone) return;
-    const traceDelivery = tracing ? tracedAsMessage(() => {}) : undefined;
+    const traceDelivery = tracing ? tracedAsMessage() : undefined;
     const round: Round = { topic: this, postedAt, sender, reached: 0, kind: MessageKind.Message, data, traceDelivery };
     if (local.first && local.last) local.last.next = round;
     local.first ??= round;

@@ -5,7 +5,7 @@ import { withCallers, withSyntaxPlace } from "../errors/stack.ts";
 import { builtins, loadBuiltin, loadBundle } from "../lazy/lazy.ts";
 import { type Code, native } from "../native.ts";
 import { folderOf } from "../url/file_url.ts";
-import { compiledSources, parseJson, readFiles, type Source, suppliedSources, toSource } from "./sources.ts";
+import { noteCompiling, parseJson, readFiles, type Source, suppliedSources, toSource } from "./sources.ts";
 import { EMPTY_MODULE, resolveRequire } from "./specifiers.ts";
 
 export type Wrapper = ReturnType<typeof native.compileFunction>;
@@ -52,7 +52,7 @@ export class Module {
 /** Compiles the source as CommonJS. Undefined if it is an ES module, by its name or by its syntax. */
 export function compileCommonJs(source: Source): Wrapper | undefined {
   if (source.format === Format.Module) return undefined;
-  compiledSources.set(source.path, source);
+  noteCompiling(source.path, source);
   try {
     return native.compileFunction(source.text, source.path, PARAMETERS);
   } catch (error) {

@@ -6,7 +6,15 @@ import { native, RUNTIME_SCHEME } from "../native.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl } from "../url/file_url.ts";
 import { compileCommonJs, interop, runCommonJs } from "./commonjs.ts";
 import type { Module } from "./module_record.ts";
-import { compiledSources, endingOf, isLoadable, parseJson, readSources, type Source } from "./sources.ts";
+import {
+  compiledSources,
+  endingOf,
+  isLoadable,
+  noteCompiling,
+  parseJson,
+  readSources,
+  type Source,
+} from "./sources.ts";
 import { EMPTY_MODULE, isInPackage, resolveImport } from "./specifiers.ts";
 import { builtinModule, createSynthetic } from "./synthetic.ts";
 
@@ -26,7 +34,7 @@ const modules = new Map<string, Module>();
 
 export function compileModule(source: Source): Module {
   const { url } = source;
-  compiledSources.set(url, source);
+  noteCompiling(url, source);
   try {
     const module = { id: native.compileModule(source.text, url), url };
     modules.set(url, module);

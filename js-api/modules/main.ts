@@ -12,7 +12,7 @@ import { toDomString } from "../webidl.ts";
 import { compileCommonJs, runCommonJs } from "./commonjs.ts";
 import { compileModule, linkWithoutRunning } from "./es_modules.ts";
 import type { Module } from "./module_record.ts";
-import { compiledSources, formatByName, isLoadable, readSources, type Source } from "./sources.ts";
+import { formatByName, isLoadable, noteCompiling, readSources, type Source } from "./sources.ts";
 
 /** The main module, while its top-level `await` is pending. */
 let awaiting: Module | undefined;
@@ -46,7 +46,7 @@ function evaluate(module: Module, finishLinking?: () => void): void {
 
 function compileClassic(source: Source): () => unknown {
   const { text, url } = source;
-  compiledSources.set(url, source);
+  noteCompiling(url, source);
   try {
     native.compileScript(text, url);
     return native.runCompiledScript;

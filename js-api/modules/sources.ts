@@ -5,6 +5,7 @@ import { readBlobUrl } from "../blob/object_urls.ts";
 import { DOMException } from "../errors/dom_exception.ts";
 import { loadBundle } from "../lazy/lazy.ts";
 import { type Code, native } from "../native.ts";
+import { tracing } from "../trace/trace.ts";
 import { readDataUrl } from "../url/data_url.ts";
 import { fileUrlToPath, pathToFileUrl, suffixOf } from "../url/file_url.ts";
 
@@ -27,6 +28,11 @@ export const readAhead = new Map<string, Code>();
 
 /** What has been compiled, by the name that its frames have in a stack. */
 export const compiledSources = new Map<string, Source>();
+
+export function noteCompiling(name: string, source: Source): void {
+  compiledSources.set(name, source);
+  if (tracing) native.traceSource(name, source.typeScript?.original ?? source.text);
+}
 
 /** The modules that the host of a sandbox has supplied. Each one's URL is also its path. */
 export const suppliedSources = new Map<string, Source>();

@@ -4,6 +4,7 @@
 #include <netdb.h>
 
 #include "js-api/embedding/call_scope.h"
+#include "js-api/trace/recorder.h"
 
 namespace bulkhead::js {
 
@@ -37,12 +38,20 @@ void Handle::setActive(bool active) {
   hold_.set(active_ && referenced_);
 }
 
+void Handle::traceAsOpen() {
+  if (realm_.recorder != nullptr) wait_ = realm_.recorder->queueIo(ipc::Phase::kIo, ipc::TraceRecord::kRepeats);
+}
+
 void Handle::close(std::unique_ptr<Handle> handle) {
   handle->open_.reset();
   // Before the descriptor goes.
   handle->poll_.reset();
   handle->stop();
   handle->setActive(false);
+  if (Recorder* recorder = handle->realm_.recorder; handle->wait_ != 0) {
+    recorder->drop(handle->wait_);
+    handle->wait_ = recorder->queueIo(ipc::Phase::kClose);
+  }
   Io& io = handle->realm_.io;
   io.post(Io::Phase::kClose, [handle = std::move(handle)] { handle->emit(NetEvent::kClose); });
 }
@@ -70,6 +79,7 @@ void Handle::emit(NetEvent event, Value argument) {
   if (!isOpen() && event != NetEvent::kClose) return;
   if (argument.IsEmpty()) argument = v8::Undefined(isolate);
   realm_.beginTask(ipc::Phase::kIo);
+  if (wait_ != 0) realm_.recorder->run(wait_);
   {
     const CallScope scope(isolate, call_);
     realm_.io.call(listener_, {v8::Integer::New(isolate, std::to_underlying(event)), argument});

@@ -60,6 +60,8 @@ class Handle {
   /** A whole task, in which the script may do anything to this handle. */
   void emit(NetEvent event, Value argument = {});
   bool isOpen() const { return open_ != nullptr; }
+  /** Has a trace show it among the I/O that waits, until it is closed. */
+  void traceAsOpen();
 
   Realm& realm_;
 
@@ -71,6 +73,8 @@ class Handle {
   UvHandle<uv_poll_t> poll_;
   int watched_ = 0;
   uint32_t call_ = 0;
+  /** The recorder's number for it. */
+  uint32_t wait_ = 0;
   Io::Hold hold_;
   bool referenced_ = true;
   bool active_ = false;

@@ -27,6 +27,7 @@ Socket::Socket(Network& network, const std::string& host, uint16_t port, std::un
       queue_(realm_.surroundings()) {
   attempt_ = network.sockets.connect(host, port, [this] { soon(&Socket::onSettled); });
   setActive(true);
+  traceAsOpen();
 }
 
 Socket::Socket(Network& network, ipc::Sockets::Socket accepted)
@@ -37,6 +38,7 @@ Socket::Socket(Network& network, ipc::Sockets::Socket accepted)
       transport_(std::make_unique<Transport>()),
       queue_(realm_.surroundings()) {
   transport_->attach(socket_->fd());
+  traceAsOpen();
 }
 
 bool Socket::flush() {
@@ -163,6 +165,7 @@ void Socket::update() {
 ListeningSocket::ListeningSocket(Network& network, ipc::Sockets::Socket socket)
     : Handle(network.realm), network_(network), socket_(std::move(socket)) {
   setActive(true);
+  traceAsOpen();
 }
 
 void ListeningSocket::onReady(int /*events*/) {

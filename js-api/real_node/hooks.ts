@@ -15,12 +15,13 @@ import { binding } from "./internals.ts";
 import { noteAtomics } from "./threads/shared_memory.ts";
 
 export { wakeWaiter } from "../atomics/atomics.ts";
-export { startInspecting, startTracing } from "./debugging.ts";
+export { startInspecting } from "./debugging.ts";
 export { beforeExit, exitWith, finish } from "./exit.ts";
 export { prepareToFork, takeJob } from "./forks.ts";
 export { start } from "./start.ts";
 export { deserializeObject, platformMark, serializeObject } from "./threads/objects.ts";
 export { deliver, deliverClose, newPort } from "./threads/ports.ts";
+export { startTracing } from "./tracing.ts";
 export { loadAhead, rehearse } from "./warm_up.ts";
 
 export function prepare(): void {

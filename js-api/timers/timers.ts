@@ -1,7 +1,8 @@
 // https://html.spec.whatwg.org/multipage/timers-and-user-prompts.html#timers, in the order of Node.js.
+import { Phase } from "../../ipc/debugging/trace.capnp.ts";
 import { type Callback, embedding } from "../embedding/embedding.ts";
 import { native } from "../native.ts";
-import { traced, tracing } from "../trace/trace.ts";
+import { traceClearing, tracedStep, tracedTask, tracing } from "../trace/trace.ts";
 import { requireFunction } from "../webidl.ts";
 import { IdTable } from "./id_table.ts";
 
@@ -28,7 +29,7 @@ let lastTimerId = 0;
 
 /** A delay below a millisecond counts as one, so that a timer never runs in the phase that set it. */
 export function startTimer(callback: Callback, delayMs: number, args: unknown[] = [], repeats = false): number {
-  if (tracing) callback = traced(callback);
+  if (tracing) callback = tracedTask(Phase.Timer, callback, Math.max(delayMs, 1), repeats);
   callback = embedding.bindToCall(callback);
   do lastTimerId = lastTimerId === LARGEST_LONG ? 1 : lastTimerId + 1;
   while (timers.get(lastTimerId));
@@ -82,6 +83,7 @@ export function setInterval(handler: unknown, delay: unknown = 0, ...args: unkno
 
 export function clearTimeout(id: unknown = 0): void {
   const number = (id as number) | 0;
+  if (tracing) traceClearing(timers.get(number)?.callback);
   if (timers.delete(number)) native.cancelTimer(number);
 }
 
@@ -96,13 +98,14 @@ let lastRunImmediateId = 0;
 
 export function setImmediate(callback: unknown, ...args: unknown[]): number {
   requireFunction(callback, "The callback of setImmediate");
-  const task = tracing ? traced(callback) : callback;
+  const task = tracing ? tracedTask(Phase.Immediate, callback) : callback;
   immediates.set(++lastImmediateId, { callback: embedding.bindToCall(task), args });
   native.scheduleImmediate();
   return lastImmediateId;
 }
 
 export function clearImmediate(id: unknown): void {
+  if (tracing) traceClearing(immediates.get(id as number)?.callback);
   immediates.delete(id as number);
 }
 
@@ -122,7 +125,8 @@ let lastTick: Tick | undefined;
 
 export function nextTick(callback: unknown, ...args: unknown[]): void {
   requireFunction(callback, "The callback of process.nextTick");
-  const tick: Tick = { callback: embedding.bindToCall(callback), args, next: undefined };
+  const step = tracing ? tracedStep(Phase.Tick, callback) : callback;
+  const tick: Tick = { callback: embedding.bindToCall(step), args, next: undefined };
   if (lastTick) {
     lastTick.next = tick;
   } else {
@@ -137,12 +141,11 @@ export function runTicks(): void {
     const { callback, args, next } = firstTick;
     firstTick = next;
     if (!next) lastTick = undefined;
-    if (tracing) native.traceCallback(callback);
     apply(callback, undefined, args);
   }
 }
 
 export function queueMicrotask(callback: unknown): void {
   requireFunction(callback, "The callback of queueMicrotask");
-  native.enqueueMicrotask(callback);
+  native.enqueueMicrotask(tracing ? tracedStep(Phase.Microtask, callback) : callback);
 }

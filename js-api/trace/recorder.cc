@@ -1,65 +1,18 @@
 #include "js-api/trace/recorder.h"
 
-#include <fmt/format.h>
-
 #include "ipc/context/link.h"
 #include "ipc/debugging/debugging.capnp.h"
-#include "js-api/errors/errors.h"
-#include "js-api/natives.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js {
 namespace {
 
-/** The runtime's own frames between a script's call and the native one are fewer than this. */
-constexpr int kFramesSearched = 16;
-constexpr size_t kLongestFile = 400;
+using ipc::Phase;
+using Record = ipc::TraceRecord;
+
+constexpr std::string_view kCutMark = "…\n";
 
 wire::Debugging::Client debuggingOf(ipc::Link& link) { return link.supervisor().castAs<wire::Debugging>(); }
-
-/** As trace_record.h has it. Empty unless the file is the script's own. */
-std::string formatPlace(v8::Isolate* isolate, Value function, Value file, int line) {
-  const auto text = [&](Value name) { return !name.IsEmpty() && name->IsString() ? toUtf8(isolate, name) : ""; };
-  std::string path = text(file);
-  if (path.empty() || isRuntimeScript(path)) return "";
-  // A data: URL is its whole script, and of any other name the end says most.
-  if (path.starts_with("data:")) path = "data:";
-  path.erase(0, path.size() - std::min(path.size(), kLongestFile));
-  return fmt::format("{}\n{}:{}", text(function).substr(0, 80), path, line);
-}
-
-std::string placeOfFunction(v8::Isolate* isolate, Value callback) {
-  if (!callback->IsFunction()) return "";
-  auto function = callback.As<v8::Function>();
-  while (function->GetBoundFunction()->IsFunction()) function = function->GetBoundFunction().As<v8::Function>();
-  return formatPlace(isolate, function->GetDebugName(), function->GetScriptOrigin().ResourceName(),
-                     function->GetScriptLineNumber() + 1);
-}
-
-Recorder& recorderOf(Call call) { return *Realm::of(call).recorder; }
-
-void traceCallback(Call call) {
-  recorderOf(call).noteCallback(call[0]);
-  if (call[1]->IsString()) recorderOf(call).noteOrigin(toUtf8(call.GetIsolate(), call[1]));
-}
-
-void traceCaller(Call call) { call.GetReturnValue().Set(toJs(call.GetIsolate(), recorderOf(call).placeOfCaller())); }
-
-void traceStamp(Call call) { call.GetReturnValue().Set(static_cast<double>(recorderOf(call).stamp().time)); }
-
-void traceCause(Call call) {
-  ipc::Stamp posting = recorderOf(call).stamp();
-  posting.time = static_cast<int64_t>(toNumber(call[0]));
-  recorderOf(call).noteCause(posting);
-}
-
-constexpr auto kNatives = std::to_array<Native>({
-    {"traceCallback", traceCallback},
-    {"traceCaller", traceCaller},
-    {"traceStamp", traceStamp},
-    {"traceCause", traceCause},
-});
-const Registration kRegistration(kNatives);
 
 }  // namespace
 
@@ -67,73 +20,108 @@ void Recorder::install(Realm& realm) {
   ipc::Link& link = realm.surroundings().link();
   const auto [answer, descriptors] = link.callForDescriptors(debuggingOf(link).openTraceRequest(ipc::sizeHint()));
   if (descriptors.empty()) return;
+  const v8::HandleScope scope(realm.isolate());
   // It lasts as long as the process.
   realm.recorder = new Recorder(realm, ipc::Mapping::shared(descriptors.front(), ipc::kTraceRingBytes), answer.getTab(),
                                 answer.getContext());
-  const v8::HandleScope scope(realm.isolate());
+  realm.isolate()->SetPromiseHook([](v8::PromiseHookType type, v8::Local<v8::Promise> promise, Value parent) {
+    Realm::of(v8::Isolate::GetCurrent()).recorder->reactions().onHook(type, promise, parent);
+  });
   realm.call(Hook::kStartTracing);
 }
 
 Recorder::Recorder(Realm& realm, ipc::Mapping memory, uint64_t tab, uint64_t context)
-    : realm_(realm), memory_(std::move(memory)), ring_(memory_.bytes()), tab_(tab), context_(context) {}
+    : realm_(realm),
+      memory_(std::move(memory)),
+      ring_(memory_.bytes()),
+      tab_(tab),
+      context_(context),
+      places_(realm.isolate(), *this),
+      reactions_(realm.isolate(), *this) {}
 
-void Recorder::begin(ipc::Phase phase) {
-  if (std::exchange(inTask_, true)) return;
-  // The supervisor knows the script's name.
-  named_ = phase == ipc::Phase::kScript;
-  place_.clear();
-  write({.kind = ipc::TraceRecord::kBegin, .phase = std::to_underlying(phase), .stamp = stamp()});
+void Recorder::begin(Phase phase) {
+  if (state_ == State::kInNodesTask) end();
+  if (state_ != State::kIdle) return;
+  write({.kind = Record::kBegin, .phase = std::to_underlying(phase)});
+  state_ = phase == Phase::kIo ? State::kInIo : State::kInTask;
 }
 
 void Recorder::end() {
-  write({.kind = ipc::TraceRecord::kEnd, .phase = 0, .stamp = stamp()});
-  inTask_ = hasBegunAnew_ = false;
+  if (std::exchange(state_, State::kIdle) != State::kIdle) write({.kind = Record::kEnd});
+  isEntered_ = false;
 }
 
-void Recorder::beginAnew(ipc::Phase phase) {
-  if (hasBegunAnew_ || phase != ipc::Phase::kIo) end();
-  begin(phase);
-  hasBegunAnew_ = true;
-}
-
-void Recorder::noteCallback(Value callback) {
-  if (named_) return;
-  std::string place = placeOfFunction(realm_.isolate(), callback);
-  named_ = !place.empty();
-  setPlace(std::move(place));
-}
-
-void Recorder::noteOrigin(std::string place) {
-  if (!named_ && place_.empty()) setPlace(std::move(place));
-}
-
-void Recorder::setPlace(std::string place) {
-  if (place.empty()) return;
-  place_ = std::move(place);
-  write({.kind = ipc::TraceRecord::kPlace, .phase = 0, .stamp = {}}, place_);
-}
-
-std::string Recorder::placeOfCaller() const {
-  v8::Isolate* isolate = realm_.isolate();
-  const v8::HandleScope scope(isolate);
-  const auto stack = v8::StackTrace::CurrentStackTrace(isolate, kFramesSearched);
-  for (int i = 0; i < stack->GetFrameCount(); i++) {
-    const auto frame = stack->GetFrame(isolate, i);
-    std::string place = formatPlace(isolate, frame->GetFunctionName(), frame->GetScriptName(), frame->GetLineNumber());
-    if (!place.empty()) return place;
+bool Recorder::beginAnew(Phase phase) {
+  if (isEntered_ || state_ == State::kInTask) return false;
+  if (state_ == State::kInIo && phase == Phase::kIo) {
+    state_ = State::kInSharedTask;
+    return true;
   }
-  return place_;
+  end();
+  begin(phase);
+  state_ = State::kInNodesTask;
+  return true;
+}
+
+void Recorder::enter(Phase phase, Wait wait) {
+  // Node.js has callbacks of its own that it tells nobody of.
+  if (state_ == State::kIdle) beginAnew(Phase::kIo);
+  write({.kind = Record::kEnter, .phase = std::to_underlying(phase), .wait = wait});
+  isEntered_ = true;
+}
+
+void Recorder::leave() {
+  if (std::exchange(isEntered_, false)) write({.kind = Record::kLeave});
+}
+
+void Recorder::run(Wait wait, Value function) {
+  const Places::Id callback = places_.ofFunction(function);
+  if (wait != 0 || callback != 0) write({.kind = Record::kRun, .wait = wait, .callback = callback});
+}
+
+Recorder::Wait Recorder::queue(Phase phase, Record details) {
+  reactions_.catchUp();
+  details.kind = Record::kQueue;
+  details.phase = std::to_underlying(phase);
+  details.wait = lastWait_ = std::max<Wait>(lastWait_ + 1, 1);
+  write(details);
+  return details.wait;
+}
+
+void Recorder::drop(Wait wait) {
+  if (wait != 0) write({.kind = Record::kDrop, .wait = wait, .caller = places_.ofCaller()});
+}
+
+ipc::Stamp Recorder::notePost() {
+  const Record record{.kind = Record::kPost, .caller = places_.ofCaller(), .stamp = stamp()};
+  write(record);
+  return record.stamp;
+}
+
+void Recorder::noteReceipt(const ipc::Stamp& posting, uint16_t flags) {
+  write({.kind = Record::kReceive, .flags = flags, .stamp = posting});
+}
+
+void Recorder::noteOutput(ipc::Stream stream, std::string_view text) {
+  const Record record{
+      .kind = Record::kOutput, .caller = places_.ofCaller(), .number = stream == ipc::Stream::kErr ? 1U : 0U};
+  if (text.size() <= ipc::kMaxTraceText) return write(record, text);
+  write(record, std::string(text.substr(0, ipc::kMaxTraceText - kCutMark.size())).append(kCutMark));
+}
+
+void Recorder::noteSource(std::string name, std::string_view text) {
+  write({.kind = Record::kSource}, Places::fileOf(std::move(name)));
+  if (text.size() > ipc::kMaxTracedSource) return;
+  for (size_t at = 0; at < text.size(); at += ipc::kMaxTraceText) {
+    write({.kind = Record::kSourceText}, text.substr(at, ipc::kMaxTraceText));
+  }
 }
 
 ipc::Stamp Recorder::stamp() const { return {.time = ipc::toTicks(Clock::now()), .tab = tab_, .context = context_}; }
 
-void Recorder::noteCause(const ipc::Stamp& posting) {
-  write({.kind = ipc::TraceRecord::kCause, .phase = 0, .stamp = posting});
-}
-
-void Recorder::write(const ipc::TraceRecord& record, std::string_view text) {
-  // A debugger's evaluation is no task.
-  if (!inTask_) return;
+void Recorder::write(Record record, std::string_view text) {
+  reactions_.catchUp();
+  if (record.stamp.time == 0) record.stamp = stamp();
   ipc::Link& link = realm_.surroundings().link();
   while (!ring_.tryWrite(bytesOf(record), asBytes(text))) {
     link.call(debuggingOf(link).flushTraceRequest(ipc::sizeHint()));

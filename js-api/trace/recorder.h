@@ -2,16 +2,20 @@
 
 #include "ipc/base/mapping.h"
 #include "ipc/base/ring.h"
+#include "ipc/context/vitals.h"
 #include "ipc/debugging/trace_record.h"
-#include "js-api/binding.h"
+#include "js-api/trace/reactions.h"
 
 namespace bulkhead::js {
 
 class Realm;
 
-/** Writes a context's tasks into its trace ring. A realm has one only under `--trace`. */
+/** Writes what a context's loop does into its trace ring. A realm has one only under `--trace`. */
 class Recorder {
  public:
+  /** Stands for a callback's stay in a queue. Zero is none. */
+  using Wait = uint32_t;
+
   /** Gives the realm a recorder, unless the supervisor has no memory for one. */
   static void install(Realm& realm);
 
@@ -20,32 +24,59 @@ class Recorder {
   /** Does nothing inside a task. */
   void begin(ipc::Phase phase);
   void end();
-  /** For Node.js, which tells only where a callback begins. It ends the last such task, but not one of our I/O's. */
-  void beginAnew(ipc::Phase phase);
+  /**
+   * For Node.js, which tells only where a callback begins. That is a new task, unless one of our I/O's has begun for
+   * it. False if it is no task at all, because a script has called it.
+   */
+  bool beginAnew(ipc::Phase phase);
+  /** Around a tick or a microtask. */
+  void enter(ipc::Phase phase, Wait wait);
+  void leave();
+  /** The running callback is the one of `wait`, and is about to call `function`. Either may be missing. */
+  void run(Wait wait, Value function = {});
 
-  /** The task is named after the first of the script's own functions that it is about to call. */
-  void noteCallback(Value callback);
-  /** Until then, or if it only resolves a promise, it goes by the place that asked for it. */
-  void noteOrigin(std::string place);
-  /** The innermost frame of the script's own. In a chain of the runtime's steps, the task's place. */
-  std::string placeOfCaller() const;
+  /** `details` are those of `kQueue`. */
+  Wait queue(ipc::Phase phase, ipc::TraceRecord details);
+  /** For I/O that the running code has asked for. */
+  Wait queueIo(ipc::Phase phase, uint16_t flags = 0) {
+    return queue(phase, {.flags = flags, .caller = places_.ofCaller()});
+  }
+  void drop(Wait wait);
+
+  /** Gives the stamp that the message is to carry. */
+  ipc::Stamp notePost();
+  void noteReceipt(const ipc::Stamp& posting, uint16_t flags = 0);
+  void noteOutput(ipc::Stream stream, std::string_view text);
+  void noteSource(std::string name, std::string_view text);
 
   ipc::Stamp stamp() const;
-  void noteCause(const ipc::Stamp& posting);
+  Places& places() { return places_; }
+  Reactions& reactions() { return reactions_; }
+  /** It gets the present time, unless it has one. */
+  void write(ipc::TraceRecord record, std::string_view text = "");
 
  private:
-  void setPlace(std::string place);
-  void write(const ipc::TraceRecord& record, std::string_view text = "");
+  enum class State : uint8_t {
+    kIdle,
+    /** In a task of our I/O's in which Node.js has not begun a callback yet. */
+    kInIo,
+    kInTask,
+    /** The same, once it has. */
+    kInSharedTask,
+    /** In a task of Node.js's, which lasts until something else begins. */
+    kInNodesTask,
+  };
 
   Realm& realm_;
   ipc::Mapping memory_;
   ipc::RingWriter ring_;
   uint64_t tab_;
   uint64_t context_;
-  bool inTask_ = false;
-  bool hasBegunAnew_ = false;
-  bool named_ = false;
-  std::string place_;
+  Places places_;
+  Reactions reactions_;
+  Wait lastWait_ = 0;
+  State state_ = State::kIdle;
+  bool isEntered_ = false;
 };
 
 }  // namespace bulkhead::js

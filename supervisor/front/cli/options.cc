@@ -200,7 +200,7 @@ void describeRun(CLI::App& run, RunCommand& command) {
       ->group("Grants");
   addJobs(run, command, "Tabs that run at once (default: 256)");
 
-  run.add_option("--trace", command.trace, "Write a trace of all event loops, which Perfetto opens")
+  run.add_option("--trace", command.trace, "Record all event loops: a page for NAME.html, else JSON for Perfetto")
       ->type_name("FILE")
       ->group("Debugging");
   addInspect(run, "--inspect", false, command, "Let DevTools or VS Code attach, on 127.0.0.1 (default: 9229)");

@@ -51,7 +51,9 @@ class Batch {
                                                  if (!printer_.isFull()) Console(printer_, "").complain(line);
                                                });
     }
-    if (trace >= 0) tracer_ = std::make_unique<Tracer>(supervisor, trace, command.sameOrigin);
+    if (trace >= 0) {
+      tracer_ = std::make_unique<Tracer>(supervisor, trace, TraceForm::of(command.trace), command.sameOrigin);
+    }
     if (!command.inputs.empty() && tabs_ >= kManyReaders) supervisor.spares(command.kind).expectReaders();
     supervisor.signals().onInterrupt = [this](int signal) { interrupt(signal); };
   }
@@ -68,7 +70,7 @@ class Batch {
     startMore();
     done_.promise.wait(waitScope);
     supervisor_.killSpares();
-    if (const int error = tracer_ ? tracer_->close().wait(waitScope) : 0) complainOfWrite("the trace", error);
+    if (tracer_) onTraceClosed(tracer_->close().wait(waitScope));
     if (signal_ != SIGPIPE) progress_.summarize(report_ >= 0);
     if (reportPrinter_) reportPrinter_->whenEmpty().wait(waitScope);
     printer_.whenEmpty().wait(waitScope);
@@ -183,6 +185,14 @@ class Batch {
       return;
     }
     complainOfWrite(failure.fd == report_ ? "the report" : "to stdout", failure.error);
+  }
+
+  void onTraceClosed(int error) {
+    if (error != 0) return complainOfWrite("the trace", error);
+    // That is a stream, which the line could end up in.
+    if (command_.trace == "-" || command_.trace.starts_with("/dev/")) return;
+    progress_.hide();
+    Console(printer_, "").complain("bulkhead: wrote the trace to " + command_.trace);
   }
 
   void complainOfWrite(std::string_view what, int error) {

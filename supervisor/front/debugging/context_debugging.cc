@@ -64,7 +64,7 @@ class ContextDebugging final : public DebugHooks {
  public:
   ContextDebugging(Context& context, Tracer* tracer, Inspector* inspector)
       : context_(context),
-        track_(tracer != nullptr ? std::make_unique<Track>(*tracer, context) : nullptr),
+        track_(tracer != nullptr ? tracer->follow(context) : nullptr),
         target_(inspector != nullptr ? std::make_unique<Target>(*inspector, context) : nullptr) {}
 
   void completeJob(wire::Job::Builder job) const override {

@@ -4,108 +4,346 @@
 
 #include <algorithm>
 #include <cstring>
-#include <nlohmann/json.hpp>
+#include <ranges>
 
-// The format is that of Chromium's "Trace Event Format". A tab is a process there, and a context a thread.
 namespace bulkhead {
 namespace {
 
-std::string toJson(std::string_view text) {
-  const auto isPlain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-  // The library takes ten times as long, and a trace has millions of plain names.
-  if (std::ranges::all_of(text, isPlain)) return fmt::format(FMT_COMPILE("\"{}\""), text);
-  return nlohmann::json(text).dump(-1, ' ', true, nlohmann::json::error_handler_t::replace);
+using ipc::Phase;
+
+constexpr int64_t kMillisecond = 1'000'000;
+constexpr int64_t kShortestStretch = 10 * kMillisecond;
+constexpr size_t kLongestMarkName = 60;
+
+constexpr bool isTask(Phase phase) { return phase < Phase::kTick; }
+
+/** JSON, such as "timer main.js:3". */
+std::string nameFor(std::string_view what, const Places::Place* place) {
+  if (place == nullptr) return fmt::format(FMT_COMPILE("\"{}\""), what);
+  return fmt::format(FMT_COMPILE("\"{} {}"), what, std::string_view(place->brief).substr(1));
 }
 
-std::string microseconds(int64_t nanoseconds) {
-  return fmt::format(FMT_COMPILE("{}.{:03}"), nanoseconds / 1000, nanoseconds % 1000);
+void describe(const Places::Place* place, Events& events) {
+  events.add("place", place != nullptr ? std::string_view(place->whole) : R"("")");
+  events.add("function", place != nullptr ? std::string_view(place->function) : R"("")");
 }
 
 }  // namespace
 
 Timeline::Timeline(Trace& trace, Identity identity, int64_t now)
-    : trace_(trace), identity_(std::move(identity)), latest_(now) {
+    : trace_(trace),
+      identity_(std::move(identity)),
+      events_(trace, identity_.tab, identity_.context),
+      born_(now),
+      latest_(now) {
   const auto describe = [this](const char* what, std::string_view field, const std::string& value) {
-    open('M', what, here(trace_.origin));
-    events_ += fmt::format(R"(,"args":{{"{}":{}}}}})", field, value);
+    events_.openMetadata(what);
+    events_.add(field, value);
+    events_.close();
   };
   if (identity_.context == identity_.tab) describe("process_name", "name", toJson(identity_.name));
   describe("thread_name", "name", toJson(identity_.name));
   describe("thread_sort_index", "sort_index", std::to_string(identity_.context));
 }
 
-bool Timeline::add(Bytes record, int64_t now) {
-  ipc::TraceRecord header{};
-  if (record.size() < sizeof header) return false;
-  std::memcpy(&header, record.data(), sizeof header);
-  if (task_.has_value() == (header.kind == ipc::TraceRecord::kBegin)) return false;
-  const auto advance = [&] { return latest_ = std::max(latest_ + 1, std::min(header.stamp.time, now)); };
+bool Timeline::add(Bytes bytes, int64_t now) {
+  Record record;
+  if (bytes.size() < sizeof record) return false;
+  std::memcpy(&record, bytes.data(), sizeof record);
+  const std::string_view text = asText(bytes.subspan(sizeof record));
+  if (record.phase >= ipc::kPhaseNames.size() || !places_.has(record.callback) || !places_.has(record.caller))
+    return false;
+  const auto phase = static_cast<Phase>(record.phase);
+  const Place* caller = places_.at(record.caller);
+  latest_ = std::max(latest_ + 1, std::min(record.stamp.time, now));
 
-  if (!task_) {
-    if (header.phase >= ipc::kPhaseNames.size()) return false;
-    task_ = {.start = advance(), .phase = static_cast<ipc::Phase>(header.phase)};
-    if (task_->phase == ipc::Phase::kScript) task_->place = fmt::format("\n{}:1", identity_.file);
-  } else if (header.kind == ipc::TraceRecord::kPlace) {
-    task_->place = asText(record.subspan(sizeof header));
-  } else if (header.kind == ipc::TraceRecord::kCause) {
-    task_->cause = header.stamp;
-    if (task_->phase == ipc::Phase::kImmediate) task_->phase = ipc::Phase::kMessage;
-  } else {
-    advance();
-    if (!muted_) addSlice(*task_, true);
-    task_.reset();
+  switch (record.kind) {
+    case Record::kPlace:
+      places_.define(text, record.number);
+      return true;
+    case Record::kSource:
+      places_.beginSource(text);
+      return true;
+    case Record::kSourceText:
+      return places_.extendSource(text);
+    case Record::kBegin:
+      if (task_ || !isTask(phase)) return false;
+      beginTask(phase);
+      return true;
+    case Record::kEnter:
+      if (!task_ || isTask(phase)) return false;
+      enter(phase, record.wait);
+      return true;
+    case Record::kLeave:
+      leave(true);
+      return true;
+    case Record::kEnd:
+      endTask(true);
+      return true;
+    case Record::kRun:
+      run(record.wait);
+      name(places_.at(record.callback));
+      return true;
+    case Record::kQueue:
+      return queue(record);
+    case Record::kDrop:
+      drop(record.wait, caller);
+      return true;
+    case Record::kPost:
+      post(caller);
+      return true;
+    case Record::kReceive:
+      receive(record);
+      return true;
+    case Record::kOutput:
+      print(text, record.number != 0, caller);
+      return true;
+    default:
+      return false;
   }
-  return header.kind <= ipc::TraceRecord::kEnd;
 }
 
-void Timeline::mute() {
-  if (std::exchange(muted_, true)) return;
-  open('i', "the trace has no room for more of these tasks", here(latest_));
-  events_ += R"(,"cat":"trace","s":"t"})";
+void Timeline::noteUnread(uint64_t messages, int64_t now) {
+  if (!task_) return;
+  if (std::exchange(task_->unread, messages) == 0) task_->unreadSince = now;
+}
+
+Timeline::Callback* Timeline::running() {
+  if (step_) return &*step_;
+  return task_ ? &*task_ : nullptr;
+}
+
+bool Timeline::admit(uint64_t LeftOut::* what) {
+  if (!task_) return events_.hasRoomForSteps();
+  if (task_->isShown && task_->steps++ < trace_.form.stepsInTask && events_.hasRoomForSteps()) return true;
+  task_->leftOut.*what += 1;
+  return false;
+}
+
+void Timeline::beginTask(Phase phase) {
+  if (latest_ - lastTaskEnd_ > kMillisecond) busySince_ = latest_;
+  task_ = {.start = latest_, .phase = phase, .isShown = events_.hasRoomForSteps(), .waiting = queues_.lengths()};
+}
+
+void Timeline::endTask(bool isFinished) {
+  if (!task_) return;
+  Callback& task = *task_;
+  leave(isFinished);
+  lastTaskEnd_ = ++latest_;
+  tasks_++;
+  longestTask_ = std::max(longestTask_, latest_ - task.start);
+  if (task.phase == Phase::kScript && !std::exchange(hasRunScript_, true)) task.place = places_.startOf(identity_.file);
+  if (task.isShown || !isFinished || (isLong(task.start, latest_) && events_.hasRoomForSums())) {
+    endStretch();
+    addSlice(task, isFinished);
+  } else {
+    sumUp(task);
+  }
+  task_.reset();
+}
+
+void Timeline::enter(Phase phase, uint32_t wait) {
+  // One that has thrown does not say that it is over.
+  if (step_) leave(true);
+  step_ = {.start = ++latest_, .phase = phase, .isShown = admit(&LeftOut::callbacks), .waiting = queues_.lengths()};
+  run(wait);
+}
+
+void Timeline::leave(bool isFinished) {
+  if (step_ && (step_->isShown || !isFinished)) addSlice(*step_, isFinished);
+  step_.reset();
+}
+
+void Timeline::run(uint32_t wait) {
+  Callback* callback = running();
+  if (wait == 0 || callback == nullptr) return;
+  auto over = queues_.run(wait, callback->start);
+  if (!over || callback->wait) return;
+  over->since = std::min(over->since, callback->start);
+  callback->wait = over;
+  callback->waiting = queues_.lengths();
+  if (callback->place == nullptr) callback->place = over->callback;
+  noteDelay(*over);
+}
+
+void Timeline::name(const Place* place) {
+  if (Callback* callback = running(); callback != nullptr && callback->place == nullptr) callback->place = place;
+}
+
+bool Timeline::queue(const Record& record) {
+  Wait wait{.phase = static_cast<Phase>(record.phase),
+            .repeats = (record.flags & Record::kRepeats) != 0,
+            .delayMs = static_cast<uint32_t>(record.number),
+            .since = latest_,
+            .origin = places_.at(record.caller),
+            .callback = places_.at(record.callback)};
+  if ((record.flags & Record::kEarlier) != 0) {
+    wait.since = std::clamp(record.stamp.time, born_, latest_);
+  } else if ((record.flags & Record::kSettled) == 0) {
+    name(wait.origin);
+  } else {
+    wait.cause = Wait::Cause::kPromise;
+  }
+  if (wait.origin == nullptr) {
+    wait.cause = Wait::Cause::kRuntime;
+    if (const Callback* callback = running()) {
+      wait.origin = callback->place != nullptr || !callback->wait ? callback->place : callback->wait->origin;
+    }
+  }
+  return queues_.add(record.wait, wait);
+}
+
+void Timeline::drop(uint32_t wait, const Place* caller) {
+  name(caller);
+  const auto dropped = queues_.remove(wait);
+  if (!dropped || !admit(&LeftOut::others)) return;
+  places_.show(caller);
+  openUnrun(*dropped, "cleared");
+  if (caller != nullptr) events_.add("clearedBy", caller->whole);
+  events_.close();
+}
+
+void Timeline::receive(const Record& record) {
+  const ipc::Stamp& from = record.stamp;
+  const bool isKin = from.tab == identity_.tab || (trace_.sameOrigin && from.tab > 0);
+  const bool isPossible = from.context >= from.tab && from.context <= INT32_MAX && from.time >= trace_.origin;
+  if (!task_ || !isKin || !isPossible || from.time > latest_) return;
+  const bool isForIt = task_->phase == Phase::kMessage || (record.flags & Record::kIsTask) != 0;
+  if (!isForIt || step_ || task_->posting) {
+    if (admit(&LeftOut::others)) events_.addArrow(from, latest_);
+    return;
+  }
+  task_->phase = Phase::kMessage;
+  task_->posting = from;
+  task_->wait = {.phase = Phase::kMessage, .since = std::min(from.time, task_->start), .sender = from.context};
+  noteDelay(*task_->wait);
+}
+
+void Timeline::post(const Place* caller) {
+  name(caller);
+  if (!admit(&LeftOut::others)) return;
+  places_.show(caller);
+  events_.openMark("post", R"("postMessage")", latest_);
+  describe(caller, events_);
+  events_.close();
+}
+
+void Timeline::print(std::string_view text, bool isErr, const Place* caller) {
+  name(caller);
+  if (!admit(&LeftOut::writes)) return;
+  places_.show(caller);
+  events_.openMark("output", toJson(text.substr(0, std::min(text.find('\n'), kLongestMarkName))), latest_);
+  describe(caller, events_);
+  events_.add("stream", isErr ? R"("stderr")" : R"("stdout")");
+  events_.add("text", toJson(text));
+  events_.close();
+}
+
+/** Only these are known to be ready to run. A message may also have waited for a listener, while the loop was idle. */
+void Timeline::noteDelay(const Wait& wait) {
+  int64_t readyAt = latest_;
+  if (wait.phase == Phase::kTimer) readyAt = wait.since + wait.delayMs * kMillisecond;
+  if (wait.phase == Phase::kImmediate) readyAt = wait.since;
+  if (wait.phase == Phase::kMessage) readyAt = std::max(wait.since, busySince_);
+  worstDelay_ = std::max(worstDelay_, (task_ ? task_->start : latest_) - std::max(readyAt, born_));
+}
+
+bool Timeline::isLong(int64_t since, int64_t until) const {
+  return until - since > std::max(kShortestStretch, (until - born_) / 100);
+}
+
+void Timeline::sumUp(const Callback& task) {
+  if (stretch_ && isLong(stretch_->start, task.start) && events_.hasRoomForSums()) endStretch();
+  if (!stretch_) stretch_ = {.start = task.start};
+  stretch_->end = latest_;
+  stretch_->busy += latest_ - task.start;
+  stretch_->tasks++;
+  stretch_->leftOut.callbacks += task.leftOut.callbacks;
+  stretch_->leftOut.writes += task.leftOut.writes;
+  stretch_->leftOut.others += task.leftOut.others;
+}
+
+void Timeline::endStretch() {
+  const auto stretch = std::exchange(stretch_, std::nullopt);
+  if (!stretch) return;
+  events_.openSlice("leftOut", R"("tasks left out")", stretch->start, stretch->end);
+  events_.addNumber("tasks", stretch->tasks);
+  events_.addDuration("busyUs", stretch->busy);
+  stretch->leftOut.describe(events_);
+  events_.close();
+}
+
+void Timeline::LeftOut::describe(Events& events) const {
+  if (callbacks + writes + others == 0) return;
+  events.add("leftOut", fmt::format(R"({{"callbacks":{},"writes":{},"others":{}}})", callbacks, writes, others));
+}
+
+void Timeline::addSlice(const Callback& callback, bool isFinished) {
+  const Place* origin = callback.wait ? callback.wait->origin : nullptr;
+  places_.show(callback.place);
+  places_.show(origin);
+  // A task that only resolves a promise goes by the line that asked for it.
+  const Place* title = callback.place == nullptr && isTask(callback.phase) ? origin : callback.place;
+  events_.openSlice(nameOf(callback.phase), nameFor(nameOf(callback.phase), title), callback.start, latest_);
+  describe(title, events_);
+  if (title != callback.place) events_.add("isRuntime", "true");
+  if (callback.wait) callback.wait->describe(events_, callback.start);
+  Queues::describe(callback.waiting, events_);
+  callback.leftOut.describe(events_);
+  if (!isFinished) events_.add("unfinished", "true");
+  events_.close();
+  if (callback.posting) events_.addArrow(*callback.posting, std::max(callback.posting->time, callback.start));
+}
+
+void Timeline::openUnrun(const Wait& wait, std::string_view fate) {
+  places_.show(wait.callback);
+  places_.show(wait.origin);
+  const std::string what = fmt::format(FMT_COMPILE("{} {}"), fate, nameOf(wait.phase));
+  events_.openMark(fate, nameFor(what, wait.callback != nullptr ? wait.callback : wait.origin), latest_);
+  describe(wait.callback, events_);
+  events_.add("phase", toJson(nameOf(wait.phase)));
+  wait.describe(events_, latest_);
 }
 
 void Timeline::end(const Outcome& outcome, int64_t stoppedAt) {
   latest_ = std::max(latest_ + 1, stoppedAt);
-  // A script that exits does so inside a task, which is then as finished as it means to be.
   const bool wasStopped = outcome.reason > Reason::kError;
-  if (task_) addSlice(*task_, !wasStopped);
+  const uint64_t unread = wasStopped && task_ ? task_->unread : 0;
+  if (task_ && unread > 0) worstDelay_ = std::max(worstDelay_, latest_ - task_->unreadSince);
+  // A script that exits does so inside a task, which is then as finished as it means to be.
+  endTask(!wasStopped);
+  endStretch();
+  latest_++;
+  for (const Wait& wait : queues_.all() | std::views::values) noteDelay(wait);
+  for (const Wait& wait : queues_.all() | std::views::values | std::views::take(trace_.form.stepsInTask)) {
+    if (!events_.hasRoomForSteps()) break;
+    openUnrun(wait, "waiting");
+    events_.close();
+  }
+  addStop(outcome, unread);
+}
+
+void Timeline::addStop(const Outcome& outcome, uint64_t unread) {
+  const Place* place = places_.topOf(outcome.stack);
   const std::string_view reason = nameOf(outcome.reason);
-  open('i', wasStopped ? fmt::format("stopped ({})", reason) : std::string(reason), here(latest_));
-  events_ += fmt::format(R"(,"cat":"stop","s":"t","args":{{"reason":"{}","error":{},"stack":{}}}}})", reason,
-                         toJson(outcome.error), toJson(outcome.stack));
-}
-
-void Timeline::open(char type, std::string_view name, const ipc::Stamp& at) {
-  fmt::format_to(std::back_inserter(events_),
-                 FMT_COMPILE(",\n{{\"ph\":\"{}\",\"name\":{},\"pid\":{},\"tid\":{},\"ts\":{}"), type, toJson(name),
-                 at.tab, at.context, microseconds(at.time - trace_.origin));
-}
-
-void Timeline::addSlice(const Task& task, bool finished) {
-  const std::string_view phase = ipc::kPhaseNames.at(std::to_underlying(task.phase));
-  const std::string_view both = task.place;
-  const std::string_view place = both.substr(both.find('\n') + 1);
-  const std::string_view function = both.substr(0, both.find('\n'));
-  const std::string_view brief = place.substr(place.rfind('/') + 1);
-  open('X', brief.empty() ? std::string(phase) : fmt::format(FMT_COMPILE("{} {}"), phase, brief), here(task.start));
-  fmt::format_to(std::back_inserter(events_),
-                 FMT_COMPILE(R"(,"dur":{},"cat":"{}","args":{{"place":{},"function":{}{}}}}})"),
-                 microseconds(latest_ - task.start), phase, toJson(place), toJson(function),
-                 finished ? "" : R"(,"unfinished":true)");
-  if (task.cause) addArrow(*task.cause, task.start);
-}
-
-/** Both ends are written on arrival, so each hearer of a broadcast gets an arrow of its own. */
-void Timeline::addArrow(const ipc::Stamp& from, int64_t to) {
-  const bool isKin = from.tab == identity_.tab || (trace_.sameOrigin && from.tab > 0);
-  if (!isKin || from.context < from.tab || from.context > INT32_MAX || from.time < trace_.origin) return;
-  // A worker's first task waits for the message that holds its script, so the arrow may end inside it.
-  if (from.time > latest_) return;
-  const uint64_t id = ++trace_.lastArrow;
-  open('s', "postMessage", from);
-  fmt::format_to(std::back_inserter(events_), FMT_COMPILE(R"(,"cat":"message","id":{}}})"), id);
-  open('f', "postMessage", here(std::max(from.time, to)));
-  fmt::format_to(std::back_inserter(events_), FMT_COMPILE(R"(,"cat":"message","id":{},"bp":"e"}})"), id);
+  const auto toText = [](std::string_view text) { return toJson(text.substr(0, ipc::kMaxTraceText / 2)); };
+  places_.show(place);
+  events_.openMark("stop",
+                   toJson(outcome.reason > Reason::kError ? fmt::format("stopped ({})", reason) : std::string(reason)),
+                   latest_);
+  describe(place, events_);
+  events_.add("reason", toJson(reason));
+  events_.add("error", toText(outcome.error));
+  events_.add("stack", toText(outcome.stack));
+  events_.addDuration("cpuUs", std::max(outcome.cpu, Duration()).count());
+  events_.addNumber("peakBytes", std::max<int64_t>(outcome.peakBytes, 0));
+  events_.addNumber("tasks", tasks_);
+  events_.addDuration("longestTaskUs", longestTask_);
+  events_.addDuration("worstDelayUs", worstDelay_);
+  Queues::Lengths waiting = queues_.lengths();
+  waiting.at(std::to_underlying(Phase::kMessage)) = std::min<uint64_t>(unread, UINT32_MAX);
+  Queues::describe(waiting, events_);
+  events_.close();
 }
 
 }  // namespace bulkhead

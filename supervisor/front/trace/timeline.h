@@ -1,28 +1,16 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <utility>
-
-#include "ipc/debugging/trace_record.h"
 #include "supervisor/base/outcome.h"
+#include "supervisor/front/trace/queues.h"
 
 namespace bulkhead {
 
 /**
- * Turns one context's records into events of the Trace Event Format, with no I/O. Whatever the records
- * say, the events are valid JSON, and the slices follow each other within the context's life.
+ * Turns one context's records into events, with no I/O. Whatever the records say, the events are valid JSON of bounded
+ * size, and the tasks follow each other within the context's life. No two steps have the same time.
  */
 class Timeline {
  public:
-  /** What all timelines of a trace share. */
-  struct Trace {
-    int64_t origin = 0;
-    /** Whether a message can come from another tab. */
-    bool sameOrigin = false;
-    uint64_t lastArrow = 0;
-  };
-
   struct Identity {
     uint64_t tab;
     uint64_t context;
@@ -33,37 +21,106 @@ class Timeline {
 
   /** Times are monotonic nanoseconds. */
   Timeline(Trace& trace, Identity identity, int64_t now);
+  Timeline(const Timeline&) = delete;
+  Timeline& operator=(const Timeline&) = delete;
 
   /** False if no context would write this. */
-  bool add(Bytes record, int64_t now);
+  bool add(Bytes bytes, int64_t now);
+  /** How many messages wait now. If the running task never ends, they never arrive. */
+  void noteUnread(uint64_t messages, int64_t now);
   void end(const Outcome& outcome, int64_t stoppedAt);
 
-  /** From now on it has no tasks, other than one that never ends. */
-  void mute();
-
   /** The events since the last call, each with a comma in front. */
-  std::string takeEvents() { return std::exchange(events_, {}); }
+  std::string takeEvents() { return events_.take(); }
+  /** About how much memory it takes for what the context has told it. */
+  size_t bytes() const { return places_.bytes() + queues_.bytes(); }
 
  private:
-  struct Task {
-    int64_t start;
-    ipc::Phase phase;
-    std::string place{};
-    std::optional<ipc::Stamp> cause{};
+  using Record = ipc::TraceRecord;
+  using Place = Places::Place;
+
+  /** What there was no room for. */
+  struct LeftOut {
+    uint64_t callbacks = 0;
+    uint64_t writes = 0;
+    /** Messages that were posted or read, and callbacks that were cleared. */
+    uint64_t others = 0;
+
+    void describe(Events& events) const;
   };
 
-  /** Leaves the event open for more fields. */
-  void open(char type, std::string_view name, const ipc::Stamp& at);
-  void addSlice(const Task& task, bool finished);
-  void addArrow(const ipc::Stamp& from, int64_t to);
-  ipc::Stamp here(int64_t time) const { return {.time = time, .tab = identity_.tab, .context = identity_.context}; }
+  struct Callback {
+    int64_t start;
+    ipc::Phase phase;
+    bool isShown;
+    Queues::Lengths waiting;
+    const Place* place = nullptr;
+    std::optional<Wait> wait{};
+    /** For a message's task. */
+    std::optional<ipc::Stamp> posting{};
+    /** The rest is for a task. */
+    uint64_t unread = 0;
+    int64_t unreadSince = 0;
+    size_t steps = 0;
+    LeftOut leftOut{};
+  };
+
+  /** Tasks that there was no room for, one after another. */
+  struct Stretch {
+    int64_t start;
+    int64_t end = 0;
+    int64_t busy = 0;
+    uint64_t tasks = 0;
+    LeftOut leftOut{};
+  };
+
+  /** Null between tasks. */
+  Callback* running();
+  /** Whether the task has room for another step. If not, it is counted as `what`. */
+  bool admit(uint64_t LeftOut::* what);
+
+  void beginTask(ipc::Phase phase);
+  void endTask(bool isFinished);
+  void enter(ipc::Phase phase, uint32_t wait);
+  void leave(bool isFinished);
+  void run(uint32_t wait);
+  /** The first function of the script's that a callback is seen to call is its place. */
+  void name(const Place* place);
+  bool queue(const Record& record);
+  void drop(uint32_t wait, const Place* caller);
+  void receive(const Record& record);
+  void post(const Place* caller);
+  void print(std::string_view text, bool isErr, const Place* caller);
+
+  void noteDelay(const Wait& wait);
+  /** Whether it is worth a slice when room is short. That goes by the context's age, so there are few in any run. */
+  bool isLong(int64_t since, int64_t until) const;
+  void sumUp(const Callback& task);
+  void endStretch();
+  void addSlice(const Callback& callback, bool isFinished);
+  /** For one that has not run: `fate` is "cleared" or "waiting". Leaves the event open. */
+  void openUnrun(const Wait& wait, std::string_view fate);
+  void addStop(const Outcome& outcome, uint64_t unread);
 
   Trace& trace_;
   Identity identity_;
+  Events events_;
+  Places places_{events_};
+  Queues queues_;
+  int64_t born_;
   int64_t latest_;
-  std::optional<Task> task_;
-  bool muted_ = false;
-  std::string events_;
+  std::optional<Callback> task_;
+  /** A tick or microtask of that task. */
+  std::optional<Callback> step_;
+  std::optional<Stretch> stretch_;
+  bool hasRunScript_ = false;
+
+  uint64_t tasks_ = 0;
+  int64_t longestTask_ = 0;
+  int64_t worstDelay_ = 0;
+  int64_t lastTaskEnd_ = 0;
+  /** Since when tasks have followed each other with no pause. */
+  int64_t busySince_ = 0;
 };
 
 }  // namespace bulkhead

@@ -43,7 +43,10 @@ int writeOut(int fd, std::string_view text) {
 
 }  // namespace
 
-TraceFile::TraceFile(ThreadPool& pool, int fd) : thread_(pool), fd_(fd), rewinds_(canRewind(fd)) { append(kHead); }
+TraceFile::TraceFile(ThreadPool& pool, int fd, const TraceForm& form)
+    : thread_(pool), fd_(fd), rewinds_(canRewind(fd)), tail_(std::string(kTail).append(form.tail)) {
+  append(std::string(form.head).append(kHead));
+}
 
 void TraceFile::append(std::string_view events) {
   if (events.empty() || error_ != 0 || pending_.size() > kMostPendingBytes) return;
@@ -53,10 +56,10 @@ void TraceFile::append(std::string_view events) {
 }
 
 kj::Promise<void> TraceFile::writeAll() {
-  auto job = [fd = fd_, rewinds = rewinds_, text = std::exchange(pending_, {})] mutable {
-    if (rewinds) text += kTail;
+  auto job = [fd = fd_, rewinds = rewinds_, tail = tail_, text = std::exchange(pending_, {})] mutable {
+    if (rewinds) text += tail;
     const int error = writeOut(fd, text);
-    if (rewinds) lseek(fd, -std::ssize(kTail), SEEK_CUR);
+    if (rewinds) lseek(fd, -std::ssize(tail), SEEK_CUR);
     return error;
   };
   return thread_.run(std::move(job)).then([this](int error) -> kj::Promise<void> {
@@ -79,7 +82,7 @@ kj::Promise<void> TraceFile::whenWritten() {
 kj::Promise<int> TraceFile::close() {
   if (writing_) return whenWritten().then([this] { return close(); });
   if (error_ != 0) return error_;
-  return thread_.run([fd = fd_] { return writeOut(fd, kTail); });
+  return thread_.run([fd = fd_, tail = tail_] { return writeOut(fd, tail); });
 }
 
 }  // namespace bulkhead

@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "supervisor/base/thread_pool.h"
+#include "supervisor/front/trace/trace_form.h"
 
 namespace bulkhead {
 
-/** The `--trace` file, written off the loop. If it is a regular file, it is whole JSON after each write. */
+/** The `--trace` file, written off the loop. If it is a regular file, it is whole after each write. */
 class TraceFile {
  public:
   /** `fd` must stay open until `close` has settled. */
-  TraceFile(ThreadPool& pool, int fd);
+  TraceFile(ThreadPool& pool, int fd, const TraceForm& form);
   KJ_DISALLOW_COPY_AND_MOVE(TraceFile);
 
   /** Whole events, each with a comma in front. They are dropped if the file has fallen far behind. */
@@ -30,6 +31,7 @@ class TraceFile {
   ThreadPool::Queue thread_;
   int fd_;
   bool rewinds_;
+  std::string tail_;
   std::string pending_;
   int error_ = 0;
   bool writing_ = false;

@@ -11,8 +11,7 @@ using namespace std::chrono_literals;
 
 /** Keeps the file close behind a run that is then killed. A busy context asks sooner, when its ring is full. */
 constexpr auto kSweepInterval = 100ms;
-/** About what a viewer can open. A track may take as much as is left, so a flood leaves room for the others. */
-constexpr size_t kLargestTrace = 512 * kMiB;
+constexpr size_t kLongestName = 512;
 
 int64_t now() { return ipc::toTicks(Clock::now()); }
 
@@ -22,22 +21,38 @@ Timeline::Identity identify(const Context& context) {
   const Script& script = context.script();
   return {.tab = root->id(),
           .context = context.id(),
-          .name = script.label.substr(0, ipc::kMaxPlaceBytes),
-          .file = (script.path.empty() ? script.label : script.path).substr(0, ipc::kMaxPlaceBytes)};
+          .name = script.label.substr(0, kLongestName),
+          .file = (script.path.empty() ? script.label : script.path).substr(0, kLongestName)};
 }
 
 }  // namespace
 
-Tracer::Tracer(Supervisor& supervisor, int fd, bool sameOrigin)
-    : file_(supervisor.pool(), fd),
-      trace_{.origin = now(), .sameOrigin = sameOrigin},
+Tracer::Tracer(Supervisor& supervisor, int fd, const TraceForm& form, bool sameOrigin)
+    : file_(supervisor.pool(), fd, form),
+      trace_{.form = form, .origin = now(), .sameOrigin = sameOrigin},
       sweep_(supervisor.timer(), [this] { sweep(); }) {}
+
+std::unique_ptr<Track> Tracer::follow(Context& context) {
+  return contexts_++ < trace_.form.contexts ? std::make_unique<Track>(*this, context) : nullptr;
+}
+
+kj::Promise<int> Tracer::close() {
+  if (contexts_ > trace_.form.contexts) {
+    Events events(trace_, 1, 1);
+    events.openMetadata("contexts_left_out");
+    events.addNumber("count", contexts_ - trace_.form.contexts);
+    events.close();
+    file_.append(events.take());
+  }
+  return file_.close();
+}
 
 void Tracer::sweep() {
   // In turn, so that a full file does not always leave out the same ones.
   for (size_t left = tracks_.size(); left > 0 && !file_.isFull(); left--) {
     tracks_.splice(tracks_.end(), tracks_, tracks_.begin());
     tracks_.back()->read();
+    tracks_.back()->countUnread();
   }
   if (!tracks_.empty()) sweep_.setIn(kSweepInterval);
 }
@@ -73,7 +88,7 @@ kj::Promise<void> Track::flush() {
 }
 
 void Track::read() {
-  std::array<uint8_t, sizeof(ipc::TraceRecord) + ipc::kMaxPlaceBytes> buffer;
+  std::array<uint8_t, sizeof(ipc::TraceRecord) + ipc::kMaxTraceText> buffer;
   try {
     // No more than it held at the start, however fast it is refilled.
     for (size_t bytes = 0; ring_ && bytes < ipc::kTraceRingBytes && ring_->peek(); bytes += ring_->frameBytes()) {
@@ -87,8 +102,15 @@ void Track::read() {
     ring_.reset();
     context_.stop(Reason::kViolation, "it wrote an impossible trace record");
   }
-  if (bytes_ + tracer_.bytes_ > kLargestTrace) timeline_.mute();
+  if (ring_) charge_.resize(ipc::kTraceRingBytes + timeline_.bytes());
   publish();
+}
+
+void Track::countUnread() {
+  if (!ring_ || !context_.isRunning()) return;
+  const uint64_t messages = context_.portTable().unreadMessages(context_.process()->vitals().messageBalance);
+  // Otherwise it may be in another task by now.
+  if (ring_->empty()) timeline_.noteUnread(messages, now());
 }
 
 void Track::end(const Outcome& outcome) {
@@ -97,11 +119,6 @@ void Track::end(const Outcome& outcome) {
   publish();
 }
 
-void Track::publish() {
-  const std::string events = timeline_.takeEvents();
-  bytes_ += events.size();
-  tracer_.bytes_ += events.size();
-  tracer_.file_.append(events);
-}
+void Track::publish() { tracer_.file_.append(timeline_.takeEvents()); }
 
 }  // namespace bulkhead

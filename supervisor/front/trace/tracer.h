@@ -18,10 +18,13 @@ class Track;
 /** `--trace`: reads the rings of all contexts into one file. It must outlive their ends. */
 class Tracer {
  public:
-  Tracer(Supervisor& supervisor, int fd, bool sameOrigin);
+  Tracer(Supervisor& supervisor, int fd, const TraceForm& form, bool sameOrigin);
+
+  /** Null if the trace has no room for another context. */
+  std::unique_ptr<Track> follow(Context& context);
 
   /** Once all contexts have ended. Gives the errno of a write that failed, or zero. */
-  kj::Promise<int> close() { return file_.close(); }
+  kj::Promise<int> close();
 
  private:
   friend class Track;
@@ -29,8 +32,8 @@ class Tracer {
   void sweep();
 
   TraceFile file_;
-  Timeline::Trace trace_;
-  size_t bytes_ = 0;
+  Trace trace_;
+  size_t contexts_ = 0;
   std::list<Track*> tracks_;
   Alarm sweep_;
 };
@@ -52,13 +55,13 @@ class Track {
   friend class Tracer;
 
   void read();
+  void countUnread();
   void publish();
 
   Tracer& tracer_;
   Context& context_;
   std::list<Track*>::iterator place_;
   Timeline timeline_;
-  size_t bytes_ = 0;
   Charge charge_;
   ipc::Mapping memory_;
   std::optional<ipc::RingReader> ring_;
