@@ -1,5 +1,5 @@
-// One turn of the loop is timers, poll (I/O), check (immediates) and close. After every callback come
-// its ticks, and then its promises. The lines below are asked for in the opposite order.
+// One turn of the loop is timers, poll (I/O), check (immediates) and close. Ticks and promises follow each callback.
+// The lines below are asked for in the opposite order.
 const { connect, createServer } = require("node:net");
 
 const server = createServer((socket) => {
