@@ -34,7 +34,9 @@ function Axis({ run, view: { x, width, unit } }: { run: Run; view: View }) {
     .copy()
     .domain([x.invert(0) - run.start, x.invert(width) - run.start])
     .range([0, width]);
-  const ticks = since.ticks(width / (TICK_SPACING * unit)).filter((tick) => tick >= 0 && since(tick) < width - 4 * unit);
+  const ticks = since
+    .ticks(width / (TICK_SPACING * unit))
+    .filter((tick) => tick >= 0 && since(tick) < width - 4 * unit);
   const [size, name] =
     (ticks[1] ?? 0) - (ticks[0] ?? 0) >= 100 * MILLISECOND && (ticks.at(-1) ?? 0) >= 2e9
       ? [1e9, "s"]
