@@ -55,7 +55,7 @@ struct TraceRecord {
     kOutput,
   };
 
-  enum Flag : uint16_t {
+  enum Flag : uint8_t {
     /** For `kQueue`: it waits anew each time that it runs, as an interval or a socket does. */
     kRepeats = 1,
     /** For `kQueue`: `caller` has attached it to a promise earlier, which is now settled. */

@@ -24,10 +24,10 @@ uint32_t toDelay(Value milliseconds) {
 
 void traceQueue(Call call) {
   Recorder& recorder = recorderOf(call);
-  const Record details{.flags = call[3]->IsTrue() ? Record::kRepeats : Record::Flag(),
-                       .callback = recorder.places().ofFunction(call[1]),
-                       .caller = recorder.places().ofCaller(),
-                       .number = call[2]->IsNumber() ? toDelay(call[2]) : 0};
+  Record details{.callback = recorder.places().ofFunction(call[1]),
+                 .caller = recorder.places().ofCaller(),
+                 .number = call[2]->IsNumber() ? toDelay(call[2]) : 0};
+  if (call[3]->IsTrue()) details.flags = Record::kRepeats;
   call.GetReturnValue().Set(recorder.queue(toPhase(call[0]), details));
 }
 

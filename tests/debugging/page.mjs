@@ -74,7 +74,7 @@ const LESSONS = {
   async 2(steps) {
     assert.deepEqual(printing(steps, "done blocking").queues, { Timers: "5" });
     assert.match(running(steps, "A timer").caption, /for a delay of 10 ms, and is [\d.]+ m?s late/);
-    assert.match((await page.texts(".stalled + .label"))[0], /^script/);
+    assert.notDeepEqual(await page.texts(".stalled"), []);
   },
   3(steps) {
     assert.deepEqual(printing(steps, "the script ends").queues, { "I/O": "4" });

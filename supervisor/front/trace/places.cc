@@ -24,7 +24,7 @@ std::string toPath(std::string_view name) {
 Places::File& Places::fileNamed(std::string_view name) {
   const std::string path = toPath(name);
   const auto [entry, isNew] = files_.try_emplace(path, path);
-  if (isNew) bytes_ += kEntryBytes + 2 * path.size();
+  if (isNew) bytes_ += kEntryBytes + (2 * path.size());
   return entry->second;
 }
 

@@ -14,10 +14,10 @@ void Wait::describe(Events& events, int64_t time) const {
   if (sender != 0) events.addNumber("sender", sender);
 }
 
-bool Queues::add(uint32_t id, const Wait& wait) {
-  if (!waits_.emplace(id, wait).second) return false;
+void Queues::add(uint32_t id, const Wait& wait) {
+  remove(id);
+  waits_.emplace(id, wait);
   lengths_.at(std::to_underlying(wait.phase))++;
-  return true;
 }
 
 std::optional<Wait> Queues::run(uint32_t id, int64_t time) {

@@ -41,8 +41,8 @@ class Queues {
  public:
   using Lengths = std::array<uint32_t, ipc::kPhaseNames.size()>;
 
-  /** False if the number is taken. */
-  bool add(uint32_t id, const Wait& wait);
+  /** It takes the place of one with that number, since numbers wrap around. */
+  void add(uint32_t id, const Wait& wait);
   /** For one that runs at `time`. If it repeats, it waits anew from then. */
   std::optional<Wait> run(uint32_t id, int64_t time);
   std::optional<Wait> remove(uint32_t id);

@@ -85,7 +85,8 @@ bool Timeline::add(Bytes bytes, int64_t now) {
       name(places_.at(record.callback));
       return true;
     case Record::kQueue:
-      return queue(record);
+      queue(record);
+      return true;
     case Record::kDrop:
       drop(record.wait, caller);
       return true;
@@ -170,7 +171,7 @@ void Timeline::name(const Place* place) {
   if (Callback* callback = running(); callback != nullptr && callback->place == nullptr) callback->place = place;
 }
 
-bool Timeline::queue(const Record& record) {
+void Timeline::queue(const Record& record) {
   Wait wait{.phase = static_cast<Phase>(record.phase),
             .repeats = (record.flags & Record::kRepeats) != 0,
             .delayMs = static_cast<uint32_t>(record.number),
@@ -190,7 +191,7 @@ bool Timeline::queue(const Record& record) {
       wait.origin = callback->place != nullptr || !callback->wait ? callback->place : callback->wait->origin;
     }
   }
-  return queues_.add(record.wait, wait);
+  queues_.add(record.wait, wait);
 }
 
 void Timeline::drop(uint32_t wait, const Place* caller) {
@@ -242,7 +243,7 @@ void Timeline::print(std::string_view text, bool isErr, const Place* caller) {
 /** Only these are known to be ready to run. A message may also have waited for a listener, while the loop was idle. */
 void Timeline::noteDelay(const Wait& wait) {
   int64_t readyAt = latest_;
-  if (wait.phase == Phase::kTimer) readyAt = wait.since + wait.delayMs * kMillisecond;
+  if (wait.phase == Phase::kTimer) readyAt = wait.since + (wait.delayMs * kMillisecond);
   if (wait.phase == Phase::kImmediate) readyAt = wait.since;
   if (wait.phase == Phase::kMessage) readyAt = std::max(wait.since, busySince_);
   worstDelay_ = std::max(worstDelay_, (task_ ? task_->start : latest_) - std::max(readyAt, born_));

@@ -86,7 +86,7 @@ class Timeline {
   void run(uint32_t wait);
   /** The first function of the script's that a callback is seen to call is its place. */
   void name(const Place* place);
-  bool queue(const Record& record);
+  void queue(const Record& record);
   void drop(uint32_t wait, const Place* caller);
   void receive(const Record& record);
   void post(const Place* caller);
