@@ -15,6 +15,7 @@ dependencies:
   - libseccomp=2.6.0
   - cli11=2.7.2
   - nlohmann_json=3.12.0
+  - websocketpp=0.8.2
   - gtest=1.18.0
   - ftxui=6.1.9
   # The Python client.

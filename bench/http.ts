@@ -1,16 +1,18 @@
 // The other end of the network cases. It is the same for every runtime, and uses bare sockets to take little CPU.
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Server } from "node:net";
+import { echoFrames } from "./websocket.ts";
 
 const HOST = "127.0.0.1";
 
-/** Answers `GET /N` with N bytes. It expects each request in one piece, as loopback delivers it. */
+/** Answers `GET /N` with N bytes, and `GET /` as a WebSocket. It expects each request in one piece, as loopback delivers it. */
 export async function startOrigin(): Promise<[server: Server, url: string]> {
   const replies = new Map<number, Buffer>();
   const server = createServer({ noDelay: true }, (socket) => {
     socket.on("error", () => {});
     socket.on("data", (request: Buffer) => {
       const size = Number.parseInt(request.toString("latin1", "GET /".length, 20), 10);
+      if (Number.isNaN(size)) return echoFrames(socket.removeAllListeners("data"), request.toString("latin1"));
       if (!replies.has(size)) {
         replies.set(size, Buffer.from(`HTTP/1.1 200 OK\r\nContent-Length: ${size}\r\n\r\n${"x".repeat(size)}`));
       }

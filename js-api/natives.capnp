@@ -37,6 +37,7 @@ enum MessageKind {
   error @1;               # from a worker to its owner, an `ErrorReport`
   script @2;              # from an owner to its worker, if the script is not a file
   unreadable @3;          # never sent, and stands for a message that could not be read
+  connect @4;             # from a tab to a shared worker, with a port
 }
 
 enum NetEvent {
@@ -50,6 +51,9 @@ enum NetEvent {
   close @6;
   connection @7;
   ring @8;
+  message @9;             # these three come from a WebSocket
+  closeFrame @10;
+  badFrame @11;
 }
 
 enum Charset {

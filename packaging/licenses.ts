@@ -6,7 +6,10 @@ const [environment, libraryFolder, output] = process.argv.slice(2) as [string, s
 const root = join(import.meta.dirname, "..");
 
 /** Linked statically or made of headers, so that no file of theirs shows. */
-const COMPILED_IN = { conda: ["capnproto", "cli11", "fmt", "nanobind", "nlohmann_json"], npm: ["node-addon-api"] };
+const COMPILED_IN = {
+  conda: ["capnproto", "cli11", "fmt", "nanobind", "nlohmann_json", "websocketpp"],
+  npm: ["node-addon-api"],
+};
 
 interface Work {
   name: string;

@@ -26,6 +26,8 @@ export let isFile: (value: unknown) => value is File;
 
 /** The blob's own memory, which must not be written to or given to a script. */
 export let bytesOfBlob: (blob: Blob) => Uint8Array;
+/** Takes the bytes without a copy, so nothing else may have them. */
+export let blobOfBytes: (bytes: Uint8Array, type: string) => Blob;
 
 let fill: (blob: Blob, parts: Part[], options: Dictionary) => void;
 
@@ -120,6 +122,12 @@ export class Blob extends PlatformObject {
   static {
     isBlob = (value) => isObject(value) && #size in value;
     bytesOfBlob = (blob) => blob.#join();
+    blobOfBytes = (bytes, type) => {
+      const blob = new Blob(INTERNAL);
+      blob.#type = toMediaType(type);
+      blob.#append(bytes);
+      return blob;
+    };
     fill = (blob, parts, options) => {
       const { endings = "transparent" } = options;
       const isNative = toEnum(endings, ["transparent", "native"], "endings") === "native";

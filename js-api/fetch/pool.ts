@@ -29,11 +29,9 @@ export class Line implements Receiver, MessageHandler {
   #user: User | undefined;
   #closed = false;
 
-  constructor(origin: Origin, { hostname, port, protocol }: URL) {
-    const host = hostname.startsWith("[") ? hostname.slice(1, -1) : hostname;
-    const tls = protocol === "https:" ? { serverName: host.replace(/\.$/, "") } : undefined;
+  constructor(origin: Origin, url: URL) {
     this.#origin = origin;
-    this.connection = Connection.open(host, Number(port || (tls ? 443 : 80)), tls);
+    this.connection = Connection.openFor(url, url.protocol === "https:");
     this.connection.receiver = this;
     this.connection.setReading(true);
     this.connection.setIdleTimeout(LONGEST_SILENCE_MS, () => this.reader.hasBytesLeft || this.onError(silent()));

@@ -24,6 +24,9 @@ export let fireMessage: (
   endsTask: boolean,
 ) => void;
 
+/** Fires what a server has sent, as the last thing in its task. */
+export let fireFromNetwork: (target: object, type: string, data: unknown, origin: string, lastEventId: string) => void;
+
 interface Origin {
   origin: string;
   lastEventId: string;
@@ -94,6 +97,12 @@ export class MessageEvent extends Event {
         event.#ports = ports;
       }
       dispatchTrusted(target, event, endsTask);
+    };
+    fireFromNetwork = (target, type, data, origin, lastEventId) => {
+      const event = new MessageEvent(type, INTERNAL);
+      event.#data = data;
+      event.#origin = { origin, lastEventId, source: null };
+      dispatchTrusted(target, event, true);
     };
   }
 }

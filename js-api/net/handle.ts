@@ -65,7 +65,7 @@ export function systemError([code, detail, errno]: ErrorFields, syscall: string,
 export const refusals = new WeakMap<object, string>();
 
 export abstract class Handle {
-  protected readonly id: number;
+  readonly id: number;
   #onClosed: (() => void) | undefined;
 
   constructor(id: number) {

@@ -9,10 +9,7 @@
 namespace bulkhead::js {
 namespace {
 
-Network& networkOf(Call call) {
-  static auto* const kNetwork = new Network(Realm::of(call));
-  return *kNetwork;
-}
+Network& networkOf(Call call) { return Network::of(Realm::of(call)); }
 
 /** What the first argument stands for, or null if that has been closed. */
 template <typename T>

@@ -8,37 +8,38 @@ constexpr size_t kLargestJoined = 32 * kKiB;
 
 }  // namespace
 
-template <typename Fill>
-size_t SendQueue::addCopy(size_t size, Fill fill) {
-  if (size == 0) return 0;
+MutableBytes SendQueue::addRoom(size_t size) {
+  if (size == 0) return {};
   surroundings_.charge(size);
   if (pieces_.empty() || pieces_.back().owner || pieces_.back().copied.size() >= kLargestJoined) pieces_.emplace_back();
   std::string& text = pieces_.back().copied;
   const size_t start = text.size();
-  text.resize_and_overwrite(start + size, [&](char* data, size_t /*capacity*/) {
-    fill(data + start);
-    return start + size;
-  });
-  return size;
+  text.resize_and_overwrite(start + size, [&](char* /*data*/, size_t /*capacity*/) { return start + size; });
+  size_ += size;
+  return {reinterpret_cast<uint8_t*>(text.data()) + start, size};
 }
 
 size_t SendQueue::addLatin1(v8::Isolate* isolate, v8::Local<v8::String> text) {
   const auto size = static_cast<uint32_t>(text->Length());
-  return addCopy(size, [&](char* data) { text->WriteOneByteV2(isolate, 0, size, reinterpret_cast<uint8_t*>(data)); });
+  if (size > 0) text->WriteOneByteV2(isolate, 0, size, addRoom(size).data());
+  return size;
 }
 
 size_t SendQueue::addUtf8(v8::Isolate* isolate, v8::Local<v8::String> text) {
   const size_t size = text->Utf8LengthV2(isolate);
-  return addCopy(
-      size, [&](char* data) { text->WriteUtf8V2(isolate, data, size, v8::String::WriteFlags::kReplaceInvalidUtf8); });
+  auto* room = reinterpret_cast<char*>(addRoom(size).data());
+  if (size > 0) text->WriteUtf8V2(isolate, room, size, v8::String::WriteFlags::kReplaceInvalidUtf8);
+  return size;
 }
 
 size_t SendQueue::addBytes(v8::Local<v8::ArrayBufferView> view) {
   const size_t size = view->ByteLength();
   // A buffer that can be resized might lose its pages before they are sent.
   if (size < kLargestJoined || view->Buffer()->IsResizableByUserJavaScript()) {
-    return addCopy(size, [&](char* data) { view->CopyContents(data, size); });
+    if (size > 0) view->CopyContents(addRoom(size).data(), size);
+    return size;
   }
+  size_ += size;
   pieces_.push_back({.copied = {}, .owner = view->Buffer()->GetBackingStore(), .borrowed = contentsOf(view)});
   return size;
 }
@@ -50,11 +51,13 @@ Bytes SendQueue::front() const {
 
 void SendQueue::consume(size_t count) {
   sent_ += count;
+  size_ -= count;
   if (front().empty()) dropFront();
 }
 
 void SendQueue::clear() {
   while (!empty()) dropFront();
+  size_ = 0;
 }
 
 void SendQueue::dropFront() {

@@ -19,8 +19,11 @@ class SendQueue {
   size_t addLatin1(v8::Isolate* isolate, v8::Local<v8::String> text);
   size_t addUtf8(v8::Isolate* isolate, v8::Local<v8::String> text);
   size_t addBytes(v8::Local<v8::ArrayBufferView> view);
+  /** Adds so many bytes, which the caller must fill at once. */
+  MutableBytes addRoom(size_t size);
 
   bool empty() const { return pieces_.empty(); }
+  size_t size() const { return size_; }
   /** Until `consume`, it may move and grow but does not otherwise change. */
   Bytes front() const;
   void consume(size_t count);
@@ -33,14 +36,13 @@ class SendQueue {
     Bytes borrowed;
   };
 
-  template <typename Fill>
-  size_t addCopy(size_t size, Fill fill);
   void dropFront();
 
   Surroundings& surroundings_;
   std::list<Piece> pieces_;
   /** Of the first piece. */
   size_t sent_ = 0;
+  size_t size_ = 0;
 };
 
 }  // namespace bulkhead::js

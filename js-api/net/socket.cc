@@ -14,6 +14,11 @@ constexpr int kMostEmptyReads = 8;
 
 }  // namespace
 
+Network& Network::of(Realm& realm) {
+  static auto* const kNetwork = new Network(realm);
+  return *kNetwork;
+}
+
 Network::Network(Realm& realm)
     : realm(realm),
       sockets(realm.surroundings().link()),
@@ -39,6 +44,11 @@ Socket::Socket(Network& network, ipc::Sockets::Socket accepted)
       queue_(realm_.surroundings()) {
   transport_->attach(socket_->fd());
   traceAsOpen();
+}
+
+void Socket::decodeWith(std::unique_ptr<Decoder> decoder, size_t bytesLeft) {
+  decoder_ = std::move(decoder);
+  bytesForDecoder_ = bytesLeft;
 }
 
 bool Socket::flush() {
@@ -99,7 +109,7 @@ void Socket::onReady(int events) {
   if (state_ == State::kShakingHands) return shakeHands();
   if ((events & UV_READABLE) != 0 && wantsToRead()) read();
   if ((events & UV_WRITABLE) != 0 && state_ == State::kOpen) {
-    flush();
+    if (flush() && decoder_) decoder_->onDrained();
     emit(NetEvent::kProgress);
     emitDrain();
   }
@@ -126,13 +136,27 @@ void Socket::shakeHands() {
 }
 
 void Socket::read() {
-  const auto count = transport_->read({static_cast<uint8_t*>(network_.readBuffer->Data()), kReadBytes});
+  const MutableBytes buffer(static_cast<uint8_t*>(network_.readBuffer->Data()), kReadBytes);
+  const auto count = transport_->read(buffer);
   if (!count) return fail(count.error(), "read");
   if (!*count) return;
-  if (**count > 0) return emit(NetEvent::kData, v8::Integer::NewFromUnsigned(realm_.isolate(), **count));
+  if (**count > 0) return deliver(buffer.first(**count));
   readToEnd_ = true;
   emit(NetEvent::kEnd);
   failIfNotReading();
+}
+
+void Socket::deliver(Bytes bytes) {
+  if (!decoder_) {
+    emit(NetEvent::kData, v8::Integer::NewFromUnsigned(realm_.isolate(), bytes.size()));
+    if (!decoder_) return;
+    bytes = bytes.last(bytesForDecoder_);
+  }
+  while (!bytes.empty() && isOpen()) {
+    const v8::HandleScope scope(realm_.isolate());
+    if (const auto event = decoder_->take(bytes)) emit(event->kind, event->argument);
+  }
+  decoder_->onReadEnd();
 }
 
 void Socket::emitDrain() {

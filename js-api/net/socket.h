@@ -2,6 +2,7 @@
 
 #include "ipc/network/sockets.h"
 #include "js-api/io/table.h"
+#include "js-api/net/decoder.h"
 #include "js-api/net/send_queue.h"
 #include "js-api/net/transport.h"
 
@@ -9,6 +10,7 @@ namespace bulkhead::js {
 
 /** What the sockets of a context share. It is made when the first one is needed. */
 struct Network {
+  static Network& of(Realm& realm);
   explicit Network(Realm& realm);
 
   Realm& realm;
@@ -28,6 +30,10 @@ class Socket final : public Handle {
 
   int fd() const override { return socket_ ? socket_->fd() : -1; }
   SendQueue& queue() { return queue_; }
+  /** Only during `kData`, of which the last `bytesLeft` are the decoder's first. Its events then take the place of
+   * that. */
+  void decodeWith(std::unique_ptr<Decoder> decoder, size_t bytesLeft);
+  Decoder* decoder() const { return decoder_.get(); }
 
   /** Sends what the kernel has room for, and the rest later. True if nothing is left. */
   bool flush();
@@ -47,6 +53,7 @@ class Socket final : public Handle {
   void onSettled();
   void shakeHands();
   void read();
+  void deliver(Bytes bytes);
   void emitDrain();
   void failIfNotReading();
   void fail(const NetworkError& error, const char* call);
@@ -59,6 +66,8 @@ class Socket final : public Handle {
   std::optional<ipc::Sockets::Socket> socket_;
   std::unique_ptr<Transport> transport_;
   SendQueue queue_;
+  std::unique_ptr<Decoder> decoder_;
+  size_t bytesForDecoder_ = 0;
   /** Kept back until what the peer sent has been read, which may well say why it stopped listening. */
   std::optional<NetworkError> writeError_;
   bool reading_ = false;

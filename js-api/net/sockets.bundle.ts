@@ -1,6 +1,7 @@
 // TCP and TLS without streams or events: what fetch and Node's `net` are both built on.
 import { native } from "../native.ts";
 import { NetEvent } from "../natives.capnp.ts";
+import type { URL } from "../url/url.ts";
 import { type ErrorFields, Handle, NetTimer, type SystemError, systemError } from "./handle.ts";
 
 export { type Address, NetTimer, refusals, type SystemError } from "./handle.ts";
@@ -12,6 +13,8 @@ export interface Receiver {
   onEnd(): void;
   /** The connection is of no more use, and must be closed. */
   onError(error: SystemError): void;
+  /** In place of `onData`, once the socket has a decoder: see decoder.h. */
+  onDecoded?(event: NetEvent, argument: unknown): void;
 }
 
 export interface TlsOptions {
@@ -58,6 +61,13 @@ export class Connection extends Handle {
     return connection;
   }
 
+  /** To the host of a URL whose default port is that of HTTP or HTTPS. */
+  static openFor({ hostname, port }: URL, isSecure: boolean): Connection {
+    const host = hostname.startsWith("[") ? hostname.slice(1, -1) : hostname;
+    const tls = isSecure ? { serverName: host.replace(/\.$/, "") } : undefined;
+    return Connection.open(host, Number(port || (isSecure ? 443 : 80)), tls);
+  }
+
   protected override onEvent(event: NetEvent, argument: unknown): void {
     this.#idleTimer?.set(this.#idleMs);
     if (event === NetEvent.Data) {
@@ -73,6 +83,8 @@ export class Connection extends Handle {
       this.receiver.onEnd();
     } else if (event === NetEvent.Error) {
       this.receiver.onError(systemError(...(argument as [ErrorFields, string]), this.#peer));
+    } else if (event !== NetEvent.Progress) {
+      this.receiver.onDecoded?.(event, argument);
     }
   }
 

@@ -5,7 +5,9 @@ export const ending: {
   code: number | undefined;
   /** Set once `process` can have listeners. */
   emit: ((name: "beforeExit" | "exit", code: number) => void) | undefined;
-} = { code: undefined, emit: undefined };
+  /** Sends what WebSockets have held back, once there are any. */
+  flush: (() => void) | undefined;
+} = { code: undefined, emit: undefined, flush: undefined };
 
 /** The first error that makes the tab's reason `error`. */
 let failure: string | undefined;
@@ -22,6 +24,7 @@ export function exit(code = ending.code): never {
     emit("exit", code ?? 0);
     return exit();
   }
+  ending.flush?.();
   return native.exit(code || (failure === undefined ? 0 : 1), failure ?? "");
 }
 

@@ -1,3 +1,5 @@
+#include "js-api/random/random.h"
+
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -7,17 +9,18 @@
 namespace bulkhead::js {
 namespace {
 
-/** From the kernel each time, and past the C library's generator, so there is no state for a fork to share. */
-void fillRandom(Call call) {
-  for (MutableBytes rest = contentsOf(call[0]); !rest.empty();) {
-    const ssize_t count = syscall(SYS_getrandom, rest.data(), rest.size(), 0);
-    if (count >= 0 || errno != EINTR) rest = rest.subspan(checked(count, "getrandom"));
-  }
-}
+void fillRandom(Call call) { fillWithRandom(contentsOf(call[0])); }
 
 constexpr auto kNatives = std::to_array<Native>({{"fillRandom", fillRandom}});
 const Registration kRegistration(kNatives);
 
 }  // namespace
+
+void fillWithRandom(MutableBytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = syscall(SYS_getrandom, bytes.data(), bytes.size(), 0);
+    if (count >= 0 || errno != EINTR) bytes = bytes.subspan(checked(count, "getrandom"));
+  }
+}
 
 }  // namespace bulkhead::js
