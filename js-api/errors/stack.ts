@@ -1,5 +1,6 @@
 import { loadBundle } from "../lazy/lazy.ts";
-import { compiledSources } from "../modules/sources.ts";
+import { compiledSources, isTypeScript } from "../modules/sources.ts";
+import { isInPackage } from "../modules/specifiers.ts";
 import { native, type Place, RUNTIME_SCHEME } from "../native.ts";
 import { isObject } from "../webidl.ts";
 
@@ -34,7 +35,8 @@ function mapPlace(place: Place): Place {
 
 function describeSite(site: CallSite): string {
   const place: Place = [site.getFileName() ?? "", site.getLineNumber(), site.getColumnNumber(), ""];
-  const mapped = mapPlace(place);
+  // A package may read a stack to find its own files, which are not where its sources were.
+  const mapped = isInPackage(place[0]) && !isTypeScript(place[0]) ? place : mapPlace(place);
   const toText = ([file, line, column]: Place) => `${file}:${line}:${column}`;
   return mapped === place ? `${site}` : `${site}`.replace(toText(place), () => toText(mapped));
 }
