@@ -14,13 +14,13 @@ macro(stack name)
 endmacro()
 
 stack(ipc LAYERS ipc ipc/base ipc/clone ipc/fork ipc/context ipc/ports ipc/files ipc/network ipc/debugging ipc/monitor
-                 ipc/embedding)
+                 ipc/sharing ipc/embedding)
 stack(supervisor ON ipc LAYERS
       supervisor/base
       supervisor/process
       supervisor/limits
       supervisor/services/grants supervisor/services/ports supervisor/services/output supervisor/services/files
-      supervisor/services/imports supervisor/services/net supervisor/services/rpc
+      supervisor/services/imports supervisor/services/net supervisor/services/sharing supervisor/services/rpc
       supervisor/tabs
       supervisor/front/trace supervisor/front/inspector supervisor/front/debugging supervisor/front/monitor
       supervisor/front/hosting supervisor/front/cli

@@ -5,6 +5,7 @@ target_link_libraries(js_api_objects PUBLIC ipc deps::v8 deps::uv deps::codecs d
 share_schema(js_api_objects natives.capnp bulkhead::js)
 share_schema(js_api_objects ../ipc/context/supervisor.capnp)
 share_schema(js_api_objects ../ipc/files/files.capnp)
+share_schema(js_api_objects ../ipc/sharing/sharing.capnp)
 # As objects, not an archive: natives register themselves, so nothing else refers to their files.
 add_library(js_api INTERFACE)
 target_link_libraries(js_api INTERFACE js_api_objects $<FILTER:$<TARGET_OBJECTS:js_api_objects>,INCLUDE,[.]o$>)

@@ -110,7 +110,8 @@ bool EventLoop::hasOtherHandles() {
   const auto look = [](uv_handle_t* handle, void* found) {
     const auto* self = static_cast<EventLoop*>(handle->loop->data);
     // Node.js has timers and the like from its start.
-    const bool isSocket = self->realm_.node != nullptr ? handle->type == UV_TCP : !self->isOwn(handle) && uv_has_ref(handle) != 0;
+    const bool isSocket =
+        self->realm_.node != nullptr ? handle->type == UV_TCP : !self->isOwn(handle) && uv_has_ref(handle) != 0;
     if (isSocket && uv_is_closing(handle) == 0) *static_cast<bool*>(found) = true;
   };
   uv_walk(&loop_, look, &found);
@@ -177,7 +178,7 @@ bool EventLoop::mayHaveEvents() {
   // libuv does not count a socket or timer that the script has called `unref` on.
   if (realm_.node != nullptr && (hasOtherHandles() || untilNodesTimer() == 0)) return true;
   return otherHandles() > 0 || realm_.io.anyHold() || realm_.io.hasTasks() || ports_.anyHold() ||
-         realm_.waiters.anyParked() || realm_.waiters.anyNotified();
+         realm_.waiters.anyParked() || realm_.waiters.anyNotified() || realm_.io.awaitsOthers();
 }
 
 /**
@@ -209,12 +210,14 @@ bool EventLoop::findsMoreToDo() {
 }
 
 bool EventLoop::isAlive() {
-  return awaitsMoreThanMessages() || ports_.anyHold() || realm_.waiters.anyParked() || hasWorkNow();
+  return awaitsMoreThanMessages() || ports_.anyHold() || realm_.waiters.anyParked() || realm_.io.awaitsOthers() ||
+         hasWorkNow();
 }
 
 bool EventLoop::awaitsMoreThanMessages() const {
   if (realm_.timers.anyHold() || realm_.io.anyHold()) return true;
-  return realm_.node != nullptr && (otherHandles() > 0 || loop_.active_reqs.count > 0 || loop_.closing_handles != nullptr);
+  return realm_.node != nullptr &&
+         (otherHandles() > 0 || loop_.active_reqs.count > 0 || loop_.closing_handles != nullptr);
 }
 
 bool EventLoop::hasWorkNow() {

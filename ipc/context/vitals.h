@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ipc/base/bytes.h"
+#include "ipc/context/lock_words.h"
 #include "ipc/context/pulse.h"
 #include "ipc/context/vitals.enums.h"
 
@@ -53,6 +54,7 @@ struct Vitals {
   std::atomic<uint32_t> requests;
   /** With `kCheckCalls`: the call that the supervisor has found past a limit, or zero. */
   std::atomic<uint32_t> overrunCall;
+  LockWords lockWords;
 
   /** Advances each time that the context returns to its loop. */
   alignas(64) std::atomic<uint64_t> turns;

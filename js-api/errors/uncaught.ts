@@ -93,12 +93,20 @@ function fireErrorAtGlobal(report: ErrorReport): boolean {
   }
 }
 
-function passToOwner(report: ErrorReport): void {
+export function passToOwner(report: ErrorReport): void {
   try {
     postToOwner(MessageKind.Error, report);
   } catch {
     postToOwner(MessageKind.Error, { ...report, error: null });
   }
+}
+
+/** What a worker does with an error that it has not handled. */
+let passUp = passToOwner;
+
+/** For a shared worker, which has no one owner. */
+export function divertErrors(handler: typeof passUp): void {
+  passUp = handler;
 }
 
 function passToHost(report: ErrorReport): boolean {
@@ -107,7 +115,7 @@ function passToHost(report: ErrorReport): boolean {
 }
 
 /** The tab goes on, but its reason will be `error`. */
-function failTab(report: ErrorReport): void {
+export function failTab(report: ErrorReport): void {
   native.print(Stream.Err, `${report.text}\n`);
   noteFailure(report.message.replace(/^Uncaught (\(in promise\) )?/, ""));
 }
@@ -115,7 +123,7 @@ function failTab(report: ErrorReport): void {
 function giveUp(report: ErrorReport): void {
   inspector?.reportError(report.text, report.filename, report.lineno, report.colno);
   if (job.isWorker) {
-    passToOwner(report);
+    passUp(report);
   } else if (!passToHost(report)) {
     failTab(report);
     exit(1);
@@ -150,6 +158,6 @@ export function reportHandledRejection(promise: Promise<unknown>, reason: unknow
 /** An error of one of this context's workers, which no handler on the `Worker` has taken. */
 export function escalate(report: ErrorReport): void {
   if (!fireErrorAtGlobal(report)) return;
-  if (job.isWorker) passToOwner(report);
+  if (job.isWorker) passUp(report);
   else if (!passToHost(report)) failTab(report);
 }

@@ -1,4 +1,5 @@
 // https://html.spec.whatwg.org/multipage/workers.html#apis-available-to-workers
+import { loadBundle } from "../lazy/lazy.ts";
 import { URL } from "../url/url.ts";
 import { defineInterface, INTERNAL, PlatformObject, requireInternal } from "../webidl.ts";
 import { job } from "./job.ts";
@@ -54,6 +55,10 @@ export class WorkerNavigator extends PlatformObject {
 
   get languages(): readonly string[] {
     return Object.freeze([this.language]);
+  }
+
+  get locks(): object {
+    return loadBundle<typeof import("../locks/locks.bundle.ts")>("locks").locks;
   }
 }
 

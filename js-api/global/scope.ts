@@ -7,6 +7,7 @@ import { AbortController, AbortSignal } from "../events/abort.ts";
 import { Event } from "../events/event.ts";
 import { defineEventHandlers, EventTarget } from "../events/event_target.ts";
 import { CustomEvent, ErrorEvent, PromiseRejectionEvent } from "../events/events.ts";
+import { defineLazyGlobals } from "../lazy/lazy.ts";
 import { BroadcastChannel } from "../messaging/broadcast_channel.ts";
 import { MessageEvent } from "../messaging/message_event.ts";
 import { MessageChannel, MessagePort } from "../messaging/message_port.ts";
@@ -32,7 +33,7 @@ import { location, navigator, WorkerLocation, WorkerNavigator } from "./environm
 import { job } from "./job.ts";
 import "./segmenter.ts";
 
-class WorkerGlobalScope extends EventTarget {
+export class WorkerGlobalScope extends EventTarget {
   constructor() {
     requireInternal(undefined);
     super();
@@ -97,14 +98,20 @@ Object.assign(globalThis, {
 defineEventHandlers(globalThis, "error", "unhandledrejection", "rejectionhandled", "message", "messageerror");
 Object.setPrototypeOf(globalThis, DedicatedWorkerGlobalScope.prototype);
 
+export function leaveDedicatedScope(prototype: object): void {
+  for (const name of ["DedicatedWorkerGlobalScope", "onmessage", "onmessageerror", "postMessage"]) {
+    Reflect.deleteProperty(globalThis, name);
+  }
+  Object.setPrototypeOf(globalThis, prototype);
+}
+
 export function shapeGlobalScope(): void {
   if (job.isWorker) {
     if (job.name !== "") Object.assign(globalThis, { name: job.name });
     return;
   }
   // WorkerGlobalScope and importScripts stay: by them, loaders such as Emscripten's know that there is no window.
-  for (const name of ["DedicatedWorkerGlobalScope", "name", "onmessage", "onmessageerror", "postMessage"]) {
-    Reflect.deleteProperty(globalThis, name);
-  }
-  Object.setPrototypeOf(globalThis, EventTarget.prototype);
+  leaveDedicatedScope(EventTarget.prototype);
+  Reflect.deleteProperty(globalThis, "name");
+  defineLazyGlobals<typeof import("../messaging/shared_worker.bundle.ts")>("shared_worker", ["SharedWorker"]);
 }

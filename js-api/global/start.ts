@@ -1,5 +1,6 @@
 import { Format } from "../../ipc/context/supervisor.capnp.ts";
-import { connectToOwner, receiveScript } from "../messaging/owner.ts";
+import { loadBundle } from "../lazy/lazy.ts";
+import { connectToOwner, type InlineScript, receiveScript } from "../messaging/owner.ts";
 import { runMain } from "../modules/main.ts";
 import { type Source, toSource } from "../modules/sources.ts";
 import { standardStreams } from "../process/stdio.ts";
@@ -8,9 +9,11 @@ import { suffixOf } from "../url/file_url.ts";
 import { type JobFields, job } from "./job.ts";
 import { shapeGlobalScope } from "./scope.ts";
 
-function inlineSource(): Source {
-  const script = receiveScript();
+const sharedScope = () => loadBundle<typeof import("../messaging/shared_scope.bundle.ts")>("shared_scope");
+
+function toInlineSource(script: InlineScript | undefined): Source {
   if (!script) throw new Error("The worker's script did not arrive");
+  if (script.url.startsWith("file:")) return sharedScope().readOwnFile(script.url);
   return { url: script.url, path: "", text: script.source, format: Format.Detect, isJson: false };
 }
 
@@ -21,5 +24,11 @@ export function start(fields: JobFields, connect = connectToOwner): void {
   if (terminal) for (const stream of standardStreams) makeTerminal(stream, stream.fd);
   if (isWorker) connect();
   shapeGlobalScope();
-  runMain(code ? () => toSource(code, suffixOf(url)) : inlineSource, format);
+  if (code) {
+    runMain(() => toSource(code, suffixOf(url)), format);
+    return;
+  }
+  const script = receiveScript();
+  if (script?.shared) sharedScope().becomeSharedWorker();
+  runMain(() => toInlineSource(script), script?.shared?.isModule ? Format.Module : format);
 }

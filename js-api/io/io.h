@@ -54,6 +54,9 @@ class Io {
   /** Whether a call of a sandbox's host has an operation under way. One that no call has begun counts for each. */
   bool hasUnfinished(uint32_t call) const;
   bool anyHold() const { return holds_ > 0; }
+  /** While this is set the loop stays alive, as for a port that is listened to: the context may still count as idle. */
+  void setAwaitsOthers(bool awaits) { awaitsOthers_ = awaits; }
+  bool awaitsOthers() const { return awaitsOthers_; }
   bool hasTasks() const { return !tasks_[0].empty() || !tasks_[1].empty(); }
   /** Runs the tasks that are queued as the phase begins. */
   void run(Phase phase) {
@@ -74,6 +77,7 @@ class Io {
 
   Realm& realm_;
   size_t holds_ = 0;
+  bool awaitsOthers_ = false;
   uint64_t lastTicket_ = 0;
   std::unordered_map<Ticket, Operation> operations_;
   std::array<std::vector<Task>, 2> tasks_;

@@ -22,14 +22,6 @@ void openChannel(Call call) {
   PortBinding::bind(call.GetIsolate(), call[1], std::move(second));
 }
 
-/** Throws a RangeError if the supervisor would not take it. */
-std::optional<std::string> toName(v8::Isolate* isolate, Value text) {
-  std::string name = toUtf8(isolate, text);
-  if (name.size() <= ipc::kMaxNameBytes) return name;
-  isolate->ThrowException(v8::Exception::RangeError(toJs(isolate, "A name or URL can have at most 16384 bytes")));
-  return std::nullopt;
-}
-
 void openBroadcast(Call call) {
   if (const auto name = toName(call.GetIsolate(), call[1])) {
     PortBinding::bind(call.GetIsolate(), call[0], portsOf(call).openBroadcast(*name));
@@ -203,6 +195,13 @@ constexpr auto kNatives = std::to_array<Native>({
 const Registration kRegistration(kNatives);
 
 }  // namespace
+
+std::optional<std::string> toName(v8::Isolate* isolate, Value text) {
+  std::string name = toUtf8(isolate, text);
+  if (name.size() <= ipc::kMaxNameBytes) return name;
+  isolate->ThrowException(v8::Exception::RangeError(toJs(isolate, "A name or URL can have at most 16384 bytes")));
+  return std::nullopt;
+}
 
 bool releaseForsakenPorts(Realm& realm) {
   const auto ports = realm.surroundings().ports().forsaken();

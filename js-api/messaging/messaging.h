@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+
+#include "js-api/binding.h"
+
 namespace bulkhead::ipc {
 class Port;
 }
@@ -7,6 +11,9 @@ class Port;
 namespace bulkhead::js {
 
 class Realm;
+
+/** A name or URL. Throws a RangeError if the supervisor would not take it. */
+std::optional<std::string> toName(v8::Isolate* isolate, Value text);
 
 /** Runs the port's next messages or its close event, each as one task. False if it had none. */
 bool deliverNext(Realm& realm, ipc::Port& port);

@@ -7,17 +7,27 @@ import { Endpoint } from "./endpoint.ts";
 import { fireMessage } from "./message_event.ts";
 import { postMessageOn } from "./post_message.ts";
 
-/** A script that is not a file. */
+/** A script that the supervisor has not read: one that is not a file, or a shared worker's. */
 export interface InlineScript {
   url: string;
+  /** Empty for a file. */
   source: string;
+  shared?: { isModule: boolean };
 }
 
-const owner = new Endpoint((kind, data, ports) => fireMessage(globalThis, kind, data, ports, true));
+let awaitedEvent = "message";
+let onMessage: Endpoint["onMessage"] = (kind, data, ports) => fireMessage(globalThis, kind, data, ports, true);
+const owner = new Endpoint((kind, data, ports) => onMessage(kind, data, ports));
+
+/** For a shared worker, whose messages become other events. */
+export function hearOwnerAs(type: string, handler: Endpoint["onMessage"]): void {
+  awaitedEvent = type;
+  onMessage = handler;
+}
 
 /** Messages wait for the first listener. */
 function onListenersChanged(target: object, type: string): void {
-  if (type !== "message") return;
+  if (type !== awaitedEvent) return;
   native.startPort(owner);
   native.setListening(owner, hasListeners(target, type));
 }

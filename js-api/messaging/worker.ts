@@ -1,37 +1,27 @@
 // https://html.spec.whatwg.org/multipage/workers.html#dedicated-workers-and-the-worker-interface
 
-import { Format } from "../../ipc/context/supervisor.capnp.ts";
 import { Stream } from "../../ipc/context/vitals.capnp.ts";
-import { readBlobUrl } from "../blob/object_urls.ts";
-import { DOMException } from "../errors/dom_exception.ts";
+import { shareBlobUrls } from "../blob/object_urls.ts";
 import { type ErrorReport, escalate, fireError } from "../errors/uncaught.ts";
 import { defineEventHandlers, EventTarget, hasListeners } from "../events/event_target.ts";
-import { job } from "../global/job.ts";
 import { native } from "../native.ts";
 import { MessageKind } from "../natives.capnp.ts";
 import { toNarrowing } from "../permissions/permissions.ts";
 import { setImmediate } from "../timers/timers.ts";
-import { readDataUrl } from "../url/data_url.ts";
 import { fileUrlToPath } from "../url/file_url.ts";
-import { resolveUrl } from "../url/url.ts";
-import { defineInterface, requireArguments, toDictionary, toDomString, toEnum } from "../webidl.ts";
+import { defineInterface, requireArguments, toDictionary, toDomString } from "../webidl.ts";
 import { firstLineOf, type Outcome, Watch } from "./accidents.ts";
 import { type Ending, Endpoint } from "./endpoint.ts";
 import { fireMessage } from "./message_event.ts";
 import type { InlineScript } from "./owner.ts";
 import { postMessageOn } from "./post_message.ts";
 import { toLimits } from "./worker_limits.ts";
+import { cannotLoad, readInlineScript, toFormat, toScriptUrl } from "./worker_script.ts";
 
-function toScriptUrl(specifier: string): string {
-  const url = resolveUrl(specifier, job.url);
-  if (url === undefined) {
-    const hint = job.url.startsWith("file:") ? "" : ": only a script that is a file can use a relative one";
-    throw new DOMException(`"${specifier}" is not a valid URL for a worker${hint}`, "SyntaxError");
-  }
-  if (!url.startsWith("file:") && !url.startsWith("blob:") && !url.startsWith("data:")) {
-    throw new DOMException(`A worker's script must be a file:, blob: or data: URL, not ${url}`, "NotSupportedError");
-  }
-  return url;
+/** For the `error` event of a worker that the supervisor has stopped, or that never ran. */
+export function reportOf(complaint: string): ErrorReport {
+  const message = firstLineOf(complaint);
+  return { message, filename: "", lineno: 0, colno: 0, error: new Error(message), text: complaint };
 }
 
 export class Worker extends EventTarget {
@@ -49,17 +39,18 @@ export class Worker extends EventTarget {
     requireArguments(arguments.length, 1, "Worker");
     super();
     const specifier = toDomString(scriptUrl);
-    const { limits, name = "", permissions, type = "classic" } = toDictionary(options, "A worker's options");
-    const format = toEnum(type, ["classic", "module"], "type") === "module" ? Format.Module : Format.Classic;
+    const { limits, name = "", permissions, type } = toDictionary(options, "A worker's options");
+    const format = toFormat(type);
     const url = toScriptUrl(specifier);
     const settings = [toDomString(name), format, toLimits(limits), toNarrowing(permissions)] as const;
+    const source = url.startsWith("file:") ? undefined : readInlineScript(url);
+    shareBlobUrls();
     if (url.startsWith("file:")) {
       native.spawnWorker(this.#port, fileUrlToPath(url), url, ...settings);
       return;
     }
-    const source = (url.startsWith("data:") ? readDataUrl(url) : readBlobUrl(url))?.text;
     if (source === undefined) {
-      const complaint = `bulkhead: Cannot load ${url}: it was revoked, or made by another context`;
+      const complaint = cannotLoad(url);
       setImmediate(() =>
         this.#onEnd({ reason: "error", complaint, cpuMs: 0, wallMs: 0, peakBytes: 0, isAccident: false }),
       );
@@ -78,8 +69,7 @@ export class Worker extends EventTarget {
     native.closePort(this.#port);
     this.#watch.onEnd(ending, this.#terminated || hasListeners(this, "error"));
     if (complaint === "" || this.#terminated) return;
-    const message = firstLineOf(complaint);
-    const report = { message, filename: "", lineno: 0, colno: 0, error: new Error(message), text: complaint };
+    const report = reportOf(complaint);
     // A worker that could not start is the tab's error. One that met its limit is not.
     if (reason === "error") this.#onError(report);
     else if (fireError(this, report)) native.print(Stream.Err, `${complaint}\n`);

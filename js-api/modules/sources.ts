@@ -87,7 +87,7 @@ function readInline(url: string): Source {
   const supplied = suppliedSources.get(url);
   if (supplied) return supplied;
   const body = url.startsWith("blob:") ? readBlobUrl(url) : readDataUrl(url);
-  if (!body) throw notFound(`Cannot load ${url}: it was revoked, or was made in another context`);
+  if (!body) throw notFound(`Cannot load ${url}: it was revoked, or was made by another tab`);
   return { url, path: "", text: body.text, format: Format.Module, isJson: body.mediaType === "application/json" };
 }
 

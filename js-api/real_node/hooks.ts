@@ -4,6 +4,7 @@
 import "../random/random.ts";
 import "./files.ts";
 import "./loader.ts";
+import "./locks.ts";
 import "./network.ts";
 import "./process.ts";
 import "./refusals.ts";

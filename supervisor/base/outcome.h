@@ -26,6 +26,8 @@ struct Outcome {
   bool failedToLoad = false;
   /** For a worker: it crashed, or its tab's limit stopped it. Its owner cannot have meant that. */
   bool isAccident = false;
+  /** The `error` is a mistake that the supervisor has found, and so the script has not printed it. */
+  bool isUnspoken = false;
   Duration cpu{};
   Duration wall{};
   int64_t peakBytes = 0;

@@ -5,6 +5,7 @@
 #include "supervisor/base/violation.h"
 #include "supervisor/process/stack_size.h"
 #include "supervisor/services/imports/batch.h"
+#include "supervisor/services/sharing/locks.h"
 #include "supervisor/tabs/connection.h"
 #include "supervisor/tabs/supervisor.h"
 #include "supervisor/tabs/tab.h"
@@ -174,8 +175,17 @@ kj::Promise<StackProbe::Stack> Context::askForStack() {
 
 bool Context::hasMailInFlight() const {
   return !connection_->agreesWith(process_->vitals()) || portTable_->hasUnreadFrames() || workload_.hasChores() ||
-         tab_.switchboard().isDropping();
+         tab_.switchboard().isDropping() || (locks_ && locks_->manager().isBusy());
 }
+
+std::shared_ptr<LockClient> Context::joinLocks() {
+  auto& manager = tab_.spec().origin->locks;
+  if (!manager) manager = std::make_shared<LockManager>();
+  return locks_ = std::make_shared<LockClient>(manager, id_, memory_.account(), process_->vitals().lockWords,
+                                               tab_.supervisor().timeshare().chores());
+}
+
+bool Context::waitsForLock() const { return locks_ && locks_->isWaiting(); }
 
 // Time
 

@@ -15,6 +15,7 @@
 namespace bulkhead {
 
 class Connection;
+class LockClient;
 class Tab;
 
 struct Script {
@@ -46,6 +47,8 @@ class Context final : public LimitedContext {
   void start(End* ownerEnd);
   void stop(Reason reason, std::string error) override { stop(reason, std::move(error), isLimit(reason)); }
   void stop(Reason reason, std::string error, bool wantStack);
+  /** Ends it as an uncaught error would, for a mistake that only the supervisor can see. */
+  void stopForMistake(std::string error);
 
   // What its process asks for.
 
@@ -56,6 +59,8 @@ class Context final : public LimitedContext {
   /** The first accident of a worker that its script has taken no notice of, if there is one. */
   void setUnheardAccident(std::optional<Outcome> outcome) { unheardAccident_ = std::move(outcome); }
   void setListensForBroadcasts(bool listens) { listensForBroadcasts_ = listens; }
+  /** At its first use of locks. */
+  std::shared_ptr<LockClient> joinLocks();
   void onDisconnect(std::string_view fault);
 
   // What it is and has.
@@ -89,11 +94,15 @@ class Context final : public LimitedContext {
   /** By a debugger. */
   bool isPaused() const { return debugHooks_ && debugHooks_->isPaused(); }
   bool listensForBroadcasts() const { return listensForBroadcasts_; }
+  /** Null unless it has used locks. */
+  const LockClient* locks() const { return locks_.get(); }
+  bool waitsForLock() const;
   /** Whether a call of its own, an answer or a frame in a lane has yet to arrive. */
   bool hasMailInFlight() const;
   /** When it got its process. */
   Clock::time_point startedAt() const { return startedAt_; }
   Duration familyCpuTime() override;
+  Duration familyWaitTime() override;
   /** Where its script is now. The promise may outlive the context. */
   kj::Promise<StackProbe::Stack> askForStack();
 
@@ -132,7 +141,6 @@ class Context final : public LimitedContext {
   std::vector<LimitedContext*> members() override { return {std::from_range, family()}; }
   size_t contextsInTab() const override;
   Duration cpuTime() const override;
-  Duration familyWaitTime() override;
   Duration ownWaitTime() const;
   /** How long it has held up its owner: after the workers that had ended before it, and beside its own. */
   Duration waitTimeAsWorker() const;
@@ -160,6 +168,7 @@ class Context final : public LimitedContext {
   void onReaped(int waitStatus);
   void becomeGone();
   void finishIfDone();
+  kj::Promise<void> freePorts();
   void finish();
   bool wasAccident();
 
@@ -178,6 +187,7 @@ class Context final : public LimitedContext {
   ContextMemory memory_;
   Charge permissionsCharge_;
   std::optional<PortTable> portTable_;
+  std::shared_ptr<LockClient> locks_;
   std::optional<Output::Handle> output_;
   Workload workload_;
   TimeMeter timeMeter_;

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "supervisor/tabs/connection.h"
+#include "supervisor/tabs/shared_worker.h"
 #include "supervisor/tabs/supervisor.h"
 #include "supervisor/tabs/tab.h"
 
@@ -41,9 +42,9 @@ Outcome outcomeOfExit(int waitStatus, const ipc::Vitals& vitals, const ContextMe
 
 /** For what comes to light only after the script has ended by itself. */
 void overrule(Outcome& outcome, Reason reason, std::string error) {
-  if (outcome.reason > Reason::kError) return;
+  if (outcome.reason > Reason::kError || outcome.reason == reason) return;
   outcome.reason = reason;
-  outcome.exitCode = 3;
+  outcome.exitCode = reason == Reason::kError ? 1 : 3;
   outcome.error = std::move(error);
 }
 
@@ -72,6 +73,13 @@ void Context::stop(Reason reason, std::string error, bool wantStack) {
     kill();
   }
   stopWorkers(witness);
+}
+
+void Context::stopForMistake(std::string error) {
+  if (isStopping()) return;
+  settle({.reason = Reason::kError, .exitCode = 1, .error = std::move(error), .isUnspoken = true});
+  kill();
+  stopWorkers(nullptr);
 }
 
 void Context::stopWorkers(const Context* witness) {
@@ -184,9 +192,17 @@ void Context::finishIfDone() {
   transition_ = nullptr;
   portTable_.reset();
   if (!isTab()) return finish();
+  const bool endedByItself = outcome().reason <= Reason::kError;
+  auto freed = tab_.sharing().workers.empty()
+                   ? freePorts()
+                   : SharedWorker::leaveAll(tab_, endedByItself).then([this] { return freePorts(); });
+  transition_ = mustSucceed(freed.then([this] { finish(); }));
+}
+
+kj::Promise<void> Context::freePorts() {
   workload_.serve(
       [this] { tab_.supervisor().timeshare().chores().add([this] { return tab_.switchboard().freeOne(); }); });
-  transition_ = mustSucceed(workload_.whenChoresDone().then([this] { finish(); }));
+  return workload_.whenChoresDone();
 }
 
 void Context::finish() {
@@ -200,6 +216,9 @@ void Context::finish() {
     const bool wasClosed = ending.reason == Reason::kCompleted && ending.exitCode != 0;
     if (const auto& unheard = firstUnheardAccident(); unheard && !wasClosed) {
       overrule(ending, unheard->reason, unheard->error);
+    }
+    for (const auto& shared : tab_.sharing().workers) {
+      if (const auto& failure = shared->failure()) overrule(ending, failure->reason, failure->error);
     }
   }
   ending.isAccident = !isTab() && wasAccident();

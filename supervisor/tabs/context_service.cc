@@ -4,10 +4,13 @@
 #include "supervisor/base/violation.h"
 #include "supervisor/services/imports/batch.h"
 #include "supervisor/services/imports/long_source.h"
+#include "supervisor/services/rpc/blob_service.h"
 #include "supervisor/services/rpc/file_service.h"
+#include "supervisor/services/rpc/lock_service.h"
 #include "supervisor/services/rpc/network_service.h"
 #include "supervisor/tabs/catch_up.h"
 #include "supervisor/tabs/codec.h"
+#include "supervisor/tabs/shared_worker.h"
 #include "supervisor/tabs/supervisor.h"
 #include "supervisor/tabs/tab.h"
 
@@ -57,6 +60,17 @@ ContextService::DispatchCallResult ContextService::route(uint64_t interfaceId, u
     case capnp::typeId<wire::Files>():
       context_.tab().resources().events.expectCall();
       return onFirstUse(files_, caller_).dispatchCall(interfaceId, methodId, call);
+    case capnp::typeId<wire::Locks>():
+      if (locks_.get() == nullptr) {
+        locks_ = kj::heap<LockService>(caller_, context_.joinLocks(), [this] { context_.tab().idleness().onMail(); });
+      }
+      return locks_->dispatchCall(interfaceId, methodId, call);
+    case capnp::typeId<wire::BlobUrls>():
+      if (blobUrls_.get() == nullptr) blobUrls_ = kj::heap<BlobService>(caller_, context_.tab().blobUrls());
+      return blobUrls_->dispatchCall(interfaceId, methodId, call);
+    case capnp::typeId<wire::SharedWorkers>():
+      if (sharedWorkers_.get() == nullptr) sharedWorkers_ = serveSharedWorkers(context_);
+      return sharedWorkers_->dispatchCall(interfaceId, methodId, call);
     case capnp::typeId<wire::Debugging>():
       require(context_.debugHooks() != nullptr, "it is not being traced, and not being inspected");
       if (debugging_.get() == nullptr) debugging_ = context_.debugHooks()->serve(caller_);

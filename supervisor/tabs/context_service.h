@@ -80,6 +80,9 @@ class ContextService final : public wire::Supervisor::Server {
   std::unique_ptr<NetworkService> network_;
   std::unique_ptr<FileService> files_;
   kj::Own<capnp::Capability::Server> debugging_;
+  kj::Own<capnp::Capability::Server> locks_;
+  kj::Own<capnp::Capability::Server> blobUrls_;
+  kj::Own<capnp::Capability::Server> sharedWorkers_;
   std::unique_ptr<LongSource> longSource_;
   bool faulted_ = false;
   bool hasJob_ = false;

@@ -1,8 +1,11 @@
 #include "supervisor/tabs/idleness.h"
 
 #include <algorithm>
+#include <ranges>
 
-#include "supervisor/tabs/context.h"
+#include "supervisor/tabs/deadlock.h"
+#include "supervisor/tabs/shared_worker.h"
+#include "supervisor/tabs/tab.h"
 
 namespace bulkhead {
 namespace {
@@ -18,13 +21,25 @@ constexpr Duration kLongestPause = 200ms;
  */
 constexpr int kPauseGrowth = 32;
 constexpr Duration kMostAddedPause = 50ms;
+/** A lane from another tab wakes a context unseen, and its wall clock has to go on then. */
+constexpr Duration kLookForWaking = 20ms;
 
 bool isIdle(uint64_t epoch) { return epoch % 2 == 1; }
+
+uint64_t sumOfEpochs(Context& root) {
+  uint64_t sum = 0;
+  for (const Context* member : root.family())
+    sum += member->isRunning() ? member->process()->vitals().idleEpoch.load() : 0;
+  return sum;
+}
 
 }  // namespace
 
 Idleness::Idleness(kj::Timer& timer, std::shared_ptr<Origin> origin, std::function<Context&()> root)
-    : origin_(std::move(origin)), root_(std::move(root)), check_(timer, [this] { check(); }) {
+    : origin_(std::move(origin)),
+      root_(std::move(root)),
+      check_(timer, [this] { check(); }),
+      lookForWaking_(timer, [this] { lookForWaking(); }) {
   origin_->tabs.insert(this);
 }
 
@@ -40,9 +55,25 @@ void Idleness::reconsider() {
 }
 
 void Idleness::onMail() {
-  if (!std::exchange(isOnlyListening_, false)) return;
-  listening_.resume();
+  if (!listeningAt_) return;
+  endListening();
   reconsider();
+}
+
+void Idleness::beginListening() {
+  if (listeningAt_) return;
+  listeningAt_ = sumOfEpochs(root_());
+  listening_.pause();
+  if (isLinked() && root_().limits().time(Limit::kWall)) lookForWaking_.setIn(kLookForWaking);
+}
+
+void Idleness::endListening() {
+  if (std::exchange(listeningAt_, std::nullopt)) listening_.resume();
+}
+
+void Idleness::lookForWaking() {
+  if (listeningAt_ != sumOfEpochs(root_())) return onMail();
+  lookForWaking_.setIn(kLookForWaking);
 }
 
 void Idleness::retry() {
@@ -56,21 +87,27 @@ void Idleness::check() {
   Sleepers sleepers;
   if (!addSleepers(sleepers)) return;
   std::vector<Idleness*> finishing{this};
-  if (origin_->tabs.size() > 1 && listensForBroadcasts()) {
+  if (origin_->tabs.size() > 1 && listensToOthers()) {
     if (!areUndisturbed(sleepers)) return retry();
-    if (!std::exchange(isOnlyListening_, true)) listening_.pause();
+    beginListening();
     for (Idleness* other : origin_->tabs) {
       if (other == this) continue;
       if (!other->addSleepers(sleepers)) return;
       // That one is about to end by itself, and may have a last word.
-      if (!other->listensForBroadcasts()) return other->reconsider();
+      if (!other->listensToOthers()) return other->reconsider();
       finishing.push_back(other);
     }
   }
   if (!areUndisturbed(sleepers)) return retry();
+  // A sandbox outlives its call, which fails by itself.
+  const Tab::Spec& spec = root_().tab().spec();
+  const bool isSandbox = spec.isHosted && spec.driver != nullptr;
+  if (!isSandbox && endDeadlock({std::from_range, sleepers | std::views::keys})) return;
   for (Idleness* tab : finishing) {
+    // A shared worker ends after its tabs.
+    if (tab->isLinked() && tab->root_().tab().sharing().self != nullptr) continue;
     // Its listeners of `beforeExit` may give it more to do.
-    if (std::exchange(tab->isOnlyListening_, false)) tab->listening_.resume();
+    tab->endListening();
     tab->root_().process()->ask(ipc::Vitals::kFinish);
   }
 }
@@ -82,8 +119,17 @@ bool Idleness::areUndisturbed(const Sleepers& sleepers) {
   return std::ranges::none_of(sleepers, expectsMail) && std::ranges::none_of(sleepers, woke);
 }
 
-bool Idleness::listensForBroadcasts() const {
-  return std::ranges::any_of(root_().family(), [](const Context* member) { return member->listensForBroadcasts(); });
+bool Idleness::listensToOthers() const {
+  if (root_().tab().sharing().self != nullptr) return isLinked();
+  return isLinked() || std::ranges::any_of(root_().family(), [](const Context* member) {
+           return member->listensForBroadcasts() || member->waitsForLock();
+         });
+}
+
+bool Idleness::isLinked() const {
+  const Tab::Sharing& sharing = root_().tab().sharing();
+  return sharing.self != nullptr ? sharing.self->isInUse()
+                                 : std::ranges::any_of(sharing.workers, &SharedWorker::isInUse);
 }
 
 bool Idleness::addSleepers(Sleepers& sleepers) {

@@ -12,7 +12,7 @@ class Context;
  * Finds the moment from which nothing in a tab can happen: each context sleeps with no timer or I/O,
  * and no message is on its way. It costs a round trip nothing, because contexts only count in their
  * vitals. The supervisor watches one busy context at a time, and looks at all when that goes idle.
- * A tab that listens for broadcasts also waits for the other tabs of its origin.
+ * A tab that listens for broadcasts, waits for a lock or has a shared worker also waits for the others of its origin.
  */
 class Idleness {
  public:
@@ -34,7 +34,12 @@ class Idleness {
   void check();
   /** Adds the tab's contexts if they all sleep. If not, it sees to it that this tab is checked again. */
   bool addSleepers(Sleepers& sleepers);
-  bool listensForBroadcasts() const;
+  bool listensToOthers() const;
+  /** Whether it is a shared worker that a tab is connected to, or such a tab. */
+  bool isLinked() const;
+  void beginListening();
+  void endListening();
+  void lookForWaking();
   static bool areUndisturbed(const Sleepers& sleepers);
   void retry();
 
@@ -43,10 +48,12 @@ class Idleness {
   Duration delay_{};
   /** Between checks, in a tab that keeps going idle without being done. */
   Duration addedPause_{};
-  bool isOnlyListening_ = false;
+  /** Set while it has nothing to do but listen: the sum of its contexts' `idleEpoch`. */
+  std::optional<uint64_t> listeningAt_;
   PauseClock listening_;
   Clock::time_point lastCheck_;
   Alarm check_;
+  Alarm lookForWaking_;
 };
 
 }  // namespace bulkhead

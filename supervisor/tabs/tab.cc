@@ -22,6 +22,7 @@ constexpr auto kAuditSlice = 1ms;
 Tab::Tab(Supervisor& supervisor, Spec spec, OutputSink& sink, std::function<void(const Outcome&)> onEnd)
     : supervisor_(supervisor),
       spec_(std::move(spec)),
+      sink_(sink),
       resources_{.events = supervisor.events(),
                  .cwd = spec_.cwd,
                  .isHosted = spec_.isHosted,
@@ -36,6 +37,7 @@ Tab::Tab(Supervisor& supervisor, Spec spec, OutputSink& sink, std::function<void
               [this] { root_->stop(Reason::kOutput, outputComplaint()); }),
       idleness_(supervisor.timer(), spec_.origin, [this]() -> Context& { return *root_; }),
       fairness_(supervisor.timer(), supervisor.cores(), supervisor.runners()),
+      blobUrls_(supervisor.timeshare().chores()),
       leftovers_(supervisor.newLeftoversAccount()),
       audit_(supervisor.timer(), [this] { audit(); }),
       checkLeftovers_(supervisor.timer(), [this] { checkLeftovers(); }),
@@ -45,7 +47,10 @@ Tab::Tab(Supervisor& supervisor, Spec spec, OutputSink& sink, std::function<void
   root_->start(nullptr);
 }
 
-Tab::~Tab() { leftovers_->onGrowth = nullptr; }
+Tab::~Tab() {
+  leftovers_->onGrowth = nullptr;
+  if (sharing_.self != nullptr || !sharing_.workers.empty()) leftovers_->setParent(spec_.origin->leftovers);
+}
 
 void Tab::onMade() {
   contexts_++;
@@ -83,6 +88,12 @@ void Tab::setResting(bool resting) {
   }
 }
 
+void Tab::link() {
+  Origin& origin = *spec_.origin;
+  if (!origin.leftovers) origin.leftovers = supervisor_.newLeftoversAccount();
+  switchboard_.link(origin.linkedEnds);
+}
+
 std::shared_ptr<Region> Tab::makeRegion(size_t bytes, Region::Use use, const std::shared_ptr<Account>& payer) {
   if (resources_.descriptors->wantsCollection()) {
     for (Context* member : root_->family()) {
@@ -107,11 +118,16 @@ void Tab::audit() {
   }
 }
 
-void Tab::checkLeftovers() {
+int64_t Tab::mostLeftovers() const {
   const int64_t share = supervisor_.shareOfLeftovers();
-  const int64_t limit = std::min(spec_.limits.amount(Limit::kMemory).value_or(share), share);
+  return std::min(spec_.limits.amount(Limit::kMemory).value_or(share), share);
+}
+
+void Tab::checkLeftovers() {
+  const int64_t limit = mostLeftovers();
   if (leftovers_->used() <= limit + MemoryLimit::slackFor(limit)) return;
-  const std::string what = fmt::format("its ended workers left more than {} of unread messages", formatSize(limit));
+  const std::string what = fmt::format("its ended workers left more than {} of unread messages{}", formatSize(limit),
+                                       blobUrls_.empty() ? "" : " and blob: URLs");
   root_->stop(Reason::kMemory, root_->blame(Limit::kMemory, what));
 }
 

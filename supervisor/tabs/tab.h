@@ -3,12 +3,14 @@
 #include "supervisor/limits/fairness.h"
 #include "supervisor/services/imports/code_cache.h"
 #include "supervisor/services/rpc/tab_resources.h"
+#include "supervisor/services/sharing/blob_urls.h"
 #include "supervisor/tabs/context.h"
 #include "supervisor/tabs/idleness.h"
 #include "supervisor/tabs/pause_clock.h"
 
 namespace bulkhead {
 
+class SharedWorker;
 class Supervisor;
 
 /** A context that the user started, with its workers and all that they share. */
@@ -45,6 +47,15 @@ class Tab {
     std::optional<uint16_t> debuggerPort{};
   };
 
+  /** Its part in shared workers, which shared_worker.cc keeps. */
+  struct Sharing {
+    /** Those that it has connected to, ended ones included. */
+    std::vector<std::shared_ptr<SharedWorker>> workers;
+    int64_t starts = 0;
+    /** Set if this is no tab of the user's, but stands for a shared worker. */
+    const SharedWorker* self = nullptr;
+  };
+
   /** `onEnd` is called when all its processes are gone and all its output is with the sink. */
   Tab(Supervisor& supervisor, Spec spec, OutputSink& sink, std::function<void(const Outcome&)> onEnd);
   ~Tab();
@@ -60,6 +71,9 @@ class Tab {
   /** A debugger holds one context. The others may be waiting for that, so all their clocks stop. */
   PauseClock& pauses() { return pauses_; }
   CodeCache& compiled() { return compiled_; }
+  BlobUrls& blobUrls() { return blobUrls_; }
+  Sharing& sharing() { return sharing_; }
+  OutputSink& sink() const { return sink_; }
 
   // Each context reports its life, in this order.
 
@@ -78,6 +92,11 @@ class Tab {
   void setResting(bool resting);
   bool isResting() const { return isResting_; }
 
+  /** Lets it trade ports with the other tabs of its origin that have called this. */
+  void link();
+  /** How much its ended contexts may leave behind at present. */
+  int64_t mostLeftovers() const;
+
   /** Throws std::runtime_error if the machine or the tab's share of it has run out. */
   std::shared_ptr<Region> makeRegion(size_t bytes, Region::Use use, const std::shared_ptr<Account>& payer);
   /** The CPU time of its work on the supervisor's other threads. */
@@ -91,12 +110,15 @@ class Tab {
 
   Supervisor& supervisor_;
   const Spec spec_;
+  OutputSink& sink_;
   TabResources resources_;
   Switchboard switchboard_;
   Output output_;
   Idleness idleness_;
   Fairness fairness_;
   PauseClock pauses_;
+  BlobUrls blobUrls_;
+  Sharing sharing_;
   /** What ended contexts have left behind, which is the messages that nobody has read yet. */
   std::shared_ptr<Account> leftovers_;
   size_t contexts_ = 0;

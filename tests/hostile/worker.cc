@@ -13,6 +13,7 @@
 #include "ipc/debugging/debugging.capnp.h"
 #include "ipc/files/files.capnp.h"
 #include "ipc/network/network.capnp.h"
+#include "ipc/sharing/sharing.capnp.h"
 #include "worker/interrupts.h"
 #include "worker/life.h"
 
@@ -30,8 +31,8 @@ std::string textOf(Call call, int argument) { return js::toUtf8(call.GetIsolate(
 /** Of any interface that the supervisor serves. */
 capnp::InterfaceSchema::Method findMethod(const std::string& name) {
   using capnp::Schema;
-  for (const auto interface :
-       {Schema::from<wire::Files>(), Schema::from<wire::Network>(), Schema::from<wire::Debugging>()}) {
+  for (const auto interface : {Schema::from<wire::Files>(), Schema::from<wire::Network>(),
+                               Schema::from<wire::Debugging>(), Schema::from<wire::Locks>()}) {
     KJ_IF_MAYBE (method, interface.findMethodByName(name.c_str())) return *method;
   }
   return Schema::from<wire::Supervisor>().getMethodByName(name.c_str());

@@ -13,6 +13,10 @@ export default [
     subtests: { "webmessaging/broadcastchannel/basics.any.js": /results in correct event/ },
   },
   {
+    reason: "It expects an insecure context.",
+    subtests: { "web-locks/non-secure-context.any.js": all },
+  },
+  {
     reason: "Hosts with `xn--`.",
     subtests: {
       "url/url-constructor.any.js": /xn--(pokxncvks|\/)/i,

@@ -13,6 +13,7 @@ declare function add_result_callback(callback: (subtest: Outcome & { name: strin
 declare function add_completion_callback(callback: (subtests: unknown, file: Outcome) => void): void;
 declare function addEventListener(type: string, listener: (event: Event) => void): void;
 declare function importScripts(...urls: string[]): void;
+declare const Worker: new (url: string | URL, options?: object) => object;
 
 const [suite, file] = process.argv.slice(2) as [string, string];
 
@@ -32,6 +33,12 @@ async function fetchFromSuite(input: string | URL | Request, options?: RequestIn
   return existsSync(path) ? new Response(readFileSync(path)) : new Response(null, { status: 404 });
 }
 
+class WorkerFromSuite extends Worker {
+  constructor(url: string, options?: object) {
+    super(URL.canParse(url) ? url : pathToFileURL(pathOf(url)), options);
+  }
+}
+
 function report(name: string, { status, message }: Outcome): void {
   const result: Result = status === 0 ? { name } : { name, failure: message ?? `status ${status}` };
   process.stdout.write(`\n${resultMark}${JSON.stringify(result)}\n`);
@@ -41,6 +48,7 @@ const load = (...urls: string[]) => importScripts(...urls.map((url) => pathToFil
 
 Object.assign(globalThis, {
   fetch: fetchFromSuite,
+  Worker: WorkerFromSuite,
   GLOBAL: { isWindow: () => false, isWorker: () => false, isShadowRealm: () => false },
   META_TITLE: meta("title")[0] ?? basename(file, ".any.js"),
 });

@@ -22,6 +22,7 @@ const scoredFolders = [
   "dom/events",
   "html/webappapis",
   "webmessaging",
+  "web-locks",
   "hr-time",
   "user-timing",
   "url",

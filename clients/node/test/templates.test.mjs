@@ -69,6 +69,21 @@ test("a fork has none of its template's permissions", async () => {
   await template.close();
 });
 
+test("a fork has locks of its own, and its template's blob: URLs", async () => {
+  const setup = `const url = URL.createObjectURL(new Blob(["postMessage('ran')"]));
+    await navigator.locks.request("a", () => {})`;
+  const template = await runtime.template({ setup });
+  const body = `const worker = new Worker("data:text/javascript,importScripts('" + url + "')");
+    const { data } = await new Promise((resolve) => (worker.onmessage = resolve));
+    const { held } = await navigator.locks.request("a", () => navigator.locks.query());
+    const { message } = await new Promise((resolve) => {
+      new SharedWorker(url).onerror = (event) => (event.preventDefault(), resolve(event));
+    });
+    return [data, held.length, message.includes("has no shared workers")]`;
+  assert.deepEqual(await inFork(template, body), ["ran", 1, true]);
+  await template.close();
+});
+
 test("a set-up is limited, and may leave nothing open", async () => {
   const permissions = { read: ["/etc/passwd"], listen: ["*"] };
   for (const [setup, expected] of [
@@ -77,6 +92,7 @@ test("a set-up is limited, and may leave nothing open", async () => {
     ["throw new RangeError('bad')", { reason: "error", name: "RangeError", stack: /setup\.js:1:7/ }],
     ["new Worker('data:text/javascript,onmessage = () => {}')", { message: /left a worker/ }],
     ["require('fs').openSync('/etc/passwd')", { message: /left a file/ }],
+    ["navigator.locks.request('a', () => new Promise(() => {})); 0", { message: /left a lock/ }],
     ["require('net').createServer().listen(0).unref()", { message: /left a socket/ }],
     ["globalThis.channel = new BroadcastChannel('a')", { message: /BroadcastChannel/ }],
   ]) {

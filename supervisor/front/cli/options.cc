@@ -181,7 +181,7 @@ void describeRun(CLI::App& run, RunCommand& command) {
   run.add_flag_callback(
       "--node", [&command] { command.kind = ipc::Kind::kNode; },
       "Run the scripts on Node.js itself, with all its modules");
-  run.add_flag("--same-origin", command.sameOrigin, "Let the tabs hear each other's BroadcastChannel");
+  run.add_flag("--same-origin", command.sameOrigin, "Let the tabs share broadcasts, locks and shared workers");
   run.add_option_function<std::string>(
          "--stdin", [&](const std::string& file) { command.inputs.push_back(file); },
          "Run each script once for each FILE, with that as its stdin (default: once, with ours)")

@@ -7,6 +7,7 @@
 #include "supervisor/base/violation.h"
 #include "supervisor/front/hosting/hosting.h"
 #include "supervisor/services/rpc/caller.h"
+#include "supervisor/services/sharing/locks.h"
 
 namespace bulkhead {
 namespace {
@@ -26,6 +27,8 @@ std::string_view heldBy(Context& context, const Caller& caller) {
   if (context.tab().liveContexts() > 1) return "a worker";
   if (caller.socketPlaces > 0) return "a socket";
   if (*caller.tab.openFiles > 0) return "a file";
+  if (context.locks() != nullptr && context.locks()->usesAnyLock()) return "a lock";
+  if (!context.tab().blobUrls().empty()) return "a blob: URL that it has shared with a worker";
   if (context.portTable().regionCount() > 0) return "memory that it has shared with a worker";
   if (context.portTable().openCallsAllowed() > 0) {
     return "a BroadcastChannel, a port to a worker, or an Atomics.waitAsync";

@@ -31,9 +31,18 @@ bool Broadcasts::skipThoseOf(const End& listener) {
   return next < all->size();
 }
 
+void Switchboard::link(Pool& pool) {
+  if (std::exchange(isLinked_, true)) return;
+  if (const auto others = pool.lock()) {
+    others->splice(others->end(), *ends_);
+    ends_ = others;
+  }
+  pool = ends_;
+}
+
 End& Switchboard::create(const std::shared_ptr<Account>& payer, size_t extraBytes) {
-  End& end = ends_.emplace_front();
-  end.place = ends_.begin();
+  End& end = ends_->emplace_front();
+  end.place = ends_->begin();
   end.charge = Charge(payer, kEndBytes + extraBytes);
   return end;
 }
@@ -140,7 +149,7 @@ void Switchboard::close(End& end, const PeerClosed& closed) {
     topic->audience->ends.erase(topic->place);
     if (topic->audience->ends.empty()) topics_->erase(topic->name);
   }
-  ends_.erase(end.place);
+  ends_->erase(end.place);
   dropSoon();
 }
 
@@ -167,12 +176,19 @@ bool Switchboard::dropOne() {
 }
 
 bool Switchboard::freeOne() {
+  // Other tabs may hold the peers of what is dropped here.
+  if (isLinked_ && dropOne()) return true;
+  if (std::exchange(isLinked_, false)) {
+    // The last to leave a pool frees it, and none may join it meanwhile.
+    const auto pool = std::exchange(ends_, std::make_shared<std::list<End>>());
+    if (pool.use_count() == 1) ends_->swap(*pool);
+  }
   closing_.clear();
   if (!dropped_.empty()) {
     dropped_.pop_front();
-  } else if (!ends_.empty()) {
-    dropped_.swap(ends_.front().queue);
-    ends_.pop_front();
+  } else if (!ends_->empty()) {
+    dropped_.swap(ends_->front().queue);
+    ends_->pop_front();
   } else {
     return false;
   }

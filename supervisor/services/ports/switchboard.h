@@ -73,13 +73,18 @@ struct End {
   std::list<End>::iterator place{};
 };
 
-/** Owns the ends of one tab, so that a cycle of ports in transit cannot outlive it. */
+/** Owns the ends of one tab, so that a cycle of ports in transit cannot outlive it and those that it is linked to. */
 class Switchboard {
  public:
+  using Pool = std::weak_ptr<std::list<End>>;
+
   Switchboard(std::shared_ptr<Topics> topics, Chores& chores) : topics_(std::move(topics)), chores_(chores) {}
   KJ_DISALLOW_COPY_AND_MOVE(Switchboard);
 
   Chores& chores() const { return chores_; }
+
+  /** From now on its ends are in `pool`, with those of other switchboards. Ports may then be sent between them. */
+  void link(Pool& pool);
 
   std::array<End*, 2> openChannel(const std::shared_ptr<Account>& payer);
   End* openBroadcast(std::string name, const std::shared_ptr<Account>& payer);
@@ -101,7 +106,7 @@ class Switchboard {
   /** Tells its peer, and drops the end. Its queue goes as a chore. */
   void close(End& end, const PeerClosed& closed = {});
 
-  size_t size() const { return ends_.size(); }
+  size_t size() const { return ends_->size(); }
   /** Whether dropped messages are left, whose ports have yet to be closed. */
   bool isDropping() const { return isDropping_; }
   /** For when no context is left: frees one thing, and says whether there was any. */
@@ -114,7 +119,8 @@ class Switchboard {
   void dropSoon();
   bool dropOne();
 
-  std::list<End> ends_;
+  std::shared_ptr<std::list<End>> ends_ = std::make_shared<std::list<End>>();
+  bool isLinked_ = false;
   std::shared_ptr<Topics> topics_;
   Chores& chores_;
   /** Queues hold ends that have queues, to any depth. These two take the place of a recursion. */

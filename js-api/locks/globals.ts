@@ -1,0 +1,3 @@
+import { defineLazyGlobals } from "../lazy/lazy.ts";
+
+defineLazyGlobals<typeof import("./locks.bundle.ts")>("locks", ["Lock", "LockManager"]);
