@@ -1,7 +1,7 @@
 // `prelink LIBRARY [UNUSED...]` edits a copy of a shared library in place, so that it loads faster. It does what the
 // linker would have done with other options, which we cannot give to a library that comes ready-made.
 //
-// The format: https://refspecs.linuxfoundation.org/elf/gabi4+/ch5.dynamic.html and the x86-64 psABI, section 4.4.
+// The format: https://refspecs.linuxfoundation.org/elf/gabi4+/ch5.dynamic.html
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -13,12 +13,15 @@
 #include <span>
 #include <string_view>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/system.h"
 #include "js-api/libnode/glibc.h"
 
 namespace {
 
 using bulkhead::checked;
+using bulkhead::kElfMachine;
+using bulkhead::kRelocations;
 
 class Library {
  public:
@@ -30,7 +33,7 @@ class Library {
     checked(start == MAP_FAILED ? -1 : 0, path);
     bytes_ = static_cast<char*>(start);
     const auto& header = *at<Elf64_Ehdr>(0);
-    if (header.e_machine != EM_X86_64) throw std::runtime_error("it is not for x86-64");
+    if (header.e_machine != kElfMachine) throw std::runtime_error("it is for another processor");
     segments_ = {at<Elf64_Phdr>(header.e_phoff), header.e_phnum};
     sections_ = {at<Elf64_Shdr>(header.e_shoff), header.e_shnum};
   }
@@ -48,15 +51,16 @@ class Library {
     for (Elf64_Rela& relocation : relocations) {
       const auto type = ELF64_R_TYPE(relocation.r_info);
       const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-      if ((type != R_X86_64_64 && type != R_X86_64_GLOB_DAT) || !isOwnConstant(symbol)) continue;
+      if ((type != kRelocations.absolute && type != kRelocations.global) || !isOwnConstant(symbol)) continue;
       // The zygote of Node.js replaces some of libuv's functions, also for libuv itself.
       if (text(symbol.st_name).starts_with("uv_")) continue;
-      relocation.r_info = ELF64_R_INFO(0, R_X86_64_RELATIVE);
+      relocation.r_info = ELF64_R_INFO(0, kRelocations.relative);
       relocation.r_addend += static_cast<Elf64_Sxword>(symbol.st_value);
     }
     // The loader has a faster loop for those that come first.
-    const auto others = std::ranges::stable_partition(
-        relocations, [](const Elf64_Rela& relocation) { return ELF64_R_TYPE(relocation.r_info) == R_X86_64_RELATIVE; });
+    const auto others = std::ranges::stable_partition(relocations, [](const Elf64_Rela& relocation) {
+      return ELF64_R_TYPE(relocation.r_info) == kRelocations.relative;
+    });
     relativeCount->d_un.d_val = relocations.size() - others.size();
   }
 

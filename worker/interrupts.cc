@@ -2,12 +2,12 @@
 
 #include <link.h>
 #include <sys/time.h>
-#include <ucontext.h>
 
 #include <algorithm>
 #include <utility>
 #include <vector>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/system.h"
 #include "ipc/context/vitals.h"
 #include "js-api/libnode/v8_internals.h"
@@ -70,12 +70,7 @@ void onSignal(int signal, siginfo_t* /*info*/, void* interrupted) {
 }  // namespace
 
 bool holdsNoLock(const void* interrupted) {
-  const mcontext_t& registers = static_cast<const ucontext_t*>(interrupted)->uc_mcontext;
-#ifdef __x86_64__
-  const uintptr_t address = registers.gregs[REG_RIP];
-#else
-  const uintptr_t address = registers.pc;
-#endif
+  const uintptr_t address = programCounterOf(*static_cast<const ucontext_t*>(interrupted));
   return state.builtins.contains(address) ||
          std::ranges::none_of(state.lockingCode, [&](const CodeRange& range) { return range.contains(address); });
 }

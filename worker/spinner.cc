@@ -1,5 +1,7 @@
 #include "worker/spinner.h"
 
+#include "ipc/base/architecture.h"
+
 namespace bulkhead {
 namespace {
 
@@ -9,12 +11,6 @@ using namespace std::chrono_literals;
 constexpr auto kWindow = 100us;
 /** After this the loop looks at its descriptors and timers again. */
 constexpr auto kStep = 10us;
-
-void relax() {
-#ifdef __x86_64__
-  __builtin_ia32_pause();
-#endif
-}
 
 }  // namespace
 
@@ -30,7 +26,7 @@ bool Spinner::spin() {
   const Duration step = ports_.readyCount() > 0 ? kStep : 0us;
   for (const auto stepEnd = std::min(now + step, *giveUpAt_); now < stepEnd; now = Clock::now()) {
     if (ports_.hasDeliverable()) return true;
-    relax();
+    relaxProcessor();
   }
   if (now < *giveUpAt_) return true;
   giveUpAt_.reset();

@@ -4,7 +4,7 @@
 // lazy.ts loads on first use. What a bundle imports from the snapshot or from another bundle's entry
 // stays an import, so that each module exists once. Each FOLDER/globals.ts is run for the snapshot.
 // The folder real_node/ gets the same for the other kind of context.
-import { existsSync, globSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { constants, existsSync, globSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
@@ -47,6 +47,7 @@ async function bundle(entry: string, options: BuildOptions): Promise<{ text: str
     minifyWhitespace: true,
     minifySyntax: true,
     legalComments: "none",
+    define: Object.fromEntries(Object.entries(constants).map(([name, value]) => [`PROCESSOR.${name}`, `${value}`])),
     ...options,
     bundle: true,
     metafile: true,
@@ -158,9 +159,14 @@ const nodesInstead: Plugin = {
 
 const forNode = join(folder, "real_node");
 mkdirSync(join(forNode, "bundles"), { recursive: true });
-const onNode = await bundle("real_node/hooks.ts", { format: "iife", globalName: "hooks",
+const onNode = await bundle("real_node/hooks.ts", {
+  format: "iife",
+  globalName: "hooks",
   // Node.js quotes the line that has thrown.
-  minifyWhitespace: false, minifySyntax: false, plugins: [nodesInstead] });
+  minifyWhitespace: false,
+  minifySyntax: false,
+  plugins: [nodesInstead],
+});
 writeFileSync(
   join(forNode, "bundles/runtime.js"),
   `"use strict"; const bulkheadNative = module, bulkheadRequire = require, {${STANDARD}} = globalThis;\n${onNode.text}\nreturn hooks;`,

@@ -1,4 +1,7 @@
-// https://nodejs.org/api/fs.html#fs-constants, with the values of Linux on x86-64.
+/** The flags that differ between processors. The build fills them in. */
+declare const PROCESSOR: { O_DIRECT: number; O_DIRECTORY: number; O_NOFOLLOW: number };
+
+// https://nodejs.org/api/fs.html#fs-constants, with the values of Linux.
 export const constants = Object.freeze({
   F_OK: 0,
   R_OK: 4,
@@ -17,9 +20,9 @@ export const constants = Object.freeze({
   O_APPEND: 0o2000,
   O_NONBLOCK: 0o4000,
   O_DSYNC: 0o10000,
-  O_DIRECT: 0o40000,
-  O_DIRECTORY: 0o200000,
-  O_NOFOLLOW: 0o400000,
+  O_DIRECT: PROCESSOR.O_DIRECT,
+  O_DIRECTORY: PROCESSOR.O_DIRECTORY,
+  O_NOFOLLOW: PROCESSOR.O_NOFOLLOW,
   O_NOATIME: 0o1000000,
   O_SYNC: 0o4010000,
   S_IFMT: 0o170000,

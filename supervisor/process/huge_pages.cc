@@ -9,13 +9,13 @@
 #include <fstream>
 #include <sstream>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/bytes.h"
 #include "tricks.h"
 
 namespace bulkhead {
 namespace {
 
-constexpr size_t kHugePageBytes = 2 * kMiB;
 /** MADV_COLLAPSE, from Linux 6.1. */
 constexpr int kCollapse = 25;
 

@@ -1,4 +1,4 @@
-// Build-time tool: make_filters FIRST_STAGE_OUTPUT LAST_STAGE_OUTPUT
+// Build-time tool: make_filters FIRST_STAGE_OUTPUT LAST_STAGE_OUTPUT [ARCHITECTURE]
 //
 // The seccomp policy. The first stage seals the zygote, and is a list of all that may be done. Each
 // context adds the last stage, which takes away what only forking and setting up needed. Both are
@@ -45,7 +45,10 @@ constexpr scmp_arg_cmp hasFlags(unsigned argument, uint32_t flags) { return mask
 
 class Filter {
  public:
-  explicit Filter(uint32_t otherwise) : context_(seccomp_init(otherwise)) {
+  /** A rule for a call that the architecture does not have is left out. */
+  Filter(uint32_t architecture, uint32_t otherwise) : context_(seccomp_init(otherwise)) {
+    check(seccomp_arch_remove(context_, SCMP_ARCH_NATIVE));
+    check(seccomp_arch_add(context_, architecture));
     check(seccomp_attr_set(context_, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS));
     // As a binary tree.
     check(seccomp_attr_set(context_, SCMP_FLTATR_CTL_OPTIMIZE, 2));
@@ -231,14 +234,16 @@ void takeSetUpAway(Filter& filter) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  if (argc != 3) return 2;
-  Filter first(SCMP_ACT_ERRNO(ENOSYS));
+  if (argc != 3 && argc != 4) return 2;
+  const uint32_t architecture = argc == 4 ? seccomp_arch_resolve_name(argv[3]) : seccomp_arch_native();
+  if (architecture == 0) throw std::runtime_error("libseccomp does not know that architecture");
+  Filter first(architecture, SCMP_ACT_ERRNO(ENOSYS));
   for (const auto rules :
        {allowMemory, allowDescriptors, allowSockets, allowWaiting, allowSelf, failProbes, forbidWaysOut, allowSetUp})
     rules(first);
   first.save(argv[1]);
 
-  Filter last(SCMP_ACT_ALLOW);
+  Filter last(architecture, SCMP_ACT_ALLOW);
   takeSetUpAway(last);
   last.save(argv[2]);
   return 0;
