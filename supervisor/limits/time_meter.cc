@@ -21,10 +21,10 @@ constexpr auto kDeferralMargin = 500ms;
 
 }  // namespace
 
-TimeMeter::TimeMeter(LimitedContext& context, kj::Timer& timer, unsigned cores, Source source)
+TimeMeter::TimeMeter(LimitedContext& context, kj::Timer& timer, const Machine& machine, Source source)
     : context_(context),
       source_(std::move(source)),
-      cores_(cores),
+      machine_(machine),
       cpuAlarm_(timer,
                 [this] {
                   if (refresh()) checkCpu();
@@ -67,7 +67,7 @@ void TimeMeter::begin(const Stint& stint) {
 
   cpuAlarm_.cancel();
   wallAlarm_.cancel();
-  if (cpu && stint.kind != Stint::Kind::kRest) cpuAlarm_.setIn(*cpu / cores_);
+  if (cpu && stint.kind != Stint::Kind::kRest) cpuAlarm_.setIn(*cpu / machine_.processors);
   if (!wall) return;
   earliestTimeout_ = stint.startedAt + *wall;
   wallAlarm_.setIn(earliestTimeout_ - Clock::now());
@@ -115,7 +115,7 @@ void TimeMeter::checkCpu() {
     if (left <= 0ms) context_.stop(Reason::kViolation, "it went on running between calls");
   } else if (left > 0ms) {
     // The soonest that the rest can be used up, if workers were to start on every core.
-    cpuAlarm_.setIn(std::max<Duration>(left / cores_, 1ms));
+    cpuAlarm_.setIn(std::max<Duration>(left / machine_.processors, 1ms));
   } else {
     stop(Reason::kCpu, Limit::kCpu, fmt::format("it used more than {} of CPU time", formatDuration(limit)));
   }
@@ -141,9 +141,10 @@ void TimeMeter::checkWall(bool isRunningNow) {
   const Duration limit = *stint_->limits.time(Limit::kWall);
   const Duration elapsed = checkedAt - stint_->startedAt - (now.paused - atStart_.paused);
   const Duration cpu = now.cpu - atStart_.cpu;
+  const auto onAllCores = [this](Duration work) { return std::chrono::duration_cast<Duration>(work / machine_.cores); };
 
   // A wait for a core is excused only as far as others had the cores, so a tab gains nothing by crowding itself.
-  const Duration othersHadCores = std::max<Duration>((now.machineBusy - atStart_.machineBusy - cpu) / cores_, 0ms);
+  const Duration othersHadCores = std::max<Duration>(onAllCores(now.machineBusy - atStart_.machineBusy - cpu), 0ms);
   Duration crowded = std::clamp<Duration>(now.waitedForCores - atStart_.waitedForCores, 0ms, othersHadCores);
   // Some of those earlier waits may be earlier calls', so they count only as far as the crowd is still there.
   const double crowding = Milliseconds(crowded) / std::max<Milliseconds>(checkedAt - noticedAt_, 1ms);
@@ -151,7 +152,7 @@ void TimeMeter::checkWall(bool isRunningNow) {
       std::chrono::duration_cast<Duration>(std::max<Duration>(waitedUnnoticed_, 0ms) * std::min(crowding, 1.0));
   crowded += unnoticed;
   // Whatever held it up, its work would have taken this long on an empty machine.
-  const Duration least = std::max(cpu / cores_, now.ownCpu - atStart_.ownCpu);
+  const Duration least = std::max(onAllCores(cpu), now.ownCpu - atStart_.ownCpu);
   const auto leftWith = [&](Duration waited) {
     return limit - std::min(elapsed, std::max(elapsed - (now.held - atStart_.held) - waited, least));
   };

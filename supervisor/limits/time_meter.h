@@ -2,6 +2,7 @@
 
 #include "supervisor/base/alarm.h"
 #include "supervisor/limits/limited_context.h"
+#include "supervisor/process/machine.h"
 
 namespace bulkhead {
 
@@ -38,7 +39,7 @@ class TimeMeter {
   /** Gives the present stint, or nothing if that is just changing. */
   using Source = std::function<std::optional<Stint>()>;
 
-  TimeMeter(LimitedContext& context, kj::Timer& timer, unsigned cores, Source source);
+  TimeMeter(LimitedContext& context, kj::Timer& timer, const Machine& machine, Source source);
 
   /** Makes it notice a new stint at once. */
   void look();
@@ -75,7 +76,7 @@ class TimeMeter {
 
   LimitedContext& context_;
   Source source_;
-  unsigned cores_;
+  const Machine& machine_;
   std::optional<Stint> stint_;
   Readings atStart_;
   Clock::time_point noticedAt_;

@@ -10,7 +10,6 @@
 #include <array>
 #include <charconv>
 #include <climits>
-#include <filesystem>
 #include <fstream>
 
 #include "ipc/base/bytes.h"
@@ -29,7 +28,8 @@ size_t holdBackDescriptors(rlim_t count) {
   return limit.rlim_max;
 }
 
-/** Empty on any failure. */
+}  // namespace
+
 std::string readSmallFile(const std::string& path) {
   kj::AutoCloseFd fd(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (fd == nullptr && errno == EMFILE) {
@@ -43,8 +43,7 @@ std::string readSmallFile(const std::string& path) {
   return text;
 }
 
-/** The number after the first `label`. */
-std::optional<int64_t> field(std::string_view text, std::string_view label) {
+std::optional<int64_t> numberAfter(std::string_view text, std::string_view label) {
   const size_t at = text.find(label);
   if (at == std::string_view::npos) return std::nullopt;
   text.remove_prefix(std::min(text.find_first_not_of(" \t", at + label.size()), text.size()));
@@ -53,18 +52,16 @@ std::optional<int64_t> field(std::string_view text, std::string_view label) {
   return result.ec == std::errc() ? std::optional(value) : std::nullopt;
 }
 
-}  // namespace
-
 size_t raiseDescriptorLimit() { return holdBackDescriptors(kReservedDescriptors); }
 
 std::optional<ProcessStatus> readStatus(pid_t pid) {
   const std::string text = readSmallFile(fmt::format("/proc/{}/status", pid));
-  const auto anonymous = field(text, "\nRssAnon:");
+  const auto anonymous = numberAfter(text, "\nRssAnon:");
   if (!anonymous) return std::nullopt;
   return ProcessStatus{.anonymousBytes = *anonymous * 1024,
-                       .pageTableBytes = field(text, "\nVmPTE:").value_or(0) * 1024,
-                       .sleeps = field(text, "\nvoluntary_ctxt_switches:").value_or(0),
-                       .preemptions = field(text, "\nnonvoluntary_ctxt_switches:").value_or(0)};
+                       .pageTableBytes = numberAfter(text, "\nVmPTE:").value_or(0) * 1024,
+                       .sleeps = numberAfter(text, "\nvoluntary_ctxt_switches:").value_or(0),
+                       .preemptions = numberAfter(text, "\nnonvoluntary_ctxt_switches:").value_or(0)};
 }
 
 bool isRunnable(pid_t pid) {
@@ -75,7 +72,7 @@ bool isRunnable(pid_t pid) {
 }
 
 Duration readWaitForCores(pid_t pid) {
-  return Duration(field(readSmallFile(fmt::format("/proc/{}/schedstat", pid)), " ").value_or(0));
+  return Duration(numberAfter(readSmallFile(fmt::format("/proc/{}/schedstat", pid)), " ").value_or(0));
 }
 
 Duration readBusyTime() {
@@ -90,7 +87,7 @@ Duration readBusyTime() {
     std::array<int64_t, 5> times{};
     for (int64_t& time : times) file >> time;
     const auto [user, nice, system, idle, awaitingDisk] = times;
-    const auto core = field(name, "cpu");
+    const auto core = numberAfter(name, "cpu");
     if (core && CPU_ISSET(*core, &allowed)) busy += now - ((idle + awaitingDisk) * unit);
   }
   return busy;
@@ -98,25 +95,11 @@ Duration readBusyTime() {
 
 std::optional<int64_t> readInheritedBytes(pid_t pid, Sharing sharing) {
   const std::string text = readSmallFile(fmt::format("/proc/{}/smaps_rollup", pid));
-  const auto all = field(text, "\nAnonymous:");
-  auto own = field(text, "\nPss_Anon:");
+  const auto all = numberAfter(text, "\nAnonymous:");
+  auto own = numberAfter(text, "\nPss_Anon:");
   // That also counts shared memory that only this process has touched, so either figure may be the closer.
-  if (own && sharing == Sharing::kFree) own = std::min(*own, field(text, "\nPrivate_Dirty:").value_or(*own));
+  if (own && sharing == Sharing::kFree) own = std::min(*own, numberAfter(text, "\nPrivate_Dirty:").value_or(*own));
   return all && own ? std::optional((*all - *own) * 1024) : std::nullopt;
-}
-
-int64_t readMachineBytes() {
-  int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  const std::string groups = readSmallFile("/proc/self/cgroup");
-  const size_t at = groups.find("0::/");
-  if (at == std::string::npos) return bytes;
-  std::filesystem::path group = groups.substr(at + 3, groups.find('\n', at) - at - 3);
-  for (bool top = false; !top; group = group.parent_path()) {
-    top = !group.has_relative_path();
-    const auto limit = field(readSmallFile(fmt::format("/sys/fs/cgroup{}/memory.max", group.native())), "");
-    bytes = std::min(bytes, limit.value_or(bytes));
-  }
-  return bytes;
 }
 
 }  // namespace bulkhead

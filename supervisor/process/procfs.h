@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "ipc/base/system.h"
 
@@ -15,6 +16,12 @@ namespace bulkhead {
  * for the readers below: a tab that uses up the rest must not blind its memory limit.
  */
 size_t raiseDescriptorLimit();
+
+/** One of the kernel's. Empty on any failure. */
+std::string readSmallFile(const std::string& path);
+
+/** The number after the first `label`. */
+std::optional<int64_t> numberAfter(std::string_view text, std::string_view label);
 
 struct ProcessStatus {
   /** Resident private pages, with those that it still shares with the zygote. */
@@ -39,8 +46,5 @@ enum class Sharing : uint8_t { kProportional, kFree };
 
 /** The part of `anonymousBytes` that other processes answer for. Walks the page tables. */
 std::optional<int64_t> readInheritedBytes(pid_t pid, Sharing sharing);
-
-/** The machine's memory, or less if this process's control group is limited. */
-int64_t readMachineBytes();
 
 }  // namespace bulkhead

@@ -39,7 +39,7 @@ Context::Context(Tab& tab, Context* owner, Script script, Limits limits, std::sh
               limits.amount(Limit::kMemory)),
       portTable_(std::in_place, tab.switchboard(), memory_.account()),
       workload_(tab.supervisor().timeshare(), [this] { onSupervisorWorked(); }),
-      timeMeter_(*this, tab.supervisor().timer(), tab.supervisor().cores(),
+      timeMeter_(*this, tab.supervisor().timer(), tab.supervisor().machine(),
                  [this] { return driver_.presentStint(*this); }),
       killSoon_(tab.supervisor().timer(), [this] { killUnlessStarved(); }),
       finishSoon_(tab.supervisor().timer(), [this] { finishIfDone(); }) {

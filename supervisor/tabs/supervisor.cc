@@ -1,7 +1,5 @@
 #include "supervisor/tabs/supervisor.h"
 
-#include <sched.h>
-
 #include <ranges>
 
 #include "supervisor/process/huge_pages.h"
@@ -9,14 +7,6 @@
 #include "supervisor/tabs/context.h"
 
 namespace bulkhead {
-namespace {
-
-unsigned countCores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN);
-}
-
-}  // namespace
 
 Supervisor::Supervisor(SupervisorLoop& events, std::filesystem::path workerProgram, ipc::Kind first)
     : events_(events),
@@ -24,14 +14,14 @@ Supervisor::Supervisor(SupervisorLoop& events, std::filesystem::path workerProgr
       timeshare_(timer()),
       descriptorsLeft_(std::make_shared<size_t>(raiseDescriptorLimit() / 2)),
       workerProgram_(std::move(workerProgram)),
-      cores_(countCores()),
-      ceiling_(timer(), std::make_shared<Account>(), readMachineBytes() / 4 * 3,
+      ceiling_(timer(), std::make_shared<Account>(), machine_.bytes / 4 * 3,
                "all tabs together neared the machine's memory, and it was the largest; --jobs runs fewer at once",
                [this] { return std::vector<LimitedContext*>(std::from_range, contexts_ | std::views::values); }),
       heartbeat_(timer(), [this] {
         const auto hasWallLimit = [](const auto& item) { return item.second->limits().time(Limit::kWall).has_value(); };
         if (std::ranges::any_of(contexts_, hasWallLimit)) keepHeartbeat();
       }) {
+  requireMeasurableProcesses();
   spares(first);
   signals_.onSuspend = [this](bool suspended) {
     for (const auto& [id, context] : contexts_) {

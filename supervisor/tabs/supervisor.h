@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 
 #include "supervisor/base/loop.h"
@@ -7,6 +8,7 @@
 #include "supervisor/base/timeshare.h"
 #include "supervisor/limits/fairness.h"
 #include "supervisor/limits/memory_limit.h"
+#include "supervisor/process/machine.h"
 #include "supervisor/process/signals.h"
 #include "supervisor/process/spares.h"
 #include "supervisor/services/ports/region.h"
@@ -18,14 +20,16 @@ class Context;
 /** Owns what all tabs share, and knows every context. It outlives them. */
 class Supervisor final : kj::TaskSet::ErrorHandler {
  public:
-  /** Starts the zygote of the `first` kind. Throws std::system_error. */
+  /** Starts the zygote of the `first` kind. Throws std::runtime_error. */
   Supervisor(SupervisorLoop& events, std::filesystem::path workerProgram, ipc::Kind first = ipc::Kind::kWeb);
   ~Supervisor();
   KJ_DISALLOW_COPY_AND_MOVE(Supervisor);
 
   SupervisorLoop& events() { return events_; }
   kj::Timer& timer() { return events_.getTimer(); }
-  unsigned cores() const { return cores_; }
+  const Machine& machine() const { return machine_; }
+  /** How many busy processes are worth running at once. */
+  unsigned cores() const { return static_cast<unsigned>(std::ceil(machine_.cores)); }
   Signals& signals() { return signals_; }
   /** Starts that kind's zygote when it is first wanted, which may throw std::system_error. */
   Spares& spares(ipc::Kind kind);
@@ -74,7 +78,7 @@ class Supervisor final : kj::TaskSet::ErrorHandler {
   std::shared_ptr<size_t> descriptorsLeft_;
   std::filesystem::path workerProgram_;
   std::map<ipc::Kind, Spares> spares_;
-  unsigned cores_;
+  Machine machine_ = Machine::read();
   std::map<uint64_t, Context*> contexts_;
   size_t tabs_ = 0;
   MemoryLimit ceiling_;
