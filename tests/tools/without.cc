@@ -30,6 +30,9 @@ constexpr Refusal kRefusals[] = {
     // The call then succeeds, and does nothing.
     {"seccomp-effect", "seccomp", 0},
     {"random", "getrandom", ENOSYS},
+    // As systemd's filter does, and as older container engines do.
+    {"openat2", "openat2", ENOSYS},
+    {"openat2-permission", "openat2", EPERM},
     // The zygote's fork, and no other.
     {"fork-memory", "clone", ENOMEM, CLONE_PARENT | SIGCHLD},
 };

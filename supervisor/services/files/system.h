@@ -28,14 +28,7 @@ T must(T result) {
  * The only way in which a checked path is opened. With no `..` in it and no link followed, it leads
  * where it says, whatever is renamed meanwhile. Null on failure, with errno set.
  */
-inline kj::AutoCloseFd openWithoutLinks(const std::string& path, int flags, mode_t mode = 0, uint64_t resolve = 0) {
-  // Opening a FIFO must not wait for its other end.
-  flags |= O_CLOEXEC | ((flags & O_PATH) != 0 ? 0 : O_NONBLOCK | O_NOCTTY);
-  const open_how how{.flags = static_cast<uint64_t>(flags),
-                     .mode = (flags & O_CREAT) != 0 ? mode & ACCESSPERMS : 0,
-                     .resolve = RESOLVE_NO_SYMLINKS | resolve};
-  return kj::AutoCloseFd(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
-}
+kj::AutoCloseFd openWithoutLinks(const std::string& path, int flags, mode_t mode = 0, uint64_t resolve = 0);
 
 inline kj::AutoCloseFd mustOpen(const std::string& path, int flags) {
   auto fd = openWithoutLinks(path, flags);
