@@ -1,5 +1,6 @@
-// The rules alone: nothing here sends a packet, looks a name up or opens a file.
+// The rules alone: nothing here sends a packet or looks a name up.
 #include <gmock/gmock.h>
+#include <ifaddrs.h>
 
 #include "supervisor/services/grants/permissions.h"
 
@@ -102,6 +103,45 @@ TEST(Grants, EachResolvedAddressIsChecked) {
     EXPECT_THAT(afterLookup(rules, "a.test", {"10.0.0.5"}), HasSubstr("--allow-net=10.0.0.5:80"));
   }
   EXPECT_EQ(afterLookup(rulesOf<NetRules>({"a.test", "10.0.0.5"}), "a.test", {"10.0.0.6", "10.0.0.5"}), "10.0.0.5 ");
+}
+
+TEST(Grants, TheMachinesOwnAddressesHaveToBeNamed) {
+  const auto onServer = [](std::initializer_list<const char*> entries) {
+    NetRules rules(
+        [](const Address& at) { return at == Address::parse("9.9.9.9") || at == Address::parse("2620::9"); });
+    for (const char* entry : entries) rules.add(entry);
+    return rules;
+  };
+  const NetRules bare = onServer({""});
+  for (const char* host : {"9.9.9.9", "::ffff:909:909", "64:ff9b::909:909", "2002:909:909::", "[2620::9]"}) {
+    EXPECT_FALSE(mayTry(bare, host)) << host;
+  }
+  for (const NetRules& rules : {bare, onServer({"a.test"})}) {
+    EXPECT_EQ(afterLookup(rules, "a.test", {"9.9.9.9", "9.9.9.8"}), "9.9.9.8 ");
+    EXPECT_THAT(afterLookup(rules, "a.test", {"9.9.9.9"}),
+                HasSubstr("this machine's own address, is not allowed; --allow-net=9.9.9.9:80"));
+  }
+  EXPECT_EQ(afterLookup(onServer({"a.test", "9.9.9.9:80"}), "a.test", {"9.9.9.9"}), "9.9.9.9 ");
+  // Nor can a script name one for its worker.
+  EXPECT_FALSE(bare.includes(onServer({"9.9.9.9"})));
+  EXPECT_TRUE(bare.includes(onServer({"9.9.9.8"})));
+}
+
+TEST(Grants, TheMachineKnowsItsAddresses) {
+  ifaddrs* all = nullptr;
+  ASSERT_EQ(getifaddrs(&all), 0);
+  for (const ifaddrs* each = all; each != nullptr; each = each->ifa_next) {
+    const int family = each->ifa_addr != nullptr ? each->ifa_addr->sa_family : AF_UNSPEC;
+    EXPECT_TRUE((family != AF_INET && family != AF_INET6) || isOwnAddress(Address::of(*each->ifa_addr)));
+  }
+  freeifaddrs(all);
+  EXPECT_FALSE(isOwnAddress(Address::parse("255.255.255.255").value()));
+}
+
+TEST(Grants, ADotAtTheEndOfANameIsForTheResolver) {
+  EXPECT_TRUE(Destination::parse("a.test.").value().isAbsolute);
+  EXPECT_FALSE(Destination::parse("a.test").value().isAbsolute);
+  EXPECT_TRUE(mayTry(rulesOf<NetRules>({"a.test."}), "a.test"));
 }
 
 TEST(Grants, ListenDefaultsToLoopback) {

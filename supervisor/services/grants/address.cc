@@ -79,10 +79,14 @@ bool Address::isLoopback() const { return isV4() ? bytes[kV4Offset] == 127 : *th
 bool Address::isUnspecified() const { return *this == Address{} || *this == parse("0.0.0.0"); }
 
 bool Address::isPublic() const {
-  if (kNat64.holds(*this)) return fromV4(&bytes[kV4Offset]).isPublic();
-  if (kSixToFour.holds(*this)) return fromV4(&bytes[2]).isPublic();
-  if (!isV4() && !kGlobalUnicast.holds(*this)) return false;
-  return std::ranges::none_of(kNotPublic, [this](const Range& range) { return range.holds(*this); });
+  const Address address = unwrapped();
+  if (!address.isV4() && !kGlobalUnicast.holds(address)) return false;
+  return std::ranges::none_of(kNotPublic, [&](const Range& range) { return range.holds(address); });
+}
+
+Address Address::unwrapped() const {
+  if (kNat64.holds(*this)) return fromV4(&bytes[kV4Offset]);
+  return kSixToFour.holds(*this) ? fromV4(&bytes[2]) : *this;
 }
 
 std::string Address::toString() const {

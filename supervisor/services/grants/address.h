@@ -26,6 +26,9 @@ struct Address {
   /** Whether it is on the internet at large, and does not stand for an address that is not. */
   bool isPublic() const;
 
+  /** The IPv4 address that one of NAT64 or 6to4 leads to. Any other is itself. */
+  Address unwrapped() const;
+
   /** With brackets for IPv6, so that a port can follow. */
   std::string toString() const;
   sockaddr_storage withPort(uint16_t port) const;

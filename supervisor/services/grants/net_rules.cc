@@ -37,13 +37,19 @@ std::unexpected<ipc::Failure> refuseToConnect(const std::string& what, const std
 
 }  // namespace
 
+const char* describeInside(const Address& address) {
+  return address.isPublic() ? "this machine's own address" : "not a public address";
+}
+
 std::optional<Destination> Destination::parse(std::string text) {
-  if (text.ends_with('.')) text.pop_back();
+  const bool isAbsolute = text.ends_with('.');
+  if (isAbsolute) text.pop_back();
   if (const auto address = Address::parse(text)) return Destination{.addresses = {*address}};
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
   const auto isPlain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_'; };
   if (text.empty() || text.size() > kMaxHostBytes || !std::ranges::all_of(text, isPlain)) return std::nullopt;
-  if (text != "localhost" && !text.ends_with(".localhost")) return Destination{.name = std::move(text)};
+  if (text != "localhost" && !text.ends_with(".localhost"))
+    return Destination{.name = std::move(text), .isAbsolute = isAbsolute};
   return Destination{.addresses = {*Address::parse("127.0.0.1"), *Address::parse("::1")}};
 }
 
@@ -63,8 +69,12 @@ bool NetRules::allowsName(const std::string& name, std::optional<uint16_t> port)
          });
 }
 
+bool NetRules::isOutside(const Address& address) const {
+  return address.isPublic() && !isOwn_(address) && !isOwn_(address.unwrapped());
+}
+
 bool NetRules::allowsAddress(const Address& address, std::optional<uint16_t> port) const {
-  return (anyPublic_ && address.isPublic()) || std::ranges::any_of(rules_, [&](const Rule& rule) {
+  return (anyPublic_ && isOutside(address)) || std::ranges::any_of(rules_, [&](const Rule& rule) {
            return std::ranges::contains(rule.host.addresses, address) && coversPort(rule.port, port);
          });
 }
@@ -78,11 +88,12 @@ ipc::Result<> NetRules::check(const Destination& host, uint16_t port) const {
 ipc::Result<std::vector<Address>> NetRules::filter(const Destination& host, std::vector<Address> found,
                                                    uint16_t port) const {
   const std::string first = found.front().toString();
+  const char* kind = describeInside(found.front());
   // Whoever runs a name's server chooses its addresses, so a name alone reaches only public ones.
   const bool named = !host.name.empty() && allowsName(host.name, port);
-  std::erase_if(found, [&](const Address& to) { return !(named && to.isPublic()) && !allowsAddress(to, port); });
+  std::erase_if(found, [&](const Address& to) { return !(named && isOutside(to)) && !allowsAddress(to, port); });
   if (!found.empty()) return found;
-  const char* why = named || anyPublic_ ? ", which is not a public address," : "";
+  const std::string why = named || anyPublic_ ? fmt::format(", which is {},", kind) : "";
   return refuseToConnect(fmt::format("{}{}{}:{}{}", host.name, host.name.empty() ? "" : " at ", first, port, why),
                          first, port);
 }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ipc/context/failure.h"
-#include "supervisor/services/grants/address.h"
+#include "supervisor/services/grants/own_addresses.h"
 
 namespace bulkhead {
 
@@ -14,14 +14,22 @@ struct Destination {
   std::string name{};
   /** Both loopback addresses for `localhost`, which is never looked up: RFC 6761, section 6.3. */
   std::vector<Address> addresses{};
+  /** It was written with that dot, so the resolver must not add its search domains. Grants make no difference. */
+  bool isAbsolute = false;
 
   static std::optional<Destination> parse(std::string text);
   std::string toString() const { return name.empty() ? addresses.front().toString() : name; }
 };
 
+/** What an address is that only a grant of that very address reaches. */
+const char* describeInside(const Address& address);
+
 /** What `--allow-net` grants. */
 class NetRules {
  public:
+  NetRules() = default;
+  explicit NetRules(decltype(&isOwnAddress) isOwn) : isOwn_(isOwn) {}
+
   /** `HOST[:PORT]`, or nothing for all public addresses. Throws std::invalid_argument, with what is expected. */
   void add(const std::string& text);
 
@@ -44,10 +52,13 @@ class NetRules {
     std::optional<uint16_t> port;
   };
 
+  /** Whether it is public, and not this machine's, which a script would reach from behind the firewall. */
+  bool isOutside(const Address& address) const;
   /** Without a port, these ask about all ports. */
   bool allowsName(const std::string& name, std::optional<uint16_t> port) const;
   bool allowsAddress(const Address& address, std::optional<uint16_t> port) const;
 
+  decltype(&isOwnAddress) isOwn_ = isOwnAddress;
   bool anyPublic_ = false;
   std::vector<Rule> rules_;
 };

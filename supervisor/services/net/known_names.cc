@@ -35,8 +35,8 @@ ipc::Result<std::vector<Address>> KnownNames::keep(const Destination& host, std:
   });
   if (host.name.empty()) return found.empty() ? refuse(host) : ipc::Result<std::vector<Address>>(found);
   if (found.empty()) {
-    return ipc::fail(EACCES, fmt::format("{} is at {}, which is not a public address; --allow-net={} grants it",
-                                         host.name, first.toString(), first.toString()));
+    return ipc::fail(EACCES, fmt::format("{} is at {}, which is {}; --allow-net={} grants it", host.name,
+                                         first.toString(), describeInside(first), first.toString()));
   }
   for (const Address& address : found) {
     std::erase(known_, std::pair(host.name, address));

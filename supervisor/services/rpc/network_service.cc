@@ -78,7 +78,7 @@ kj::Promise<void> NetworkService::connect(ConnectContext call) {
 
 kj::Promise<Found> NetworkService::addressesOf(const Destination& host) const {
   if (host.name.empty()) return Found(host.addresses);
-  return caller_.tab.lookups.run([name = host.name] { return bulkhead::lookUp(name); });
+  return caller_.tab.lookups.run([name = host.name + (host.isAbsolute ? "." : "")] { return bulkhead::lookUp(name); });
 }
 
 kj::Promise<void> NetworkService::lookUp(LookUpContext call) {
