@@ -17,6 +17,13 @@ import_libraries(http libkj-http.a libkj-async.a libkj.a libz.a)
 target_link_libraries(supervisor PRIVATE deps::http)
 set_source_files_properties(front/cli/options.cc front/inspector/inspector.cc PROPERTIES COMPILE_DEFINITIONS BULKHEAD_VERSION="${PROJECT_VERSION}")
 
+set(roots ${CMAKE_CURRENT_BINARY_DIR}/roots.pem)
+add_custom_command(OUTPUT ${roots} COMMAND ${NODE} --print "tls.rootCertificates.join('\\n')" > ${roots}
+                   DEPENDS ${LIBNODE} VERBATIM)
+add_library(root_certificates STATIC)
+embed(root_certificates bulkheadRootCertificates ${roots})
+target_link_libraries(supervisor PRIVATE root_certificates)
+
 add_executable(bulkhead main.cc)
 target_link_libraries(bulkhead PRIVATE supervisor)
 if(NOT BULKHEAD_SANITIZE)

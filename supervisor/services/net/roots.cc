@@ -13,6 +13,10 @@
 #include <set>
 #include <vector>
 
+// Embedded by the build, from libnode.
+extern "C" const char bulkheadRootCertificates[];
+extern "C" const int bulkheadRootCertificatesBytes;
+
 namespace bulkhead {
 namespace {
 
@@ -78,7 +82,9 @@ ipc::Roots readTrustedRoots() {
   if (!problems.empty()) return {.pem = "", .problems = problems.front()};
   if (certificates.empty() &&
       std::ranges::none_of(kSystemFiles, [&](const char* path) { return addFile(certificates, path).has_value(); })) {
-    problems.emplace_back("this system has no file of root certificates: name one in SSL_CERT_FILE");
+    certificates.emplace(bulkheadRootCertificates, bulkheadRootCertificatesBytes);
+    problems.emplace_back(
+        "this system has no file of root certificates, so Bulkhead used its own; SSL_CERT_FILE names one");
   }
   for (const auto folder : std::views::split(variable("SSL_CERT_DIR"), ':')) {
     take("SSL_CERT_DIR", std::string_view(folder), addFolder);
