@@ -94,6 +94,8 @@ void* PageAllocator::AllocatePages(void* hint, size_t length, size_t alignment, 
   // A heap that has grown this far is about to fill them, and one call costs half as much as the faults.
   if (holdsData && countedBytes_ > kGrownHeap && length <= kLargestPrefault)
     ipc::populate({static_cast<uint8_t*>(start), length});
+  // The isolate's is the first. Later ones are for WebAssembly, and as large as a module needs.
+  if (permission == kNoAccessWillJitLater && codeRange_.empty()) codeRange_ = {static_cast<uint8_t*>(start), length};
   if (permission == kNoAccess && meter_.isAttached()) {
     growable_.emplace(reinterpret_cast<uintptr_t>(start), reinterpret_cast<uintptr_t>(start) + length);
   }
@@ -111,6 +113,7 @@ bool PageAllocator::ReleasePages(void* address, size_t length, size_t newLength)
 }
 
 bool PageAllocator::SetPermissions(void* address, size_t length, Permission permission) {
+  if (permission == kReadWriteExecute && isInCodeRange(address) && length > codeRange_.size() / 2) return true;
   if (permission == kReadWrite && !admit(reinterpret_cast<uintptr_t>(address), length)) return false;
   if (mprotect(address, length, protectionOf(permission)) != 0) return false;
   if (permission == kReadWrite) count(address, length);
@@ -119,9 +122,9 @@ bool PageAllocator::SetPermissions(void* address, size_t length, Permission perm
   return DiscardSystemPages(address, length);
 }
 
-bool PageAllocator::RecommitPages(void* /*address*/, size_t /*length*/, Permission /*permission*/) {
-  // Discarded pages come back by themselves when they are touched.
-  return true;
+bool PageAllocator::RecommitPages(void* address, size_t length, Permission permission) {
+  // Elsewhere, discarded pages come back by themselves when they are touched.
+  return !isInCodeRange(address) || mprotect(address, length, protectionOf(permission)) == 0;
 }
 
 bool PageAllocator::DiscardSystemPages(void* address, size_t length) {
@@ -141,6 +144,10 @@ bool PageAllocator::admit(uintptr_t start, size_t length) {
   // V8 would make a RangeError of a refusal here, without trying again. But it is safe to collect.
   meter_.makeRoom(added);
   return true;
+}
+
+bool PageAllocator::isInCodeRange(const void* address) const {
+  return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(codeRange_.data()) < codeRange_.size();
 }
 
 size_t PageAllocator::countedBytesIn(uintptr_t start, uintptr_t end) const {

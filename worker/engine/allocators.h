@@ -33,6 +33,7 @@ class PageAllocator final : public v8::PageAllocator {
 
  private:
   bool admit(uintptr_t start, size_t length);
+  bool isInCodeRange(const void* address) const;
   size_t countedBytesIn(uintptr_t start, uintptr_t end) const;
   void count(const void* address, size_t length);
   void uncount(const void* address, size_t length);
@@ -44,6 +45,11 @@ class PageAllocator final : public v8::PageAllocator {
   size_t countedBytes_ = 0;
   /** Likewise, the room that is set aside for WebAssembly memories and resizable buffers to grow in. */
   std::map<uintptr_t, uintptr_t> growable_;
+  /**
+   * The room for compiled JavaScript. V8 would make all of it writable at once, and under `vm.overcommit_memory=2` the
+   * kernel would set that much memory aside for each fork. So each part waits until V8 recommits it.
+   */
+  Bytes codeRange_;
 };
 
 class BufferAllocator final : public v8::ArrayBuffer::Allocator {

@@ -1,5 +1,6 @@
 #include "worker/engine/engine.h"
 
+#include <sys/resource.h>
 #include <unicode/timezone.h>
 
 #include <ctime>
@@ -18,6 +19,13 @@ v8::ResourceConstraints heapSizes() {
   return sizes;
 }
 
+/** As by `ulimit -v`. */
+bool isAddressSpaceLimited() {
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  return limit.rlim_cur != RLIM_INFINITY;
+}
+
 /** These read files on first use, which a sealed process cannot. */
 void loadTimeZone() {
   tzset();
@@ -30,7 +38,8 @@ Engine::Engine(Start start) {
   meterIcu(meter);
   watchNativeArrays(meter);
   loadTimeZone();
-  v8::V8::EnableWebAssemblyTrapHandler(/*use_v8_signal_handler=*/true);
+  // With it each memory takes 8 GB of addresses. Without it, compiled code checks its bounds.
+  if (!isAddressSpaceLimited()) v8::V8::EnableWebAssemblyTrapHandler(/*use_v8_signal_handler=*/true);
   v8::Isolate::CreateParams params;
   params.array_buffer_allocator = &buffers_;
   params.constraints = heapSizes();
