@@ -1,5 +1,6 @@
 // The addon, whose source is addon/addon.cc.
 import type { Failure, SandboxError } from "./errors.ts";
+import { loadAddon } from "./installation.ts";
 import type { Parcel } from "./tape.ts";
 import type { ExecResult, Outcome, StartOptions, Usage } from "./types.ts";
 
@@ -74,7 +75,4 @@ interface Native {
   answerError(ticket: number, cause: [unknown], name: string, message: string, fields: Parcel | null): void;
 }
 
-// Not by `require`, whose cache would give one state to two copies of this file, as a test runner may make.
-const addon = { exports: {} };
-process.dlopen(addon, `${__dirname}/bulkhead.node`);
-export const native = addon.exports as Native;
+export const native = loadAddon() as Native;

@@ -1,6 +1,6 @@
-import { join } from "node:path";
 import { SandboxError } from "./errors.ts";
 import { HostCallbacks } from "./host.ts";
+import { PROGRAM } from "./installation.ts";
 import { type Done, type Handle, native, type Opened } from "./native.ts";
 import { type Begin, perform, performSync } from "./operations.ts";
 import { aString, checkExec, checkSpawn, checkStart, checkTemplate, commonRecord } from "./options.ts";
@@ -132,7 +132,7 @@ export class Runtime extends Spawner {
 /** Starts a private supervisor, which ends with this process. */
 export async function start(options: StartOptions = {}): Promise<Runtime> {
   checkStart(options, "start");
-  const program = options.program ?? (process.env.BULKHEAD_PROGRAM || join(__dirname, "../runtime/bin/bulkhead"));
+  const program = options.program ?? (process.env.BULKHEAD_PROGRAM || PROGRAM);
   return new Runtime(await native.start({ ...options, program }));
 }
 
