@@ -36,7 +36,8 @@ function(make_relocatable)
   endforeach()
 endfunction()
 
-make_relocatable(bulkhead bulkhead-top bulkhead-worker bulkhead-worker-node bulkhead_node python-client)
+make_relocatable(bulkhead bulkhead-top bulkhead-worker bulkhead-worker-node bulkhead_node python-client
+                 python-client-3.10 python-client-abi3)
 set_target_properties(bulkhead-top bulkhead-worker bulkhead-worker-node PROPERTIES INSTALL_RPATH $ORIGIN/../lib/bulkhead)
 
 # The component `runtime` is in every package.

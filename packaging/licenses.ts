@@ -54,6 +54,14 @@ function condaWorks(): Work[] {
     }));
 }
 
+/** Only the archive for musl has it. The sysroot's package has its licences among its files. */
+function glibc(): Work[] {
+  if (!readdirSync(libraryFolder).includes("libc.so.6")) return [];
+  const { version } = readJson<CondaRecord>(filesIn(environment, ["conda-meta/sysroot_*.json"])[0] as string);
+  const files = filesIn(environment, ["*/sysroot/usr/share/licenses/glibc/*"]);
+  return [{ name: "glibc", version, license: "LGPL-2.1-or-later", source: "conda-forge's sysroot", files }];
+}
+
 /** All that the runtime's scripts depend on, which is a little more than they use. */
 function npmWorks(): Work[] {
   type Lock = { packages: Record<string, { version: string; license: string; dev?: boolean }> };
@@ -66,11 +74,14 @@ function npmWorks(): Work[] {
 }
 
 function describe({ name, version, license, source, files }: Work): string {
-  if (files.length === 0) {
+  const texts = files.map((path) => readFileSync(path, "utf8").trimEnd());
+  // SPDX's name for what SQLite has in place of a licence.
+  if (license === "blessing")
+    texts.push("Its authors have placed it in the public domain: https://sqlite.org/copyright.html");
+  if (texts.length === 0) {
     throw new Error(`${name} has no licence file. If conda's cache was cleaned, remove .env/ to have it made again.`);
   }
   const rule = "=".repeat(80);
-  const texts = files.map((path) => readFileSync(path, "utf8").trimEnd());
   return `${rule}\n${name} ${version} (${license}), from ${source}\n${rule}\n\n${texts.join("\n\n")}\n`;
 }
 
@@ -79,4 +90,4 @@ where it came. The shared libraries differ from the originals only in their tabl
 having no debugging information. Node.js's licence covers V8 and the other parts of libnode.
 `;
 mkdirSync(dirname(output), { recursive: true });
-writeFileSync(output, [PREFACE, ...[...condaWorks(), ...npmWorks()].map(describe)].join("\n"));
+writeFileSync(output, [PREFACE, ...[...condaWorks(), ...glibc(), ...npmWorks()].map(describe)].join("\n"));

@@ -1,9 +1,12 @@
 // The shared client uses its program's libstdc++, so that both have one state for exceptions. This is all that it needs
-// and GCC 12's lacks. The compiler calls it when an exception leaves a noexcept function.
+// and GCC 11's lacks, which is that of RHEL 9.
 #include <cxxabi.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <exception>
 
+// The compiler calls it when an exception leaves a noexcept function.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" [[noreturn]] void __cxa_call_terminate(void* exception) noexcept {
   // As the current exception, it is there for the handler to describe.
@@ -11,5 +14,13 @@ extern "C" [[noreturn]] void __cxa_call_terminate(void* exception) noexcept {
   std::terminate();
 }
 
-// GCC has declared it already, and takes no attribute for this.
+// What _GLIBCXX_ASSERTIONS calls.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl58-cpp,readability-inconsistent-declaration-parameter-name)
+void std::__glibcxx_assert_fail(const char* file, int line, const char* function, const char* condition) noexcept {
+  if (file != nullptr) std::fprintf(stderr, "%s:%d: %s: Assertion '%s' failed.\n", file, line, function, condition);
+  std::abort();
+}
+
+// GCC has declared them already, and takes no attribute for this.
 asm(".hidden __cxa_call_terminate");
+asm(".hidden _ZSt21__glibcxx_assert_failPKciS0_S0_");

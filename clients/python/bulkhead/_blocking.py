@@ -1,7 +1,7 @@
 """The blocking API. Each method is one operation of the native module, as in aio.py."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self, Unpack
+from typing import Any
 
 from ._library import native
 from ._options import (
@@ -20,6 +20,7 @@ from ._options import (
 )
 from ._tasks import BackgroundTasks
 from ._types import ExecResult, Outcome, Usage
+from ._typing import Self, Unpack
 
 _RUN, _LOAD, _CALL = native.Kind.RUN, native.Kind.LOAD, native.Kind.CALL
 

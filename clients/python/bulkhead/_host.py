@@ -4,7 +4,7 @@ import asyncio
 import concurrent.futures
 import inspect
 import logging
-import operator
+import sys
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextvars import Context
 from typing import Any
@@ -60,6 +60,14 @@ async def _answer_later(result: Any, reply: native.Reply, answer: _Answer) -> No
             raise
 
 
+if sys.version_info >= (3, 11):
+    from operator import call as _call
+else:
+
+    def _call(function: Callable[..., object], *args: object) -> object:
+        return function(*args)
+
+
 class Responder:
     def __init__(
         self,
@@ -88,7 +96,7 @@ class Responder:
         self.on_log: Any = on_log
         self._functions = list(functions.values())
         self._schedule = schedule
-        self._enter: Callable[..., object] = operator.call if context is None else context.run
+        self._enter: Callable[..., object] = _call if context is None else context.run
 
     def call(self, index: int, args: list[object], reply: native.Reply) -> None:
         self._enter(self._serve, self._functions[index], args, reply, native.Reply.value)

@@ -5,12 +5,12 @@ import operator
 import struct
 from array import array
 from collections.abc import Mapping, Set
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from typing import Any, SupportsIndex
 
 from ._types import BigInt, RegExp, ScriptError
 
-_EPOCH = datetime.fromtimestamp(0, UTC)
+_EPOCH = datetime.fromtimestamp(0, timezone.utc)
 _MILLISECOND = timedelta(milliseconds=1)
 _MAX_SAFE_INTEGER = 2**53 - 1
 

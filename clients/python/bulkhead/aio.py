@@ -7,7 +7,7 @@ async with aio.start() as runtime, runtime.spawn() as sandbox:
 import asyncio
 from collections.abc import Iterable, Mapping
 from contextvars import copy_context
-from typing import Any, Self, Unpack
+from typing import Any
 
 from ._driver import Driver, opens
 from ._library import native
@@ -27,6 +27,7 @@ from ._options import (
     start_runtime,
 )
 from ._types import ExecResult, Outcome, Usage
+from ._typing import Self, Unpack
 
 __all__ = ["Runtime", "Sandbox", "Template", "connect", "start"]
 

@@ -103,7 +103,7 @@ async def test_cancelling_stops_a_running_call_but_only_drops_a_queued_one(runti
 async def test_timeouts(runtime):
     sandbox = await runtime.spawn()
     for operation in sandbox.run("for (;;);"), runtime.exec("for (;;);"), runtime.template("for (;;);"):
-        with pytest.raises(TimeoutError):
+        with pytest.raises(asyncio.TimeoutError):
             await asyncio.wait_for(operation, 0.05)
     assert sandbox.closed
 

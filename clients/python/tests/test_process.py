@@ -17,9 +17,9 @@ PACKAGE = Path(bulkhead.__file__).parent
 
 
 def python(source, path=PACKAGE.parent):
-    command = [sys.executable, "-P", "-W", "error", "-c", "import bulkhead\n" + textwrap.dedent(source)]
+    command = [sys.executable, "-W", "error", "-c", "import bulkhead\n" + textwrap.dedent(source)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(path)}, text=True, process_group=0, **pipes)
+    return subprocess.Popen(command, cwd=path, text=True, start_new_session=True, **pipes)
 
 
 def output_of(source):

@@ -4,14 +4,14 @@ import math
 import random
 import tracemalloc
 from array import array
-from datetime import UTC, date, datetime, timedelta, timezone
+from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
 from types import MappingProxyType
 
 import pytest
 from bulkhead import BigInt, RegExp, SandboxError, ScriptError
 
-NOON = datetime(2020, 2, 29, 12, 0, 0, 123000, UTC)
+NOON = datetime(2020, 2, 29, 12, 0, 0, 123000, timezone.utc)
 
 
 def echo(sandbox, value):
@@ -42,7 +42,7 @@ def echo(sandbox, value):
         ({1: "a", "b": 2, None: 3, (1, "x"): 4}, "new Map([[1, 'a'], ['b', 2], [null, 3], [[1, 'x'], 4]])"),
         ({1, 2}, "new Set([1, 2])"),
         (NOON, "new Date('2020-02-29T12:00:00.123Z')"),
-        (datetime(1, 1, 1, tzinfo=UTC), "new Date('0001-01-01')"),
+        (datetime(1, 1, 1, tzinfo=timezone.utc), "new Date('0001-01-01')"),
         (RegExp("a+€", "gi"), "/a+€/gi"),
         (array("b", [-1]), "new Int8Array([-1])"),
         (array("H", [1, 2]), "new Uint16Array([1, 2])"),
