@@ -83,7 +83,7 @@ Finished tryScript() {
   if (!(std::ofstream(script) << kScript << std::flush)) {
     throw std::system_error(errno, std::generic_category(), script);
   }
-  return runToEnd({std::filesystem::read_symlink("/proc/self/exe"), "run", "--timeout", "30s", script});
+  return runToEnd({workerProgram().replace_filename("bulkhead"), "run", "--timeout", "30s", script});
 }
 
 }  // namespace
