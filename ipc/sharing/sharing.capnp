@@ -8,7 +8,7 @@ $Cxx.allowCancellation;
 interface Locks {
   change @0 (release :UInt64, request :LockRequest, waits :Bool) -> (events :List(LockEvent));
   # Gives up the request with the ticket `release`, if there still is one, and then makes `request`, if that is there.
-  # With `waits`, it returns at the first event or at the next call, so that no call is spent on listening.
+  # With `waits`, it returns at the first event or after a few more calls, so that no call is spent on listening.
 
   query @1 () -> (locks :List(LockInfo), isTooLong :Bool);
 }

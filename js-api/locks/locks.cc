@@ -1,5 +1,6 @@
 // A context's side of the locks that the supervisor holds. requests.ts declares the natives.
 #include <unordered_map>
+#include <unordered_set>
 
 #include "ipc/context/link.h"
 #include "ipc/sharing/sharing.capnp.h"
@@ -21,7 +22,8 @@ class Locks {
   wire::Locks::Client client() { return link_.supervisor().castAs<wire::Locks>(); }
 
   uint64_t request(std::string name, bool isShared, wire::IfBusy ifBusy) {
-    const size_t index = std::hash<std::string>()(name) % slots_.size();
+    const size_t hash = std::hash<std::string>()(name);
+    const size_t index = hash % slots_.size();
     Slot& slot = slots_[index];
     ipc::LockWord& word = link_.vitals().lockWords[index];
     if (slot.ticket != 0 && slot.name == name) {
@@ -29,8 +31,8 @@ class Locks {
       // Nothing may overtake a request that is on its way: not this one, and not a release.
       if (inUse != requests_.end()) {
         inUse->second.slot.reset();
-      } else if (!isShared && waiting_ == 0 && word.reuse()) {
-        add(slot.ticket, {.slot = index, .isHeld = true});
+      } else if (!isShared && waiting_.empty() && word.reuse()) {
+        add(slot.ticket, {.hash = hash, .slot = index, .isHeld = true});
         deliver(slot.ticket, wire::LockNews::GRANTED);
         return slot.ticket;
       }
@@ -52,12 +54,12 @@ class Locks {
       word.begin();
       slot = {.name = std::move(name), .ticket = ticket};
     }
-    add(ticket, {.slot = takesSlot ? std::optional(index) : std::nullopt});
+    add(ticket, {.hash = hash, .slot = takesSlot ? std::optional(index) : std::nullopt});
     send(kj::mv(change));
     return ticket;
   }
 
-  /** Once this returns, no context finds the lock taken. */
+  /** Once this returns, no context finds the lock held by this request. */
   void release(uint64_t ticket) {
     const auto request = remove(ticket);
     if (!request) return;
@@ -69,8 +71,8 @@ class Locks {
     }
     auto change = client().changeRequest(ipc::sizeHint());
     change.setRelease(ticket);
-    // Without a word, only the answer says that the supervisor knows.
-    send(kj::mv(change), /*waitsForEvents=*/request->slot.has_value());
+    // Without a word, only the answer says that the supervisor knows. That is no matter if the lock is not left free.
+    send(kj::mv(change), /*waitsForEvents=*/request->slot || waiting_.contains(request->hash));
   }
 
  private:
@@ -80,26 +82,28 @@ class Locks {
     uint64_t ticket = 0;
   };
   struct Request {
+    /** Of its name. */
+    size_t hash;
     std::optional<size_t> slot;
     bool isHeld = false;
   };
 
   void add(uint64_t ticket, Request request) {
     requests_.emplace(ticket, request);
-    waiting_ += request.isHeld ? 0 : 1;
+    if (!request.isHeld) waiting_.insert(request.hash);
     updateHold();
   }
 
   std::optional<Request> remove(uint64_t ticket) {
     const auto removed = requests_.extract(ticket);
     if (!removed) return std::nullopt;
-    waiting_ -= removed.mapped().isHeld ? 0 : 1;
+    if (!removed.mapped().isHeld) waiting_.erase(waiting_.find(removed.mapped().hash));
     updateHold();
     return removed.mapped();
   }
 
   /** A thread of Node.js may end while it holds a lock. A browser's worker goes on holding it. */
-  void updateHold() { realm_.io.setAwaitsOthers(realm_.node != nullptr ? waiting_ > 0 : !requests_.empty()); }
+  void updateHold() { realm_.io.setAwaitsOthers(realm_.node != nullptr ? !waiting_.empty() : !requests_.empty()); }
 
   void send(capnp::Request<wire::Locks::ChangeParams, wire::Locks::ChangeResults> change, bool waitsForEvents = true) {
     change.setWaits(waitsForEvents);
@@ -136,7 +140,7 @@ class Locks {
     const auto request = remove(ticket);
     if (!request) return false;
     if (news == wire::LockNews::GRANTED) {
-      add(ticket, {.slot = request->slot, .isHeld = true});
+      add(ticket, {.hash = request->hash, .slot = request->slot, .isHeld = true});
     } else if (request->slot) {
       slots_[*request->slot].ticket = 0;
     }
@@ -149,7 +153,8 @@ class Locks {
   std::array<Slot, std::tuple_size_v<ipc::LockWords>> slots_;
   /** Those that the script has made, and not released. */
   std::unordered_map<uint64_t, Request> requests_;
-  size_t waiting_ = 0;
+  /** The hashes of those that are not held yet. */
+  std::unordered_multiset<size_t> waiting_;
   uint64_t lastTicket_ = 0;
   uint64_t sent_ = 0;
   uint64_t answered_ = 0;

@@ -22,13 +22,13 @@ class LockService final : public wire::Locks::Server {
   kj::Promise<void> change(ChangeContext call) override;
   kj::Promise<void> query(QueryContext call) override;
 
-  /** Answers the call that waits, if any does. */
+  /** Answers the calls that wait, in their order. */
   void answer();
 
   Caller& caller_;
   std::shared_ptr<LockClient> client_;
   std::function<void()> onNews_;
-  std::optional<Waiting> waiting_;
+  std::vector<Waiting> waiting_;
 };
 
 }  // namespace bulkhead
