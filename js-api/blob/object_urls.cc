@@ -48,7 +48,8 @@ void readSharedBlob(Call call) {
     const Bytes piece = answer.getPiece();
     const size_t count = std::min(piece.size(), buffer->ByteLength() - filled);
     std::ranges::copy(piece.first(count), static_cast<uint8_t*>(buffer->Data()) + filled);
-    if ((filled += count) < buffer->ByteLength()) continue;
+    filled += count;
+    if (filled < buffer->ByteLength()) continue;
     return call.GetReturnValue().Set(toJsArray(isolate, {toJs(isolate, ipc::toString(answer.getType())), buffer}));
   }
 }

@@ -61,7 +61,8 @@ std::optional<Decoder::Event> Frames::take(Bytes& input) {
     std::ranges::copy(piece, static_cast<uint8_t*>(store_->Data()) + stored_);
     stored_ += piece.size();
   }
-  if ((*left_ -= piece.size()) > 0) return std::nullopt;
+  *left_ -= piece.size();
+  if (*left_ > 0) return std::nullopt;
   left_.reset();
   headerBytes_ = 0;
   if (isControl) return onControlFrame();
@@ -121,9 +122,9 @@ std::optional<Decoder::Event> Frames::onMessage(Bytes payload) {
 }
 
 std::optional<Decoder::Event> Frames::onControlFrame() {
-  std::string payload = std::exchange(control_, {});
+  const std::string payload = std::exchange(control_, {});
   if (frame::get_opcode(basic_) == opcode::ping) {
-    owedPong_ = std::move(payload);
+    owedPong_ = payload;
     if (socket_.queue().size() <= kLongestQueueForPongs) queueOwedPong();
   }
   if (frame::get_opcode(basic_) != opcode::close) return std::nullopt;

@@ -19,7 +19,7 @@ class Frames final : public Decoder {
   void onDrained() override;
 
   /** `data` is a string or a view. Returns its size. Frames that follow each other closely wait for `flush`. */
-  size_t send(Opcode opcode, Value data);
+  size_t send(Opcode kind, Value data);
   /** Returns how many bytes are left. In the middle of a read it waits for the answers to the messages that follow. */
   size_t flush();
 
@@ -34,7 +34,7 @@ class Frames final : public Decoder {
   Event fail(uint16_t code, std::string_view why);
 
   template <typename Fill>
-  void queue(Opcode opcode, size_t size, Fill fill);
+  void queue(Opcode kind, size_t size, Fill fill);
   void queueOwedPong();
   websocketpp::frame::masking_key_type nextMask();
   void flushNow();

@@ -1,4 +1,5 @@
 // The natives that connection.ts declares.
+#include <cstddef>
 #include <websocketpp/sha1/sha1.hpp>
 
 #include "js-api/io/buffers.h"

@@ -37,6 +37,7 @@ bool endDeadlock(const std::vector<Context*>& idle) {
 
   const Supervisor& supervisor = idle.front()->tab().supervisor();
   std::vector<Context*> ring;
+  ring.reserve(waits.size());
   for (const auto& wait : waits) ring.push_back(supervisor.find(wait.waiter->context()));
   const std::string error = describe(ring, waits);
   for (const Context* member : ring) member->tab().root().stopForMistake(error);

@@ -39,7 +39,8 @@ void LockManager::remove(Request& request) {
   Lock& lock = request.lock->second;
   (request.isHeld ? lock.holders : lock.queue).erase(request.place);
   if (!request.isHeld) request.client->waiting_--;
-  request.client->requests_.erase(uint64_t{request.ticket});
+  auto& requests = request.client->requests_;
+  requests.erase(requests.find(request.ticket));
 }
 
 void LockManager::addChore(Chores& chores, Chores::Step step) {
@@ -118,8 +119,9 @@ LockClient::LockClient(std::shared_ptr<LockManager> manager, uint64_t context, s
 void LockClient::request(wire::LockRequest::Reader wanted, const std::string& name) {
   const uint64_t ticket = wanted.getTicket();
   require(ticket != 0 && !requests_.contains(ticket), "it asked for two locks with one ticket");
+  const bool mustBeExclusive = wanted.getHasWord() || wanted.getIfBusy() == wire::IfBusy::STEAL;
   require(wanted.getIfBusy() <= wire::IfBusy::STEAL && wanted.getWord() < words_->size() &&
-              !(wanted.getIsShared() && (wanted.getHasWord() || wanted.getIfBusy() == wire::IfBusy::STEAL)),
+              (!mustBeExclusive || !wanted.getIsShared()),
           "it asked for a lock in a way that there is not");
   LockManager::Request request{.client = this,
                                .ticket = ticket,
