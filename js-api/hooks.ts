@@ -46,8 +46,10 @@ export function finish(closed: boolean): never {
   return exit();
 }
 
-export function becomeSandbox(cwd: string, cores: number, asTemplate: boolean): unknown {
-  return loadBundle<typeof import("./hosted/hosted.bundle.ts")>("hosted").becomeSandbox(cwd, cores, asTemplate);
+type Hosted = typeof import("./hosted/hosted.bundle.ts");
+
+export function becomeSandbox(...job: Parameters<Hosted["joinHost"]>): unknown {
+  return loadBundle<Hosted>("hosted").joinHost(...job);
 }
 
 export function newPort(): MessagePort {

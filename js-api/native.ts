@@ -101,6 +101,7 @@ export interface Native {
   linkModule(module: ModuleId): void;
   evaluateModule(module: ModuleId): Promise<void> | undefined;
   forgetModule(module: ModuleId): void;
+  isEvaluated(module: ModuleId): boolean;
   isGraphAsync(module: ModuleId): boolean;
   namespaceOf(module: ModuleId): Record<string, unknown>;
   stalledAwait(module: ModuleId): Place | undefined;

@@ -4,6 +4,7 @@
 
 #include "js-api/errors/errors.h"
 #include "js-api/global/locale.h"
+#include "js-api/hosted/guest.h"
 #include "js-api/libnode/glibc.h"
 #include "js-api/real_node.h"
 #include "worker/interrupts.h"
@@ -76,6 +77,13 @@ void ContextProcess::serveRequests() {
   if (vitals().take(ipc::Vitals::kCollect)) budget_.collectAndTell();
   if (vitals().take(ipc::Vitals::kShowStack)) vitals().showStack(js::currentStack(engine_.isolate()));
   if (agent_) agent_->serve();
+  if (vitals().take(ipc::Vitals::kCheckCalls) || isChasing_) checkCalls();
+}
+
+void ContextProcess::checkCalls() {
+  constexpr std::chrono::microseconds kChase{50};
+  const bool chases = guest_ != nullptr && guest_->checkCalls();
+  if (std::exchange(isChasing_, chases) != chases) interrupts::repeat(chases ? kChase : Duration());
 }
 
 void ContextProcess::onInterrupt(v8::Isolate* /*isolate*/, void* self) {
@@ -84,7 +92,7 @@ void ContextProcess::onInterrupt(v8::Isolate* /*isolate*/, void* self) {
 
 bool ContextProcess::hasUrgentRequests(void* self) {
   auto& process = *static_cast<ContextProcess*>(self);
-  return (process.vitals().requests & ipc::Vitals::kUrgent) != 0 ||
+  return (process.vitals().requests & ipc::Vitals::kUrgent) != 0 || process.isChasing_ ||
          (process.agent_ && process.agent_->wantsInterrupt());
 }
 

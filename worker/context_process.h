@@ -6,6 +6,9 @@
 #include "worker/zygote.h"
 
 namespace bulkhead {
+namespace js {
+class Guest;
+}
 
 using JobAnswer = capnp::Response<wire::Supervisor::ReadyResults>;
 
@@ -25,6 +28,7 @@ class ContextProcess final : public js::Surroundings {
   /** Blocks for a job, and takes on its stack, time zone and locale. A sandbox's comes with its channel. */
   std::pair<JobAnswer, std::vector<kj::AutoCloseFd>> awaitJob();
   void setAgent(std::unique_ptr<Agent> agent) { agent_ = std::move(agent); }
+  void setGuest(js::Guest& guest) { guest_ = &guest; }
   /** Lets go of all that is shared with another process, serves forks on `socket`, and returns in each of them. */
   void forkFromHere(kj::AutoCloseFd socket);
 
@@ -45,6 +49,8 @@ class ContextProcess final : public js::Surroundings {
   /** Needs system calls that the last seal takes away. */
   void begin(ipc::ForkKind kind);
 
+  void checkCalls();
+
   static void onInterrupt(v8::Isolate* isolate, void* self);
   static bool hasUrgentRequests(void* self);
 
@@ -59,6 +65,9 @@ class ContextProcess final : public js::Surroundings {
   std::unique_ptr<EventLoop> loop_;
   /** Null without `--inspect`. */
   std::unique_ptr<Agent> agent_;
+  /** Null without a host. */
+  js::Guest* guest_ = nullptr;
+  bool isChasing_ = false;
 };
 
 }  // namespace bulkhead

@@ -16,7 +16,7 @@ void live(Engine& engine, Birth birth) {
     if (process.kind() == ipc::ForkKind::kSpare) sandboxJob ? sandboxJob->rehearse() : rehearse(engine.realm());
     {
       auto [answer, channel] = process.awaitJob();
-      if (answer.getJob().getRole() < wire::Role::SANDBOX) runScript(process, kj::mv(answer));
+      if (answer.getJob().getRole() < wire::Role::SANDBOX) runScript(process, kj::mv(answer), kj::mv(channel));
       if (!sandboxJob) sandboxJob = std::make_unique<SandboxJob>(process);
       sandboxJob->connect(answer.getJob(), kj::mv(channel));
     }

@@ -7,6 +7,7 @@ namespace bulkhead {
 
 SandboxJob::SandboxJob(ContextProcess& process) : process_(process), guest_(process.realm()) {
   process.realm().timeOrigin = Clock::now();
+  process.setGuest(guest_);
 }
 
 void SandboxJob::connect(wire::Job::Reader job, std::vector<kj::AutoCloseFd> channel) {
@@ -19,6 +20,11 @@ void SandboxJob::serve() {
   const js::Guest::Backlog backlog{
       .isDue = [&] { return loop.isBehind() || (guest_.hasBeenCalled() && loop.hasEngineTaskDue()); },
       .run = [&loop] { loop.catchUp(); }};
+  guest_.awaitConfiguration();
+  while (guest_.isLive()) {
+    loop.turn();
+    guest_.answerCalls();
+  }
   while (true) {
     if (!guest_.beginCall(backlog)) {
       if (auto socket = askToFreeze(); socket != nullptr) {
@@ -26,7 +32,7 @@ void SandboxJob::serve() {
         return process_.forkFromHere(kj::mv(socket));
       }
     }
-    while (!guest_.tryAnswer()) {
+    while (guest_.answerCalls()) {
       if (!loop.turn()) guest_.failAsStalled();
     }
   }
@@ -38,6 +44,7 @@ kj::AutoCloseFd SandboxJob::askToFreeze() {
     return nullptr;
   };
   if (process_.eventLoop().hasOtherHandles()) return refuse("a socket");
+  guest_.prepareToFreeze();
   if (guest_.hasBeenCalled()) rehearseIntl(process_.realm());
   for (int i = 0; i < kRehearsalsBeforeForks; i++) guest_.rehearse();
   if (js::RealNode* node = process_.realm().node) node->prepareToFork();

@@ -35,11 +35,22 @@ add_custom_command(
   VERBATIM)
 target_sources(bulkhead_node PRIVATE tape.enums.h)
 
+# What both ends of a call channel need.
+set(embedding ${PROJECT_SOURCE_DIR}/ipc/embedding)
+set(shared ${src}/shared/replace.ts ${src}/shared/lent_stream.ts ${src}/shared/frame.capnp.ts)
+add_custom_command(
+  OUTPUT ${shared}
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${src}/shared
+  COMMAND ${CMAKE_COMMAND} -E copy ${embedding}/replace.ts ${embedding}/lent_stream.ts ${src}/shared
+  COMMAND ${NODE} ${tool} ${PREFIX_INCLUDE} ${embedding}/frame.capnp ${src}/shared/frame.capnp.ts
+  DEPENDS ${tool} ${embedding}/replace.ts ${embedding}/lent_stream.ts ${embedding}/frame.capnp
+  VERBATIM)
+
 file(GLOB typescript CONFIGURE_DEPENDS src/*.ts)
 add_custom_command(
   OUTPUT ${dist}/index.js
   COMMAND ${NODE} ${node_modules}/typescript/bin/tsc -p ${CMAKE_CURRENT_SOURCE_DIR}
   COMMAND ln -sfnr ${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/runtime
-  DEPENDS ${typescript} ${generated} tsconfig.json)
+  DEPENDS ${typescript} ${generated} ${shared} tsconfig.json)
 add_custom_target(node_package ALL DEPENDS ${dist}/index.js bulkhead_node)
 add_dependencies(programs node_package)

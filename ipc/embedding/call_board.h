@@ -37,11 +37,33 @@ struct alignas(64) CallSlot {
   const TimeLimit& operator[](Limit limit) const { return times[static_cast<size_t>(limit)]; }
 
   /**
-   * The supervisor's one word: the call with this serial has had to wait for a core, or may yet turn out to have,
+   * The supervisor's word: the call with this serial has had to wait for a core, or may yet turn out to have,
    * so its host is not to time it out before then.
    */
   std::atomic<uint64_t> deferredSerial;
   std::atomic<int64_t> deferredUntil;
+
+  /** The call's id if it is to be interrupted at a limit, and zero if the sandbox is to be stopped. */
+  std::atomic<uint32_t> interruptible;
+  /** The supervisor's word that the call with this serial has passed that `Limit`. */
+  std::atomic<Limit> overrunLimit;
+  std::atomic<uint64_t> overrunSerial;
+
+  // For a live sandbox, in place of all that: the CPU time that its host allows it for calls, in microseconds.
+
+  /** That of a call with no limit. */
+  static constexpr uint64_t kAnyCpu = uint64_t{1} << 40;
+  /** For the calls that are open. It grows before `grantedCpu` does. */
+  std::atomic<uint64_t> openCpu;
+  /** For all calls so far. It wraps. */
+  std::atomic<uint64_t> grantedCpu;
+
+  // The supervisor's measurements.
+
+  /** How long the sandbox has waited for a core, and the `Clock` less that, when it was last not waiting. */
+  std::atomic<int64_t> waited;
+  std::atomic<int64_t> ownClock;
+  std::atomic<int64_t> memoryBytes;
 };
 
 /** By the ids of host.capnp. Only the pages that are used take memory. */

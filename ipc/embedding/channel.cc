@@ -32,15 +32,22 @@ Bytes gather(std::span<const Bytes> parts, size_t offset, MutableBytes into) {
 struct Channel::Direction {
   alignas(64) std::atomic<uint32_t> writerAsleep;
   std::atomic<uint32_t> writerCatchingUp;
+  std::atomic<uint32_t> writerInterrupts;
   alignas(64) std::array<uint8_t, (64 * kKiB) - 64> ring;
 };
 
-const size_t Channel::kMemoryBytes = 2 * sizeof(Direction);
+/** On a page of its own, which most sandboxes never touch. */
+struct Channel::Interruptions {
+  std::array<std::atomic<uint32_t>, 1024> calls;
+};
+
+const size_t Channel::kMemoryBytes = (2 * sizeof(Direction)) + sizeof(Interruptions);
 
 Channel::Channel(Side side, int memory, kj::AutoCloseFd doorbell)
     : memory_(Mapping::shared(memory, kMemoryBytes)),
       out_(reinterpret_cast<Direction*>(memory_.bytes().data())[side == Side::kHost ? 0 : 1]),
       in_(reinterpret_cast<Direction*>(memory_.bytes().data())[side == Side::kHost ? 1 : 0]),
+      interruptions_(*reinterpret_cast<Interruptions*>(memory_.bytes().last(sizeof(Interruptions)).data())),
       writer_(out_.ring),
       reader_(in_.ring),
       doorbell_(kj::mv(doorbell)) {}
@@ -52,6 +59,12 @@ bool Channel::write(const Frame& frame, size_t& sent) {
                       .call = frame.call,
                       .id = frame.id,
                       .size = frame.size,
+                      .target = frame.target,
+                      .firstLink = frame.firstLink,
+                      .linkCount = frame.linkCount,
+                      .cpuMs = frame.cpuMs,
+                      .blockMs = frame.blockMs,
+                      .longestLog = frame.longestLog,
                       .nameBytes = static_cast<uint32_t>(frame.name.size()),
                       .textBytes = static_cast<uint32_t>(frame.text.size()),
                       .valueBytes = frame.value.size()};
@@ -80,7 +93,7 @@ std::optional<Frame> Channel::read(size_t maxBytes) {
     // An empty piece could keep the reader here for ever.
     if (*pieceBytes == 0 || count > expected_ - received_) throw BrokenRing();
     if (received_ + count > populated_) populateInbox();
-    reader_.copy({inbox_.begin() + received_, count}, offset);
+    reader_.copy({inbox_.get() + received_, count}, offset);
     reader_.pop();
     received_ += count;
     // Pairs with the store in trySleep.
@@ -91,13 +104,19 @@ std::optional<Frame> Channel::read(size_t maxBytes) {
   } while (received_ < expected_);
 
   const Header header = *std::exchange(incoming_, std::nullopt);
-  const Bytes all(inbox_.begin(), expected_);
+  const Bytes all(inbox_.get(), expected_);
   return Frame{.kind = header.kind,
                .flags = header.flags,
                .spunMicroseconds = header.spunMicroseconds,
                .call = header.call,
                .id = header.id,
                .size = header.size,
+               .target = header.target,
+               .firstLink = header.firstLink,
+               .linkCount = header.linkCount,
+               .cpuMs = header.cpuMs,
+               .blockMs = header.blockMs,
+               .longestLog = header.longestLog,
                .name = asText(all.first(header.nameBytes)),
                .text = asText(all.subspan(header.nameBytes, header.textBytes)),
                .value = all.last(header.valueBytes)};
@@ -111,21 +130,24 @@ void Channel::beginFrame(size_t maxBytes) {
   incoming_ = header;
   expected_ = others + header.valueBytes;
   received_ = 0;
-  if (expected_ <= inbox_.size()) return;
-  inbox_ = kj::heapArray<uint8_t>(std::max(expected_, kSmallInbox));
+  if (expected_ <= inboxBytes_ && inbox_.use_count() == 1) return;
+  inbox_ = std::make_shared_for_overwrite<uint8_t[]>(std::max(expected_, kSmallInbox));
+  inboxBytes_ = std::max(expected_, kSmallInbox);
   populated_ = kLargestKeptInbox;
 }
 
 /** One call costs half as much as the faults. It goes a step at a time, since a frame's size is only the sender's word.
  */
 void Channel::populateInbox() {
-  const size_t end = std::min(populated_ + kMiB, inbox_.size());
-  populate(MutableBytes(inbox_.begin(), end).subspan(populated_));
+  const size_t end = std::min(populated_ + kMiB, inboxBytes_);
+  populate(MutableBytes(inbox_.get(), end).subspan(populated_));
   populated_ = end;
 }
 
 void Channel::trim() {
-  if (!incoming_ && inbox_.size() > kLargestKeptInbox) inbox_ = nullptr;
+  if (incoming_ || inboxBytes_ <= kLargestKeptInbox) return;
+  inbox_ = nullptr;
+  inboxBytes_ = 0;
 }
 
 bool Channel::hasWork() const { return !reader_.empty() || (stuckBytes_ > 0 && writer_.hasRoomFor(stuckBytes_)); }
@@ -140,6 +162,20 @@ void Channel::setCatchingUp(bool isCatchingUp) {
 }
 
 bool Channel::isPeerCatchingUp() const { return in_.writerCatchingUp.load() != 0; }
+
+void Channel::askToInterrupt(uint32_t call) {
+  interruptions_.calls[call % interruptions_.calls.size()] = call;
+  out_.writerInterrupts = 1;
+}
+
+std::vector<uint32_t> Channel::takeCallsToInterrupt() {
+  std::vector<uint32_t> calls;
+  if (in_.writerInterrupts.exchange(0) == 0) return calls;
+  for (std::atomic<uint32_t>& call : interruptions_.calls) {
+    if (call != 0) calls.push_back(call.exchange(0));
+  }
+  return calls;
+}
 
 void Channel::ring() const {
   // A full socket has been rung enough, and a closed one is noticed where it is read.

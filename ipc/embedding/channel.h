@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "ipc/base/mapping.h"
 #include "ipc/base/ring.h"
@@ -39,6 +40,9 @@ class Channel {
 
   /** Gives back the memory of a large frame that has been dealt with. */
   void trim();
+  /** The last frame that was read lasts as long as this does, whatever is read meanwhile. */
+  using Pin = std::shared_ptr<const void>;
+  Pin pin() const { return inbox_; }
 
   /** Whether `read`, or a `write` that was cut short, would get further. Cheap enough to spin on. */
   bool hasWork() const;
@@ -50,6 +54,13 @@ class Channel {
   void setCatchingUp(bool isCatchingUp);
   bool isPeerCatchingUp() const;
 
+  /**
+   * For a host, past all frames, since a script that spins reads none. The sandbox looks when the supervisor has it do
+   * so. A request may be lost to another, so it is to be repeated.
+   */
+  void askToInterrupt(uint32_t call);
+  std::vector<uint32_t> takeCallsToInterrupt();
+
   /** Readable when it has been rung, and when the other end is gone. */
   int doorbell() const { return doorbell_; }
   /** False if the other end is gone. What it wrote can still be read. */
@@ -57,6 +68,7 @@ class Channel {
 
  private:
   struct Direction;
+  struct Interruptions;
   struct Header {
     Frame::Kind kind;
     uint8_t flags;
@@ -64,6 +76,12 @@ class Channel {
     uint32_t call;
     uint32_t id;
     uint32_t size;
+    uint32_t target;
+    uint32_t firstLink;
+    uint32_t linkCount;
+    float cpuMs;
+    float blockMs;
+    uint32_t longestLog;
     uint32_t nameBytes;
     uint32_t textBytes;
     uint64_t valueBytes;
@@ -76,6 +94,7 @@ class Channel {
   Mapping memory_;
   Direction& out_;
   Direction& in_;
+  Interruptions& interruptions_;
   RingWriter writer_;
   RingReader reader_;
   kj::AutoCloseFd doorbell_;
@@ -83,7 +102,8 @@ class Channel {
   size_t stuckBytes_ = 0;
 
   std::optional<Header> incoming_;
-  kj::Array<uint8_t> inbox_;
+  std::shared_ptr<uint8_t[]> inbox_;
+  size_t inboxBytes_ = 0;
   size_t populated_ = 0;
   size_t expected_ = 0;
   size_t received_ = 0;

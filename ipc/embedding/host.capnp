@@ -16,7 +16,7 @@ struct Request {
 
   union {
     spawn :group {
-      # Answered by `opened` or `refused`.
+      # Answered by `opened` or `refused`. If the spec `hasFiles`, they travel beside it, as file_list.h has them.
       spec @1 :Spec;
       template @2 :UInt32;    # the id of one that is frozen
     }
@@ -25,17 +25,19 @@ struct Request {
     # Answered like `spawn`. It is a sandbox until it gets a `kFreeze` frame, which leads to `frozen`.
 
     exec :group {
-      # Two sealed memfds travel beside it: the source, and stdin. Answered by `refused`, or else by
-      # any number of `output` and then `ended`.
+      # Two sealed memfds travel beside it: its files followed by the source, and stdin. Answered by `refused`, or else
+      # by `opened`, any number of `output`, and then `ended`.
       spec @4 :Spec;
       filename @5 :Text;      # empty for a .js file in `cwd`
       args @6 :List(Text);
+      fileListBytes @15 :UInt64;
+      hasChannel @16 :Bool;
     }
 
     stop :group {
       # Answered by `ended`, also for one that is still waiting for its turn, and for a template.
       # A frozen template's sandboxes live on.
-      reason @7 :Text;        # completed, terminated, timeout, output or violation
+      reason @7 :Text;        # any but `error`, `memory` and `crashed`
       error @8 :Text;
     }
 
@@ -48,7 +50,23 @@ struct Request {
 
     watch @11 :Void;
     # Its call has used half its wall time, perhaps all of it waiting for a core. Answered on the call board.
+
+    checkCalls @12 :Void;
+    # Has the sandbox look for calls to interrupt, and brings the call board's measurements up to date.
+
+    file :group {
+      # Answered by `file`, in order. For `write`, the contents travel beside it.
+      action @13 :FileAction;
+      path @14 :Text;
+    }
   }
+}
+
+enum FileAction {
+  read @0;                    # gives the contents
+  write @1;
+  list @2;                    # gives the names of all files below the path, with a NUL after each
+  remove @3;
 }
 
 struct Spec {
@@ -60,6 +78,12 @@ struct Spec {
   env @3 :List(Text);         # NAME=VALUE
   name @4 :Text;              # for `bulkhead ps`
   isNode @5 :Bool;            # it runs on Node.js itself. A sandbox is of its template's kind
+  isLive @6 :Bool;
+  hasFiles @7 :Bool;
+  packagesFrom @8 :Text;      # absolute, or empty
+  packages @9 :List(Text);
+  hasModules @10 :Bool;       # the host supplies these two
+  hasFetch @11 :Bool;
 }
 
 struct Event {
@@ -73,7 +97,7 @@ struct Event {
     }
 
     opened @3 :Void;
-    # It has a process. The channel's memfd and its doorbell travel beside this.
+    # It has a process. If it has a channel, that one's memfd and doorbell travel beside this.
 
     refused :group {
       why @4 :Refusal;
@@ -92,12 +116,18 @@ struct Event {
     usage @9 :Usage;
 
     ended :group {
-      # Whatever it wrote to its channel is there to be read.
+      # Whatever it wrote to its channel is there to be read. A program's files travel beside this.
       reason @10 :Text;
       exitCode @11 :Int32;
       error @12 :Text;        # the script's uncaught error, or what happened and which limit changes it
       stack @13 :Text;
       usage @14 :Usage;
+    }
+
+    file :group {
+      # What it gives travels beside this.
+      code @15 :Int32;        # an errno, or zero
+      message @16 :Text;
     }
   }
 }

@@ -12,17 +12,32 @@ class CallScope {
  public:
   static uint32_t current(v8::Isolate* isolate) {
     const v8::HandleScope scope(isolate);
-    const auto data = isolate->GetContinuationPreservedEmbedderDataV2().As<v8::Value>();
-    return data->IsUndefined() ? 0 : data.As<v8::Uint32>()->Value();
+    return of(isolate->GetContinuationPreservedEmbedderDataV2());
   }
+
+  /** From what V8 carries along. */
+  static uint32_t of(v8::Local<v8::Data> data) {
+    return data.As<v8::Value>()->IsUint32() ? data.As<v8::Uint32>()->Value() : 0;
+  }
+
+  /** Whatever it was, for code that does not nest as a scope does. Needs a handle scope. */
+  static void set(v8::Isolate* isolate, uint32_t call) {
+    isolate->SetContinuationPreservedEmbedderDataV2(call == 0
+                                                        ? v8::Undefined(isolate).As<v8::Value>()
+                                                        : v8::Integer::NewFromUnsigned(isolate, call).As<v8::Value>());
+  }
+
+  /** Set in a live sandbox, which has to know whose time it is using. */
+  static inline void (*onEnter)(v8::Isolate* isolate, uint32_t call) = nullptr;
 
   /** Does nothing for code that already works for a call. Needs a handle scope. */
   CallScope(v8::Isolate* isolate, uint32_t call) : isolate_(call != 0 && current(isolate) == 0 ? isolate : nullptr) {
-    if (isolate_ != nullptr)
-      isolate->SetContinuationPreservedEmbedderDataV2(v8::Integer::NewFromUnsigned(isolate, call));
+    if (isolate_ == nullptr) return;
+    if (onEnter != nullptr) onEnter(isolate, call);
+    set(isolate, call);
   }
   ~CallScope() {
-    if (isolate_ != nullptr) isolate_->SetContinuationPreservedEmbedderDataV2(v8::Undefined(isolate_));
+    if (isolate_ != nullptr) set(isolate_, 0);
   }
   CallScope(const CallScope&) = delete;
   CallScope& operator=(const CallScope&) = delete;

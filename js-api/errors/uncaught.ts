@@ -4,6 +4,7 @@
 import { Stream } from "../../ipc/context/vitals.capnp.ts";
 import { inspect } from "../console/inspect.ts";
 import { embedding } from "../embedding/embedding.ts";
+import { evenIfInterrupted } from "../embedding/unwinding.ts";
 import { creatingCallOf, dispatchTrusted } from "../events/event_target.ts";
 import { ErrorEvent, PromiseRejectionEvent } from "../events/events.ts";
 import { job } from "../global/job.ts";
@@ -85,11 +86,14 @@ export function fireError(target: object, report: Partial<ErrorReport>): boolean
 
 function fireErrorAtGlobal(report: ErrorReport): boolean {
   if (inErrorHandler) return true;
+  const finish = evenIfInterrupted(() => {
+    inErrorHandler = false;
+  });
   inErrorHandler = true;
   try {
     return fireError(globalThis, { ...report });
   } finally {
-    inErrorHandler = false;
+    finish();
   }
 }
 

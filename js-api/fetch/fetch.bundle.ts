@@ -1,12 +1,13 @@
 // https://fetch.spec.whatwg.org/#fetch-method
+import { holdCellFor } from "../embedding/embedding.ts";
 import type { AbortSignal } from "../events/abort.ts";
 import { INTERNAL } from "../webidl.ts";
-import { Body, type Source } from "./body.ts";
+import { Body, type Content, type Source } from "./body.ts";
 import { checkIntegrity } from "./integrity.ts";
 import { fetchLocally } from "./local.ts";
 import { fetchOverHttp, isHttp } from "./network.ts";
-import { toRequestState } from "./request.ts";
-import { Response } from "./response.ts";
+import { requestStateOf, toRequestState } from "./request.ts";
+import { Response, responseStateOf } from "./response.ts";
 
 export { FormData } from "./form_data.ts";
 export { Headers } from "./headers.ts";
@@ -26,9 +27,17 @@ export async function fetch(input: unknown, init: unknown): Promise<Response> {
   const { signal, options } = request;
   if (signal?.aborted) request.body?.take().cancel(signal.reason);
   signal?.throwIfAborted();
-  const response = await (isHttp(request.url) ? fetchOverHttp(request) : fetchLocally(request));
+  const response = await (isHttp(request.url) ? holdCellFor(fetchOverHttp(request)) : fetchLocally(request));
   if (options.integrity) await checkIntegrity(response, options.integrity);
   signal?.throwIfAborted();
   if (signal && response.body) response.body = abortable(response.body.take(), signal);
   return new Response(INTERNAL, response);
+}
+
+/** Uses up the body of a Request or a Response, if it is there whole and is no longer than that. */
+export function takeContent(message: object, longest: number): Content | undefined {
+  const body = (responseStateOf(message) ?? requestStateOf(message))?.body;
+  if (body?.content === undefined || body.content.length > longest) return undefined;
+  body.take();
+  return body.content;
 }

@@ -1,5 +1,5 @@
 // https://fetch.spec.whatwg.org/#http-fetch. The supervisor checks each new connection, and so each redirect.
-import { embedding, type HostFetch } from "../embedding/embedding.ts";
+import { embedding, type HostFetch, holdCellFor } from "../embedding/embedding.ts";
 import { URL } from "../url/url.ts";
 import { Body, type Source } from "./body.ts";
 import { decodeContent } from "./decode.ts";
@@ -43,17 +43,21 @@ function redirect(request: RequestState, status: number, location: string): void
   request.url = url;
 }
 
-/** Without an exchange, a host has served the request, and its body is whole and decoded. */
+function discard(exchange: Exchange | undefined, { body }: ResponseState): void {
+  (exchange ?? body?.take())?.cancel(undefined);
+}
+
+/** Without an exchange, a host has served the request, and its body is decoded. */
 function bodyOf(exchange: Exchange | undefined, { method }: RequestState, response: ResponseState): Body | null {
   const { status, headers, body } = response;
   if (method === "HEAD" || NULL_BODY_STATUSES.includes(status)) {
-    exchange?.cancel(undefined);
+    discard(exchange, response);
     return null;
   }
   if (!exchange) return body;
   let source: Source = exchange;
   if (!exchange.isOver) {
-    source = { read: () => exchange.read(), cancel: (reason) => exchange.cancel(reason) };
+    source = { read: () => holdCellFor(exchange.read()), cancel: (reason) => exchange.cancel(reason) };
     abandoned.register(source, exchange);
   }
   return new Body(undefined, decodeContent(source, headers.get("content-encoding")));
@@ -71,7 +75,7 @@ export async function fetchOverHttp(request: RequestState): Promise<ResponseStat
       const body = bodyOf(exchange, request, response);
       return { ...response, type: "basic", url: request.url.href, redirected: redirects > 0, immutable: true, body };
     }
-    exchange?.cancel(undefined);
+    discard(exchange, response);
     if (policy === "error") throw badRedirect('the server redirects, and the request has redirect: "error"');
     if (redirects === MAX_REDIRECTS) throw badRedirect(`there were more than ${MAX_REDIRECTS} redirects`);
     request.signal?.throwIfAborted();

@@ -127,11 +127,11 @@ function applyInit(state: RequestState, init: Dictionary): Body | undefined {
   return extracted;
 }
 
-let stateOf: (value: object) => RequestState | undefined;
+export let requestStateOf: (value: object) => RequestState | undefined;
 
 /** https://fetch.spec.whatwg.org/#dom-request */
 export function toRequestState(input: unknown, init: unknown): RequestState {
-  const given = isObject(input) ? stateOf(input) : undefined;
+  const given = isObject(input) ? requestStateOf(input) : undefined;
   const state = given ? { ...given, headers: new HeaderList(given.headers) } : stateOfUrl(input);
   const body = init == null ? undefined : applyInit(state, toDictionary(init, "The options"));
   if ((body ?? state.body) && (state.method === "GET" || state.method === "HEAD")) {
@@ -176,7 +176,7 @@ export class Request extends (PlatformObject as new () => BodyMixin) {
   }
 
   static {
-    stateOf = (value) => (#state in value ? value.#state : undefined);
+    requestStateOf = (value) => (#state in value ? value.#state : undefined);
     includeBody(Request, (request) => request.#state);
     const constants: Dictionary = { destination: "", isReloadNavigation: false, isHistoryNavigation: false };
     for (const name of Object.keys({ ...DEFAULTS, ...constants }).filter((name) => name !== "priority")) {

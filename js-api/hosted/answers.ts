@@ -1,31 +1,24 @@
 // How a call of the host's ends.
 
-import { Stream } from "../../ipc/context/vitals.capnp.ts";
-import { inspect } from "../console/inspect.ts";
 import { native } from "../native.ts";
 import { isObject } from "../webidl.ts";
-import type { Failure } from "./frames.ts";
-import { cancelWaiting, hostErrors, startWaiting } from "./host_calls.ts";
-import { isError, packThrown } from "./thrown.ts";
+import { type Failure, Standing } from "./frames.ts";
+import { cancelWaiting, hostErrors } from "./host_calls.ts";
+import { sendValue } from "./links.ts";
+import { platform } from "./platform.ts";
+import { packThrown } from "./thrown.ts";
 
 const LONGEST_NAME = 200;
 const LONGEST_TEXT = 8000;
-
-let hasFailed = false;
-
-export function beginCall(): void {
-  hasFailed = false;
-  startWaiting();
-}
 
 function describe(error: unknown): [name: string, message: string, stack: string] {
   if (typeof error === "string") return ["Error", error, ""];
   // All of this may run the script's getters.
   try {
     const { name = "Error", message, stack = "" } = (isObject(error) ? error : {}) as Partial<Error>;
-    return isError(error) || typeof message === "string"
+    return platform.isError(error) || typeof message === "string"
       ? [`${name}`, `${message}`, `${stack}`]
-      : ["Error", inspect(error), ""];
+      : ["Error", platform.inspect(error), ""];
   } catch {
     return ["Error", "The script threw something that cannot be described", ""];
   }
@@ -42,41 +35,47 @@ function failureOf(error: unknown): Failure {
   return [name.slice(0, LONGEST_NAME), shorten(message), shorten(stack), hostCall, packThrown(error)];
 }
 
-export function reject(error: unknown): void {
-  if (hasFailed) return;
-  hasFailed = true;
-  native.rejectCall(...failureOf(error));
-  cancelWaiting();
+export function reject(call: number, error: unknown): void {
+  // It has failed already, or the error is one that its interruption has led to.
+  if (native.openCall() === 0) return;
+  native.rejectCall(...failureOf(error), call);
+  cancelWaiting(call);
 }
 
-export function takeUncaught(error: unknown, text: string, call: number): true {
-  native.runForCall(call, () => {
-    if (native.openCall() !== 0) return reject(error);
-    native.print(Stream.Err, `${text}\n`);
+export function takeUncaught(error: unknown, text: string, scope: number): true {
+  native.runForCall(scope, () => {
+    if (native.standingOf(native.currentCall()) !== Standing.fine) return;
+    const call = native.openCall();
+    if (call !== 0) return reject(call, error);
+    platform.printError(`${text}\n`);
     native.noteLeftoverError(...failureOf(error));
   });
   return true;
 }
 
-function resolveNow(value: unknown): void {
+function resolveNow(call: number, result: unknown, isList: boolean): void {
+  if (native.openCall() === 0) return;
   try {
-    native.resolveCall(value);
+    sendValue(result, isList, (value, firstLink, linkCount) => native.resolveCall(call, value, firstLink, linkCount));
   } catch (error) {
-    reject(error);
+    reject(call, error);
   }
 }
 
-/** A promise of a call that has failed in another way must not settle a later call. */
-async function resolveLater(promise: unknown): Promise<void> {
+async function resolveLater(call: number, promise: unknown, isList: boolean): Promise<void> {
   try {
-    const value = await promise;
-    if (native.openCall() !== 0) resolveNow(value);
+    resolveNow(call, await promise, isList);
   } catch (error) {
-    if (native.openCall() !== 0) reject(error);
+    reject(call, error);
   }
 }
 
-export function resolve(value: unknown): void {
-  if (typeof (value as PromiseLike<unknown> | undefined)?.then === "function") void resolveLater(value);
-  else resolveNow(value);
+/** With `isList`, the result is an array of the runtime's own. */
+export function resolve(call: number, result: unknown, isList: boolean): void {
+  if (typeof (result as PromiseLike<unknown> | undefined)?.then !== "function") return resolveNow(call, result, isList);
+  // A call from a host function that blocks can be answered only without a microtask.
+  const [state, outcome] = platform.stateOf(result) ?? [];
+  if (state === 1) return resolveNow(call, outcome, isList);
+  if (state === 2) reject(call, outcome);
+  void resolveLater(call, result, isList);
 }

@@ -1,139 +1,104 @@
-// The script's calls to its host.
-
+// The script's calls to its host. Guest::ask counts those in flight, so nothing here has to be exact if it is interrupted.
 import { FrameKind } from "../../ipc/embedding/frame.capnp.ts";
 import { native } from "../native.ts";
 import { defineHidden } from "../webidl.ts";
-import { type Received, unreadable } from "./frames.ts";
+import { type Received, Room, Standing, unreadable } from "./frames.ts";
+import { takeBack } from "./lent.ts";
+import { discardValue, receiveResponse, receiveValue, sendValue } from "./links.ts";
+
+type Callee = string | number;
 
 const ANY = 0;
-/** The room of those that earlier calls have left, as a multiple of `hostCalls`. The host checks it in host_calls.cc. */
-const MOST_LATE = 4;
-
-interface Sent {
-  readonly id: number;
-  readonly bytes: number;
-}
+const NO_LINKS = new Uint32Array();
+const INTERRUPTED = "the call that made this host call was interrupted";
 
 /** From the errors that host calls have thrown to their ids, by which the host finds the original. */
 export const hostErrors = new WeakMap<object, number>();
 
 /** A host call whose answer the script wants. */
 interface Wanted {
-  /** The call of the host's that has to wait for it, or zero. */
+  readonly id: number;
+  /** That of the code that made it. */
+  readonly scope: number;
+  /** The open call that may have to wait for it, or zero. */
   readonly call: number;
+  readonly isPull: boolean;
   readonly onAnswer: (answer: Received) => void;
-  isForgotten: boolean;
+  /** Set while it waits for room. It sends the host call, or with false gives its links up. */
+  start: ((isWanted: boolean) => void) | undefined;
 }
 
-/** What is in flight of all that was sent during one call, which came after `answeredCalls` others. */
-interface Share {
-  readonly answeredCalls: number;
-  count: number;
-  bytes: number;
+/** Those that wait for room, from `first` on. One that is wanted no more stays, without its `start`. */
+interface Queue {
+  entries: Wanted[];
+  first: number;
 }
 
-/** They take room until they are answered, also if their call is over or the script has abandoned them. */
-const inFlight = new Map<number, { bytes: number; wanted: Wanted; share: Share }>();
-/** Those that wait for room, from `firstWaiting` on. An abandoned one stays in the queue, but not in the map. */
-let queue: Wanted[] = [];
-let firstWaiting = 0;
-const waiting = new Map<Wanted, () => void>();
-let wantedCount = 0;
-/** How many of those the latest call has to wait for. */
-const own = { call: 0, count: 0 };
-let mostInFlight = 0;
-/** The host holds the arguments of the calls in flight, so their bytes are bounded as well as their number. */
-let bytesInFlight = 0;
-let latestShare: Share = { answeredCalls: -1, count: 0, bytes: 0 };
+const wanted = new Map<number, Wanted>();
+/** By `shareOf`. */
+const queues = new Map<number, Queue>();
 let lastId = 0;
-
+let isLive = false;
 /** The host's functions, and whether each is declared to be async. */
 let functions = new Map<string, boolean>();
 
-export function configureHostCalls(plain: string[], async: string[], most: number): void {
+export function configureHostCalls(plain: string[], async: string[], live: boolean): void {
   functions = new Map();
   for (const name of plain) functions.set(name, false);
   for (const name of async) functions.set(name, true);
-  mostInFlight = most || Number.POSITIVE_INFINITY;
+  isLive = live;
   // What a template has asked of its host, that of a sandbox will not answer.
-  if (inFlight.size === 0) return;
-  for (const { wanted } of inFlight.values()) forget(wanted);
-  for (const wanted of waiting.keys()) forget(wanted);
-  inFlight.clear();
-  bytesInFlight = 0;
-  latestShare = { answeredCalls: -1, count: 0, bytes: 0 };
+  if (wanted.size === 0) return;
+  wanted.clear();
+  queues.clear();
 }
 
-function currentShare(): Share {
-  const answeredCalls = native.answeredCalls();
-  if (latestShare.answeredCalls !== answeredCalls) latestShare = { answeredCalls, count: 0, bytes: 0 };
-  return latestShare;
+const shareOf = (scope: number) => (isLive ? scope : 0);
+
+function nextId(): number {
+  lastId = (lastId % 0x3fffffff) + 1;
+  return lastId;
 }
 
-function isFull(): boolean {
-  if (inFlight.size === 0) return false;
-  const { count, bytes } = currentShare();
-  if (count >= mostInFlight || inFlight.size >= (1 + MOST_LATE) * mostInFlight) return true;
-  const mostBytes = native.maxValueBytes();
-  return bytes >= mostBytes || bytesInFlight >= 2 * mostBytes;
-}
+const aborted = (id: number, why: string): Received => [FrameKind.HostThrow, id, "AbortError", why, undefined];
 
-/** Those that wait go first. The end of a call may have made room for them. */
-function hasRoom(): boolean {
-  startWaiting();
-  return !isFull();
-}
-
-function noteChange(): void {
-  native.setAwaitsHost(wantedCount > 0, own.count > 0 ? own.call : 0);
-}
-
-function want(onAnswer: Wanted["onAnswer"]): Wanted {
-  const wanted = { call: native.openCall(), onAnswer, isForgotten: false };
-  if (wanted.call !== 0) {
-    own.count = wanted.call === own.call ? own.count + 1 : 1;
-    own.call = wanted.call;
-  }
-  wantedCount++;
-  noteChange();
-  return wanted;
+function want(id: number, isPull: boolean, onAnswer: Wanted["onAnswer"]): Wanted {
+  const entry = { id, scope: native.currentCall(), call: native.openCall(), isPull, onAnswer, start: undefined };
+  wanted.set(id, entry);
+  native.holdCall(entry.call, 1, isPull);
+  native.setAwaitsHost(true);
+  return entry;
 }
 
 /** False if it was not wanted any more. */
-function forget(wanted: Wanted): boolean {
-  if (wanted.isForgotten) return false;
-  wanted.isForgotten = true;
-  wantedCount--;
-  if (waiting.size > 0) waiting.delete(wanted);
-  if (wanted.call !== 0 && wanted.call === own.call) own.count--;
-  noteChange();
+function forget(entry: Wanted): boolean {
+  if (!wanted.delete(entry.id)) return false;
+  native.holdCall(entry.call, -1, entry.isPull);
+  if (wanted.size === 0) native.setAwaitsHost(false);
+  const { start } = entry;
+  entry.start = undefined;
+  start?.(false);
   return true;
 }
 
+function abort(matches: (entry: Wanted) => boolean, why: string): void {
+  for (const entry of wanted.values()) if (matches(entry) && forget(entry)) entry.onAnswer(aborted(0, why));
+}
+
 /** For a call that has failed: what it has not sent yet must not take the room of later calls. */
-export function cancelWaiting(): void {
-  for (const wanted of waiting.keys()) {
-    if (wanted.call !== native.openCall()) continue;
-    forget(wanted);
-    wanted.onAnswer([
-      FrameKind.HostThrow,
-      0,
-      "AbortError",
-      "the call failed before this host call had its turn",
-      undefined,
-    ]);
-  }
+export function cancelWaiting(call: number): void {
+  if (queues.size > 0)
+    abort((it) => it.call === call && !!it.start, "the call failed before this host call had its turn");
 }
 
-function send(kind: FrameKind, name: string, value: unknown, isAsync: boolean): Sent {
-  lastId = (lastId % 0x7fffffff) + 1;
-  // A getter in the value may make a call of its own.
-  const id = lastId;
-  return { id, bytes: native.askHost(kind, id, name, value, isAsync) };
+export function cancelHostCallsOf(scope: number): void {
+  abort((it) => it.scope === scope, INTERRUPTED);
+  startWaiting();
 }
 
-function unpack([kind, id, name, message, value]: Received): unknown {
-  if (kind === FrameKind.HostReturn) return value;
+function unpack([kind, id, name, message, value, hasLinks]: Received, revive = receiveValue): unknown {
+  if (kind === FrameKind.HostReturn) return hasLinks ? revive(value) : value;
+  if (kind === FrameKind.Interrupted) return unpack(aborted(0, INTERRUPTED));
   if (kind !== FrameKind.HostThrow) throw unreadable();
   const error = new ([TypeError, RangeError].find((type) => type.name === name) ?? Error)(message);
   if (name !== "" && name !== error.name) defineHidden(error, "name", name);
@@ -145,98 +110,139 @@ function unpack([kind, id, name, message, value]: Received): unknown {
 }
 
 /** An async function, so that an error's stack has the script's `await` in it. */
-async function unpackLater(answer: Promise<Received>): Promise<unknown> {
-  return unpack(await answer);
-}
-
-function expect({ id, bytes }: Sent, wanted: Wanted): void {
-  const share = currentShare();
-  inFlight.set(id, { bytes, wanted, share });
-  share.count++;
-  share.bytes += bytes;
-  bytesInFlight += bytes;
+async function unpackLater(answer: Promise<Received>, revive?: typeof receiveValue): Promise<unknown> {
+  return unpack(await answer, revive);
 }
 
 export function onAnswer(answer: Received): void {
-  const id = answer[1];
-  const sent = inFlight.get(id);
-  if (!sent) return;
-  inFlight.delete(id);
-  bytesInFlight -= sent.bytes;
-  sent.share.count--;
-  sent.share.bytes -= sent.bytes;
-  if (forget(sent.wanted)) sent.wanted.onAnswer(answer);
+  // The script has a promise already.
+  if (answer[0] === FrameKind.HostPending) return;
+  const entry = wanted.get(answer[1]);
+  if (entry && forget(entry)) entry.onAnswer(answer);
+  else if (answer[5]) discardValue(answer[4]);
   startWaiting();
 }
 
 export function startWaiting(): void {
-  if (queue.length === 0) return;
-  while (waiting.size > 0 && !isFull()) {
-    const next = queue[firstWaiting++] as Wanted;
-    const start = waiting.get(next);
-    waiting.delete(next);
-    start?.();
+  if (queues.size === 0) return;
+  for (const [share, queue] of queues) {
+    for (let next = queue.entries[queue.first]; next; next = queue.entries[queue.first]) {
+      const { start } = next;
+      const room = start ? native.roomFor(next.scope) : Room.free;
+      if (room === Room.full) return;
+      if (room === Room.shareIsFull) break;
+      queue.first++;
+      next.start = undefined;
+      start?.(true);
+    }
+    if (queue.first === queue.entries.length) {
+      queues.delete(share);
+    } else if (2 * queue.first > queue.entries.length) {
+      queue.entries = queue.entries.slice(queue.first);
+      queue.first = 0;
+    }
   }
-  if (waiting.size === 0) firstWaiting = queue.length;
-  if (2 * firstWaiting > queue.length) {
-    queue = queue.slice(firstWaiting);
-    firstWaiting = 0;
-  }
+}
+
+/** Those that wait go first. The end of a call may have made room for them. */
+function hasRoom(scope: number): boolean {
+  startWaiting();
+  return native.roomFor(scope) === Room.free;
+}
+
+function requireRunning(scope: number): void {
+  if (native.standingOf(scope) !== Standing.fine) unpack(aborted(0, INTERRUPTED));
+}
+
+function enqueue(entry: Wanted): void {
+  const share = shareOf(entry.scope);
+  if (!queues.has(share)) queues.set(share, { entries: [], first: 0 });
+  queues.get(share)?.entries.push(entry);
 }
 
 /** After `abandon`, the promise need never settle. */
 export function callAsync(
   kind: FrameKind,
-  name: string,
-  value: unknown,
+  callee: Callee,
+  args: unknown[],
 ): [answer: Promise<unknown>, abandon: () => void] {
   const { promise, resolve, reject } = Promise.withResolvers<Received>();
-  const wanted = want(resolve);
-  const orReject = (step: () => void): void => {
-    try {
-      step();
-    } catch (error) {
-      forget(wanted);
-      reject(error);
-    }
-  };
-  orReject(() => {
-    if (hasRoom()) return expect(send(kind, name, value, true), wanted);
+  const entry = want(nextId(), kind === FrameKind.HostPull, resolve);
+  const { id, scope } = entry;
+  const fail = (error: unknown) => forget(entry) && reject(error);
+
+  const sendLater = (value: unknown, firstLink = 0, linkCount?: number): undefined => {
     // The script may change its arguments meanwhile.
-    const snapshot = native.snapshotForHost(value, native.maxValueBytes()) as ArrayBuffer;
-    const start = (): void => {
+    const snapshot = native.snapshotForHost(value, native.maxValueBytes());
+    entry.start = (isWanted) => {
       // Its turn may come in a later call, which has a lower limit.
-      if (snapshot.byteLength > native.maxValueBytes())
-        throw new RangeError("A value for the host is past limits.valueBytes");
-      expect(send(kind, name, snapshot, true), wanted);
+      const fits = isLive || snapshot.byteLength <= native.maxValueBytes();
+      if (isWanted && fits) return native.askHost(kind, id, callee, true, scope, snapshot, firstLink, linkCount);
+      takeBack(firstLink, linkCount ?? 0);
+      if (isWanted) fail(new RangeError("A value for the host is past limits.valueBytes"));
     };
-    waiting.set(wanted, () => orReject(start));
-    queue.push(wanted);
-  });
-  return [unpackLater(promise), () => void forget(wanted)];
+    enqueue(entry);
+  };
+  try {
+    requireRunning(scope);
+    if (!entry.isPull && !hasRoom(scope)) sendValue(args, true, sendLater);
+    else
+      sendValue(
+        args,
+        true,
+        (value, first, count) => void native.askHost(kind, id, callee, true, scope, value, first, count),
+      );
+  } catch (error) {
+    fail(error);
+  }
+  const abandon = () => {
+    const isSent = !entry.start;
+    if (forget(entry) && isSent) native.releaseToHost(NO_LINKS, id);
+  };
+  return [unpackLater(promise, kind === FrameKind.FetchCall ? receiveResponse : undefined), abandon];
 }
 
-/** Blocks until the host has an answer, even if it takes a promise to get there. */
-export function callSync(kind: FrameKind, name: string): unknown {
-  const { id } = send(kind, name, [], false);
-  const answer = native.awaitHost(id);
-  return unpack(answer[0] === FrameKind.HostPending ? native.awaitHost(id) : answer);
+/** Blocks until the host has the module, even if it takes a promise to get there. */
+export function askForModule(name: string): unknown {
+  const scope = native.currentCall();
+  requireRunning(scope);
+  const id = nextId();
+  native.askHost(FrameKind.ModuleCall, id, name, false, scope, []);
+  let answer: Received;
+  do answer = native.awaitHost(id);
+  while (answer[0] === FrameKind.HostPending);
+  return unpack(answer);
 }
 
 /** It is synchronous whenever the host's function returns no promise. */
-function callFunction(name: string, args: unknown[]): unknown {
-  const isAsync = functions.get(name);
-  // A template's set-up may have kept one of its own host's.
-  if (isAsync === undefined) throw new TypeError(`host.${name} is not a function of this sandbox's host`);
-  if (isAsync) return callAsync(FrameKind.HostCall, name, args)[0];
+export function callFunction(kind: FrameKind, callee: Callee, args: unknown[]): unknown {
+  const scope = native.currentCall();
+  requireRunning(scope);
   // It may yet return a promise, and must not overtake those that wait.
-  while (!hasRoom()) onAnswer(native.awaitHost(ANY));
-  const sent = send(FrameKind.HostCall, name, args, false);
-  const answer = native.awaitHost(sent.id);
+  while (!hasRoom(scope)) {
+    const other = native.awaitHost(ANY);
+    if (other[0] === FrameKind.Interrupted) unpack(other);
+    onAnswer(other);
+  }
+  const id = nextId();
+  sendValue(
+    args,
+    true,
+    (value, first, count) => void native.askHost(kind, id, callee, false, scope, value, first, count),
+  );
+  const answer = native.awaitHost(id);
   if (answer[0] !== FrameKind.HostPending) return unpack(answer);
-  return unpackLater(new Promise((resolve) => expect(sent, want(resolve))));
+  return unpackLater(new Promise((resolve) => want(id, false, resolve)));
 }
 
-export function hostFunction(name: string): (...args: unknown[]) => unknown {
-  return Object.defineProperty((...args: unknown[]) => callFunction(name, args), "name", { value: name });
+/** `path` has a NUL after the name of each group. */
+export function hostFunction(path: string): (...args: unknown[]) => unknown {
+  const call = (...args: unknown[]) => {
+    const isAsync = functions.get(path);
+    // A template's set-up may have kept one of its own host's.
+    if (isAsync === undefined)
+      throw new TypeError(`host.${path.replaceAll("\0", ".")} is not a function of this sandbox's host`);
+    return isAsync ? callAsync(FrameKind.HostCall, path, args)[0] : callFunction(FrameKind.HostCall, path, args);
+  };
+  return Object.defineProperty(call, "name", { value: path.slice(path.lastIndexOf("\0") + 1) });
 }

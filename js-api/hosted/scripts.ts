@@ -1,58 +1,47 @@
 // What the host's `run`, `load` and `call` do. Each returns its value, or a promise of it.
 
 import { Format } from "../../ipc/context/supervisor.capnp.ts";
-import { withSyntaxPlace } from "../errors/stack.ts";
-import { job } from "../global/job.ts";
-import { compileCommonJs, createRequire, isModuleSyntax, Module } from "../modules/commonjs.ts";
-import { compileModule, forgetModule, link } from "../modules/es_modules.ts";
-import { compiledSources, describeSource, type Source } from "../modules/sources.ts";
 import { native } from "../native.ts";
 import { isObject } from "../webidl.ts";
-
-type Bag = Record<string, unknown>;
+import { type Bag, platform, type Source } from "./platform.ts";
 
 const WRAPPER = "(async function () {";
 const MOST_CALLERS = 1024;
-const MOST_MAPPED = 64;
-
-const mappedNames = new Set<string>();
 
 /** From each exported name to the object that has it. The latest `load` wins. */
 const exporters = new Map<string, Bag>();
 /** By the names that the host has called. */
 const callers = new Map<string, (args: unknown[]) => unknown>();
 
-/** A host may well give each of a million jobs its own name, so only the latest keep their source maps. */
-function keepForStacks(source: Source): void {
-  mappedNames.delete(source.url);
-  compiledSources.delete(source.url);
-  if (source.typeScript === undefined && !source.text.includes("sourceMappingURL=")) return;
-  mappedNames.add(source.url);
-  compiledSources.set(source.url, source);
-  const [oldest] = mappedNames;
-  if (mappedNames.size > MOST_MAPPED && mappedNames.delete(oldest as string)) compiledSources.delete(oldest as string);
+const withoutMark = (text: string) => (text.startsWith("\ufeff") ? text.slice(1) : text);
+
+/** For text that goes into a function, where neither a byte order mark nor a shebang can be. */
+export function withoutPreamble(text: string): string {
+  const rest = withoutMark(text);
+  return rest.startsWith("#!") ? `//${rest.slice(2)}` : rest;
+}
+
+/** A name may mean something else now. */
+export function forgetCallers(): void {
+  if (callers.size > 0) callers.clear();
 }
 
 function sourceOf(filename: string, text: string): Source {
-  const name = filename || "sandbox.js";
-  const source = describeSource(name, name, text.startsWith("\ufeff") ? text.slice(1) : text);
-  keepForStacks(source);
-  return source;
+  return platform.describeSource(filename || "sandbox.js", withoutMark(text));
 }
 
 /** The wrapper's own end is nothing that the script's author has written. */
 function syntaxErrorIn(body: string, error: unknown): unknown {
-  const isAtEnd = error instanceof SyntaxError && native.placeOf(error)[1] > body.split("\n").length;
+  const isAtEnd = error instanceof SyntaxError && platform.lineOf(error) > body.split("\n").length;
   return isAtEnd
     ? new SyntaxError("Unexpected end of input, or a bracket that closes nothing")
-    : withSyntaxPlace(error);
+    : platform.withSyntaxPlace(error);
 }
 
 export function run(filename: string, body: string, globals: unknown): Promise<unknown> {
   const { url, text } = sourceOf(filename, body);
-  const withoutShebang = text.startsWith("#!") ? `//${text.slice(2)}` : text;
   try {
-    native.compileForHost(`${WRAPPER}${withoutShebang}\n})`, url, WRAPPER.length, false);
+    native.compileForHost(`${WRAPPER}${withoutPreamble(text)}\n})`, url, WRAPPER.length, false);
   } catch (error) {
     throw syntaxErrorIn(text, error);
   }
@@ -65,16 +54,7 @@ function keepExports(exports: Bag): void {
 }
 
 async function loadModule(source: Source): Promise<void> {
-  const module = compileModule(source);
-  try {
-    link(module);
-    await native.evaluateModule(module.id);
-    keepExports(native.namespaceOf(module.id));
-  } finally {
-    // Nothing can import it, so it lives as long as its exports do.
-    forgetModule(module);
-    keepForStacks(source);
-  }
+  keepExports(await platform.loadModule(source));
 }
 
 /**
@@ -91,11 +71,8 @@ function isCommonJs({ format, text }: Source): boolean {
 }
 
 function loadCommonJs(source: Source): Promise<void> | undefined {
-  const wrapper = compileCommonJs(source);
-  if (!wrapper) return loadModule(source);
-  keepForStacks(source);
-  const module = new Module(source.path);
-  wrapper.call(module.exports, module.exports, createRequire(module), module, source.path, job.cwd);
+  const module = platform.loadCommonJs(source);
+  if (!module) return loadModule(source);
   if (typeof module.exports === "function") keepExports({ default: module.exports });
   if (isObject(module.exports)) keepExports(module.exports as Bag);
   return undefined;
@@ -110,8 +87,8 @@ export function load(filename: string, text: string, eagerly: boolean): Promise<
   try {
     native.compileForHost(source.text, source.url, 0, eagerly);
   } catch (error) {
-    if (error instanceof SyntaxError && isModuleSyntax(source, error)) return loadModule(source);
-    throw withSyntaxPlace(error);
+    if (error instanceof SyntaxError && platform.isModuleSyntax(source, error)) return loadModule(source);
+    throw platform.withSyntaxPlace(error);
   }
   const before = [...exporters.keys()].map((name) => [name, readerOfGlobal(name)()] as const);
   native.runCompiledScript();

@@ -1,9 +1,6 @@
 // The modules that the host supplies by name. A relative name starts from that of the module that imports it.
 
-import { FrameKind } from "../../ipc/embedding/frame.capnp.ts";
-import { describeSource, suppliedSources } from "../modules/sources.ts";
-import { isRelative } from "../modules/specifiers.ts";
-import { callSync } from "./host_calls.ts";
+import { platform } from "./platform.ts";
 
 const SCHEME = "host:";
 
@@ -18,22 +15,33 @@ function join(importer: string, specifier: string): string {
 
 /** "./util" is also found as "util" and "util.js", and in "lib/main.js" as "lib/util.js". */
 function namesOf(specifier: string, referrer: string): string[] {
-  if (!isRelative(specifier) || specifier.startsWith("/")) return [specifier];
+  if (!/^\.\.?(\/|$)/.test(specifier)) return [specifier];
   const name = join(referrer.startsWith(SCHEME) ? referrer.slice(SCHEME.length) : "", specifier);
   const names = /\.\w+$/.test(name) ? [name] : [name, `${name}.js`];
   return name.startsWith("../") ? names : names.flatMap((it) => [it, `./${it}`]);
 }
 
-export function findSupplied(specifier: string, referrer: string, mayAsk: boolean): string | undefined {
+/** If it has been supplied already. */
+export const suppliedTextOf = (name: string) => platform.suppliedTextAt(SCHEME + name);
+
+/** Libraries expect a file's URL, for `createRequire` and to find what lies beside them. */
+export function publicUrlOf(url: string): string {
+  if (/^(file|data|blob):/.test(url)) return url;
+  const name = url.startsWith(SCHEME) ? url.slice(SCHEME.length) : url;
+  return platform.pathToFileUrl(name.startsWith("/") ? name : join(`${platform.cwd().replace(/\/$/, "")}/`, name));
+}
+
+/** `ask` gives the source for a name, or undefined. */
+export function findSupplied(specifier: string, referrer: string, ask?: (name: string) => unknown): string | undefined {
   if (["data:", "blob:", "file:", "node:"].some((scheme) => specifier.startsWith(scheme))) return undefined;
   const names = namesOf(specifier, referrer);
-  const known = names.find((name) => suppliedSources.has(SCHEME + name));
+  const known = names.find((name) => suppliedTextOf(name) !== undefined);
   if (known !== undefined) return SCHEME + known;
-  for (const name of mayAsk ? names : []) {
-    const text = callSync(FrameKind.ModuleCall, name);
+  for (const name of ask ? names : []) {
+    const text = ask?.(name);
     if (typeof text !== "string") continue;
     const url = SCHEME + name;
-    suppliedSources.set(url, describeSource(url, url, text));
+    platform.supplyModule(url, text);
     return url;
   }
   return undefined;

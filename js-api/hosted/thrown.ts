@@ -1,7 +1,7 @@
 // What a script threw, in a form that can cross to its host. ipc/embedding/frame.capnp has the layout, at `failure`.
-import { DOMException } from "../errors/dom_exception.ts";
 import { native } from "../native.ts";
 import { isObject } from "../webidl.ts";
+import { platform } from "./platform.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -9,10 +9,6 @@ const MOST_CAUSES = 32;
 const MOST_FIELDS = 1000;
 /** For the frame of the whole, and for each field's tags. */
 const SPARE_BYTES = 16;
-
-export function isError(value: unknown): value is Error {
-  return native.isNativeError(value) || value instanceof DOMException;
-}
 
 /** Keeps whatever can cross, for as long as there is room in one value. */
 class Packer {
@@ -56,7 +52,7 @@ export function packThrown(thrown: unknown): [errors: Fields[], last?: unknown] 
   const seen = new Set<unknown>();
   try {
     let last = thrown;
-    for (; isError(last); last = last.cause) {
+    for (; platform.isError(last); last = last.cause) {
       if (seen.has(last) || seen.size === MOST_CAUSES) return [errors];
       seen.add(last);
       errors.push(packer.fieldsOf(last, keysOf(last)));

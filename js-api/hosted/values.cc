@@ -92,7 +92,9 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
     const auto name = v8::String::NewFromUtf8Literal(isolate, "toJSON", v8::NewStringType::kInternalized);
     Value method;
     if (!object->Get(context, name).ToLocal(&method)) return v8::Nothing<bool>();
-    if (!method->IsFunction()) return v8::Just(isPlatformObject);
+    // An async iterable is refused here, and links.ts then finds it.
+    if (!method->IsFunction())
+      return isPlatformObject ? v8::Just(true) : object->Has(context, v8::Symbol::GetAsyncIterator(isolate));
     Value result;
     if (!method.As<v8::Function>()->Call(isolate, context, object, 0, nullptr).ToLocal(&result))
       return v8::Nothing<bool>();

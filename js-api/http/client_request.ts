@@ -1,5 +1,8 @@
 // https://nodejs.org/api/http.html#class-httpclientrequest
+
+import { embedding, holdCell } from "../embedding/embedding.ts";
 import { type AbortSignal, followSignal } from "../events/abort.ts";
+import { loadBundle } from "../lazy/lazy.ts";
 import { isIPv6 } from "../net/node_net.bundle.ts";
 import { type ConnectOptions, connect, connectionOf, type Socket } from "../net/tcp.bundle.ts";
 import { abortError, nodeError, validateString } from "../node/node.bundle.ts";
@@ -101,6 +104,7 @@ export class ClientRequest extends OutgoingMessage {
     if (options.timeout !== undefined) this.setTimeout(options.timeout);
     this.#socketOptions = { ...options, host: this.host, port, path: options.socketPath, signal: undefined };
     this.#findSocket();
+    if (embedding.currentCall() !== 0) this.once("close", holdCell());
     if (options.signal) this.#follow(options.signal);
     if (this.hasHeader("expect")) this.flushHeaders();
   }
@@ -117,6 +121,13 @@ export class ClientRequest extends OutgoingMessage {
 
   #findSocket(): void {
     const options = this.#socketOptions;
+    const hostFetch = embedding.hostFetch();
+    if (hostFetch && !options.path && !options.createConnection) {
+      const { connectToFetch } = loadBundle<typeof import("./fetch_bridge.bundle.ts")>("fetch_bridge");
+      this.shouldKeepAlive = false;
+      this.onSocket(connectToFetch(hostFetch, this.protocol, this.host, Number(options.port)) as unknown as Socket);
+      return;
+    }
     if (this.agent) {
       this.agent.addRequest(this, options);
       return;

@@ -1,5 +1,6 @@
 // What few scripts use is kept out of the snapshot, and loaded on first use. Each NAME.bundle.ts is
 // built into such a bundle, with the files and packages that only it imports. See bundle.ts.
+import { evenIfInterrupted } from "../embedding/unwinding.ts";
 import { native, RUNTIME_SCHEME } from "../native.ts";
 import { defineHidden } from "../webidl.ts";
 
@@ -27,12 +28,14 @@ export function loadBundle<Exports>(name: string): Exports {
   if (!module) {
     module = { exports: {} };
     loaded.set(name, module);
+    let isLoaded = false;
+    // If it throws, most likely the stack was nearly full, and the next try will do.
+    const finish = evenIfInterrupted(() => isLoaded || loaded.delete(name));
     try {
       native.compileBundle(name, RUNTIME_SCHEME + name)(module, require);
-    } catch (error) {
-      // Most likely the stack was nearly full, and the next try will do.
-      loaded.delete(name);
-      throw error;
+      isLoaded = true;
+    } finally {
+      finish();
     }
   }
   return module.exports as Exports;

@@ -1,11 +1,12 @@
 // CommonJS modules and `require`, as https://nodejs.org/api/modules.html describes them.
 
 import { Format } from "../../ipc/context/supervisor.capnp.ts";
+import { evenIfInterrupted } from "../embedding/unwinding.ts";
 import { withCallers, withSyntaxPlace } from "../errors/stack.ts";
 import { builtins, loadBuiltin, loadBundle } from "../lazy/lazy.ts";
 import { type Code, native } from "../native.ts";
 import { folderOf } from "../url/file_url.ts";
-import { noteCompiling, parseJson, readFiles, type Source, suppliedSources, toSource } from "./sources.ts";
+import { noteCompiling, parseJson, readFiles, type Source, suppliedSources, sourceOfFile } from "./sources.ts";
 import { EMPTY_MODULE, resolveRequire } from "./specifiers.ts";
 
 export type Wrapper = ReturnType<typeof native.compileFunction>;
@@ -44,7 +45,7 @@ export class Module {
     if (known) return known.exports;
     if (builtins.has(path)) return loadBuiltin(path);
     if (path === EMPTY_MODULE) return {};
-    const source = suppliedSources.get(path) ?? withCallers(() => toSource(readFiles([path])[0] as Code));
+    const source = suppliedSources.get(path) ?? withCallers(() => sourceOfFile(path, readFiles([path])[0] as Code));
     return runCommonJs(source, source.isJson ? undefined : compileCommonJs(source), this);
   }
 }
@@ -90,6 +91,7 @@ export function runCommonJs(source: Source, wrapper: Wrapper | undefined, parent
   const module = new Module(path, parent);
   if (parent === null) main = module;
   parent?.children.push(module);
+  const finish = evenIfInterrupted(() => module.loaded || delete cache[path]);
   cache[path] = module;
   try {
     if (wrapper) wrapper.call(module.exports, module.exports, createRequire(module), module, path, module.path);
@@ -97,7 +99,7 @@ export function runCommonJs(source: Source, wrapper: Wrapper | undefined, parent
     module.loaded = true;
   } finally {
     // Not a `catch`, which would lose the place of a thrown value that is not an Error.
-    if (!module.loaded) delete cache[path];
+    finish();
   }
   return module.exports;
 }

@@ -1,4 +1,5 @@
 // https://html.spec.whatwg.org/multipage/webappapis.html#integration-with-the-javascript-module-system
+import { embedding } from "../embedding/embedding.ts";
 import { addImporter, withCallers, withSyntaxPlace } from "../errors/stack.ts";
 import { job } from "../global/job.ts";
 import { loadBundle } from "../lazy/lazy.ts";
@@ -48,6 +49,11 @@ export function compileModule(source: Source): Module {
 export function forgetModule(module: Module): void {
   if (modules.get(module.url) === module) modules.delete(module.url);
   native.forgetModule(module.id);
+}
+
+/** V8 would never again run a module that was interrupted, nor settle an import of it. So the next one gets a new copy. */
+export function forgetUnfinishedModules(): void {
+  for (const [url, { id }] of modules) if (!native.isEvaluated(id)) modules.delete(url);
 }
 
 function jsonModule(source: Source): Module {
@@ -209,7 +215,12 @@ export function importDynamically(specifier: string, referrer: unknown, type: st
 
 export function fillImportMeta(meta: object, url: string): void {
   const resolve = (specifier: unknown): string => resolveImport(`${specifier}`, url);
-  const filename = url.startsWith("file:") ? fileUrlToPath(url) : undefined;
-  Object.assign(meta, filename && { dirname: folderOf(filename), filename }, { main: url === job.url, resolve, url });
+  const shown = embedding.publicUrlOf(url);
+  const filename = shown.startsWith("file:") ? fileUrlToPath(shown) : undefined;
+  Object.assign(meta, filename && { dirname: folderOf(filename), filename }, {
+    main: url === job.url,
+    resolve,
+    url: shown,
+  });
   Object.assign(meta, modules.get(url)?.meta);
 }

@@ -1,6 +1,7 @@
 // CommonJS and ES modules importing each other: https://nodejs.org/api/esm.html#interoperability-with-commonjs
 import { parse } from "cjs-module-lexer";
 import { Format } from "../../ipc/context/supervisor.capnp.ts";
+import { evenIfInterrupted } from "../embedding/unwinding.ts";
 import { type Code, type ModuleId, native } from "../native.ts";
 import { isObject } from "../webidl.ts";
 import { runCommonJs, type Wrapper } from "./commonjs.ts";
@@ -80,6 +81,7 @@ function facade(
   /** However soon it is run, it runs once, and an error is thrown again in its turn. */
   const run = () => {
     if (outcome) return outcome();
+    const finish = evenIfInterrupted(() => running.delete(module));
     running.add(module);
     try {
       const exports = load();
@@ -91,7 +93,7 @@ function facade(
       };
       throw error;
     } finally {
-      running.delete(module);
+      finish();
     }
   };
   const create = () => {

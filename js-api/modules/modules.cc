@@ -81,6 +81,8 @@ void evaluateModule(Call call) {
 
 void forgetModule(Call call) { Realm::of(call).modules.forget(call.GetIsolate(), toIndex(call[0])); }
 
+void isEvaluated(Call call) { call.GetReturnValue().Set(moduleAt(call)->GetStatus() == v8::Module::kEvaluated); }
+
 void isGraphAsync(Call call) { call.GetReturnValue().Set(moduleAt(call)->IsGraphAsync()); }
 
 void namespaceOf(Call call) { call.GetReturnValue().Set(moduleAt(call)->GetModuleNamespace()); }
@@ -157,6 +159,7 @@ constexpr auto kNatives = std::to_array<Native>({
     {"linkModule", linkModule},
     {"evaluateModule", evaluateModule},
     {"forgetModule", forgetModule},
+    {"isEvaluated", isEvaluated},
     {"isGraphAsync", isGraphAsync},
     {"namespaceOf", namespaceOf},
     {"stalledAwait", stalledAwait},

@@ -74,7 +74,7 @@ function parse([found, path, text]: Code): Package | undefined {
 
 /** By the words of supervisor/services/imports/code.cc. */
 function isLinkRefusal(message: string): boolean {
-  return message.endsWith("--imports grants its target");
+  return message.endsWith("imports grants its target");
 }
 
 /** For a folder that `packagesAt` was asked about: the refusal, if a link leads from it to what may not be read. */

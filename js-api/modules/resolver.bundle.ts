@@ -1,6 +1,7 @@
 // Node's resolution, https://nodejs.org/api/modules.html#all-together, with the `browser` field as bundlers have it.
 
 import { Fault } from "../../ipc/context/supervisor.capnp.ts";
+import { embedding } from "../embedding/embedding.ts";
 import { job } from "../global/job.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl, suffixOf } from "../url/file_url.ts";
 import { resolveExport, resolvePrivateImport, type Verb } from "./export_maps.ts";
@@ -64,7 +65,10 @@ function findFile(path: string, request: Request): string {
   const refusal = search.sawMissing && !/\.\w+$/.test(path) ? undefined : search.refusals.get(path);
   const [first] = search.refusals.values();
   if (refusal || !search.sawMissing) throw toError(Fault.NotAllowed, (refusal ?? first) as string);
-  throw missing(request, first && "if it is JSON, or a folder with a package.json, it needs --allow-read");
+  throw missing(
+    request,
+    first && `if it is JSON, or a folder with a package.json, it needs ${embedding.optionFor("read")}`,
+  );
 }
 
 function replaceFile(path: string, request: Request): string | undefined {
@@ -93,7 +97,11 @@ function findInPackage(own: Package, subpath: string, request: Request): string 
 
 function findPrivateImport(request: Request): string {
   const [own] = packagesAround(request.folder);
-  if (!own) throw missing(request, 'a package.json with "imports" must be readable, which --allow-read grants');
+  if (!own)
+    throw missing(
+      request,
+      `a package.json with "imports" must be readable, which ${embedding.optionFor("read")} grants`,
+    );
   const target = resolvePrivateImport(own.imports, request.specifier, request.verb, own.folder);
   if (target.startsWith("./")) return findFile(joinPath(own.folder, target), request);
   return findName({ ...request, specifier: target, folder: own.folder });

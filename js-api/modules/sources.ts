@@ -37,6 +37,9 @@ export function noteCompiling(name: string, source: Source): void {
 /** The modules that the host of a sandbox has supplied. Each one's URL is also its path. */
 export const suppliedSources = new Map<string, Source>();
 
+/** The packages that a template's set-up has asked for: by each name, a URL for `import` and a path for `require`. */
+export const namedByTemplate = new Map<string, { import?: string; require?: string }>();
+
 export function notFound(message: string, code = "ERR_MODULE_NOT_FOUND"): Error {
   return Object.assign(new Error(message), { code });
 }
@@ -75,6 +78,12 @@ export function toSource(code: Code, suffix = ""): Source {
   return describeSource(pathToFileUrl(code[1]) + suffix, code[1], code[2], code[3]);
 }
 
+/** The same. A sandbox may have no grant for a file that its template has loaded, and needs none. */
+export function sourceOfFile(path: string, code: Code, suffix = ""): Source {
+  const loaded = code[0] ? undefined : (compiledSources.get(path) ?? compiledSources.get(pathToFileUrl(path)));
+  return loaded && namedByTemplate.size > 0 ? loaded : toSource(code, suffix);
+}
+
 /** With at most one call to the supervisor. */
 export function readFiles(paths: string[]): Code[] {
   const fresh = native.readCode(paths.filter((path) => !readAhead.has(path))).values();
@@ -100,7 +109,7 @@ export function readSources(urls: string[]): (() => Source)[] {
   const files = readFiles(urls.filter((url) => url.startsWith("file:")).map(fileUrlToPath)).values();
   return urls.map((url) =>
     url.startsWith("file:")
-      ? toSource.bind(undefined, files.next().value as Code, suffixOf(url))
+      ? sourceOfFile.bind(undefined, fileUrlToPath(url), files.next().value as Code, suffixOf(url))
       : readInline.bind(undefined, url),
   );
 }

@@ -3,9 +3,9 @@
 import { embedding } from "../embedding/embedding.ts";
 import { job } from "../global/job.ts";
 import { builtins, loadBundle } from "../lazy/lazy.ts";
-import { suffixOf } from "../url/file_url.ts";
+import { fileUrlToPath, pathToFileUrl, suffixOf } from "../url/file_url.ts";
 import { resolveUrl } from "../url/url.ts";
-import { isLoadable, isTypeScript, notFound } from "./sources.ts";
+import { isLoadable, isTypeScript, namedByTemplate, notFound } from "./sources.ts";
 
 /** What a package's `browser` field makes of a module by mapping it to `false`. */
 export const EMPTY_MODULE = "empty:";
@@ -38,6 +38,22 @@ function findWithoutFiles(specifier: string, from: string): string | undefined {
   return isInPackage(from) ? undefined : (findBuiltin(specifier) ?? embedding.findModule(specifier, from));
 }
 
+/** A name that a template's own code has asked for means the same in its copies, wherever they are. */
+function asInTemplate(specifier: string, from: string, verb: "import" | "require", find: () => string): string {
+  if (embedding.isTemplate()) {
+    const found = find();
+    const isOfSetUp = !/^(file:|\/)/.test(from) || from === job.url || from === job.path;
+    if (isOfSetUp && /^(file:|\/)/.test(found))
+      namedByTemplate.set(specifier, { ...namedByTemplate.get(specifier), [verb]: found });
+    return found;
+  }
+  const named = isInPackage(from) ? undefined : namedByTemplate.get(specifier);
+  if (!named) return find();
+  return (
+    named[verb] ?? (verb === "import" ? pathToFileUrl(named.require as string) : fileUrlToPath(named.import as string))
+  );
+}
+
 /** Gives a URL. */
 export function resolveImport(specifier: string, importer: string): string {
   const known = findWithoutFiles(specifier, importer);
@@ -46,7 +62,9 @@ export function resolveImport(specifier: string, importer: string): string {
   const relative = isRelative(specifier);
   const url = resolveUrl(specifier, relative ? referrer : undefined);
   if (relative && url === undefined) throw notFound(`Cannot load "${specifier}": its importer is not in a folder`);
-  if (url === undefined || url.startsWith("node:")) return resolver().importPackage(specifier, referrer);
+  if (url === undefined || url.startsWith("node:")) {
+    return asInTemplate(specifier, importer, "import", () => resolver().importPackage(specifier, referrer));
+  }
   if (!isLoadable(url)) throw notFound(`Cannot load "${specifier}": only file:, data: and blob: URLs can be imported`);
   return relative && mayOmitEndings(referrer) ? resolver().importFile(url, referrer) : url;
 }
@@ -57,5 +75,9 @@ export function resolveRequire(specifier: unknown, from: string): string {
     const code = specifier === "" ? "ERR_INVALID_ARG_VALUE" : "ERR_INVALID_ARG_TYPE";
     throw Object.assign(new TypeError("require takes the name of a module, as a string"), { code });
   }
-  return findWithoutFiles(specifier, from) ?? resolver().requireName(specifier, from.startsWith("/") ? from : job.path);
+  const find = () => resolver().requireName(specifier, from.startsWith("/") ? from : job.path);
+  return (
+    findWithoutFiles(specifier, from) ??
+    (isRelative(specifier) ? find() : asInTemplate(specifier, from, "require", find))
+  );
 }

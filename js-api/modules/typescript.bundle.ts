@@ -8,25 +8,40 @@ import { isStrippable } from "./strippable.ts";
 
 const OPTIONS = { transforms: ["typescript" as const], disableESTransforms: true };
 
-function mappingsOf(text: string): string {
-  const options = { ...OPTIONS, filePath: "_", sourceMapOptions: { compiledFilename: "_" } };
-  return transform(text, options).sourceMap?.mappings ?? "";
+const OPTIONS_OF_CELLS = { ...OPTIONS, keepUnusedImports: true };
+
+function mappingsOf(text: string, options: typeof OPTIONS): string {
+  return (
+    transform(text, { ...options, filePath: "_", sourceMapOptions: { compiledFilename: "_" } }).sourceMap?.mappings ??
+    ""
+  );
 }
 
-function strip(source: Source): Source | undefined {
+/** Undefined if that is not enough. Throws for syntax that it does not know. */
+function strip(source: Source, options: typeof OPTIONS): Source | undefined {
   const original = source.text;
   try {
-    const text = transform(original, OPTIONS).code;
+    const text = transform(original, options).code;
     if (!isStrippable(source, state.tokens)) return undefined;
-    return { ...source, text, typeScript: { original, mappings: () => mappingsOf(original) } };
-  } catch {
-    // The compiler either knows the syntax, or says better what is wrong with it.
-    return undefined;
+    return { ...source, text, typeScript: { original, mappings: () => mappingsOf(original, options) } };
   } finally {
     state.tokens = [];
   }
 }
 
+const compile = (source: Source) => loadBundle<typeof import("./compiler.bundle.ts")>("compiler").compile(source);
+
 export function toJavaScript(source: Source): Source {
-  return strip(source) ?? loadBundle<typeof import("./compiler.bundle.ts")>("compiler").compile(source);
+  let stripped: Source | undefined;
+  try {
+    stripped = strip(source, OPTIONS);
+  } catch {
+    // The compiler either knows the syntax, or says better what is wrong with it.
+  }
+  return stripped ?? compile(source);
+}
+
+/** A later cell may use what this one imports. A slip of the pen is common in cells, and not worth the compiler's start. */
+export function cellToJavaScript(source: Source): Source {
+  return strip(source, OPTIONS_OF_CELLS) ?? { ...compile({ ...source, path: `${source.path}.ts` }), path: source.path };
 }

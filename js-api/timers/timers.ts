@@ -27,15 +27,41 @@ interface Timer {
 const timers = new IdTable<Timer>();
 let lastTimerId = 0;
 
-/** A delay below a millisecond counts as one, so that a timer never runs in the phase that set it. */
-export function startTimer(callback: Callback, delayMs: number, args: unknown[] = [], repeats = false): number {
+/** In a sandbox: the call of its host's that has set each timer, apart from those in the background. */
+const callsOfTimers = new Map<number, number>();
+
+function addTimer(callback: Callback, delayMs: number, args: unknown[], repeats: boolean, call: number): number {
   if (tracing) callback = tracedTask(Phase.Timer, callback, Math.max(delayMs, 1), repeats);
   callback = embedding.bindToCall(callback);
   do lastTimerId = lastTimerId === LARGEST_LONG ? 1 : lastTimerId + 1;
   while (timers.get(lastTimerId));
+  if (call !== 0) {
+    if (embedding.isStopped(call)) return lastTimerId;
+    callsOfTimers.set(lastTimerId, call);
+    if (!repeats) embedding.holdCell(call, 1);
+  }
   timers.add(lastTimerId, { callback, args: args.length > 1 ? args : args[0], argCount: args.length, repeats });
   native.startTimer(lastTimerId, delayMs < 1 ? 1 : Math.min(delayMs, LARGEST_LONG), repeats);
   return lastTimerId;
+}
+
+/** A delay below a millisecond counts as one, so that a timer never runs in the phase that set it. */
+export function startTimer(callback: Callback, delayMs: number, args: unknown[] = [], repeats = false): number {
+  return addTimer(callback, delayMs, args, repeats, embedding.currentCall());
+}
+
+function forgetCallOf(id: number, { repeats }: Timer): void {
+  const call = callsOfTimers.get(id);
+  if (callsOfTimers.delete(id) && !repeats) embedding.holdCell(call as number, -1);
+}
+
+/** For a call that has been interrupted. */
+export function cancelTimersOf(call: number): void {
+  for (const [id, owner] of callsOfTimers) {
+    if (owner !== call) continue;
+    clearTimeout(id);
+    callsOfTimers.delete(id);
+  }
 }
 
 let backgroundTimers = 0;
@@ -50,10 +76,11 @@ export function startBackgroundTimer(callback: () => void, delayMs: number): (ho
     state = next;
   };
   change("background");
-  startTimer(() => {
+  const fire = () => {
     change("fired");
     callback();
-  }, delayMs);
+  };
+  addTimer(fire, delayMs, [], false, 0);
   return (holds) => change(holds ? "holding" : "background");
 }
 
@@ -61,6 +88,11 @@ export function fireTimer(id: number): void {
   const timer = timers.get(id);
   if (!timer) return;
   if (!timer.repeats) timers.delete(id);
+  if (callsOfTimers.size > 0) {
+    const call = callsOfTimers.get(id) ?? 0;
+    if (!timer.repeats) forgetCallOf(id, timer);
+    if (embedding.isStopped(call)) return;
+  }
   const { callback, args, argCount } = timer;
   if (argCount === 0) apply(callback, globalThis, []);
   else if (argCount === 1) apply(callback, globalThis, [args]);
@@ -83,8 +115,12 @@ export function setInterval(handler: unknown, delay: unknown = 0, ...args: unkno
 
 export function clearTimeout(id: unknown = 0): void {
   const number = (id as number) | 0;
-  if (tracing) traceClearing(timers.get(number)?.callback);
-  if (timers.delete(number)) native.cancelTimer(number);
+  const timer = timers.get(number);
+  if (!timer) return;
+  if (tracing) traceClearing(timer.callback);
+  timers.delete(number);
+  native.cancelTimer(number);
+  if (callsOfTimers.size > 0) forgetCallOf(number, timer);
 }
 
 export function clearInterval(id: unknown = 0): void {
@@ -92,20 +128,24 @@ export function clearInterval(id: unknown = 0): void {
 }
 
 /** Ids count up, and the loop runs each in turn, whether or not it has been cleared. */
-const immediates = new Map<number, Task>();
+const immediates = new Map<number, Task & { readonly call: number }>();
 let lastImmediateId = 0;
 let lastRunImmediateId = 0;
 
 export function setImmediate(callback: unknown, ...args: unknown[]): number {
   requireFunction(callback, "The callback of setImmediate");
   const task = tracing ? tracedTask(Phase.Immediate, callback) : callback;
-  immediates.set(++lastImmediateId, { callback: embedding.bindToCall(task), args });
+  const immediate = { callback: embedding.bindToCall(task), args, call: embedding.currentCall() };
+  embedding.holdCell(immediate.call, 1);
+  // An interruption can come only where a function begins, and must not part these two.
+  immediates.set(++lastImmediateId, immediate);
   native.scheduleImmediate();
   return lastImmediateId;
 }
 
 export function clearImmediate(id: unknown): void {
   if (tracing) traceClearing(immediates.get(id as number)?.callback);
+  embedding.holdCell(immediates.get(id as number)?.call ?? 0, -1);
   immediates.delete(id as number);
 }
 
@@ -113,7 +153,8 @@ export function runImmediate(): void {
   const immediate = immediates.get(++lastRunImmediateId);
   if (!immediate) return;
   immediates.delete(lastRunImmediateId);
-  apply(immediate.callback, globalThis, immediate.args);
+  embedding.holdCell(immediate.call, -1);
+  if (!embedding.isStopped(immediate.call)) apply(immediate.callback, globalThis, immediate.args);
 }
 
 interface Tick extends Task {
@@ -126,7 +167,7 @@ let lastTick: Tick | undefined;
 export function nextTick(callback: unknown, ...args: unknown[]): void {
   requireFunction(callback, "The callback of process.nextTick");
   const step = tracing ? tracedStep(Phase.Tick, callback) : callback;
-  const tick: Tick = { callback: embedding.bindToCall(step), args, next: undefined };
+  const tick: Tick = { callback: embedding.bindTick(step), args, next: undefined };
   if (lastTick) {
     lastTick.next = tick;
   } else {

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "ipc/embedding/protocol.h"
 #include "supervisor/base/suspension.h"
 #include "supervisor/limits/context_memory.h"
 #include "supervisor/process/process.h"
@@ -14,8 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/** About what two full collections take. */
-constexpr auto kCollectingForEachMiB = 4ms;
 /** How late the supervisor may be in looking at a call again, before its host ceases to wait for that. */
 constexpr auto kDeferralMargin = 500ms;
 
@@ -50,6 +49,7 @@ void TimeMeter::look() {
 
 void TimeMeter::begin(const Stint& stint) {
   stint_ = stint;
+  overrun_.reset();
   const auto cpu = stint.limits.time(Limit::kCpu);
   const auto wall = stint.limits.time(Limit::kWall);
   const Duration waitedBefore = atStart_.waitedForCores;
@@ -61,7 +61,7 @@ void TimeMeter::begin(const Stint& stint) {
   // No more than earlier calls can have left, since the collector's time is the context's own word.
   const int64_t heldMiB = context_.memory().bytes() / static_cast<int64_t>(kMiB);
   const bool isCall = stint.kind != Stint::Kind::kScript;
-  mostCollecting_ = isCall ? std::min<Duration>(4 * atStart_.cpu, (heldMiB + 1) * kCollectingForEachMiB) : 0ms;
+  mostCollecting_ = isCall ? std::min<Duration>(4 * atStart_.cpu, (heldMiB + 1) * ipc::kCollectingForEachMiB) : 0ms;
   // A script's CPU time counts from the birth of its process.
   if (!isCall) atStart_.cpu = {};
 
@@ -75,7 +75,9 @@ void TimeMeter::begin(const Stint& stint) {
 }
 
 void TimeMeter::onCpuTick() {
+  if (onTick && context_.isRunning()) onTick();
   if (!refresh()) return look();
+  if (overrun_) return checkOverrun();
   if (stint_->kind == Stint::Kind::kRest) return checkCpu();
   if (stint_->limits.time(Limit::kBlock)) checkBlock();
   if (stint_->limits.time(Limit::kWall) && Clock::now() >= earliestTimeout_) checkWall(true);
@@ -179,7 +181,19 @@ void TimeMeter::checkWall(bool isRunningNow) {
 void TimeMeter::stop(Reason reason, Limit limit, const std::string& what) {
   // It may have finished while the supervisor was not running.
   if (!context_.process()->isAlive()) return;
-  context_.stop(reason, context_.blame(limit, what));
+  if (!stint_->interrupt) return context_.stop(reason, context_.blame(limit, what));
+  if (!overrun_)
+    overrun_ = {.reason = reason, .limit = limit, .complaint = context_.blame(limit, what), .at = readCpu()};
+  checkOverrun();
+}
+
+void TimeMeter::checkOverrun() {
+  const Readings now = readCpu();
+  const Readings& then = overrun_->at;
+  const Duration used =
+      std::max(now.ownCpu - then.ownCpu, (now.cpu - then.cpu) / cores_) - excusedCollecting(then, now);
+  if (used <= ipc::kInterruptionGrace) return stint_->interrupt(overrun_->limit);
+  context_.stop(overrun_->reason, overrun_->complaint);
 }
 
 }  // namespace bulkhead

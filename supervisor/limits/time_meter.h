@@ -27,6 +27,8 @@ struct Stint {
    * has been kept waiting. This tells the host not to do so yet.
    */
   std::function<void(Clock::time_point until)> deferTimeout{};
+  /** Set for a call that is to be interrupted at a limit. The context is stopped only if it goes on regardless. */
+  std::function<void(Limit)> interrupt{};
 };
 
 /**
@@ -46,6 +48,9 @@ class TimeMeter {
   /** The context has used another tick of CPU time, its own or the supervisor's. */
   void onCpuTick();
 
+  /** For whoever else has to measure the context. */
+  std::function<void()> onTick;
+
  private:
   /** Running totals for the context and its workers. */
   struct Readings {
@@ -60,6 +65,14 @@ class TimeMeter {
     Duration machineBusy{};
   };
 
+  /** A limit that has been passed by a call that is being interrupted. */
+  struct Overrun {
+    Reason reason;
+    Limit limit;
+    std::string complaint;
+    Readings at;
+  };
+
   /** False if the stint that the alarms were set for is over. */
   bool refresh();
   void begin(const Stint& stint);
@@ -72,12 +85,14 @@ class TimeMeter {
   void checkBlock();
   /** `isRunningNow` says that no wait for a core is missing from the kernel's sum. */
   void checkWall(bool isRunningNow);
+  void checkOverrun();
   void stop(Reason reason, Limit limit, const std::string& what);
 
   LimitedContext& context_;
   Source source_;
   const Machine& machine_;
   std::optional<Stint> stint_;
+  std::optional<Overrun> overrun_;
   Readings atStart_;
   Clock::time_point noticedAt_;
   /** The most that a call can have waited for a core before it was noticed. */

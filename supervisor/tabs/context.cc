@@ -65,7 +65,8 @@ void Context::start(End* ownerEnd) {
     code_ = *std::exchange(script_.code, {});
   } else if (!script_.path.empty()) {
     // A worker's script is one that its owner may import.
-    loaded = readSomeCode(tab_.resources().disk, isTab() ? permissions_ : owner_->permissions_, {script_.path})
+    loaded = readSomeCode(tab_.resources().disk, isTab() ? permissions_ : owner_->permissions_, {script_.path},
+                          tab_.resources().mounts)
                  .then([this](std::vector<Code> files) { onLoaded(std::move(files.front())); });
   }
   transition_ = mustSucceed(loaded.then([this] { return driver_.takeProcess(*this); }).then([this](Forked forked) {

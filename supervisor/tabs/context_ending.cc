@@ -212,11 +212,7 @@ void Context::finish() {
   if (isTab()) {
     // The last of the output may be read after the script has ended.
     if (tab_.output().wasCutShort()) overrule(ending, Reason::kOutput, tab_.outputComplaint());
-    // A sandbox that its host has closed counts as completed, with the status of a stop.
-    const bool wasClosed = ending.reason == Reason::kCompleted && ending.exitCode != 0;
-    if (const auto& unheard = firstUnheardAccident(); unheard && !wasClosed) {
-      overrule(ending, unheard->reason, unheard->error);
-    }
+    if (const auto& unheard = firstUnheardAccident()) overrule(ending, unheard->reason, unheard->error);
     for (const auto& shared : tab_.sharing().workers) {
       if (const auto& failure = shared->failure()) overrule(ending, failure->reason, failure->error);
     }

@@ -87,6 +87,10 @@ kj::Promise<void> ContextService::ready(ReadyContext call) {
   auto answer = call.initResults(sizeHint(wireBytesOf(code) + 512));
   encodeJob(context_, code, answer.initJob());
   if (bytesLeft > 0) answer.getJob().getCode().getFile().setBytesLeft(bytesLeft);
+  if (!context_.isTab()) {
+    answer.getJob().setSharesModules(context_.tab().spec().hostSupplies.modules);
+    answer.getJob().setSharesFetch(context_.tab().spec().hostSupplies.fetch);
+  }
   context_.driver().completeJob(context_, caller_, call.getParams().getReceipt(), answer);
   return kj::READY_NOW;
 }
@@ -110,7 +114,7 @@ kj::Promise<void> ContextService::readCode(ReadCodeContext call) {
   std::vector<std::string> paths;
   for (const auto name : names) paths.push_back(decodeName(name));
   return caller_.exclusively(readingCode_, [&] {
-    return readSomeCode(context_.tab().resources().disk, context_.permissions(), std::move(paths))
+    return readSomeCode(caller_.tab.disk, context_.permissions(), std::move(paths), caller_.tab.mounts)
         .then([this, call](std::vector<Code> files) mutable {
           for (Code& file : files) {
             if (!file) file.error().message = caller_.explain(std::move(file.error().message));

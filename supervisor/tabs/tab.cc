@@ -26,6 +26,7 @@ Tab::Tab(Supervisor& supervisor, Spec spec, OutputSink& sink, std::function<void
       resources_{.events = supervisor.events(),
                  .cwd = spec_.cwd,
                  .isHosted = spec_.isHosted,
+                 .mounts = spec_.mounts,
                  .debuggerPort = spec_.debuggerPort,
                  .disk = ThreadPool::Queue(supervisor.pool()),
                  .lookups = ThreadPool::Queue(supervisor.pool()),
@@ -44,6 +45,7 @@ Tab::Tab(Supervisor& supervisor, Spec spec, OutputSink& sink, std::function<void
       root_(std::make_unique<Context>(*this, nullptr, spec_.script, spec_.limits, spec_.permissions, std::move(onEnd))),
       compiled_(root_->memory().account(), root_->memory().tightestLimit().bytes() / 8) {
   leftovers_->onGrowth = [this](int64_t /*movedBytes*/) { checkLeftovers_.setIn(kLeftoversDelay); };
+  if (spec_.mounts.folder) spec_.mounts.folder->chargeTo(root_->memory().account());
   root_->start(nullptr);
 }
 
@@ -55,6 +57,7 @@ Tab::~Tab() {
 void Tab::onMade() {
   contexts_++;
   liveContexts_++;
+  hasHadWorkers_ = hasHadWorkers_ || hasWorkers();
 }
 
 void Tab::onRunning(Context& context) {

@@ -40,7 +40,12 @@ class Tab {
     std::optional<Terminal> terminal{};
     /** A host program has asked for it, and so knows its limits by other names than the command line's. */
     bool isHosted = false;
-    /** For the tab's own context, if that is to run no script. It outlives the tab. */
+    Mounts mounts{};
+    struct {
+      bool modules = false;
+      bool fetch = false;
+    } hostSupplies{};
+    /** For the tab's own context, if a host program has asked for it. It outlives the tab. */
     Driver* driver = nullptr;
     /** Both are unset without `--trace` and `--inspect`. */
     std::function<std::unique_ptr<DebugHooks>(Context&)> debug{};
@@ -86,6 +91,7 @@ class Tab {
   /** Without those that are on their way out. */
   size_t liveContexts() const { return liveContexts_; }
   bool hasWorkers() const { return contexts_ > 1; }
+  bool hasHadWorkers() const { return hasHadWorkers_; }
   /** Why there is no room for one more context, or nothing if there is. */
   std::string refusalOfWorker() const;
   /** Halts its workers, later ones included, or lets them go on. */
@@ -124,6 +130,7 @@ class Tab {
   size_t contexts_ = 0;
   size_t liveContexts_ = 0;
   bool isResting_ = false;
+  bool hasHadWorkers_ = false;
   Alarm audit_;
   Alarm checkLeftovers_;
   std::unique_ptr<Context> root_;

@@ -10,10 +10,11 @@ namespace {
 
 /** Its one function is `ask`, which it never answers by itself. */
 struct Recorder final : core::Host {
-  void call(size_t, Bytes, core::Reply reply) override { replies.push_back(std::move(reply)); }
+  void call(core::Callee, core::Incoming&, core::Reply reply) override { replies.push_back(std::move(reply)); }
   void loadModule(std::string_view, core::Reply reply) override { replies.push_back(std::move(reply)); }
-  void fetch(FetchRequest, core::Reply) override {}
-  void log(std::string_view, std::string_view) override { logs++; }
+  void release(uint32_t) override {}
+  void end() override {}
+  void log(uint32_t, std::string_view, std::string_view) override { logs++; }
 
   std::vector<core::Reply> replies;
   size_t logs = 0;
@@ -24,7 +25,7 @@ using Slot = std::optional<core::Result<Value>>;
 class Loop : public testing::Test {
  protected:
   std::shared_ptr<core::Sandbox> spawn() {
-    core::SandboxOptions options{{}, host_, {{"ask"}}};
+    core::SandboxOptions options{.host = host_, .functions = {{"ask"}}};
     options.hasLoadModule = options.hasLog = true;
     std::shared_ptr<core::Sandbox> sandbox;
     runtime_->spawn(std::move(options), [&](auto&& made) { sandbox = made.value(); });
@@ -34,8 +35,8 @@ class Loop : public testing::Test {
 
   static void run(core::Sandbox& sandbox, std::string_view body, Slot& slot, const core::Blocking* blocking = nullptr,
                   Limits limits = {}) {
-    const auto keep = [&slot](core::Result<Bytes>&& result) {
-      slot = result.transform([](Bytes clone) { return clone::decode(clone, SIZE_MAX / 32); });
+    const auto keep = [&slot](core::Result<core::Incoming>&& result) {
+      slot = result.transform([](const core::Incoming& value) { return clone::decode(value.clone, SIZE_MAX / 32); });
     };
     sandbox.call({.kind = core::Call::kRun, .source = body, .limits = limits}, keep, blocking);
   }
@@ -68,7 +69,7 @@ TEST_F(Loop, ItIsPendingOnlyWhileADoneIsDueAndSleepsWhenIdle) {
   runUntil([&] { return host_->replies.size() == 2; });
   EXPECT_TRUE(runtime_->isPending());
   while (isReadable(0)) turn();
-  host_->replies[0].value(clone::encode(1));
+  host_->replies[0].value({clone::encode(1)});
   host_->replies[1].module("export default 2");
   runUntil([&] { return result.has_value(); });
   EXPECT_EQ(result->value(), (Value::Array{true, 2}));
@@ -100,7 +101,7 @@ TEST_F(Loop, ABlockingCallDoesNotWaitForAnAnswerThatItHoldsUp) {
   run(*sandbox, "", blocked, &blocking_);
   EXPECT_TRUE(has(blocked->error().message, "earlier call"));
   EXPECT_FALSE(host_->replies.at(0).isBlocking());
-  host_->replies[0].value(clone::encode(5));
+  host_->replies[0].value({clone::encode(5)});
   runUntil([&] { return earlier.has_value(); });
   EXPECT_EQ(earlier->value(), 5);
 }
@@ -130,7 +131,7 @@ TEST_F(Loop, AFloodDoesNotStarveAnotherSandboxOrTheLoop) {
 TEST_F(Loop, ASandboxThatIsDroppedIsFreedWithNoPoll) {
   std::shared_ptr<core::Sandbox> sandbox;
   const auto spawnBlocking = [&] {
-    runtime_->spawn({{}, host_}, [&](auto&& made) { sandbox = made.value(); }, &blocking_);
+    runtime_->spawn({.host = host_}, [&](auto&& made) { sandbox = made.value(); }, &blocking_);
   };
   spawnBlocking();
   const std::weak_ptr dropped = sandbox;

@@ -62,7 +62,7 @@ void sendFrame(Input& input, FakePeer& peer) {
   const std::vector<uint8_t> value = makeValue(input);
   // A sandbox's kinds, and one on either side of them.
   const int kind =
-      input.ConsumeIntegralInRange(std::to_underlying(Frame::kResult) - 1, std::to_underlying(Frame::kLog) + 1);
+      input.ConsumeIntegralInRange(std::to_underlying(Frame::kRelease) - 1, std::to_underlying(Frame::kCaughtUp) + 1);
   peer.send({.kind = static_cast<Frame::Kind>(kind),
              .flags = input.ConsumeIntegral<uint8_t>(),
              .spunMicroseconds = input.ConsumeIntegral<uint16_t>(),
@@ -70,6 +70,7 @@ void sendFrame(Input& input, FakePeer& peer) {
              .call = input.ConsumeIntegral<uint8_t>() > 240 ? input.ConsumeIntegral<uint32_t>() : 0,
              .id = input.ConsumeIntegralInRange<uint32_t>(0, 7),
              .size = input.ConsumeIntegral<uint8_t>(),
+             .linkCount = input.ConsumeIntegralInRange<uint32_t>(0, 3),
              .name = input.PickValueInArray({"log", "echo", "never", "known", text.c_str()}),
              .text = text,
              .value = value});

@@ -1,6 +1,7 @@
+#include <ranges>
+
 #include "clients/cpp/api/dispatcher.h"
 #include "clients/cpp/api/host.h"
-#include "clients/cpp/clone/tree.h"
 
 namespace bulkhead::inline client {
 namespace {
@@ -14,87 +15,50 @@ T* unlessMoved(const std::shared_ptr<T>& pointer) {
   return pointer.get();
 }
 
-core::CallFailure failureOf(const clone::CloneFault& error) {
-  return {.name = errorNameOf(error), .message = error.what()};
+core::Call callOf(core::Call::Kind kind, std::string_view name, std::string_view source, const auto& options) {
+  return {.kind = kind, .name = name, .source = source, .limits = options.limits, .stop = options.stop};
 }
 
-// Each of these gives a `begin` for the dispatcher, which is used while its arguments last.
+Value globalsOf(const RunOptions& options) { return options.globals.empty() ? Value() : Value(options.globals); }
 
-template <typename Write>
-auto calling(core::Sandbox& sandbox, core::Call call, Write write) {
-  return [&sandbox, call = std::move(call), write](core::Done<Bytes> done, const core::Blocking* blocking) mutable {
-    clone::CloneWriter writer(sandbox.maxValueBytes(call.limits));
-    try {
-      write(writer);
-    } catch (const clone::CloneFault& error) {
-      return done(std::unexpected(failureOf(error)));
-    }
-    call.value = writer.bytes();
-    sandbox.call(call, std::move(done), blocking);
-  };
+Value block(Linker& linker, core::Sandbox& sandbox, const core::Call& call, Value value = {}) {
+  return Dispatcher::block<core::Incoming>(linker.calling(sandbox, call, std::move(value)),
+                                           linker.reading(sandbox, call.limits));
 }
 
-auto running(core::Sandbox& sandbox, std::string_view body, const RunOptions& options) {
-  const core::Call call{core::Call::kRun, options.filename, body, {}, options.limits, options.stop};
-  return calling(sandbox, call, [&options](clone::CloneWriter& writer) {
-    if (!options.globals.empty())
-      clone::write(writer, options.globals);
-    else
-      writer.undefined();
-  });
+std::future<Value> promise(Dispatcher& dispatcher, Linker& linker, core::Sandbox& sandbox, const core::Call& call,
+                           Value value) {
+  return dispatcher.promise<core::Incoming>(linker.calling(sandbox, call, std::move(value)),
+                                            linker.reading(sandbox, call.limits));
 }
 
-auto loading(core::Sandbox& sandbox, std::string_view source, const LoadOptions& options) {
-  return [&sandbox, source, &options](core::Done<Bytes> done, const core::Blocking* blocking) {
-    sandbox.call({core::Call::kLoad, options.filename, source, {}, options.limits, options.stop}, std::move(done),
-                 blocking);
-  };
+std::string actOnFile(core::Sandbox& sandbox, core::FileAction action, const std::string& name,
+                      std::string_view contents = {}) {
+  return Dispatcher::block<std::string>(std::bind_front(&core::Sandbox::file, &sandbox, action, name, contents));
 }
 
-auto calling(core::Sandbox& sandbox, std::string_view name, const Arguments& arguments, const CallOptions& options) {
-  return calling(sandbox, {core::Call::kCall, name, {}, {}, options.limits, options.stop},
-                 [&arguments](clone::CloneWriter& writer) {
-                   writer.beginArray(arguments.size());
-                   for (const Value& argument : arguments) clone::write(writer, argument);
-                   writer.end();
-                 });
-}
-
+/** The dispatcher's `begin` and `convert`. */
 template <typename Origin>
-auto spawning(Origin& origin, SandboxOptions& options) {
-  return std::bind_front(&Origin::spawn, &origin, toCore(std::move(options)));
+auto spawning(Dispatcher& dispatcher, Origin& origin, SandboxOptions& options) {
+  if (options.live) dispatcher.startThread();
+  const auto linker = std::make_shared<Linker>();
+  return std::pair(std::bind_front(&Origin::spawn, &origin, toCore(std::move(options), linker)),
+                   dispatcher.wrapper<Sandbox>(linker));
 }
 
 auto executing(core::Runtime& runtime, std::string_view source, const ExecOptions& options) {
-  return std::bind_front(
-      &core::Runtime::exec, &runtime,
-      core::ExecOptions{{options.limits, options.permissions, options.cwd, options.env, options.name, options.stop},
-                        source,
-                        options.input,
-                        options.filename,
-                        options.args});
-}
-
-/** A result's bytes are the sandbox's, so it is there while they are read. */
-auto reading(core::Sandbox& sandbox, const Limits& limits) {
-  return [&sandbox, maxBytes = sandbox.maxValueBytes(limits)](Bytes clone) {
-    try {
-      return clone::decode(clone, maxBytes);
-    } catch (const clone::CloneFault& error) {
-      const bool isMalformed = error.kind() == clone::CloneFault::Kind::kMalformed;
-      throw toError(isMalformed ? sandbox.unreadable(error.what()) : failureOf(error));
-    }
-  };
+  return std::bind_front(&core::Runtime::exec, &runtime, toCore(source, options));
 }
 
 }  // namespace
 
 // Sandbox
 
-Sandbox::Sandbox(std::shared_ptr<Dispatcher> dispatcher, SandboxPointer core)
-    : dispatcher_(std::move(dispatcher)), core_(std::move(core)) {}
+Sandbox::Sandbox(std::shared_ptr<Dispatcher> dispatcher, SandboxPointer core, std::shared_ptr<Linker> linker)
+    : dispatcher_(std::move(dispatcher)), core_(std::move(core)), linker_(std::move(linker)) {}
 
 Sandbox& Sandbox::operator=(Sandbox other) noexcept {
+  linker_.swap(other.linker_);
   dispatcher_.swap(other.dispatcher_);
   core_.swap(other.core_);
   return *this;
@@ -106,31 +70,61 @@ Sandbox::~Sandbox() {
 }
 
 Value Sandbox::run(std::string_view body, const RunOptions& options) {
-  return Dispatcher::block<Bytes>(running(*unlessMoved(core_), body, options),
-                                  reading(*unlessMoved(core_), options.limits));
+  return block(*unlessMoved(linker_), *unlessMoved(core_), callOf(core::Call::kRun, options.filename, body, options),
+               globalsOf(options));
 }
 
 std::future<Value> Sandbox::runAsync(std::string_view body, const RunOptions& options) {
-  return unlessMoved(dispatcher_)->promise<Bytes>(running(*core_, body, options), reading(*core_, options.limits));
+  Dispatcher& dispatcher = *unlessMoved(dispatcher_);
+  return promise(dispatcher, *linker_, *core_, callOf(core::Call::kRun, options.filename, body, options),
+                 globalsOf(options));
+}
+
+Value Sandbox::eval(std::string_view cell, const RunOptions& options) {
+  return block(*unlessMoved(linker_), *unlessMoved(core_), callOf(core::Call::kEval, options.filename, cell, options),
+               globalsOf(options));
+}
+
+std::future<Value> Sandbox::evalAsync(std::string_view cell, const RunOptions& options) {
+  Dispatcher& dispatcher = *unlessMoved(dispatcher_);
+  return promise(dispatcher, *linker_, *core_, callOf(core::Call::kEval, options.filename, cell, options),
+                 globalsOf(options));
 }
 
 void Sandbox::load(std::string_view source, const LoadOptions& options) {
-  Dispatcher::block<Bytes>(loading(*unlessMoved(core_), source, options));
+  block(*unlessMoved(linker_), *unlessMoved(core_), callOf(core::Call::kLoad, options.filename, source, options));
 }
 
 std::future<void> Sandbox::loadAsync(std::string_view source, const LoadOptions& options) {
-  return unlessMoved(dispatcher_)->promise<Bytes>(loading(*core_, source, options), [](Bytes) {});
+  const core::Call call = callOf(core::Call::kLoad, options.filename, source, options);
+  return unlessMoved(dispatcher_)
+      ->promise<core::Incoming>(linker_->calling(*core_, call, {}), [](const core::Incoming&) {});
 }
 
 Value Sandbox::call(std::string_view name, const Arguments& arguments, const CallOptions& options) {
-  core::Sandbox& sandbox = *unlessMoved(core_);
-  return Dispatcher::block<Bytes>(calling(sandbox, name, arguments, options), reading(sandbox, options.limits));
+  return block(*unlessMoved(linker_), *unlessMoved(core_), callOf(core::Call::kCall, name, {}, options), arguments);
 }
 
 std::future<Value> Sandbox::callAsync(std::string_view name, const Arguments& arguments, const CallOptions& options) {
-  return unlessMoved(dispatcher_)
-      ->promise<Bytes>(calling(*core_, name, arguments, options), reading(*core_, options.limits));
+  Dispatcher& dispatcher = *unlessMoved(dispatcher_);
+  return promise(dispatcher, *linker_, *core_, callOf(core::Call::kCall, name, {}, options), arguments);
 }
+
+std::string Sandbox::readFile(const std::string& name) {
+  return actOnFile(*unlessMoved(core_), core::FileAction::kRead, name);
+}
+
+void Sandbox::writeFile(const std::string& name, std::string_view contents) {
+  actOnFile(*unlessMoved(core_), core::FileAction::kWrite, name, contents);
+}
+
+std::vector<std::string> Sandbox::listFiles(const std::string& folder) {
+  std::string list = actOnFile(*unlessMoved(core_), core::FileAction::kList, folder);
+  if (!list.empty()) list.pop_back();
+  return list | std::views::split('\0') | std::ranges::to<std::vector<std::string>>();
+}
+
+void Sandbox::removeFile(const std::string& name) { actOnFile(*unlessMoved(core_), core::FileAction::kRemove, name); }
 
 Usage Sandbox::usage() { return Dispatcher::block<Usage>(std::bind_front(&core::Sandbox::usage, unlessMoved(core_))); }
 
@@ -162,12 +156,15 @@ Template& Template::operator=(Template other) noexcept {
 Template::~Template() { close(); }
 
 Sandbox Template::spawn(SandboxOptions options) {
-  auto wrap = unlessMoved(dispatcher_)->wrapper<Sandbox>();
-  return Dispatcher::block<SandboxPointer>(spawning(*core_, options), std::move(wrap));
+  Dispatcher& dispatcher = *unlessMoved(dispatcher_);
+  auto [begin, wrap] = spawning(dispatcher, *core_, options);
+  return Dispatcher::block<SandboxPointer>(std::move(begin), std::move(wrap));
 }
 
 std::future<Sandbox> Template::spawnAsync(SandboxOptions options) {
-  return unlessMoved(dispatcher_)->promise<SandboxPointer>(spawning(*core_, options), dispatcher_->wrapper<Sandbox>());
+  Dispatcher& dispatcher = *unlessMoved(dispatcher_);
+  auto [begin, wrap] = spawning(dispatcher, *core_, options);
+  return dispatcher.promise<SandboxPointer>(std::move(begin), std::move(wrap));
 }
 
 void Template::close() {
@@ -196,12 +193,14 @@ Runtime::~Runtime() { close(); }
 
 Sandbox Runtime::spawn(SandboxOptions options) {
   Dispatcher& dispatcher = *unlessMoved(dispatcher_);
-  return Dispatcher::block<SandboxPointer>(spawning(dispatcher.runtime(), options), dispatcher.wrapper<Sandbox>());
+  auto [begin, wrap] = spawning(dispatcher, dispatcher.runtime(), options);
+  return Dispatcher::block<SandboxPointer>(std::move(begin), std::move(wrap));
 }
 
 std::future<Sandbox> Runtime::spawnAsync(SandboxOptions options) {
   Dispatcher& dispatcher = *unlessMoved(dispatcher_);
-  return dispatcher.promise<SandboxPointer>(spawning(dispatcher.runtime(), options), dispatcher.wrapper<Sandbox>());
+  auto [begin, wrap] = spawning(dispatcher, dispatcher.runtime(), options);
+  return dispatcher.promise<SandboxPointer>(std::move(begin), std::move(wrap));
 }
 
 Template Runtime::makeTemplate(TemplateOptions options) {
@@ -231,6 +230,13 @@ void Runtime::close() {
   dispatcher_->runtime().close();
   dispatcher_->runtime().join();
 }
+
+void Runtime::close(std::chrono::milliseconds drain) {
+  if (dispatcher_) dispatcher_->runtime().drain(static_cast<double>(drain.count()));
+  close();
+}
+
+Stats Runtime::stats() const { return unlessMoved(dispatcher_)->runtime().stats(); }
 
 int Runtime::pid() const { return unlessMoved(dispatcher_)->runtime().pid(); }
 

@@ -1,30 +1,13 @@
 #include "clients/cpp/api/dispatcher.h"
 
-#include <kj/io.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
-#include <array>
 #include <ranges>
 
 #include "clients/cpp/clone/tree.h"
-#include "ipc/base/system.h"
 
 namespace bulkhead::inline client {
 namespace {
-
-/** It goes on until all that was pending has failed, so that no future is left without its answer. */
-void pump(const std::stop_token& stop, const std::shared_ptr<core::Runtime>& runtime, int alarm) {
-  const kj::AutoCloseFd owned(alarm);
-  const std::stop_callback wake(stop, [alarm] { eventfd_write(alarm, 1); });
-  while (!stop.stop_requested() || runtime->isPending()) {
-    std::array<pollfd, 2> watched{{{runtime->descriptor(), POLLIN, 0}, {alarm, POLLIN, 0}}};
-    poll(watched.data(), watched.size(), -1);
-    do runtime->poll();
-    while (runtime->spin());
-  }
-}
 
 /** Undefined if it cannot be read, which must not hide the failure. */
 Value readThrown(Bytes clone) try {
@@ -56,7 +39,9 @@ SandboxError toError(core::CallFailure failure) {
                                         .cause = cause ? *cause : nullptr,
                                         .isRuntimeGone = failure.isRuntimeGone,
                                         .thrown = readThrown(failure.thrown),
-                                        .exitCode = failure.exitCode});
+                                        .exitCode = failure.exitCode,
+                                        .isSandboxClosed = failure.isSandboxClosed,
+                                        .fileError = failure.fileError});
 }
 
 Dispatcher::Dispatcher(std::shared_ptr<core::Runtime> runtime) : runtime_(std::move(runtime)), process_(getpid()) {}
@@ -76,9 +61,9 @@ Dispatcher::~Dispatcher() {
 
 void Dispatcher::startThread() {
   std::call_once(hasThread_, [this] {
-    kj::AutoCloseFd alarm(checked(eventfd(0, EFD_CLOEXEC), "eventfd"));
-    thread_ = std::make_unique<std::jthread>(pump, runtime_, alarm.get());
-    alarm.release();
+    // It goes on until all that was pending has failed, so that no future is left without its answer.
+    thread_ =
+        std::make_unique<std::jthread>([runtime = runtime_](const std::stop_token& stop) { runtime->serve(stop); });
   });
 }
 

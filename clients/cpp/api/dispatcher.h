@@ -62,9 +62,12 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
 
   /** Converts the core's sandbox or template to the user's. */
   template <typename Handle>
-  auto wrapper() {
-    return [self = shared_from_this()](auto core) { return Handle(self, std::move(core)); };
+  auto wrapper(auto... rest) {
+    return [self = shared_from_this(), rest...](auto core) { return Handle(self, std::move(core), rest...); };
   }
+
+  /** Starts the thread that serves futures and live sandboxes, unless it has been started. */
+  void startThread();
 
  private:
   template <typename T, typename Convert>
@@ -75,8 +78,6 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
     if (!result) throw toError(std::move(result.error()));
     return std::move(*result);
   }
-
-  void startThread();
 
   const std::shared_ptr<core::Runtime> runtime_;
   const int process_;

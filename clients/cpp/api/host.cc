@@ -1,6 +1,8 @@
 #include "clients/cpp/api/host.h"
 
-#include "bulkhead/errors.h"
+#include <algorithm>
+
+#include "bulkhead/bulkhead.h"
 #include "clients/cpp/clone/tree.h"
 
 namespace bulkhead::inline client {
@@ -46,13 +48,20 @@ CloneError toPublicError(const clone::CloneFault& fault) {
   return {isLimit ? CloneError::Kind::kLimit : CloneError::Kind::kUnsupported, fault.what()};
 }
 
-void answer(const core::Reply& reply, const FetchResponse& response) { reply.response(response); }
+Value toValue(const Value& value) { return value; }
 
-void answer(const core::Reply& reply, const Value& value) {
+Value toValue(const FetchResponse& response) {
+  const auto toBytes = [](const std::string& text) { return Value(Value::Bytes(text.begin(), text.end())); };
+  Value body = response.body ? toBytes(*response.body) : nullptr;
+  if (response.nextChunk)
+    body = Value::Stream{[next = response.nextChunk, toBytes] { return next().transform(toBytes); }};
+  return Value::Response{response.status, response.statusText, response.headers, std::move(body)};
+}
+
+void answer(Linker& linker, const core::Reply& reply, const Value& value) {
   try {
     clone::CloneWriter writer(reply.maxValueBytes());
-    clone::write(writer, value);
-    reply.value(writer.bytes());
+    reply.value(linker.write(writer, value, reply.maxValueBytes()));
   } catch (const clone::CloneFault& error) {
     const auto cause = std::make_exception_ptr(toPublicError(error));
     reply.fail(errorNameOf(error), error.what(), std::make_shared<std::exception_ptr>(cause));
@@ -75,36 +84,38 @@ class Promised {
   core::Reply reply_;
 };
 
-/** Has `give` answer with `value`, once there is room. */
-template <typename T>
-void giveWhenRoom(const std::shared_ptr<Promised>& promised, const T& value,
-                  void (*give)(const core::Reply&, const T&)) {
+/** Has `give` answer, once there is room. */
+void giveWhenRoom(const std::shared_ptr<Promised>& promised, std::function<void(const core::Reply&)> give) {
   if (promised->isAnswered.exchange(true)) return;
-  if (promised->reply().hasRoom()) return give(promised->reply(), value);
-  promised->reply().onRoom([promised, value, give] { give(promised->reply(), value); });
+  if (promised->reply().hasRoom()) return give(promised->reply());
+  promised->reply().onRoom([promised, give = std::move(give)] { give(promised->reply()); });
 }
 
 /** Gives `function` a Reply. An exception of its own comes before the loss of that. */
 template <typename T, typename Function, typename Argument>
-void callWithReply(const Function& function, const Argument& argument, core::Reply reply) {
-  const auto promised = std::make_shared<Promised>(std::move(reply));
-  failIfThrows(promised->reply(), [&] {
-    function(argument,
-             Reply<T>{.resolve = [promised](const T& value) { giveWhenRoom<T>(promised, value, answer); },
-                      .reject = [promised](std::exception_ptr error) { giveWhenRoom(promised, error, fail); }});
-  });
+void callWithReply(const Function& function, const Argument& argument, const std::shared_ptr<Linker>& linker,
+                   const core::Reply& reply) {
+  const auto promised = std::make_shared<Promised>(reply);
+  const auto resolve = [promised, linker](const T& value) {
+    giveWhenRoom(promised, [linker, value = toValue(value)](const core::Reply& own) { answer(*linker, own, value); });
+  };
+  const auto reject = [promised](const std::exception_ptr& error) {
+    giveWhenRoom(promised, [error](const core::Reply& own) { fail(own, error); });
+  };
+  failIfThrows(reply, [&] { function(argument, Reply<T>{.resolve = resolve, .reject = reject}); });
 }
 
 class FunctionHost final : public core::Host {
  public:
   /** Takes the functions out of `given`, and lists them in `listed`. */
   template <typename Options>
-  FunctionHost(Options& given, std::vector<core::HostFunction>& listed)
-      : loadModule_(std::move(given.loadModule)), fetch_(std::move(given.fetch)), onLog_(std::move(given.onLog)) {
+  FunctionHost(Options& given, std::vector<core::HostFunction>& listed, std::shared_ptr<Linker> linker)
+      : linker_(std::move(linker)), loadModule_(std::move(given.loadModule)), fetch_(std::move(given.fetch)) {
+    if constexpr (requires { given.onLog; }) onLog_ = std::move(given.onLog);
     const auto take = [&](auto& from, auto& into, bool isAsync) {
       for (auto& [name, function] : from) {
         if (!function) throw std::invalid_argument("the host function \"" + name + "\" is empty");
-        listed.emplace_back(name, isAsync);
+        std::ranges::replace(listed.emplace_back(name, isAsync).name, '.', '\0');
         into.push_back(std::move(function));
       }
     };
@@ -112,33 +123,61 @@ class FunctionHost final : public core::Host {
     take(given.asyncHost, asyncFunctions_, true);
   }
 
-  void call(size_t function, Bytes arguments, core::Reply reply) override {
+  void call(core::Callee callee, core::Incoming& arguments, core::Reply reply) override {
     Value list;
     try {
-      list = clone::decode(arguments, reply.maxValueBytes());
+      list = linker_->read(arguments, reply.maxValueBytes());
     } catch (const clone::CloneFault& error) {
       if (error.kind() == clone::CloneFault::Kind::kMalformed) return reply.unreadable(error.what());
       return reply.fail(errorNameOf(error), error.what(), nullptr);
     }
     if (!list.is<Arguments>()) return reply.unreadable("its arguments are no array");
-    if (function < functions_.size()) {
-      failIfThrows(reply, [&] { answer(reply, functions_[function](list.asArray())); });
-    } else {
-      callWithReply<Value>(asyncFunctions_[function - functions_.size()], list.asArray(), std::move(reply));
-    }
+    const core::Reply* outer = std::exchange(Linker::origin, &reply);
+    failIfThrows(reply, [&] { serve(callee, list, reply); });
+    Linker::origin = outer;
   }
 
   void loadModule(std::string_view name, core::Reply reply) override {
     failIfThrows(reply, [&] { reply.module(loadModule_(name)); });
   }
 
-  void fetch(FetchRequest request, core::Reply reply) override {
-    callWithReply<FetchResponse>(fetch_, request, std::move(reply));
-  }
-
-  void log(std::string_view level, std::string_view text) noexcept override { onLog_(level, text); }
+  void log(uint32_t /*tag*/, std::string_view level, std::string_view text) noexcept override { onLog_(level, text); }
+  void release(uint32_t link) override { linker_->release(link); }
+  void end() override { linker_->end(); }
 
  private:
+  void serve(core::Callee callee, const Value& list, const core::Reply& reply) {
+    const Arguments& arguments = list.asArray();
+    switch (callee.kind) {
+      case core::Callee::kFunction:
+        if (callee.index < functions_.size()) return answer(*linker_, reply, functions_[callee.index](arguments));
+        return callWithReply<Value>(asyncFunctions_[callee.index - functions_.size()], arguments, linker_, reply);
+      case core::Callee::kLentFunction:
+        return answer(*linker_, reply, linker_->find(callee.index).as<Value::Function>().call(arguments));
+      case core::Callee::kLentStream:
+        return pull(callee.index, reply);
+      case core::Callee::kFetch:
+        return fetch(list[size_t{0}].getIf<Value::Request>(), reply);
+    }
+  }
+
+  void pull(uint32_t link, const core::Reply& reply) {
+    const Value stream = linker_->find(link);
+    const std::optional<Value> chunk = stream.isUndefined() ? std::nullopt : stream.as<Value::Stream>().next();
+    if (!chunk) linker_->forget(link);
+    Value::Array list;
+    if (chunk) list.push_back(*chunk);
+    answer(*linker_, reply, std::move(list));
+  }
+
+  void fetch(const Value::Request* given, const core::Reply& reply) {
+    if (given == nullptr || given->body.is<Value::Stream>()) return reply.unreadable("it is no request");
+    FetchRequest request{.method = given->method, .url = given->url, .headers = given->headers};
+    if (!given->body.isNull()) request.body = readBody(given->body);
+    callWithReply<FetchResponse>(fetch_, request, linker_, reply);
+  }
+
+  std::shared_ptr<Linker> linker_;
   std::vector<HostFunctions::mapped_type> functions_;
   std::vector<AsyncHostFunctions::mapped_type> asyncFunctions_;
   ModuleLoader loadModule_;
@@ -148,7 +187,11 @@ class FunctionHost final : public core::Host {
 
 /** The user's options repeat their fields, since designated initializers do not reach into a base. */
 template <typename Options>
-void convert(Options& given, core::SandboxOptions& options) {
+void convert(Options& given, core::SandboxOptions& options,
+             std::shared_ptr<Linker> linker = std::make_shared<Linker>()) {
+  options.isNode = given.node;
+  options.files = std::move(given.files);
+  options.packages = std::move(given.packages);
   options.limits = given.limits;
   options.permissions = std::move(given.permissions);
   options.cwd = std::move(given.cwd);
@@ -158,15 +201,16 @@ void convert(Options& given, core::SandboxOptions& options) {
   options.modules = std::move(given.modules);
   options.hasLoadModule = static_cast<bool>(given.loadModule);
   options.hasFetch = static_cast<bool>(given.fetch);
-  options.hasLog = static_cast<bool>(given.onLog);
-  options.host = std::make_shared<FunctionHost>(given, options.functions);
+  if constexpr (requires { given.onLog; }) options.hasLog = static_cast<bool>(given.onLog);
+  options.host = std::make_shared<FunctionHost>(given, options.functions, std::move(linker));
 }
 
 }  // namespace
 
-core::SandboxOptions toCore(SandboxOptions options) {
+core::SandboxOptions toCore(SandboxOptions options, std::shared_ptr<Linker> linker) {
   core::SandboxOptions converted;
-  convert(options, converted);
+  convert(options, converted, std::move(linker));
+  converted.isLive = options.live;
   return converted;
 }
 
@@ -178,8 +222,20 @@ core::TemplateOptions toCore(TemplateOptions options) {
   return converted;
 }
 
-std::string errorNameOf(const clone::CloneFault& error) {
-  return error.kind() == clone::CloneFault::Kind::kLimit ? "RangeError" : "DataCloneError";
+core::ExecOptions toCore(std::string_view source, const ExecOptions& options) {
+  core::ExecOptions converted;
+  ExecOptions copy = options;
+  convert(copy, converted);
+  converted.source = source;
+  converted.input = options.input;
+  converted.filename = options.filename;
+  converted.args = options.args;
+  return converted;
+}
+
+std::stop_token callSignal() {
+  if (Linker::origin == nullptr) throw std::logic_error("callSignal() is only for a host function");
+  return Linker::origin->signal();
 }
 
 }  // namespace bulkhead::inline client

@@ -1,16 +1,14 @@
 #pragma once
 
 #include "bulkhead/options.h"
-#include "clients/cpp/core/core.h"
-#include "ipc/clone/fault.h"
+#include "clients/cpp/api/linker.h"
 
 namespace bulkhead::inline client {
 
 /** The user's functions become the core's `Host`. These throw std::invalid_argument. */
-core::SandboxOptions toCore(SandboxOptions options);
+core::SandboxOptions toCore(SandboxOptions options, std::shared_ptr<Linker> linker);
 core::TemplateOptions toCore(TemplateOptions options);
-
-/** What a script sees, or the host is told, of a value that cannot cross. */
-std::string errorNameOf(const clone::CloneFault& error);
+/** It views `source` and `options`. */
+core::ExecOptions toCore(std::string_view source, const ExecOptions& options);
 
 }  // namespace bulkhead::inline client

@@ -75,7 +75,15 @@ struct TreeWriter {
     out.end();
   }
 
+  /** The kinds that cannot be copied. */
+  template <typename Link>
+  void operator()(const Link& link) {
+    if (!standIn) out.refuse("a function or a stream cannot cross here");
+    out.utf8(standIn(link));
+  }
+
   CloneWriter& out;
+  const StandIn& standIn;
 };
 
 /** A `Value` cannot change, so a container is gathered apart and becomes one at its end. */
@@ -259,7 +267,9 @@ class TreeBuilder {
 
 }  // namespace
 
-void write(CloneWriter& writer, const Value& value) { value.visit(TreeWriter{writer}); }
+void write(CloneWriter& writer, const Value& value, const StandIn& standIn) {
+  value.visit(TreeWriter{writer, standIn});
+}
 
 std::vector<uint8_t> encode(const Value& value, size_t maxBytes) {
   CloneWriter writer(maxBytes);

@@ -11,9 +11,10 @@ namespace bulkhead::inline client {
 namespace {
 
 /** In the order of `Value::Held`. */
-constexpr std::array<std::string_view, 15> kTypeNames{
-    "undefined",    "null",     "a boolean", "a number",    "a Date", "a string", "an array", "an object",
-    "a Uint8Array", "a BigInt", "a RegExp",  "binary data", "a Map",  "a Set",    "an Error",
+constexpr std::array<std::string_view, 19> kTypeNames{
+    "undefined", "null",         "a boolean", "a number",  "a Date",      "a string", "an array",
+    "an object", "a Uint8Array", "a BigInt",  "a RegExp",  "binary data", "a Map",    "a Set",
+    "an Error",  "a function",   "a stream",  "a Request", "a Response",
 };
 
 constexpr uint64_t kMaxSafeInteger = (uint64_t{1} << 53) - 1;
@@ -44,6 +45,10 @@ struct ValuePrinter {
   void operator()(const Value::Binary& binary) { out += binary.type + "(" + spell(binary.bytes.size()) + " bytes)"; }
   void operator()(const Value::RegExp& pattern) { out += "/" + pattern.source + "/" + pattern.flags; }
   void operator()(const Value::Error& error) { list(error.name + "(", std::array{error.message}, ")"); }
+  void operator()(const Value::Function&) { out += "Function"; }
+  void operator()(const Value::Stream&) { out += "Stream"; }
+  void operator()(const Value::Request& request) { list("Request(", std::array{request.method, request.url}, ")"); }
+  void operator()(const Value::Response& response) { out += "Response(" + spell(response.status) + ")"; }
 
   void operator()(double number) {
     if (std::isnan(number)) {
@@ -107,6 +112,10 @@ Value::Value(Binary binary) : held_(std::make_shared<const Binary>(std::move(bin
 Value::Value(Map map) : held_(std::make_shared<const Map>(std::move(map))) {}
 Value::Value(Set set) : held_(std::make_shared<const Set>(std::move(set))) {}
 Value::Value(Error error) : held_(std::make_shared<const Error>(std::move(error))) {}
+Value::Value(Function function) : held_(std::make_shared<const Function>(std::move(function))) {}
+Value::Value(Stream stream) : held_(std::make_shared<const Stream>(std::move(stream))) {}
+Value::Value(Request request) : held_(std::make_shared<const Request>(std::move(request))) {}
+Value::Value(Response response) : held_(std::make_shared<const Response>(std::move(response))) {}
 
 Value::Value(BigInt integer) {
   while (!integer.words.empty() && integer.words.back() == 0) integer.words.pop_back();
@@ -158,6 +167,15 @@ std::string Value::toString() const {
 
 bool Value::operator==(const Value& other) const {
   return visit([&]<typename T>(const T& held) { return other.is<T>() && held == other.as<T>(); });
+}
+
+std::string readBody(const Value& body) {
+  if (const auto* bytes = body.getIf<Value::Bytes>()) return {bytes->begin(), bytes->end()};
+  const auto* stream = body.getIf<Value::Stream>();
+  if (stream == nullptr) return body.isNull() ? "" : body.asString();
+  std::string whole;
+  while (const std::optional<Value> chunk = stream->next()) whole.append_range(chunk->as<Value::Bytes>());
+  return whole;
 }
 
 std::ostream& operator<<(std::ostream& out, const Value& value) { return out << value.toString(); }

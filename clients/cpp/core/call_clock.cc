@@ -25,9 +25,10 @@ int64_t toBoard(double milliseconds) {
 
 }  // namespace
 
-void CallClock::start(ipc::CallSlot& slot, const Bounds& bounds, Clock::time_point now) {
+void CallClock::start(ipc::CallSlot& slot, const Bounds& bounds, uint32_t interruptible, Clock::time_point now) {
   *this = {};
   slot_ = &slot;
+  slot.interruptible.store(interruptible, std::memory_order_release);
   for (const ipc::LimitInfo& info : std::span(ipc::kLimits).first<ipc::kTimeLimits>()) {
     const int64_t limit = toBoard(bounds[info.limit]);
     slot[info.limit].limit.store(limit, std::memory_order_release);
@@ -40,7 +41,21 @@ void CallClock::start(ipc::CallSlot& slot, const Bounds& bounds, Clock::time_poi
   slot.serial.store(slot.serial.load(std::memory_order_relaxed) + 1, std::memory_order_release);
 }
 
+void CallClock::startLive(ipc::CallSlot& slot, const Bounds& bounds, Clock::time_point now) {
+  liveSlot_ = &slot;
+  isWatched_ = true;
+  wallLimit_ = Duration(toBoard(bounds[Limit::kWall]));
+  waitedAtStart_ = Duration(slot.waited);
+  grantedCpu_ = static_cast<uint64_t>(std::min<double>(1e3 * bounds[Limit::kCpu], ipc::CallSlot::kAnyCpu));
+  slot.openCpu += grantedCpu_;
+  slot.grantedCpu += grantedCpu_;
+  pass(now);
+  startAt(now);
+}
+
 void CallClock::stop() {
+  deadline_ = kNever;
+  if (ipc::CallSlot* live = std::exchange(liveSlot_, nullptr)) live->openCpu -= grantedCpu_;
   ipc::CallSlot* slot = std::exchange(slot_, nullptr);
   if (slot != nullptr) slot->serial.store(slot->serial.load(std::memory_order_relaxed) + 1, std::memory_order_release);
 }
@@ -60,6 +75,17 @@ Clock::time_point CallClock::nextLook() const {
 
 bool CallClock::wantsWatching() {
   return deadline_ != kNever && lookedAt_ >= halfTime() && !std::exchange(isWatched_, true);
+}
+
+bool CallClock::isOver() const {
+  if (lookedAt_ < deadline_) return false;
+  if (liveSlot_ == nullptr) return lookedAt_ >= deferredUntil();
+  return Clock::time_point(Duration(liveSlot_->ownClock) + waitedAtStart_) >= deadline_;
+}
+
+std::optional<Limit> CallClock::overrun() const {
+  if (slot_ == nullptr || slot_->overrunSerial != slot_->serial) return std::nullopt;
+  return slot_->overrunLimit;
 }
 
 Clock::time_point CallClock::deferredUntil() const {
@@ -104,6 +130,13 @@ void CallClock::credit(const ipc::Frame& frame) {
   turnCredit_ = (frame.flags & ipc::Frame::kIsNewTurn) != 0 ? 0ns : turnCredit_ + spun;
   (*slot_)[Limit::kCpu].credit.store(callCredit_.count(), std::memory_order_release);
   (*slot_)[Limit::kBlock].credit.store(turnCredit_.count(), std::memory_order_release);
+}
+
+bool Grace::isOver(const ipc::CallSlot& slot) {
+  const Duration ownClock = std::max(ownClock_, Duration(slot.ownClock));
+  // In a longer gap the host has stood still, and the sandbox may have been waiting for it to read.
+  spent_ += std::min(ownClock - std::exchange(ownClock_, ownClock), 2 * kLookPeriod);
+  return spent_ > ipc::kInterruptionGrace;
 }
 
 }  // namespace bulkhead::core

@@ -5,10 +5,13 @@
 
 namespace bulkhead::core {
 
-/** The running call's limits on time. It puts them on the call board, and keeps the host's delays out of them. */
+/** One call's limits on time. It puts them on the call board, and keeps the host's delays out of them. */
 class CallClock {
  public:
-  void start(ipc::CallSlot& slot, const Bounds& bounds, Clock::time_point now);
+  /** For the one call of a sandbox that the supervisor times. `interruptible` is as on the board. */
+  void start(ipc::CallSlot& slot, const Bounds& bounds, uint32_t interruptible, Clock::time_point now);
+  /** For one of a live sandbox's calls. Its CPU time is added to what the supervisor allows for all of them. */
+  void startLive(ipc::CallSlot& slot, const Bounds& bounds, Clock::time_point now);
   /** Takes the call off the board. May be repeated. */
   void stop();
 
@@ -24,7 +27,11 @@ class CallClock {
   void pass(Clock::time_point now) { lookedAt_ = settledUntil_ = now; }
   /** True once: the supervisor, which can tell a wait for a core from a sleep, should now look at the call. */
   bool wantsWatching();
-  bool isOver() const { return lookedAt_ >= deadline_ && lookedAt_ >= deferredUntil(); }
+  bool isOver() const;
+  /** Whether all that is missing for that is a fresh measurement of the supervisor's. */
+  bool wantsMeasuring() const { return liveSlot_ != nullptr && lookedAt_ >= deadline_; }
+  /** The limit that the supervisor has found it to be past. */
+  std::optional<Limit> overrun() const;
 
   /** The host has kept the sandbox waiting since the last look, which may have been spinning meanwhile. */
   void vouch(Clock::time_point now);
@@ -38,6 +45,10 @@ class CallClock {
   Clock::time_point halfTime() const { return deadline_ - (wallLimit_ / 2); }
 
   ipc::CallSlot* slot_ = nullptr;
+  /** These three are in place of that for a live sandbox. */
+  ipc::CallSlot* liveSlot_ = nullptr;
+  uint64_t grantedCpu_ = 0;
+  Duration waitedAtStart_{};
   bool countsCpu_ = false;
   /** Zero for none. */
   Duration wallLimit_{};
@@ -54,6 +65,21 @@ class CallClock {
   Duration vouched_{};
   Duration callCredit_{};
   Duration turnCredit_{};
+};
+
+/** The time that a sandbox has to interrupt a call. It passes only while both that and its host could run. */
+class Grace {
+ public:
+  static constexpr Duration kLookPeriod = std::chrono::milliseconds(4);
+
+  Grace(const ipc::CallSlot& slot, Clock::time_point now) : ownClock_(now.time_since_epoch() - Duration(slot.waited)) {}
+
+  /** To be asked every `kLookPeriod`. */
+  bool isOver(const ipc::CallSlot& slot);
+
+ private:
+  Duration ownClock_;
+  Duration spent_{};
 };
 
 }  // namespace bulkhead::core

@@ -7,26 +7,26 @@ namespace {
 
 using ipc::Frame;
 
+/** docs/embedding.md states these. */
 constexpr size_t kMostQueuedCalls = 65536;
 constexpr size_t kMostQueuedBytes = 256 * kMiB;
-/** For what a frame has besides its value or its log line: a name, or an error with its stack. */
-constexpr size_t kFrameAllowance = 128 * kKiB;
-/** V8 keeps a number up to this without allocating. */
-constexpr uint32_t kLargestId = (1U << 30) - 1;
+constexpr size_t kMostOpenCalls = 16384;
+/** The rest of the room for what is unread is for the answers that open calls wait for. */
+constexpr size_t kMostUnreadCallBytes = 8 * kMiB;
 
 }  // namespace
 
 // The queue
 
-void Calls::submit(Job job) {
-  lastId_ = (lastId_ == kLargestId ? kSetUp : lastId_) + 1;
-  job.frame.setCall(lastId_);
-  hasBlockingJob_ = hasBlockingJob_ || job.isBlocking;
-  if (std::optional<CallFailure> refusal = refusalOf(job)) {
-    refusal->usage = sandbox_.usage_;
-    rejected_.emplace_back(std::move(job), std::move(*refusal));
+void Calls::submit(Job job, std::optional<CallFailure> refusal) {
+  if (std::optional<std::string> noRoom = sandbox_.links_.lend(job.loans)) {
+    refusal = {.name = "RangeError", .message = std::move(*noRoom)};
+  }
+  if (!refusal) refusal = refusalOf(job);
+  if (refusal) {
+    refuse(std::move(job), std::move(*refusal));
     sandbox_.notify();
-  } else if (!isBusy() && !sandbox_.isEnding()) {
+  } else if ((queue_.empty() || job.frame.get().isForStream() || job.frame.get().id != 0) && mayStart(job)) {
     start(std::move(job));
   } else {
     enqueue(std::move(job));
@@ -37,7 +37,9 @@ void Calls::submit(Job job) {
 void Calls::enqueue(Job job) {
   job.frame.own();
   queuedBytes_ += job.frame.bytes();
-  queue_.push_back(std::move(job));
+  // The open calls may be waiting for one of these.
+  const bool isUrgent = job.frame.get().isForStream() || job.frame.get().id != 0;
+  queue_.insert(isUrgent ? queue_.begin() : queue_.end(), std::move(job));
 }
 
 void Calls::setQueuedBlocking(bool isBlocking) {
@@ -54,9 +56,16 @@ std::optional<CallFailure> Calls::refusalOf(const Job& job) const {
   if (queue_.size() < kMostQueuedCalls && (queue_.empty() || queuedBytes_ + job.frame.bytes() <= kMostQueuedBytes)) {
     return std::nullopt;
   }
+  sandbox_.hub_->tally().countStop(Reason::kOverloaded);
   return CallFailure{.reason = Reason::kOverloaded,
                      .message = "the sandbox's queue is full: " + std::to_string(queue_.size()) + " calls of " +
                                 std::to_string(queuedBytes_) + " bytes are waiting"};
+}
+
+void Calls::refuse(Job job, CallFailure why) {
+  why.usage = sandbox_.usage_;
+  sandbox_.links_.takeBack(job.loans);
+  rejected_.emplace_back(std::move(job), Answer{std::unexpected(std::move(why))});
 }
 
 void Calls::withdraw(const std::function<bool(const Job&)>& matches, const CallFailure& why) {
@@ -66,7 +75,7 @@ void Calls::withdraw(const std::function<bool(const Job&)>& matches, const CallF
       continue;
     }
     queuedBytes_ -= job->frame.bytes();
-    rejected_.emplace_back(std::move(*job), why).second.usage = sandbox_.usage_;
+    refuse(std::move(*job), why);
     job = queue_.erase(job);
   }
 }
@@ -78,224 +87,172 @@ Calls::Job Calls::takeQueued() {
   return job;
 }
 
-bool Calls::stepAside(Lock& lock) {
-  if (std::exchange(hasCancellations_, false)) {
-    withdraw([](const Job& job) { return job.stop.stop_requested(); },
-             {.reason = Reason::kTerminated, .message = "the call was cancelled"});
-  }
-  if (!rejected_.empty()) {
-    auto [job, why] = std::move(rejected_.front());
-    rejected_.pop_front();
-    settle(lock, std::move(job), std::unexpected(std::move(why)));
-    return true;
-  }
-  if (!transcript_.hasWorkerLine()) return false;
-  const Log line = transcript_.takeWorkerLine();
-  sandbox_.hostCalls_.log(lock, line.level, line.text);
-  return true;
+bool Calls::mayStart(const Job& job) const {
+  if (!sandbox_.channel_ || sandbox_.isEnding() || open_.size() >= kMostOpenCalls) return false;
+  if (sandbox_.isLive()) return sandbox_.outbox_.bytes() < kMostUnreadCallBytes;
+  return answered_.empty() && (lead_ == 0 || job.frame.get().isForStream());
 }
 
 bool Calls::stepQueue(Lock& lock) {
-  if (sandbox_.ending_) {
-    settle(lock, takeQueued(), std::unexpected(*sandbox_.whyClosed()));
+  if (queue_.empty()) return false;
+  if (sandbox_.ending_ && open_.empty()) {
+    settle(lock, {takeQueued(), {std::unexpected(*sandbox_.whyClosed())}});
     return true;
   }
-  if (!sandbox_.channel_) return false;
+  if (!mayStart(queue_.front())) return false;
   start(takeQueued());
   return true;
 }
 
-// The running call
-
-void Calls::start(Job job) {
-  const Bounds& bounds = running_.emplace(std::move(job)).bounds;
-  runningId_ = running_->frame.get().call;
-  hasCaughtUp_ = false;
-  leftoverError_.clear();
-  transcript_.begin(bounds[Limit::kOutput]);
-  if (sandbox_.outbox_.size() == 0 && sandbox_.channel_->hasWork()) return sandbox_.violate("a frame between calls");
-  if (std::exchange(areWorkersResting_, false)) sandbox_.hub_->send(request::resume(*sandbox_.id_));
-
-  const auto now = Clock::now();
-  clock_.start(sandbox_.hub_->slot(*sandbox_.id_), bounds, now);
-  sandbox_.send(std::move(running_->frame));
-  sandbox_.listenFrom(now);
-}
-
-bool Calls::checkDeadline() {
-  if (clock_.wantsWatching() && sandbox_.id_) sandbox_.hub_->send(request::watch(*sandbox_.id_));
-  if (!clock_.isOver()) return true;
-  sandbox_.stop(Reason::kTimeout,
-                "the call took longer than " + numberText(running_->bounds[Limit::kWall]) + " ms (limits.wallMs)");
-  return false;
-}
-
-bool Calls::stepRunning(Lock& lock) {
-  const std::optional<Ending>& ending = sandbox_.ending_;
-  if (sandbox_.isListening() && sandbox_.hostCalls_.step(lock)) return true;
-  if (sandbox_.isListening() && sandbox_.channel_->hasWork()) {
-    clock_.lookAtWaiting(Clock::now());
-    sandbox_.outbox_.flush(*sandbox_.channel_);
-    readFrame(lock);
-  } else if (!answer_) {
-    if (!ending && (!sandbox_.isFrozen_ || sandbox_.stop_)) return false;
-    // It can write no more, and what it did write counts.
-    if (readFrame(lock)) return true;
-    Result<Bytes> result = ending ? Result<Bytes>(std::unexpect, ending->failure) : Bytes();
-    if (!result && result.error().message.empty()) result.error().message = "the script has ended its sandbox";
-    if (!result) blameLeftovers(result.error());
-    finish(lock, std::move(result));
-    return true;
-  } else if (!sandbox_.hasUsage(answerNeedsUsage_)) {
+bool Calls::stepAside(Lock& lock) {
+  if (!rejected_.empty()) {
+    Settled settled = std::move(rejected_.front());
+    rejected_.pop_front();
+    settle(lock, std::move(settled));
+  } else if (transcript_.hasWorkerLine()) {
+    const Log line = transcript_.takeWorkerLine();
+    sandbox_.hostCalls_.log(lock, callerOf(0).tag, line.level, line.text);
+  } else if (!answered_.empty() && sandbox_.hasUsage(open_.at(answered_.front()).needsUsage)) {
+    Open& call = open_.at(answered_.front());
+    answered_.pop_front();
+    finish(lock, call, std::move(*call.answer));
+  } else {
     return false;
   }
-  if (answer_ && sandbox_.hasUsage(answerNeedsUsage_) && !transcript_.hasWorkerLine())
-    finish(lock, std::move(*answer_));
   return true;
 }
 
-/** False if no frame has come whole. */
-bool Calls::readFrame(Lock& lock) {
-  if (sandbox_.isAtFault_) return false;
-  const Bounds& bounds = running_->bounds;
-  const auto longestLog = static_cast<size_t>(std::min<double>(bounds[Limit::kOutput], kLongestText));
-  std::optional<Frame> frame;
-  try {
-    frame = sandbox_.channel_->read(std::max<size_t>(bounds.maxValueBytes(), longestLog) + kFrameAllowance);
-  } catch (const ipc::FrameTooLarge& tooLarge) {
-    if (tooLarge.kind == Frame::kLog) stopForOutput();
-    sandbox_.violate("a frame that is over its limit");
-  } catch (const ipc::BrokenRing&) {
-    sandbox_.violate("a broken ring");
-  } catch (const std::bad_alloc&) {
-    sandbox_.violate("a frame that there is no memory for");
+// Open calls
+
+void Calls::start(Job job) {
+  const bool isLive = sandbox_.isLive();
+  // Ids go up in the order in which the sandbox gets them, by which it knows one that has yet to come.
+  while (job.frame.get().call == 0 || open_.contains(job.frame.get().call)) {
+    lastId_ = (lastId_ == ipc::kLargestCall ? kSetUp : lastId_) + 1;
+    job.frame.setCall(lastId_);
   }
-  if (frame) onFrame(lock, *frame);
-  return frame.has_value();
-}
+  const Frame frame = job.frame.get();
+  const bool isFirst = !isLive && open_.empty();
+  const bool isInterruptible = isLive || frame.kind == Frame::kEval || frame.isForStream();
+  Open& call = open_.try_emplace(frame.call, std::move(job), frame.call, isInterruptible).first->second;
 
-void Calls::onFrame(Lock& lock, const Frame& frame) {
-  clock_.credit(frame);
-  if (frame.kind == Frame::kLog) return onLog(lock, frame);
-  if (frame.value.size() > running_->bounds.maxValueBytes() ||
-      frame.name.size() + frame.text.size() > kFrameAllowance) {
-    return sandbox_.violate("a frame that is over its limit");
+  const bool isLead = !isLive && !frame.isForStream();
+  if (isLead) lead_ = call.id;
+  if (isLead && isFirst) largestValue_ = longestLog_ = 0;
+  largestValue_ = std::max<size_t>(largestValue_, frame.size);
+  longestLog_ = std::max<size_t>(longestLog_, frame.longestLog);
+  if (isLive || isLead || isFirst) transcriptOf(call).begin(call.job.bounds[Limit::kOutput]);
+  if (isFirst) {
+    hasCaughtUp_ = false;
+    leftoverError_.clear();
+    if (sandbox_.outbox_.size() == 0 && sandbox_.channel_->hasWork()) return sandbox_.violate("a frame between calls");
   }
-  switch (frame.kind) {
-    case Frame::kResult:
-    case Frame::kFailure:
-      return onAnswer(frame);
-    case Frame::kHostCall:
-    case Frame::kModuleCall:
-    case Frame::kFetchCall:
-      clock_.excuseUnread(frame);
-      return sandbox_.hostCalls_.onFrame(lock, frame);
-    case Frame::kLeftoverError:
-      leftoverError_ = std::string(frame.name) + ": " + std::string(frame.text);
-      return;
-    case Frame::kCaughtUp:
-      return onCaughtUp();
-    default:
-      return sandbox_.violate("a frame of an unknown kind");
-  }
+  if (std::exchange(areWorkersResting_, false)) sandbox_.hub_->send(request::resume(*sandbox_.id_));
+
+  const auto now = Clock::now();
+  if (isLive || isLead || isFirst) startTiming(call, now);
+  sandbox_.send(std::move(call.job.frame));
+  sandbox_.listenFrom(now);
 }
 
-void Calls::onLog(Lock& lock, const Frame& frame) {
-  if (!Transcript::isLevel(frame.name)) return sandbox_.violate("a log line of an unknown level");
-  if (frame.call != runningId_) {
-    if (!transcript_.addLeftover(frame.name, frame.text)) return;
-  } else if (!transcript_.add(frame.name, frame.text)) {
-    return stopForOutput();
-  }
-  sandbox_.hostCalls_.log(lock, frame.name, frame.text);
-  if (clock_.countsCpu()) clock_.vouch(Clock::now());
+bool Calls::awaitsFrames() const { return sandbox_.isLive() || (!open_.empty() && answered_.empty()); }
+
+Calls::Open* Calls::find(uint32_t id) {
+  const auto found = open_.find(id);
+  return found == open_.end() ? nullptr : &found->second;
 }
 
-void Calls::onAnswer(const Frame& frame) {
-  // Whoever stopped it has been told that the call will fail.
-  if (sandbox_.stop_) return;
-  if (frame.call != runningId_) return sandbox_.violate("the answer to a call that is not running");
-  clock_.stop();
-  if (frame.kind == Frame::kResult) {
-    if (running_->frame.get().kind == Frame::kFreeze) return sandbox_.violate("a result where none was due");
-    answer_ = frame.value;
-  } else {
-    const std::string_view message = frame.text.substr(0, frame.size);
-    answer_ = std::unexpected(CallFailure{.name = std::string(frame.name),
-                                          .message = std::string(message),
-                                          .stack = std::string(frame.text.substr(message.size())),
-                                          .cause = sandbox_.hostCalls_.causeOf(frame.id),
-                                          .thrown = {frame.value.begin(), frame.value.end()}});
-  }
-  areWorkersResting_ = (frame.flags & Frame::kHasWorkers) != 0;
-  answerNeedsUsage_ =
-      areWorkersResting_ || frame.kind == Frame::kFailure ? sandbox_.askForUsage(areWorkersResting_) : 0;
+const Calls::Open* Calls::ownerOf(uint32_t id) const {
+  const auto found = open_.find(sandbox_.isLive() ? id : timed_);
+  return found == open_.end() ? nullptr : &found->second;
 }
 
-void Calls::onCaughtUp() {
-  if (std::exchange(hasCaughtUp_, true)) return sandbox_.violate("a second request to start a call's limits anew");
-  if (!sandbox_.isListening()) return;
-  clock_.stop();
-  clock_.start(sandbox_.hub_->slot(*sandbox_.id_), running_->bounds, Clock::now());
-  sandbox_.send(HeldFrame({.kind = Frame::kCaughtUp}));
+Transcript& Calls::transcriptOf(Open& call) { return sandbox_.isLive() ? call.transcript : transcript_; }
+
+Caller Calls::callerOf(uint32_t id) const {
+  const Open* call = ownerOf(id);
+  if (call == nullptr)
+    return {.maxValueBytes = sandbox_.spec_.bounds.maxValueBytes(), .isBlocking = sandbox_.opensBlocking_};
+  return {.id = call->id,
+          .tag = call->job.tag,
+          .maxValueBytes = call->job.bounds.maxValueBytes(),
+          .isBlocking = call->job.isBlocking};
 }
 
-/** Says so where a limit was passed because of an earlier call, or may have been. */
-void Calls::blameLeftovers(CallFailure& failure) const {
-  constexpr std::array kOfLimits{Reason::kCpu, Reason::kTimeout, Reason::kBlocked, Reason::kMemory};
-  if (!std::ranges::contains(kOfLimits, failure.reason)) return;
-  if (sandbox_.channel_ && sandbox_.channel_->isPeerCatchingUp()) {
-    failure.message = "what an earlier call left behind passed a limit before this call began: " + failure.message;
-  } else if (failure.reason == Reason::kTimeout && !leftoverError_.empty()) {
-    failure.message += ", after code that an earlier call had set up threw " + leftoverError_;
-  }
+const Bounds& Calls::boundsOf(uint32_t id) const {
+  const Open* call = ownerOf(id);
+  return call != nullptr ? call->job.bounds : sandbox_.spec_.bounds;
 }
 
-void Calls::onWorkerOutput(const Event::Output& output) {
-  if (!transcript_.addWorkerOutput(output.isError, output.text)) stopForOutput();
+CallClock* Calls::clockOf(uint32_t id) {
+  Open* call = find(sandbox_.isLive() ? id : timed_);
+  return call != nullptr && !call->answer ? &call->clock : nullptr;
 }
 
-void Calls::onUsage(uint64_t number) {
-  if (number == answerNeedsUsage_) transcript_.endWorkerLines();
+std::optional<std::stop_token> Calls::signalOf(uint32_t id) {
+  Open* call = find(id);
+  if (call == nullptr) return std::nullopt;
+  if (!call->job.signal.stop_possible()) call->job.signal = std::stop_source();
+  return call->job.signal.get_token();
+}
+
+void Calls::onStopping() {
+  // Whoever has stopped it has been told that its calls will fail.
+  for (const uint32_t id : std::exchange(answered_, {})) open_.at(id).answer.reset();
 }
 
 void Calls::onEnded() {
-  clock_.stop();
+  for (auto& [id, call] : open_) call.clock.stop();
   transcript_.endWorkerLines();
 }
 
-void Calls::stopForOutput() {
-  const double limit = (running_ ? running_->bounds : sandbox_.spec_.bounds)[Limit::kOutput];
-  sandbox_.stop(Reason::kOutput,
-                "it logged more than " + numberText(limit) + " bytes in one call (limits.outputBytes)");
-}
-
-void Calls::finish(Lock& lock, Result<Bytes> result) {
-  Job job = std::move(*running_);
-  running_.reset();
-  answer_.reset();
-  clock_.stop();
-  if (!result) {
-    result.error().logs = transcript_.take();
-    result.error().usage = sandbox_.usage_;
-    sandbox_.onCallFailed(result.error());
-  } else if (!sandbox_.isOpening()) {
-    transcript_.clear();
+void Calls::finish(Lock& lock, Open& call, Answer answer) {
+  const uint32_t id = call.id;
+  call.clock.stop();
+  const bool wasLead = id == lead_;
+  const bool isAlone = sandbox_.isLive() || wasLead || lead_ == 0;
+  if (!answer.value) {
+    CallFailure& failure = answer.value.error();
+    if (isAlone) failure.logs = transcriptOf(call).take();
+    failure.usage = sandbox_.usage_;
+    sandbox_.onCallFailed(failure);
+  } else if (isAlone && !sandbox_.isOpening()) {
+    transcriptOf(call).clear();
   }
+  const HostCalls::CallEnd end{
+      .id = id, .wasLead = wasLead, .hasFailed = !answer.value, .wasInterrupted = call.wasInterrupted};
+  Settled settled{std::move(call.job), std::move(answer)};
+  open_.erase(id);
+  if (wasLead) lead_ = 0;
+  if (id == timed_) timed_ = 0;
+  if (open_.empty()) {
+    nextLook_ = kNever;
+  } else if (timed_ == 0 && !sandbox_.isLive() && !sandbox_.isEnding()) {
+    startTiming(open_.begin()->second, Clock::now());
+  }
+
   // They are let go of after the callback, by when another call may have begun.
-  HostCalls::Remains remains = sandbox_.hostCalls_.onCallOver(!result);
-  settle(lock, std::move(job), std::move(result));
+  HostCalls::Remains remains = sandbox_.hostCalls_.onCallOver(end);
+  settle(lock, std::move(settled));
   if (!remains.empty()) sandbox_.outside(lock, [remains = std::move(remains)] {});
   if (sandbox_.channel_) sandbox_.channel_->trim();
 }
 
-void Calls::settle(Lock& lock, Job job, Result<Bytes> result) {
-  if (job.isBlocking) hasBlockingJob_ = false;
-  sandbox_.outside(lock, [&] {
-    Job own = std::move(job);
-    Result<Bytes> value = std::move(result);
-    own.done(std::move(value));
-  });
+void Calls::settle(Lock& lock, Settled settled) {
+  if (!settled.answer.value) settled.answer.value.error().isSandboxClosed = sandbox_.isEnding();
+  if (Waiter* waiter = settled.job.waiter) {
+    waiter->emplace(std::move(settled));
+    return sandbox_.wakeSleepers();
+  }
+  sandbox_.outside(lock, [&] { tell(std::move(settled)); });
+}
+
+void Calls::tell(Settled settled) {
+  auto& [job, answer] = settled;
+  job.count.reset();
+  job.signal.request_stop();
+  if (!answer.value) return job.done(std::unexpected(std::move(answer.value.error())));
+  job.done(receive(sandbox_, *answer.value, answer.links, job.bounds));
 }
 
 }  // namespace bulkhead::core

@@ -45,7 +45,8 @@ void Control::noteBacklog() { backlog_ = refusals_.empty() ? socket_.backlog() :
 std::optional<ipc::PacketSocket::Descriptors> Control::makeFiles(const Packet& packet) try {
   return packet.files | std::views::transform(sealedFile) | std::ranges::to<std::vector>();
 } catch (const std::system_error& error) {
-  const std::string message = std::string("the host cannot pass a program on: ") + error.what();
+  if (packet.goesWithoutFiles) return ipc::PacketSocket::Descriptors();
+  const std::string message = std::string("the host cannot pass a program or its files on: ") + error.what();
   refusals_.push_back({packet.id, Ending{{.reason = Reason::kOverloaded, .message = message}}});
   return std::nullopt;
 }

@@ -16,7 +16,7 @@
  * Callbacks run, and are destroyed, outside all locks. They may use the library, and must not throw.
  *
  * Arguments are copied if they are needed later. A bad one throws std::invalid_argument at once, and `done`
- * is then not called. So does std::logic_error, for a blocking call to a sandbox from one of its own
+ * is then not called. So does std::logic_error, for a blocking call to a sandbox that is not live from one of its own
  * callbacks, and for any use in a forked child of the process that made the runtime.
  */
 namespace bulkhead::core {
@@ -43,6 +43,9 @@ struct CallFailure {
   std::vector<uint8_t> thrown{};
   /** If the script has ended its sandbox with `process.exit`. */
   std::optional<int> exitCode{};
+  bool isSandboxClosed = false;
+  /** The errno of an action on files, or zero. */
+  int fileError = 0;
 };
 
 template <typename T>
@@ -69,12 +72,41 @@ void setLimit(Limits& limits, std::string_view name, double value);
 std::vector<std::string>& permissionList(Permissions& permissions, std::string_view name);
 
 class HostedSandbox;
+class Callable;
+
+/** A function or stream of the host's. The binding keeps it under this number until `Host::release` or `Host::end`. */
+struct Loan {
+  uint32_t link;
+  bool isStream;
+};
+
+// A clone has the form that `LinkKind` of ipc/embedding/frame.capnp describes if its `loans` or `links` are set.
+
+struct Outgoing {
+  Bytes clone{};
+  std::optional<std::vector<Loan>> loans{};
+};
+
+struct Incoming {
+  Bytes clone{};
+  /** The script's functions and streams. It can free each one when the host has let go of it. */
+  std::optional<std::vector<std::shared_ptr<Callable>>> links{};
+};
+
+/** The open call for which the script is doing something. All but `maxValueBytes` is zero if there is none. */
+struct Caller {
+  uint32_t id = 0;
+  /** As in `Call`. */
+  uint32_t tag = 0;
+  uint32_t maxValueBytes = 0;
+  bool isBlocking = false;
+};
 
 /** Answers one host call, now or later, from any thread. Only the first answer counts. */
 class Reply {
  public:
-  Reply(std::weak_ptr<HostedSandbox> sandbox, uint64_t ticket, size_t maxValueBytes, bool isBlocking)
-      : sandbox_(std::move(sandbox)), ticket_(ticket), maxValueBytes_(maxValueBytes), isBlocking_(isBlocking) {}
+  Reply(std::weak_ptr<HostedSandbox> sandbox, uint64_t ticket, Caller caller)
+      : sandbox_(std::move(sandbox)), ticket_(ticket), caller_(caller) {}
 
   /** Makes it a promise now, as returning without an answer would. For one that another thread is to answer. */
   void defer() const;
@@ -87,11 +119,15 @@ class Reply {
   bool hasRoom() const;
   void onRoom(std::move_only_function<void()> give) const;
 
-  /** Of a host function. */
-  void value(Bytes clone) const;
+  /** `onAbandoned` runs as a callback of the sandbox's if the script gives the answer up, or its call is interrupted.
+   */
+  void whenAbandoned(std::move_only_function<void()> onAbandoned) const;
+  /** It is asked to stop when the call ends. For a host call of no open call, that is when the sandbox does. */
+  std::stop_token signal() const;
+
+  void value(const Outgoing& value) const;
   /** Nothing means that there is no such module. */
   void module(std::optional<std::string_view> source) const;
-  void response(const FetchResponse& response) const;
 
   /** The script gets the Error "host.NAME failed". */
   void fail(Cause cause) const;
@@ -102,19 +138,38 @@ class Reply {
   void unreadable(std::string_view why) const;
 
   /** Whether it belongs to a blocking operation. */
-  bool isBlocking() const { return isBlocking_; }
+  bool isBlocking() const { return caller_.isBlocking; }
+  uint32_t tag() const { return caller_.tag; }
   /** The limit on the arguments, and on the answer. */
-  size_t maxValueBytes() const { return maxValueBytes_; }
+  size_t maxValueBytes() const { return caller_.maxValueBytes; }
 
  private:
+  friend class HostedSandbox;
+
   /** Runs `action` on the sandbox's host calls, under its lock, unless an answer would have nowhere to go. */
   void withHostCalls(const auto& action) const;
 
   /** Weak, since the sandbox's own Host may keep this. */
   std::weak_ptr<HostedSandbox> sandbox_;
   uint64_t ticket_;
-  size_t maxValueBytes_;
-  bool isBlocking_;
+  Caller caller_;
+};
+
+/** What a script calls. */
+struct Callee {
+  enum Kind : uint8_t {
+    /** `index` is into `SandboxOptions::functions`. */
+    kFunction,
+    /** `index` is a `Loan::link`. */
+    kLentFunction,
+    /** The same. The answer is the array of its next chunk, or an empty one at its end. */
+    kLentStream,
+    /** The argument is a request, and the answer a response. */
+    kFetch,
+  };
+
+  Kind kind;
+  uint32_t index = 0;
 };
 
 /**
@@ -125,21 +180,25 @@ class Host {
  public:
   virtual ~Host() = default;
 
-  /** `function` is an index into `SandboxOptions::functions`, and `arguments` the clone of an array. */
-  virtual void call(size_t function, Bytes arguments, Reply reply) = 0;
+  /** `arguments` is an array. */
+  virtual void call(Callee callee, Incoming& arguments, Reply reply) = 0;
   virtual void loadModule(std::string_view name, Reply reply) = 0;
-  virtual void fetch(FetchRequest request, Reply reply) = 0;
-  virtual void log(std::string_view level, std::string_view text) = 0;
+  virtual void log(uint32_t tag, std::string_view level, std::string_view text) = 0;
+  /** The script has no more use for that `Loan`, or will never get it. A stream is to be cancelled. */
+  virtual void release(uint32_t link) = 0;
+  /** The same for all of them, now and later. */
+  virtual void end() = 0;
 };
 
 struct HostFunction {
+  /** A NUL follows the name of each group that it is in. */
   std::string name;
   /** It is known to give a promise, so the script need not wait to find that out. */
   bool isAsync = false;
 };
 
-/** What sandboxes, templates and programs all have. */
-struct CommonOptions {
+/** Templates and programs have these too. A sandbox takes none from its template, except `isNode`. */
+struct SandboxOptions {
   Limits limits{};
   Permissions permissions{};
   /** By default the host's own. */
@@ -149,11 +208,13 @@ struct CommonOptions {
   std::string name{};
   /** Cancels the making of a sandbox or template, or the whole of a program. */
   std::stop_token stop{};
-};
+  bool isNode = false;
+  /** Only for a sandbox. */
+  bool isLive = false;
+  std::optional<Files> files{};
+  std::optional<Packages> packages{};
 
-/** A sandbox takes none of these from its template. */
-struct SandboxOptions : CommonOptions {
-  /** May be null if there is nothing for it to do. */
+  /** May be null if there is nothing for it to do, and nothing is ever lent. */
   std::shared_ptr<Host> host{};
   std::vector<HostFunction> functions{};
   /** Sources by name. */
@@ -162,6 +223,8 @@ struct SandboxOptions : CommonOptions {
   bool hasLoadModule = false;
   bool hasFetch = false;
   bool hasLog = false;
+  /** Otherwise the body of each request for `fetch` comes whole. */
+  bool streamsUploads = false;
 };
 
 struct TemplateOptions : SandboxOptions {
@@ -169,7 +232,7 @@ struct TemplateOptions : SandboxOptions {
   std::string filename{};
 };
 
-struct ExecOptions : CommonOptions {
+struct ExecOptions : SandboxOptions {
   std::string_view source{};
   std::string_view input{};
   std::string filename{};
@@ -177,32 +240,49 @@ struct ExecOptions : CommonOptions {
 };
 
 struct Call {
-  enum Kind : uint8_t { kRun, kLoad, kCall };
+  /** Each is a `FrameKind`. The first four are for a sandbox, and the rest for one of its links. */
+  enum Kind : uint8_t { kRun = 1, kLoad, kEval, kCall, kInvoke, kPull, kCancel };
 
   Kind kind = kCall;
   /** The function's for `kCall`, and otherwise the file's, which may be empty. */
   std::string_view name{};
   std::string_view source{};
-  /** The clone of the array of arguments, or for `kRun` of an object of globals, or empty. */
-  Bytes value{};
+  /** The array of arguments, or for `kRun` and `kEval` an object of globals, or empty. */
+  Outgoing value{};
+  /** The calls of a stream have those of the call that gave it. */
   Limits limits{};
-  /** Takes a call out of the queue, or stops the sandbox if it is running. It fails as `terminated`. */
+  /** Takes a call out of the queue, or else interrupts it or stops the sandbox. It fails as `terminated`. */
   std::stop_token stop{};
+  /** The binding's own number for it, which comes back with its host calls and logs. */
+  uint32_t tag = 0;
+  /** The host call whose function makes this call, if there is one. */
+  const Reply* origin = nullptr;
 };
 
-/** It lives until it is closed or stopped, whether or not anybody holds it. */
-class Sandbox {
+/** A sandbox, or a function or stream in one. */
+class Callable {
  public:
-  virtual ~Sandbox() = default;
+  virtual ~Callable() = default;
 
   /** The result's bytes last until `done` returns. */
-  virtual void call(const Call& call, Done<Bytes> done, const Blocking* blocking = nullptr) = 0;
+  virtual void call(const Call& call, Done<Incoming> done, const Blocking* blocking = nullptr) = 0;
 
   /** The limit on each value of a call that has these limits. */
   virtual size_t maxValueBytes(const Limits& limits) const = 0;
 
   /** For a result that is no valid clone. Stops the sandbox as a `violation`, and gives what to report. */
   virtual CallFailure unreadable(std::string_view why) = 0;
+};
+
+/** As in ipc/embedding/host.capnp. */
+enum class FileAction : uint8_t { kRead, kWrite, kList, kRemove };
+
+/** It lives until it is closed or stopped, whether or not anybody holds it. */
+class Sandbox : public Callable {
+ public:
+  /** Does not wait for calls. It gives the contents for `kRead`, and for `kList` names with a NUL after each. */
+  virtual void file(FileAction action, const std::string& path, std::string_view contents, Done<std::string> done,
+                    const Blocking* blocking = nullptr) = 0;
 
   /** Does not wait for calls, and does not fail: a sandbox that has ended gives its last figures. */
   virtual void usage(Done<Usage> done, const Blocking* blocking = nullptr) = 0;
@@ -240,7 +320,7 @@ class Runtime {
   virtual void makeTemplate(TemplateOptions options, Done<std::shared_ptr<Template>> done,
                             const Blocking* blocking = nullptr) = 0;
   /** Fails only if the program was refused, or the supervisor is gone. One that is cancelled is `terminated`. */
-  virtual void exec(const ExecOptions& options, Done<ExecResult> done, const Blocking* blocking = nullptr) = 0;
+  virtual void exec(ExecOptions options, Done<ExecResult> done, const Blocking* blocking = nullptr) = 0;
 
   /**
    * When this is readable, one thread at a time does
@@ -260,6 +340,17 @@ class Runtime {
 
   /** Whether `poll` has yet to call some `done`. */
   virtual bool isPending() const = 0;
+  /** Does all that on this thread, until it is asked to stop and nothing is pending. */
+  virtual void serve(const std::stop_token& stop) = 0;
+
+  virtual Stats stats() const = 0;
+
+  /** From now on it takes no new work, except for streams and what host functions ask for. */
+  virtual void beginDraining() = 0;
+  /** Whether a call or a program has yet to end, or a stream is being read. */
+  virtual bool isBusy() const = 0;
+  /** Begins draining, and blocks while other threads finish that work, for so long at most. */
+  void drain(double milliseconds);
 
   /** Ends everything as `terminated`, without blocking. What was pending fails at the next `poll`. */
   virtual void close() = 0;

@@ -19,7 +19,8 @@ constexpr Duration kLongestAfterInterruption = 2s;
 Hosted::Driving::~Driving() {
   hosted_.driver_ = {};
   hosted_.wakeSleepers();
-  hosted_.relist();
+  // One that is live is never quiet, and the thread that polls need not wake after each blocking call.
+  if (!hosted_.isLive() || !hosted_.rest()) hosted_.relist();
 }
 
 void Hosted::deliver(Event& event) {
@@ -221,7 +222,7 @@ bool Hosted::await(Lock& lock, Wait& wait, const std::function<bool()>& isDone) 
 }
 
 bool Hosted::awaitTurn(Lock& lock, Wait& wait, const std::function<bool()>& givesUp) {
-  if (!hasDriver() && line_.empty()) return true;
+  if (isTurnFree()) return true;
   const auto isMine = [&] { return !hasDriver() && line_.front() == &wait; };
   line_.push_back(&wait);
   await(lock, wait, [&] { return isMine() || givesUp(); });

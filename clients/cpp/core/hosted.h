@@ -15,7 +15,7 @@ using StopWatch = std::unique_ptr<std::stop_callback<std::function<void()>>>;
 template <typename T>
 struct Completion {
   Done<T> done{};
-  Hub::Pending pending{};
+  Gauge::Entry pending{};
 
   explicit operator bool() const { return static_cast<bool>(done); }
   void operator()(Result<T>&& result) {
@@ -89,6 +89,8 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
   /** Whether it would wait for ever if the supervisor stood still. */
   virtual bool awaitsSupervisor() const = 0;
   virtual void beforeCallback() {}
+  /** Whether it listens between calls too. */
+  virtual bool isLive() const = 0;
 
   /** Runs and destroys `action` with the lock free. */
   template <typename Action>
@@ -101,7 +103,7 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
 
   template <typename T>
   Completion<T> completion(Done<T> done, const Blocking* blocking) {
-    Hub::Pending pending = done && blocking == nullptr ? hub_->beginPending() : nullptr;
+    Gauge::Entry pending = done && blocking == nullptr ? hub_->tally().pending.enter() : nullptr;
     return {std::move(done), std::move(pending)};
   }
 
@@ -116,6 +118,8 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
   void notify();
   /** Like `notify`, when all that is new is that a frame is awaited. */
   void listenFrom(Clock::time_point now);
+  /** What a thread in `await` waits for may have come. */
+  void wakeSleepers() const;
 
   /** For `step`: has `poll` return to the host's loop before the next one. */
   void endTurn() { isTurnOver_ = true; }
@@ -127,6 +131,7 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
   void drive(Lock& lock, Wait& wait, const std::function<bool()>& isDone);
   /** Sleeps until `isDone`, and runs no callback. False if it was interrupted first. */
   bool await(Lock& lock, Wait& wait, const std::function<bool()>& isDone);
+  bool isTurnFree() const { return !hasDriver() && line_.empty(); }
   /** Waits in line until there is no driver. False if `givesUp`, or it was interrupted. */
   bool awaitTurn(Lock& lock, Wait& wait, const std::function<bool()>& givesUp);
 
@@ -153,7 +158,6 @@ class Hosted : public std::enable_shared_from_this<Hosted> {
   void checkInterruption(Lock& lock, Wait& wait);
   void answerDoorbell();
   void forgetDoorbell();
-  void wakeSleepers() const;
   void relist();
 
   std::thread::id driver_;

@@ -2,22 +2,29 @@
 
 namespace bulkhead::core {
 
-HostedTemplate::HostedTemplate(std::shared_ptr<Hub> hub, TemplateOptions options)
-    : HostedSandbox(std::move(hub), std::move(static_cast<SandboxOptions&>(options))) {
+HostedTemplate::HostedTemplate(const std::shared_ptr<Hub>& hub, TemplateOptions options, bool expectsCells)
+    : HostedSandbox(hub, Role::kTemplate, specOf(options, hub->caps()), options) {
   const std::string_view filename = options.filename.empty() ? std::string_view("setup.js") : options.filename;
   if (!options.setup.empty()) prepare({.kind = ipc::Frame::kLoad, .name = filename, .text = options.setup});
-  prepare({.kind = ipc::Frame::kFreeze});
+  prepare({.kind = ipc::Frame::kFreeze, .flags = expectsCells ? uint8_t{ipc::Frame::kExpectsCells} : uint8_t{0}});
 }
 
 void HostedTemplate::make(Done<void> done, const Blocking* blocking) {
   open(std::move(done), blocking, [this] {
     const Lock lock(mutex_);
-    if (admit()) hub_->send(request::makeTemplate(*id_, spec_));
+    if (admit()) hub_->send(request::makeTemplate(*id_, spec_, std::move(fileList_)));
   });
+}
+
+bool HostedTemplate::isReady() const {
+  const Lock lock(mutex_);
+  return !isOpening() && !whyClosed();
 }
 
 void HostedTemplate::spawn(SandboxOptions options, Done<std::shared_ptr<Sandbox>> done, const Blocking* blocking) {
   hub_->checkProcess();
+  if (options.isNode && !spec_.isNode)
+    throw std::invalid_argument("a sandbox is of its template's kind: give the option node to the template");
   const auto child = std::make_shared<HostedSandbox>(hub_, std::move(options));
   child->open(handOver(child, std::move(done)), blocking, [&] { adopt(child, blocking); });
 }

@@ -7,16 +7,17 @@ namespace bulkhead::core {
 /** It has opened when it is frozen. Sandboxes that are asked for before that wait for it. */
 class HostedTemplate final : public HostedSandbox, public Template {
  public:
-  HostedTemplate(std::shared_ptr<Hub> hub, TemplateOptions options);
+  /** If it `expectsCells`, it does the first-time work of reading one, which takes a while. */
+  HostedTemplate(const std::shared_ptr<Hub>& hub, TemplateOptions options, bool expectsCells);
 
   void make(Done<void> done, const Blocking* blocking);
+  bool isReady() const;
 
   void spawn(SandboxOptions options, Done<std::shared_ptr<Sandbox>> done, const Blocking* blocking) override;
   void close(Done<Outcome> done, const Blocking* blocking) override { HostedSandbox::close(std::move(done), blocking); }
 
  private:
   void onOpeningOver() override;
-  std::string noun() const override { return "template"; }
 
   void adopt(const std::shared_ptr<HostedSandbox>& child, const Blocking* blocking);
   void launch(HostedSandbox& child);

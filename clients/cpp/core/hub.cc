@@ -98,9 +98,20 @@ void Hub::checkProcess() const {
   if (isInForkedChild()) throw std::logic_error("a runtime cannot be used after a fork: start another in the child");
 }
 
-Hub::Pending Hub::beginPending() {
-  pending_++;
-  return Pending(this);
+Stats Hub::stats() {
+  checkProcess();
+  Stats stats{.sandboxes = tally_.sandboxes.count(),
+              .queued = tally_.queued.count(),
+              .calls = tally_.calls,
+              .openCalls = tally_.openCalls.count()};
+  for (size_t i = std::to_underlying(Reason::kTerminated); i < tally_.stops.size(); i++) {
+    stats.stops[static_cast<Reason>(i)] = tally_.stops.at(i);
+  }
+  const std::scoped_lock lock(mutex_);
+  for (uint32_t id = 0; id < hosted_.size(); id++) {
+    if (hosted_[id]) stats.memoryBytes += slot(id).memoryBytes;
+  }
+  return stats;
 }
 
 void Hub::close() {
@@ -163,6 +174,7 @@ Result<uint32_t> Hub::admit(std::shared_ptr<Hosted> hosted) {
   const uint32_t id = freeIds_.back();
   freeIds_.pop_back();
   hosted_[id] = std::move(hosted);
+  slot(id).memoryBytes = 0;
   return id;
 }
 

@@ -2,6 +2,7 @@
 
 #include "clients/cpp/core/control.h"
 #include "clients/cpp/core/peer.h"
+#include "clients/cpp/core/tally.h"
 #include "clients/cpp/core/watchdog.h"
 #include "ipc/base/mapping.h"
 #include "ipc/base/spin_policy.h"
@@ -27,12 +28,6 @@ constexpr Duration kRetryDelay = std::chrono::milliseconds(2);
  */
 class Hub {
  public:
-  /** Counts as pending for as long as it lives. */
-  struct Settle {
-    void operator()(Hub* hub) const { hub->pending_--; }
-  };
-  using Pending = std::unique_ptr<Hub, Settle>;
-
   /** Waits for the hello. Throws std::runtime_error. */
   explicit Hub(Peer peer);
   ~Hub();
@@ -41,7 +36,7 @@ class Hub {
   int descriptor() const { return epoll_; }
   void poll();
   bool spin();
-  bool isPending() const { return pending_ > 0; }
+  Stats stats();
   void close();
   void join();
   pid_t pid() const { return peer_.pid; }
@@ -56,7 +51,7 @@ class Hub {
 
   const Bounds& caps() const { return caps_; }
   ipc::CallSlot& slot(uint32_t id) { return reinterpret_cast<ipc::CallSlot*>(board_.bytes().data())[id]; }
-  Pending beginPending();
+  Tally& tally() { return tally_; }
 
   /** Gives it an id, under which it is held and gets events until its `Ending`. */
   Result<uint32_t> admit(std::shared_ptr<Hosted> hosted);
@@ -109,7 +104,7 @@ class Hub {
   kj::AutoCloseFd epoll_;
   kj::AutoCloseFd wakeUp_;
   kj::AutoCloseFd timer_;
-  std::atomic<size_t> pending_ = 0;
+  Tally tally_;
   std::once_flag joined_;
 
   /** Keeps events in order. */

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <climits>
 #include <cmath>
 #include <filesystem>
 #include <ranges>
 
+#include "ipc/embedding/file_list.h"
 #include "ipc/embedding/protocol.h"
 
 namespace bulkhead::core {
@@ -63,6 +65,8 @@ void checkStrings(const Spec& spec) {
   check("cwd", spec.cwd);
   check("name", spec.name);
   check("filename", spec.filename);
+  check("packages", spec.packages.from);
+  for (const std::string& name : spec.packages.allow) check("packages", name);
   for (const std::string& variable : spec.env) check("env", variable);
   for (const std::string& argument : spec.args) check("args", argument);
   for (const PermissionField& field : kPermissions) {
@@ -74,14 +78,24 @@ void checkStrings(const Spec& spec) {
   }
 }
 
-Spec specOf(const CommonOptions& options, const Bounds& caps, std::string filename, std::vector<std::string> args) {
+}  // namespace
+
+Spec specOf(const SandboxOptions& options, const Bounds& caps, std::string filename, std::vector<std::string> args) {
+  if (!options.host && (!options.functions.empty() || options.hasLoadModule || options.hasFetch || options.hasLog)) {
+    throw std::invalid_argument("the options need a host to call");
+  }
   Spec spec{.bounds = {},
             .permissions = options.permissions,
             .cwd = options.cwd,
             .env = {},
             .name = options.name,
             .filename = std::move(filename),
-            .args = std::move(args)};
+            .args = std::move(args),
+            .isNode = options.isNode,
+            .isLive = options.isLive,
+            .hasFiles = options.files.has_value(),
+            .hasModules = options.hasLoadModule || !options.modules.empty(),
+            .hasFetch = options.hasFetch};
   for (const LimitInfo& field : ipc::kLimits | kForHosts) {
     const std::optional<double>& given = options.limits.*ipc::memberOf<Limits>(field.limit);
     const double usual = field.sandboxDefault > 0 ? field.sandboxDefault : kUnlimited;
@@ -97,11 +111,29 @@ Spec specOf(const CommonOptions& options, const Bounds& caps, std::string filena
     if (name.empty() || name.contains('=')) throw std::invalid_argument("env cannot have the name \"" + name + "\"");
     spec.env.emplace_back(name).append("=").append(value);
   }
+  if (options.packages) {
+    spec.packages = {.from = std::filesystem::path(spec.cwd) / options.packages->from,
+                     .allow = options.packages->allow};
+  }
   checkStrings(spec);
   return spec;
 }
 
-}  // namespace
+void checkFileName(const std::string& name) {
+  if (name.size() >= PATH_MAX || name.contains('\0')) {
+    throw std::invalid_argument("a file's name must be shorter than 4096 bytes, and hold no NUL character");
+  }
+}
+
+std::string fileListOf(const SandboxOptions& options) {
+  std::string list;
+  if (!options.files) return list;
+  for (const auto& [name, contents] : *options.files) {
+    checkFileName(name);
+    list.append(ipc::headOfListedFile(name, contents.size())).append(contents);
+  }
+  return list;
+}
 
 void setLimit(Limits& limits, std::string_view name, double value) {
   const LimitInfo field = fieldNamed(ipc::kLimits | kForHosts, &LimitInfo::key, name, "limit");
@@ -110,17 +142,6 @@ void setLimit(Limits& limits, std::string_view name, double value) {
 
 std::vector<std::string>& permissionList(Permissions& permissions, std::string_view name) {
   return permissions.*fieldNamed(kPermissions, &PermissionField::name, name, "permission").list;
-}
-
-Spec specOf(const SandboxOptions& options, const Bounds& caps) {
-  if (!options.host && (!options.functions.empty() || options.hasLoadModule || options.hasFetch || options.hasLog)) {
-    throw std::invalid_argument("the options need a host to call");
-  }
-  return specOf(options, caps, {}, {});
-}
-
-Spec specOf(const ExecOptions& options, const Bounds& caps) {
-  return specOf(options, caps, options.filename, options.args);
 }
 
 Bounds boundsOfCall(const Limits& limits, const Bounds& sandbox, const Bounds& caps) {

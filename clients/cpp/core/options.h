@@ -8,6 +8,9 @@ namespace bulkhead::core {
 
 using ipc::Limit;
 
+/** Near enough to V8's longest string, and well within what a frame can say. */
+constexpr size_t kLongestText = 512 * kMiB;
+
 /** Limits with nothing left out. As caps, none limits anything until it is set. */
 class Bounds {
  public:
@@ -18,6 +21,9 @@ class Bounds {
 
   /** A frame has 32 bits to say this in. */
   uint32_t maxValueBytes() const { return static_cast<uint32_t>(std::min<double>((*this)[Limit::kValue], UINT32_MAX)); }
+
+  /** A log line of this length is past the limit, unless that is off. */
+  uint32_t longestLog() const { return static_cast<uint32_t>(std::min<double>((*this)[Limit::kOutput], kLongestText)); }
 
  private:
   ipc::LimitValues values_;
@@ -35,10 +41,21 @@ struct Spec {
   /** These two are a program's. */
   std::string filename;
   std::vector<std::string> args;
+  bool isNode;
+  bool isLive;
+  bool hasFiles;
+  bool hasModules;
+  bool hasFetch;
+  /** Its `from` is absolute, or empty for none. */
+  Packages packages{};
 };
 
-Spec specOf(const SandboxOptions& options, const Bounds& caps);
-Spec specOf(const ExecOptions& options, const Bounds& caps);
+Spec specOf(const SandboxOptions& options, const Bounds& caps, std::string filename = {},
+            std::vector<std::string> args = {});
+
+/** As ipc/embedding/file_list.h has it. */
+std::string fileListOf(const SandboxOptions& options);
+void checkFileName(const std::string& name);
 
 Bounds boundsOfCall(const Limits& limits, const Bounds& sandbox, const Bounds& caps);
 

@@ -13,6 +13,7 @@ class HeldFrame {
 
   const ipc::Frame& get() const { return frame_; }
   void setCall(uint32_t call) { frame_.call = call; }
+  void setId(uint32_t id) { frame_.id = id; }
   size_t bytes() const { return frame_.name.size() + frame_.text.size() + frame_.value.size(); }
 
   /** Copies what it views, unless it has already. */

@@ -2,10 +2,13 @@
 
 #include <capnp/message.h>
 #include <capnp/serialize.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 
 #include "clients/cpp/core/reason.h"
+#include "ipc/base/system.h"
 #include "ipc/embedding/host.capnp.h"
 #include "ipc/embedding/protocol.h"
 
@@ -35,6 +38,13 @@ void fillSpec(wire::Spec::Builder out, const Spec& spec) {
   ipc::writeLimits(limits, out.initLimits());
   out.setCwd(spec.cwd);
   out.setName(spec.name);
+  out.setIsNode(spec.isNode);
+  out.setIsLive(spec.isLive);
+  out.setHasFiles(spec.hasFiles);
+  out.setHasModules(spec.hasModules);
+  out.setHasFetch(spec.hasFetch);
+  out.setPackagesFrom(spec.packages.from);
+  fillList(out.initPackages(spec.packages.allow.size()), spec.packages.allow);
   fillList(out.initEnv(spec.env.size()), spec.env);
   const Permissions& given = spec.permissions;
   auto permissions = out.initPermissions();
@@ -44,6 +54,11 @@ void fillSpec(wire::Spec::Builder out, const Spec& spec) {
   fillList(permissions.initListen(given.listen.size()), given.listen);
   fillList(permissions.initEnv(given.env.size()), given.env);
   fillList(permissions.initImports(given.imports.size()), given.imports);
+}
+
+Packet withFiles(Packet packet, const Spec& spec, std::string fileList) {
+  if (spec.hasFiles) packet.files.push_back(std::move(fileList));
+  return packet;
 }
 
 std::string copyOf(capnp::Text::Reader text) { return {text.begin(), text.size()}; }
@@ -100,6 +115,8 @@ Event eventOf(wire::Event::Reader event) {
       return {id, Event::Output{event.getOutput().getIsError(), asText(Bytes(event.getOutput().getBytes()))}};
     case wire::Event::USAGE:
       return {id, usageOf(event.getUsage())};
+    case wire::Event::FILE:
+      return {id, Event::File{event.getFile().getCode(), copyOf(event.getFile().getMessage())}};
     case wire::Event::ENDED:
       return {id, endingOf(event.getEnded())};
   }
@@ -108,26 +125,31 @@ Event eventOf(wire::Event::Reader event) {
 
 }  // namespace
 
-Packet request::spawn(uint32_t id, const Spec& spec, uint32_t templateId) {
-  return build(id, [&](wire::Request::Builder request) {
+Packet request::spawn(uint32_t id, const Spec& spec, std::string fileList, uint32_t templateId) {
+  Packet packet = build(id, [&](wire::Request::Builder request) {
     auto spawn = request.initSpawn();
     fillSpec(spawn.initSpec(), spec);
     spawn.setTemplate(templateId);
   });
+  return withFiles(std::move(packet), spec, std::move(fileList));
 }
 
-Packet request::makeTemplate(uint32_t id, const Spec& spec) {
-  return build(id, [&](wire::Request::Builder request) { fillSpec(request.initMakeTemplate(), spec); });
+Packet request::makeTemplate(uint32_t id, const Spec& spec, std::string fileList) {
+  Packet packet = build(id, [&](wire::Request::Builder request) { fillSpec(request.initMakeTemplate(), spec); });
+  return withFiles(std::move(packet), spec, std::move(fileList));
 }
 
-Packet request::exec(uint32_t id, const Spec& spec, std::string_view source, std::string_view input) {
+Packet request::exec(uint32_t id, const Spec& spec, std::string fileList, std::string_view source,
+                     std::string_view input, bool hasChannel) {
   Packet packet = build(id, [&](wire::Request::Builder request) {
     auto exec = request.initExec();
     fillSpec(exec.initSpec(), spec);
     exec.setFilename(spec.filename);
     fillList(exec.initArgs(spec.args.size()), spec.args);
+    exec.setFileListBytes(fileList.size());
+    exec.setHasChannel(hasChannel);
   });
-  packet.files.emplace_back(source);
+  packet.files.emplace_back(std::move(fileList)).append(source);
   packet.files.emplace_back(input);
   return packet;
 }
@@ -152,7 +174,34 @@ Packet request::watch(uint32_t id) {
   return build(id, [](wire::Request::Builder request) { request.setWatch(); });
 }
 
+Packet request::checkCalls(uint32_t id) {
+  return build(id, [](wire::Request::Builder request) { request.setCheckCalls(); });
+}
+
+Packet request::file(uint32_t id, FileAction action, const std::string& path, std::string_view contents) {
+  Packet packet = build(id, [&](wire::Request::Builder request) {
+    auto file = request.initFile();
+    file.setAction(static_cast<wire::FileAction>(action));
+    file.setPath(path);
+  });
+  if (action == FileAction::kWrite) packet.files.emplace_back(contents);
+  packet.goesWithoutFiles = true;
+  return packet;
+}
+
 Packet request::nothing() { return resume(ipc::kMaxHosted); }
+
+std::string contentsOf(int memory) {
+  struct stat file{};
+  checked(fstat(memory, &file), "fstat");
+  std::string contents(file.st_size, '\0');
+  for (size_t at = 0; at < contents.size();) {
+    const size_t count = checked(pread(memory, &contents[at], contents.size() - at, static_cast<off_t>(at)), "pread");
+    if (count == 0) contents.resize(at);
+    at += count;
+  }
+  return contents;
+}
 
 Event parseEvent(capnp::MessageReader& packet) { return eventOf(packet.getRoot<wire::Event>()); }
 

@@ -1,50 +1,57 @@
 #include "clients/cpp/core/program.h"
 
-namespace bulkhead::core {
+#include "ipc/embedding/file_list.h"
 
-void Program::run(const ExecOptions& options, Done<ExecResult> done, const Blocking* blocking) {
-  const Spec spec = specOf(options, hub_->caps());
-  Lock lock(mutex_);
-  // Until it is under way there is nothing for anybody else to do, even if it is not to block.
-  const Driving driving(*this);
-  done_ = completion(std::move(done), blocking);
-  outside(lock, [&] { watch_ = watch(options.stop); });
-  if (admit()) hub_->send(request::exec(*id_, spec, options.source, options.input));
-  if (blocking == nullptr) return;
-  Wait wait(*blocking);
-  drive(lock, wait, [this] { return isSettled_; });
+namespace bulkhead::core {
+namespace {
+
+/** Throws std::exception. */
+Files filesIn(int memory) {
+  const std::string list = contentsOf(memory);
+  const std::vector<ipc::ListedFile> listed = ipc::parseFileList(list).value();
+  Files files;
+  for (const auto& [name, contents] : listed) files.emplace(name, contents);
+  return files;
 }
 
-void Program::onStopRequested() {
-  const std::string message = "the program was cancelled";
-  if (std::exchange(isCancelled_, true)) return;
-  if (id_) return hub_->send(request::stop(*id_, Reason::kTerminated, message));
-  endHere({.reason = Reason::kTerminated, .message = message});
+}  // namespace
+
+void Program::run(const ExecOptions& options, Done<ExecResult> done, const Blocking* blocking) {
+  open([this, done = std::move(done)](Result<void>&&) mutable { done(takeResult()); }, blocking,
+       [&] {
+         const Lock lock(mutex_);
+         if (admit())
+           hub_->send(request::exec(*id_, spec_, std::move(fileList_), options.source, options.input, hasChannel()));
+       });
 }
 
 void Program::onEvent(Event& event) {
   if (const auto* output = std::get_if<Event::Output>(&event.what)) {
     (output->isError ? result_.err : result_.out).append(output->text);
+    return;
   }
-}
-
-bool Program::step(Lock& lock) {
-  if (!ending_ || isSettled_) return false;
-  isSettled_ = true;
-  outside(lock, [done = std::move(done_), watch = std::move(watch_), result = takeResult()] mutable {
-    done(std::move(result));
-  });
-  return true;
+  if (ending_ && !event.descriptors.empty()) files_ = kj::mv(event.descriptors[0]);
+  HostedSandbox::onEvent(event);
 }
 
 Result<ExecResult> Program::takeResult() {
+  const Lock lock(mutex_);
+  work_.reset();
+  if (openingFailure_) return std::unexpected(*openingFailure_);
   const CallFailure& failure = ending_->failure;
-  const Reason reason = isCancelled_ && ending_->isUnanswered ? Reason::kTerminated : failure.reason;
-  if (!ending_->hasRun && (!isCancelled_ || reason != Reason::kTerminated)) return std::unexpected(failure);
-  static_cast<Outcome&>(result_) = {failure.usage, reason};
+  const bool wasCancelled = stop_ && failure.reason == Reason::kTerminated;
+  if (!ending_->hasRun && !wasCancelled) return std::unexpected(failure);
+  static_cast<Outcome&>(result_) = {failure.usage, failure.reason};
   // That of any stop, as on the command line.
   result_.exitCode = ending_->hasRun ? ending_->exitCode : 3;
   result_.error = failure.message;
+  try {
+    if (spec_.hasFiles) result_.files = ending_->hasRun ? filesIn(std::exchange(files_, nullptr)) : Files();
+  } catch (const std::exception& error) {
+    return std::unexpected(
+        CallFailure{.reason = Reason::kOverloaded,
+                    .message = std::string("the host cannot take a program's files: ") + error.what()});
+  }
   return std::move(result_);
 }
 

@@ -1,31 +1,28 @@
 #pragma once
 
-#include "clients/cpp/core/hosted.h"
+#include "clients/cpp/core/hosted_sandbox.h"
 
 namespace bulkhead::core {
 
-/** One `exec`. The supervisor enforces all of its limits. */
-class Program final : public Hosted {
+/** One `exec`. The supervisor enforces all of its limits. It has a channel only if its host supplies something. */
+class Program final : public HostedSandbox {
  public:
-  using Hosted::Hosted;
+  Program(const std::shared_ptr<Hub>& hub, ExecOptions& options)
+      : HostedSandbox(hub, Role::kProgram, specOf(options, hub->caps(), options.filename, options.args), options) {}
+
+  ~Program() noexcept override = default;
 
   void run(const ExecOptions& options, Done<ExecResult> done, const Blocking* blocking);
 
  private:
   void onEvent(Event& event) override;
-  bool step(Lock& lock) override;
-  bool isQuiet() const override { return isSettled_; }
-  bool awaitsSupervisor() const override { return !ending_; }
-  void onStopRequested() override;
-  void onInterrupted() override { onStopRequested(); }
 
   Result<ExecResult> takeResult();
 
-  Completion<ExecResult> done_;
-  StopWatch watch_;
   ExecResult result_;
-  bool isCancelled_ = false;
-  bool isSettled_ = false;
+  /** The list of its files, once it has ended. */
+  kj::AutoCloseFd files_;
+  Gauge::Entry work_ = hub_->tally().otherWork.enter();
 };
 
 }  // namespace bulkhead::core

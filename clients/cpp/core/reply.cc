@@ -25,13 +25,24 @@ void Reply::onRoom(std::move_only_function<void()> give) const {
   withHostCalls([&](HostCalls& calls) { calls.awaitRoom(ticket_, give); });
 }
 
-void Reply::value(Bytes clone) const {
-  withHostCalls([&](HostCalls& calls) { calls.answerWithValue(ticket_, clone, maxValueBytes_); });
+void Reply::whenAbandoned(std::move_only_function<void()> onAbandoned) const {
+  withHostCalls([&](HostCalls& calls) { calls.watchForAbandoning(ticket_, onAbandoned); });
 }
 
-void Reply::module(std::optional<std::string_view> source) const { value(encodeModule(source)); }
+std::stop_token Reply::signal() const {
+  std::stop_token signal;
+  withHostCalls([&](HostCalls& calls) { signal = calls.signalOf(caller_.id); });
+  if (signal.stop_possible()) return signal;
+  std::stop_source over;
+  over.request_stop();
+  return over.get_token();
+}
 
-void Reply::response(const FetchResponse& response) const { value(encodeResponse(response)); }
+void Reply::value(const Outgoing& value) const {
+  withHostCalls([&](HostCalls& calls) { calls.answerWithValue(ticket_, value, caller_.maxValueBytes); });
+}
+
+void Reply::module(std::optional<std::string_view> source) const { value({.clone = encodeModule(source)}); }
 
 void Reply::fail(Cause cause) const {
   HostCalls::Remains remains;

@@ -2,8 +2,8 @@
 #include <ctime>
 
 #include "clients/node/addon/boundary.h"
+#include "clients/node/addon/handles.h"
 #include "clients/node/addon/host.h"
-#include "clients/node/addon/loop.h"
 #include "clients/node/addon/records.h"
 #include "clients/node/addon/state.h"
 
@@ -11,38 +11,6 @@ namespace bulkhead::addon {
 namespace {
 
 using Info = const Napi::CallbackInfo&;
-
-/** Of a sandbox or a template, which is closed when this is collected. */
-template <typename T>
-struct CoreHandle {
-  /** Tells the collector that a small object stands for a process, so that forgotten ones do not pile up. */
-  static constexpr int64_t kWeight = 512 * kKiB;
-
-  static Napi::Value create(Napi::Env env, std::shared_ptr<Loop> loop, std::shared_ptr<T> target) {
-    Napi::MemoryManagement::AdjustExternalMemory(env, kWeight);
-    return Napi::External<CoreHandle>::New(env, new CoreHandle{std::move(loop), std::move(target)},
-                                           [](Napi::Env env, CoreHandle* handle) {
-                                             if (handle->retire(env)) handle->target->close(nullptr);
-                                             delete handle;
-                                           });
-  }
-
-  /** True the first time. */
-  bool retire(Napi::Env env) {
-    if (std::exchange(isRetired, true)) return false;
-    Napi::MemoryManagement::AdjustExternalMemory(env, -kWeight);
-    return true;
-  }
-
-  std::shared_ptr<Loop> loop;
-  std::shared_ptr<T> target;
-  bool isRetired = false;
-};
-
-template <typename T>
-T& unwrap(Napi::Value handle) {
-  return *handle.As<Napi::External<T>>().Data();
-}
 
 template <typename T>
 Napi::Value wrap(Napi::Env env, T value) {
@@ -101,7 +69,11 @@ constexpr auto kAsRecord = [](Napi::Env env, const auto& record) { return toJs(e
 
 auto asHandle(const std::shared_ptr<Loop>& loop) {
   return [loop]<typename T>(Napi::Env env, const std::shared_ptr<T>& target) {
-    return CoreHandle<T>::create(env, loop, target);
+    if constexpr (std::same_as<T, core::Template>) {
+      return Handle::create(env, {.loop = loop, .origin = target});
+    } else {
+      return Handle::create(env, {.loop = loop, .callable = target, .sandbox = target.get()});
+    }
   };
 }
 
@@ -160,7 +132,7 @@ Napi::Value closeRuntime(Info info) {
 }
 
 Napi::Value spawnFrom(auto& source, const std::shared_ptr<Loop>& loop, Info info) {
-  core::SandboxOptions options = toSandboxOptions(info[1].As<Napi::Object>());
+  core::SandboxOptions options = toSandboxOptions(info[1].As<Napi::Object>(), loop);
   const auto begin = [&](auto done, auto blocking) { source.spawn(std::move(options), std::move(done), blocking); };
   return perform<std::shared_ptr<core::Sandbox>>(*loop, info, begin, asHandle(loop));
 }
@@ -168,13 +140,13 @@ Napi::Value spawnFrom(auto& source, const std::shared_ptr<Loop>& loop, Info info
 Napi::Value spawn(Info info) { return spawnFrom(*loopOf(info)->runtime(), loopOf(info), info); }
 
 Napi::Value spawnCopy(Info info) {
-  const auto& handle = unwrap<CoreHandle<core::Template>>(info[0]);
-  return spawnFrom(*handle.target, handle.loop, info);
+  const auto& handle = unwrap<Handle>(info[0]);
+  return spawnFrom(*handle.origin, handle.loop, info);
 }
 
 Napi::Value makeTemplate(Info info) {
   const auto& loop = loopOf(info);
-  core::TemplateOptions options = toTemplateOptions(info[1].As<Napi::Object>());
+  core::TemplateOptions options = toTemplateOptions(info[1].As<Napi::Object>(), loop);
   const auto begin = [&](auto done, auto blocking) {
     loop->runtime()->makeTemplate(std::move(options), std::move(done), blocking);
   };
@@ -183,24 +155,31 @@ Napi::Value makeTemplate(Info info) {
 
 Napi::Value exec(Info info) {
   Loop& loop = *loopOf(info);
-  const core::ExecOptions options = toExecOptions(info[1].As<Napi::Object>());
-  const auto begin = [&](auto done, auto blocking) { loop.runtime()->exec(options, std::move(done), blocking); };
+  core::ExecOptions options = toExecOptions(info[1].As<Napi::Object>(), loopOf(info));
+  const auto begin = [&](auto done, auto blocking) {
+    loop.runtime()->exec(std::move(options), std::move(done), blocking);
+  };
   return perform<ExecResult>(loop, info, begin, kAsRecord);
 }
 
-/** The second argument is the function's name, for a plain call, or else a record. */
+/** The second argument is the function's name for a plain call, or the kind for one of a link, or else a record. */
 Napi::Value call(Info info) {
-  const auto& handle = unwrap<CoreHandle<core::Sandbox>>(info[0]);
-  Tapes& tapes = State::of(info.Env()).tapes;
+  const auto& handle = unwrap<Handle>(info[0]);
+  State& state = State::of(info.Env());
+  Tapes& tapes = state.tapes;
   core::Call call;
   std::string name;
   std::string source;
+  const auto toKind = [](Napi::Value kind) {
+    return static_cast<core::Call::Kind>(kind.As<Napi::Number>().Uint32Value());
+  };
   if (info[1].IsString()) {
     name = info[1].As<Napi::String>();
+  } else if (info[1].IsNumber()) {
+    call.kind = toKind(info[1]);
   } else {
     const auto record = info[1].As<Napi::Object>();
-    const std::string kind = record.Get("kind").As<Napi::String>();
-    if (kind != "call") call.kind = kind == "run" ? core::Call::kRun : core::Call::kLoad;
+    call.kind = toKind(record.Get("kind"));
     name = record.Get("name").As<Napi::String>();
     source = record.Get("source").As<Napi::String>();
     call.limits = toLimits(record.Get("limits"));
@@ -209,50 +188,80 @@ Napi::Value call(Info info) {
   call.name = name;
   call.source = source;
   const Tapes::Clone value = info[2].IsNull() ? Tapes::Clone() : tapes.toClone(info[2]);
-  if (value) call.value = value->bytes();
+  if (value) call.value = {value->bytes(), toLoans(info[2])};
+  call.tag = info[3].As<Napi::Number>().Uint32Value();
+  std::optional<core::Reply> origin;
+  if (const int64_t ticket = info[4].As<Napi::Number>(); ticket != 0) {
+    if (const auto question = state.questions->find(ticket); question != state.questions->end())
+      call.origin = &origin.emplace(question->second.reply);
+  }
 
-  const auto begin = [&](auto done, auto blocking) { handle.target->call(call, std::move(done), blocking); };
-  const size_t maxBytes = handle.target->maxValueBytes(call.limits);
-  const auto convert = [&tapes, &handle, maxBytes, blocks = info[3].IsUndefined()](Napi::Env env,
-                                                                                   Bytes clone) -> Napi::Value {
+  // The core holds it until the call has ended.
+  core::Callable* target = handle.callable.get();
+  const auto begin = [&](auto done, auto blocking) { target->call(call, std::move(done), blocking); };
+  const size_t maxBytes = target->maxValueBytes(call.limits);
+  const auto convert = [&handle, target, maxBytes, blocks = info[5].IsUndefined()](
+                           Napi::Env env, core::Incoming& result) -> Napi::Value {
     try {
-      const Napi::Value parcel = tapes.toParcel(clone, maxBytes);
+      const Napi::Value parcel = toParcel(env, result, maxBytes, handle.loop);
       // A logger may yet run, and make a call, before this one returns.
-      if (blocks) tapes.isInboxTaken = true;
+      if (blocks) State::of(env).tapes.isInboxTaken = true;
       return parcel;
     } catch (const clone::CloneFault& error) {
-      if (error.kind() == clone::CloneFault::Kind::kMalformed)
-        return toJs(env, handle.target->unreadable(error.what()));
+      if (error.kind() == clone::CloneFault::Kind::kMalformed) return toJs(env, target->unreadable(error.what()));
       return Napi::String::New(env, error.what());
     }
   };
   const bool wasInboxTaken = tapes.isInboxTaken;
-  const Napi::Value result = perform<Bytes>(*handle.loop, info, begin, convert);
+  const Napi::Value result = perform<core::Incoming>(*handle.loop, info, begin, convert);
   tapes.isInboxTaken = wasInboxTaken;
   return result;
 }
 
 Napi::Value maxValueBytes(Info info) {
-  const auto& handle = unwrap<CoreHandle<core::Sandbox>>(info[0]);
-  return Napi::Value::From(info.Env(), handle.target->maxValueBytes(toLimits(info[1])));
+  const auto& handle = unwrap<Handle>(info[0]);
+  return Napi::Value::From(info.Env(), handle.callable->maxValueBytes(toLimits(info[1])));
 }
 
 Napi::Value usage(Info info) {
-  const auto& handle = unwrap<CoreHandle<core::Sandbox>>(info[0]);
-  const auto begin = [&](auto done, auto blocking) { handle.target->usage(std::move(done), blocking); };
+  const auto& handle = unwrap<Handle>(info[0]);
+  const auto begin = [&](auto done, auto blocking) { handle.sandbox->usage(std::move(done), blocking); };
   return perform<Usage>(*handle.loop, info, begin, kAsRecord);
 }
 
-Napi::Value isClosed(Info info) {
-  return Napi::Boolean::New(info.Env(), unwrap<CoreHandle<core::Sandbox>>(info[0]).target->isClosed());
+Napi::Value isClosed(Info info) { return Napi::Boolean::New(info.Env(), unwrap<Handle>(info[0]).sandbox->isClosed()); }
+
+Napi::Value close(Info info) {
+  auto& handle = unwrap<Handle>(info[0]);
+  handle.retire(info.Env());
+  const auto begin = [&](auto done, auto blocking) {
+    handle.origin ? handle.origin->close(std::move(done), blocking) : handle.sandbox->close(std::move(done), blocking);
+  };
+  return perform<Outcome>(*handle.loop, info, begin, kAsRecord);
 }
 
-template <typename T>
-Napi::Value close(Info info) {
-  auto& handle = unwrap<CoreHandle<T>>(info[0]);
+void dropLink(Info info) {
+  auto& handle = unwrap<Handle>(info[0]);
   handle.retire(info.Env());
-  const auto begin = [&](auto done, auto blocking) { handle.target->close(std::move(done), blocking); };
-  return perform<Outcome>(*handle.loop, info, begin, kAsRecord);
+  handle.callable.reset();
+}
+
+Napi::Value file(Info info) {
+  const auto& handle = unwrap<Handle>(info[0]);
+  const auto action = static_cast<core::FileAction>(info[1].As<Napi::Number>().Uint32Value());
+  const auto begin = [&](auto done, auto blocking) {
+    handle.sandbox->file(action, info[2].As<Napi::String>(), toView(info[3]), std::move(done), blocking);
+  };
+  return perform<std::string>(*handle.loop, info, begin, toBuffer);
+}
+
+Napi::Value stats(Info info) { return toJs(info.Env(), loopOf(info)->runtime()->stats()); }
+
+/** Returns whether there is more to wait for. */
+Napi::Value drain(Info info) {
+  core::Runtime& runtime = *loopOf(info)->runtime();
+  runtime.beginDraining();
+  return Napi::Boolean::New(info.Env(), runtime.isBusy());
 }
 
 Napi::Value createStop(Info info) { return wrap(info.Env(), std::stop_source()); }
@@ -282,6 +291,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   env.SetInstanceData(state);
   exports.Set("outbox", state->tapes.outbox());
   exports.Set("inbox", state->tapes.inbox());
+  exports.Set("maxDepth", clone::kMaxDepth);
   define<onFailure>(exports, "onFailure");
   define<start>(exports, "start");
   define<connect>(exports, "connect");
@@ -294,8 +304,11 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   define<maxValueBytes>(exports, "maxValueBytes");
   define<usage>(exports, "usage");
   define<isClosed>(exports, "isClosed");
-  define<close<core::Sandbox>>(exports, "closeSandbox");
-  define<close<core::Template>>(exports, "closeTemplate");
+  define<close>(exports, "close");
+  define<dropLink>(exports, "dropLink");
+  define<file>(exports, "file");
+  define<stats>(exports, "stats");
+  define<drain>(exports, "drain");
   define<createStop>(exports, "createStop");
   define<requestStop>(exports, "requestStop");
   define<threadCpuMs>(exports, "threadCpuMs");

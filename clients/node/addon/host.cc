@@ -9,8 +9,9 @@ namespace {
 
 class JsHost final : public core::Host {
  public:
-  explicit JsHost(Napi::Object host)
+  JsHost(Napi::Object host, const std::shared_ptr<Loop>& loop)
       : env_(host.Env()),
+        loop_(loop),
         host_(Napi::Weak(host)),
         call_(Napi::Persistent(host.Get("call").As<Napi::Function>())),
         questions_(State::of(env_).questions) {}
@@ -19,9 +20,12 @@ class JsHost final : public core::Host {
     std::erase_if(*questions_, [this](const auto& entry) { return entry.second.host == this; });
   }
 
-  void call(size_t function, Bytes arguments, core::Reply reply) override {
+  void call(core::Callee callee, core::Incoming& arguments, core::Reply reply) override {
     ask(call_, reply, [&](size_t maxBytes) {
-      return std::pair(Napi::Value::From(env_, function), State::of(env_).tapes.toParcel(arguments, maxBytes));
+      // src/host.ts takes this apart.
+      const double both = (4.0 * callee.index) + std::to_underlying(callee.kind);
+      return std::pair(Napi::Value::From(env_, both),
+                       toParcel(env_, arguments, maxBytes, arguments.links ? loop_.lock() : nullptr));
     });
   }
 
@@ -29,15 +33,9 @@ class JsHost final : public core::Host {
     ask("loadModule", reply, [&](size_t) { return std::pair(toJs(env_, name), env_.Undefined()); });
   }
 
-  void fetch(FetchRequest request, core::Reply reply) override {
-    ask("fetch", reply, [&](size_t) { return std::pair(toJs(env_, request), env_.Undefined()); });
-  }
-
-  void log(std::string_view level, std::string_view text) override try {
-    const Napi::HandleScope scope(env_);
-    invoke("log", {toJs(env_, level), toJs(env_, text)});
-  } catch (const Napi::Error&) {  // NOLINT(bugprone-empty-catch): as in `ask`, no JavaScript can run to report it.
-  }
+  void log(uint32_t tag, std::string_view level, std::string_view text) override { tell("log", tag, level, text); }
+  void release(uint32_t link) override { tell("release", link); }
+  void end() override { tell("end"); }
 
  private:
   static Napi::Function find(Napi::Object host, const char* name) { return host.Get(name).As<Napi::Function>(); }
@@ -48,6 +46,15 @@ class JsHost final : public core::Host {
     if (const Napi::Object host = host_.Value(); !host.IsEmpty()) find(host, method).Call(host, arguments);
   }
 
+  Napi::Value toArgument(uint32_t number) const { return Napi::Value::From(env_, number); }
+  Napi::Value toArgument(std::string_view text) const { return toJs(env_, text); }
+
+  void tell(const char* method, auto... arguments) try {
+    const Napi::HandleScope scope(env_);
+    invoke(method, {toArgument(arguments)...});
+  } catch (const Napi::Error&) {  // NOLINT(bugprone-empty-catch): as in `ask`, no JavaScript can run to report it.
+  }
+
   void ask(const auto& method, const core::Reply& reply, const auto& makeArguments) try {
     const Napi::HandleScope scope(env_);
     const size_t maxBytes = reply.maxValueBytes();
@@ -55,7 +62,7 @@ class JsHost final : public core::Host {
     const int64_t ticket = ++State::of(env_).lastTicket;
     questions_->emplace(ticket, Question{this, reply});
     invoke(method, {Napi::Value::From(env_, ticket), Napi::Value::From(env_, reply.isBlocking()),
-                    Napi::Value::From(env_, maxBytes), first, second});
+                    Napi::Value::From(env_, maxBytes), toArgument(reply.tag()), first, second});
   } catch (const clone::CloneFault& error) {
     if (error.kind() == clone::CloneFault::Kind::kMalformed) return reply.unreadable(error.what());
     reply.fail("DataCloneError", error.what(), nullptr);
@@ -65,6 +72,8 @@ class JsHost final : public core::Host {
   }
 
   Napi::Env env_;
+  /** Weak, since that holds the runtime, which holds this. */
+  std::weak_ptr<Loop> loop_;
   Napi::ObjectReference host_;
   /** Looked up once, since it is the hot one. It is the class's, and so does not keep `host_` alive. */
   Napi::FunctionReference call_;
@@ -107,7 +116,7 @@ void onRoom(const Napi::CallbackInfo& info) {
 
 void answerValue(const Napi::CallbackInfo& info) {
   Tapes& tapes = State::of(info.Env()).tapes;
-  answer(info, [&](const core::Reply& reply) { reply.value(tapes.toClone(info[1])->bytes()); });
+  answer(info, [&](const core::Reply& reply) { reply.value({tapes.toClone(info[1])->bytes(), toLoans(info[1])}); });
 }
 
 void answerModule(const Napi::CallbackInfo& info) {
@@ -116,8 +125,17 @@ void answerModule(const Napi::CallbackInfo& info) {
   });
 }
 
-void answerFetch(const Napi::CallbackInfo& info) {
-  answer(info, [&](const core::Reply& reply) { reply.response(toResponse(info[1].As<Napi::Object>())); });
+void whenAbandoned(const Napi::CallbackInfo& info) {
+  const Questions& questions = *State::of(info.Env()).questions;
+  const auto question = questions.find(info[0].As<Napi::Number>());
+  if (question == questions.end()) return;
+  question->second.reply.whenAbandoned([tell = Napi::Persistent(info[1].As<Napi::Function>())] {
+    try {
+      const Napi::HandleScope scope(tell.Env());
+      tell.Call({});
+    } catch (const Napi::Error&) {  // NOLINT(bugprone-empty-catch): as in `ask`.
+    }
+  });
 }
 
 void answerError(const Napi::CallbackInfo& info) {
@@ -131,14 +149,16 @@ void answerError(const Napi::CallbackInfo& info) {
 
 }  // namespace
 
-std::shared_ptr<core::Host> createHost(Napi::Object host) { return std::make_shared<JsHost>(host); }
+std::shared_ptr<core::Host> createHost(Napi::Object host, const std::shared_ptr<Loop>& loop) {
+  return std::make_shared<JsHost>(host, loop);
+}
 
 void exportAnswers(Napi::Object exports) {
   define<hasRoom>(exports, "hasRoom");
   define<onRoom>(exports, "onRoom");
   define<answerValue>(exports, "answerValue");
   define<answerModule>(exports, "answerModule");
-  define<answerFetch>(exports, "answerFetch");
+  define<whenAbandoned>(exports, "whenAbandoned");
   define<answerError>(exports, "answerError");
 }
 

@@ -1,5 +1,6 @@
 #include "clients/node/addon/records.h"
 
+#include "clients/node/addon/handles.h"
 #include "clients/node/addon/host.h"
 #include "clients/node/addon/state.h"
 
@@ -7,11 +8,6 @@ namespace bulkhead::addon {
 namespace {
 
 std::string toText(Napi::Value text) { return text.IsUndefined() ? "" : text.As<Napi::String>().Utf8Value(); }
-
-std::string_view toView(Napi::Value value) {
-  const auto bytes = value.As<Napi::Uint8Array>();
-  return asText({bytes.Data(), bytes.ElementLength()});
-}
 
 void forEach(Napi::Value list, const auto& visit) {
   if (list.IsUndefined()) return;
@@ -31,7 +27,7 @@ std::vector<std::string> toTexts(Napi::Value list) {
   return texts;
 }
 
-void readCommon(Napi::Object from, core::CommonOptions& options) {
+void readSandbox(Napi::Object from, core::SandboxOptions& options, const std::shared_ptr<Loop>& loop) {
   options.limits = toLimits(from.Get("limits"));
   forEachEntry(from.Get("permissions"), [&](const std::string& name, Napi::Value list) {
     core::permissionList(options.permissions, name) = toTexts(list);
@@ -40,28 +36,26 @@ void readCommon(Napi::Object from, core::CommonOptions& options) {
   options.cwd = toText(from.Get("cwd"));
   options.name = toText(from.Get("name"));
   options.stop = toStopToken(from.Get("stop"));
-}
-
-void readSandbox(Napi::Object from, core::SandboxOptions& options) {
-  readCommon(from, options);
+  options.isNode = from.Get("node").ToBoolean();
+  options.isLive = from.Get("live").ToBoolean();
+  if (const Napi::Value files = from.Get("files"); !files.IsUndefined()) {
+    Files& into = options.files.emplace();
+    forEachEntry(files, [&](const std::string& name, Napi::Value contents) { into[name] = toView(contents); });
+  }
+  if (const Napi::Value packages = from.Get("packages"); !packages.IsUndefined()) {
+    const auto given = packages.As<Napi::Object>();
+    options.packages = {.from = toText(given.Get("from")), .allow = toTexts(given.Get("allow"))};
+  }
   forEachEntry(from.Get("modules"),
                [&](const std::string& name, Napi::Value source) { options.modules[name] = toText(source); });
-  const Napi::Value host = from.Get("host");
-  if (host.IsUndefined()) return;
   forEachEntry(from.Get("functions"), [&](const std::string& name, Napi::Value isAsync) {
     options.functions.push_back({name, isAsync.ToBoolean()});
   });
   options.hasLoadModule = from.Get("hasLoadModule").ToBoolean();
   options.hasFetch = from.Get("hasFetch").ToBoolean();
   options.hasLog = from.Get("hasLog").ToBoolean();
-  options.host = createHost(host.As<Napi::Object>());
-}
-
-Napi::Array toPair(Napi::Env env, std::string_view first, std::string_view second) {
-  auto pair = Napi::Array::New(env, 2);
-  pair.Set(0U, toJs(env, first));
-  pair.Set(1U, toJs(env, second));
-  return pair;
+  options.host = createHost(from.Get("host").As<Napi::Object>(), loop);
+  options.streamsUploads = true;
 }
 
 Napi::Object withUsage(Napi::Object object, const Usage& usage) {
@@ -93,23 +87,23 @@ StartOptions toStartOptions(Napi::Object options) {
       .program = toText(options.Get("program")), .maxSandboxes = count("maxSandboxes"), .maxQueue = count("maxQueue")};
 }
 
-core::SandboxOptions toSandboxOptions(Napi::Object options) {
+core::SandboxOptions toSandboxOptions(Napi::Object options, const std::shared_ptr<Loop>& loop) {
   core::SandboxOptions result;
-  readSandbox(options, result);
+  readSandbox(options, result, loop);
   return result;
 }
 
-core::TemplateOptions toTemplateOptions(Napi::Object options) {
+core::TemplateOptions toTemplateOptions(Napi::Object options, const std::shared_ptr<Loop>& loop) {
   core::TemplateOptions result;
-  readSandbox(options, result);
+  readSandbox(options, result, loop);
   result.setup = toText(options.Get("setup"));
   result.filename = toText(options.Get("filename"));
   return result;
 }
 
-core::ExecOptions toExecOptions(Napi::Object options) {
+core::ExecOptions toExecOptions(Napi::Object options, const std::shared_ptr<Loop>& loop) {
   core::ExecOptions result;
-  readCommon(options, result);
+  readSandbox(options, result, loop);
   result.source = toView(options.Get("source"));
   result.input = toView(options.Get("stdin"));
   result.filename = toText(options.Get("filename"));
@@ -117,12 +111,36 @@ core::ExecOptions toExecOptions(Napi::Object options) {
   return result;
 }
 
-FetchResponse toResponse(Napi::Object response) {
-  FetchResponse result{.status = response.Get("status").ToNumber(), .statusText = toText(response.Get("statusText"))};
-  forEachEntry(response.Get("headers"),
-               [&](const std::string& name, Napi::Value value) { result.headers.emplace_back(name, toText(value)); });
-  if (const Napi::Value body = response.Get("body"); !body.IsUndefined()) result.body = toView(body);
-  return result;
+std::string_view toView(Napi::Value bytes) {
+  const auto array = bytes.As<Napi::Uint8Array>();
+  return asText({array.Data(), array.ElementLength()});
+}
+
+std::optional<std::vector<core::Loan>> toLoans(Napi::Value parcel) {
+  const Napi::Value list = parcel.IsUndefined() ? parcel : parcel.As<Napi::Object>().Get("loans");
+  if (list.IsUndefined()) return std::nullopt;
+  std::vector<core::Loan> loans;
+  forEach(list, [&](Napi::Value number) {
+    const int32_t link = number.As<Napi::Number>();
+    loans.push_back({.link = static_cast<uint32_t>(std::abs(link)), .isStream = link < 0});
+  });
+  return loans;
+}
+
+Napi::Value toParcel(Napi::Env env, core::Incoming& value, size_t maxBytes, const std::shared_ptr<Loop>& loop) {
+  const Napi::Value plain = State::of(env).tapes.toParcel(value.clone, maxBytes);
+  if (!value.links) return plain;
+  auto links = Napi::Array::New(env);
+  for (uint32_t i = 0; auto& link : *value.links) {
+    links.Set(i++, Handle::create(env, {.loop = loop, .callable = std::move(link), .weight = Handle::kWeightOfLink}));
+  }
+  auto parcel = plain.IsUndefined() ? Napi::Array::New(env) : plain.As<Napi::Array>();
+  parcel.Set("links", links);
+  return parcel;
+}
+
+Napi::Value toBuffer(Napi::Env env, std::string_view bytes) {
+  return Napi::Buffer<char>::Copy(env, bytes.data(), bytes.size());
 }
 
 core::Cause toCause(Napi::Value boxed) {
@@ -143,17 +161,28 @@ Napi::Object toJs(Napi::Env env, const ExecResult& result) {
   object.Set("stdout", result.out);
   object.Set("stderr", result.err);
   if (!result.error.empty()) object.Set("error", result.error);
+  if (!result.files) return object;
+  auto files = Napi::Array::New(env);
+  for (uint32_t i = 0; const auto& [name, contents] : *result.files) {
+    auto entry = Napi::Array::New(env, 2);
+    entry.Set(0U, name);
+    entry.Set(1U, toBuffer(env, contents));
+    files.Set(i++, entry);
+  }
+  object.Set("files", files);
   return object;
 }
 
-Napi::Object toJs(Napi::Env env, const FetchRequest& request) {
-  auto headers = Napi::Array::New(env);
-  for (uint32_t i = 0; const auto& [name, value] : request.headers) headers.Set(i++, toPair(env, name, value));
+Napi::Object toJs(Napi::Env env, const Stats& stats) {
+  auto stops = Napi::Object::New(env);
+  for (const auto [reason, count] : stats.stops) stops.Set(toJs(env, toString(reason)), count);
   auto object = Napi::Object::New(env);
-  object.Set("method", request.method);
-  object.Set("url", request.url);
-  object.Set("headers", headers);
-  if (request.body) object.Set("body", Napi::Buffer<char>::Copy(env, request.body->data(), request.body->size()));
+  object.Set("sandboxes", stats.sandboxes);
+  object.Set("queued", stats.queued);
+  object.Set("calls", stats.calls);
+  object.Set("openCalls", stats.openCalls);
+  object.Set("stops", stops);
+  object.Set("memoryBytes", stats.memoryBytes);
   return object;
 }
 
@@ -173,6 +202,8 @@ Napi::Value toJs(Napi::Env env, const core::CallFailure& failure) {
   record.Set("logs", logs);
   record.Set("usage", toJs(env, failure.usage));
   record.Set("isRuntimeGone", failure.isRuntimeGone);
+  record.Set("isSandboxClosed", failure.isSandboxClosed);
+  if (failure.fileError != 0) record.Set("code", uv_err_name(-failure.fileError));
   if (failure.cause) record.Set("cause", static_cast<Napi::ObjectReference*>(failure.cause.get())->Get(0U));
   if (failure.exitCode) record.Set("exitCode", *failure.exitCode);
   State& state = State::of(env);

@@ -2,12 +2,14 @@
 import { inspect, types } from "node:util";
 import { Serializer } from "node:v8";
 import { SandboxError } from "./errors.ts";
+import { linkKindOf } from "./linkable.ts";
 import { native } from "./native.ts";
 import { Op } from "./tape.capnp.ts";
 import { cloneError, type Parcel, Tape } from "./tape.ts";
 
-/** As `kMaxDepth` in ipc/clone/fault.h. */
-const MAX_DEPTH = 1000;
+const MAX_DEPTH = native.maxDepth;
+/** A plain object that is an async iterable is looked for only near the top, since that takes time. */
+const DEEPEST_ITERABLE = 2;
 /** Up to these sizes a plain loop is faster than what would replace it. */
 const FEW_OBJECTS = 16;
 const FEW_CHARACTERS = 40;
@@ -15,6 +17,9 @@ const FEW_ELEMENTS = 64;
 /** In words. */
 const LONGEST_TAPE = 2 ** 28;
 const SMALLEST_ATTACHMENT = 16 * 1024;
+
+/** What `encode` throws for a value that has something in it which crosses as a link. */
+export const HAS_LINKS = Symbol("has links");
 
 const { isProxy } = types;
 const { hasOwnProperty: hasOwn } = Object.prototype;
@@ -176,8 +181,9 @@ class Encoder {
     } else if (typeof value === "boolean") this.#put(value ? Op.True : Op.False);
     else if (value === undefined) this.#put(Op.Undefined);
     else if (typeof value === "bigint") this.#bigInt(value);
-    else if (typeof value === "function") this.#refuse(`the function ${value.name || "(anonymous)"} cannot be cloned`);
-    else this.#refuse(`${String(value)} cannot be cloned`);
+    else if (typeof value !== "function") this.#refuse(`${String(value)} cannot be cloned`);
+    else if (linkKindOf(value) !== undefined) throw HAS_LINKS;
+    else this.#refuse(`the function ${value.name || "(anonymous)"} cannot be cloned`);
   }
 
   /** A primitive that is a part of an object's own record, where a string is never attached. */
@@ -251,6 +257,8 @@ class Encoder {
     if (isProxy(object)) this.#refuse("a Proxy cannot be cloned");
     const isPlain = Object.getPrototypeOf(object) === Object.prototype;
     if (!isPlain && ArrayBuffer.isView(object)) return this.#view(object);
+    if ((isPlain ? this.#depth <= DEEPEST_ITERABLE : !Array.isArray(object)) && linkKindOf(object) !== undefined)
+      throw HAS_LINKS;
     if (!isPlain && !Array.isArray(object) && hasJson(object)) {
       const result = this.#jsonOf(object);
       if (result !== object) return this.#value(result);

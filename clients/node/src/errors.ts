@@ -8,6 +8,8 @@ export interface Failure {
   logs?: Log[];
   usage?: Usage;
   isRuntimeGone?: boolean;
+  isSandboxClosed?: boolean;
+  code?: string;
   cause?: unknown;
   thrown?: unknown;
   exitCode?: number;
@@ -24,6 +26,10 @@ export class SandboxError extends Error {
   readonly usage: Usage;
   /** Whether the runtime was closed or its supervisor died. A new runtime is needed then. */
   readonly isRuntimeGone: boolean;
+  /** False if the sandbox can take further calls, as after an error or an interruption. */
+  readonly isSandboxClosed: boolean;
+  /** Of a failed action on `files`, such as "ENOENT". */
+  declare readonly code?: string;
   /** A copy of what the script threw, with its own fields and `cause`, but for those that cannot cross. */
   declare readonly thrown: unknown;
   /** Set if the script has ended its sandbox with `process.exit`. */
@@ -36,6 +42,8 @@ export class SandboxError extends Error {
     this.logs = failure.logs ?? [];
     this.usage = failure.usage ?? { cpuMs: 0, wallMs: 0, peakBytes: 0 };
     this.isRuntimeGone = failure.isRuntimeGone ?? false;
+    this.isSandboxClosed = failure.isSandboxClosed ?? false;
+    if (failure.code !== undefined) this.code = failure.code;
     Object.defineProperty(this, "thrown", { value: failure.thrown, writable: true, configurable: true });
     if (failure.exitCode !== undefined) this.exitCode = failure.exitCode;
     // A stop's stack has only the script's frames.

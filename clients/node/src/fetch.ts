@@ -1,81 +1,56 @@
 // Between a script's HTTP exchanges and the Request and Response of the host.
+import { setImmediate } from "node:timers/promises";
+import type { Parts } from "./borrowing.ts";
 import { HostError } from "./errors.ts";
-import type { Message } from "./native.ts";
+import { headersOf } from "./lending.ts";
+import { type Reader, readerOf, type Step } from "./shared/lent_stream.ts";
 
 /** The host's own client decides these, and Node's refuses a request that has some of them. */
 const CONNECTION_HEADERS = new Set(["connection", "content-length", "expect", "host", "keep-alive"]);
 for (const name of ["te", "trailer", "transfer-encoding", "upgrade"]) CONNECTION_HEADERS.add(name);
 
-export type RequestRecord = Message & { method: string; url: string };
+const MOST_BYTES_AHEAD = 16 * 1024;
+const MOST_CHUNKS_AHEAD = 8;
 
-export function toRequest({ method, url, headers, body }: RequestRecord, signal: AbortSignal): Request {
-  if (!/^https?:/i.test(url)) throw new HostError("only http: and https: URLs can be fetched");
-  const own = headers.filter(([name]) => !CONNECTION_HEADERS.has(name.toLowerCase()));
-  return new Request(url, { method, headers: own, body: body ?? null, redirect: "manual", signal });
+export function toRequest(parts: Parts, signal: AbortSignal): Request {
+  const part = parts.list[0] ?? [];
+  if (typeof part[2] !== "string" || !/^https?:/i.test(part[2]))
+    throw new HostError("only http: and https: URLs can be fetched");
+  const headers = parts.headers(part[3]).filter(([name]) => !CONNECTION_HEADERS.has(name.toLowerCase()));
+  return parts.request(part, { headers, redirect: "manual", signal });
 }
 
-/**
- * The fetches of one call, which end with it. Once the bodies that the sandbox has not got add up to one largest body,
- * only the first is read on, so that they cannot fill the host together.
- */
-export class Fetches {
-  readonly #end = new AbortController();
-  readonly #maxBytes: number;
-  /** The bytes so far by ticket, in the order in which they began. */
-  readonly #held = new Map<number, number>();
-  #total = 0;
-  #paused: (() => void)[] = [];
-
-  constructor(maxBytes: number) {
-    this.#maxBytes = maxBytes;
+/** A short body that is there already goes whole, so that a script which never reads it holds no connection open. */
+async function readAhead(reader: Reader, maxBytes: number, abort: AbortController): Promise<Uint8Array | Reader> {
+  const steps: Promise<Step>[] = [];
+  const chunks: Uint8Array[] = [];
+  const soon = setImmediate(undefined);
+  for (let room = Math.min(MOST_BYTES_AHEAD, maxBytes / 4); room >= 0 && steps.length < MOST_CHUNKS_AHEAD; ) {
+    const next = reader.read();
+    steps.push(next);
+    const step = await Promise.race([next.catch(() => undefined), soon]);
+    if (step?.done) return Buffer.concat(chunks);
+    if (!(step?.value instanceof Uint8Array)) break;
+    chunks.push(step.value);
+    room -= step.value.length;
   }
-
-  get signal(): AbortSignal {
-    return this.#end.signal;
-  }
-
-  abort(): void {
-    this.#end.abort();
-    for (const ticket of this.#held.keys()) this.release(ticket);
-  }
-
-  async read(ticket: number, body: AsyncIterable<Uint8Array>): Promise<Uint8Array<ArrayBuffer>> {
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of body) {
-      this.#end.signal.throwIfAborted();
-      size += chunk.byteLength;
-      if (size > this.#maxBytes)
-        throw new HostError(`the response is larger than limits.valueBytes, which is ${this.#maxBytes}`);
-      chunks.push(chunk);
-      this.#held.set(ticket, size);
-      this.#total += chunk.byteLength;
-      while (this.#total > this.#maxBytes && this.#held.keys().next().value !== ticket) {
-        await new Promise<void>((resume) => this.#paused.push(resume));
-      }
-    }
-    return Buffer.concat(chunks);
-  }
-
-  /** The body has gone to the sandbox, or never will. */
-  release(ticket: number): void {
-    this.#total -= this.#held.get(ticket) ?? 0;
-    this.#held.delete(ticket);
-    for (const resume of this.#paused.splice(0)) resume();
-  }
+  return {
+    read: () => steps.shift() ?? reader.read(),
+    async cancel(reason) {
+      const cancelled = reader.cancel(reason);
+      abort.abort();
+      await cancelled;
+    },
+  };
 }
 
-export async function fromResponse(
-  response: Response,
-  read: (body: AsyncIterable<Uint8Array>) => Promise<Uint8Array<ArrayBuffer>>,
-) {
+export type Answer = [head: unknown[], body: Uint8Array | Reader | null];
+
+export async function fromResponse(response: Response, maxBytes: number, abort: AbortController): Promise<Answer> {
   if (typeof response?.status !== "number" || typeof response.arrayBuffer !== "function") {
     throw new TypeError("the option fetch must give a Response");
   }
   if (response.type === "error") throw new TypeError("the option fetch gave a network error");
   const { status, statusText, body } = response;
-  // The body of a Response is never encoded, whatever the headers that came with it say.
-  const wasEncoded = body !== null && response.headers.has("content-encoding");
-  const headers = [...response.headers].filter(([name]) => !(wasEncoded && /^content-(encoding|length)$/.test(name)));
-  return { status, statusText, headers, body: body === null ? undefined : await read(body) };
+  return [[status, statusText, headersOf(response, true)], body && (await readAhead(readerOf(body), maxBytes, abort))];
 }

@@ -1,6 +1,6 @@
 // Checks the types of options. The addon checks their ranges, and the names of limits and permissions.
 import type { Entries } from "./native.ts";
-import type { CallLimits, CommonOptions } from "./types.ts";
+import type { CallLimits, SandboxOptions } from "./types.ts";
 
 /** Throws a TypeError unless the value is right. `path` names it. */
 export type Check = (value: unknown, path: string) => void;
@@ -22,6 +22,12 @@ function must(expected: string, test: (value: unknown) => boolean): Check {
 export const aString = must("a string", (value) => typeof value === "string");
 const aNumber = must("a number", (value) => typeof value === "number");
 const aFunction = must("a function", (value) => typeof value === "function");
+const aBoolean = must("true or false", (value) => typeof value === "boolean");
+const aTime = must("a number that is not negative", (value) => typeof value === "number" && value >= 0);
+export const someBytes = must(
+  "a string or a Uint8Array",
+  (value) => typeof value === "string" || ArrayBuffer.isView(value),
+);
 const aCount = must("a whole number", (value) => typeof value === "number" && value >>> 0 === value);
 const anArray = must("an array of strings", Array.isArray);
 const anObject = must(
@@ -70,35 +76,82 @@ function options(checks: Record<string, Check>): Check {
 }
 
 const call = { limits: each(aNumber), signal: must("an AbortSignal", (value) => value instanceof AbortSignal) };
+const DEEPEST_GROUP = 16;
+
+/** The methods of an instance are not its own, and the script would not get them. */
+function hostGroup(value: unknown, path: string, depth = 0): void {
+  aPlainObject(value, path);
+  if (depth > DEEPEST_GROUP) throw new TypeError(`the option host has groups more than ${DEEPEST_GROUP} deep`);
+  for (const [name, item] of entriesOf(value as Record<string, unknown>) ?? []) {
+    if (name.includes("\0")) throw new TypeError(`a name in ${path} holds a NUL character`);
+    if (typeof item === "object" && item !== null && !Array.isArray(item))
+      hostGroup(item, `${path}.${name}`, depth + 1);
+    else aFunction(item, `${path}.${name}`);
+  }
+}
+
+const packages: Check = (value, path) => {
+  anObject(value, path);
+  const { from, allow, ...others } = value as Record<string, unknown>;
+  aString(from, `${path}.from`);
+  strings(allow, `${path}.allow`);
+  for (const name of Object.keys(others)) throw new TypeError(`${path} has no "${name}"; it has from, allow`);
+};
+
 const common = {
   ...call,
   permissions: unless((value) => value === "none", each(strings)),
   cwd: aString,
   env: each(aString),
   name: aString,
-};
-const sandbox = {
-  ...common,
-  // The methods of an instance are not its own, and the script would not get them.
-  host: each(aFunction, aPlainObject),
+  node: aBoolean,
+  files: each(someBytes),
+  packages,
+  host: hostGroup,
   modules: unless((value) => typeof value === "function", each(aString)),
   fetch: aFunction,
-  onLog: aFunction,
 };
-const stdin = must("a string or a Uint8Array", (value) => typeof value === "string" || ArrayBuffer.isView(value));
 
 export const checkStart = options({ program: aString, maxSandboxes: aCount, maxQueue: aCount });
-export const checkSpawn = options(sandbox);
-export const checkTemplate = options({ setup: aString, filename: aString, ...sandbox });
-export const checkExec = options({ stdin, args: strings, filename: aString, ...common });
+export const checkSpawn = options({ ...common, onLog: aFunction, live: aBoolean });
+export const checkClose = options({ drainMs: aTime });
+export const checkTemplate = options({ setup: aString, filename: aString, ...common, onLog: aFunction });
+export const checkExec = options({ stdin: someBytes, args: strings, filename: aString, ...common });
 export const checkCall = options(call);
 export const checkLoad = options({ filename: aString, ...call });
 export const checkRun = options({ globals: anObject, filename: aString, ...call });
 
 export const limitsOf = (limits: CallLimits | undefined) => entriesOf(limits as Record<string, number> | undefined);
 
+export function toBytes(contents: string | Uint8Array): Uint8Array {
+  return typeof contents === "string"
+    ? Buffer.from(contents)
+    : new Uint8Array(contents.buffer, contents.byteOffset, contents.byteLength);
+}
+
 /** In the form that addon/records.cc reads. */
-export function commonRecord({ limits, permissions, env, cwd, name }: CommonOptions): object {
+export function commonRecord({
+  limits,
+  permissions,
+  env,
+  cwd,
+  name,
+  node,
+  live,
+  files,
+  packages,
+}: SandboxOptions): object {
   const lists = permissions === "none" ? undefined : entriesOf(permissions);
-  return { limits: limitsOf(limits), permissions: lists, env: entriesOf(env), cwd, name };
+  const contents = entriesOf(files)?.map(([path, bytes]) => [path, toBytes(bytes)]);
+  return {
+    limits: limitsOf(limits),
+    permissions: lists,
+    env: entriesOf(env),
+    cwd,
+    name,
+    node,
+    live,
+    files: contents,
+    packages,
+  };
 }

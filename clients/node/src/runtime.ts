@@ -1,11 +1,32 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { SandboxError } from "./errors.ts";
-import { HostCallbacks } from "./host.ts";
+import { Host } from "./host.ts";
+import { type Done, type Handle, native, type Opened, type RawExecResult } from "./native.ts";
 import { PROGRAM } from "./installation.ts";
-import { type Done, type Handle, native, type Opened } from "./native.ts";
 import { type Begin, perform, performSync } from "./operations.ts";
-import { aString, checkExec, checkSpawn, checkStart, checkTemplate, commonRecord } from "./options.ts";
+import { aString, checkClose, checkExec, checkSpawn, checkStart, checkTemplate, toBytes } from "./options.ts";
 import { Sandbox } from "./sandbox.ts";
-import type { ExecOptions, ExecResult, Outcome, SandboxOptions, StartOptions, TemplateOptions } from "./types.ts";
+import type {
+  CloseOptions,
+  ExecOptions,
+  ExecResult,
+  Outcome,
+  SandboxOptions,
+  StartOptions,
+  Stats,
+  TemplateOptions,
+} from "./types.ts";
+
+const DRAIN_PERIOD_MS = 2;
+
+/** The addon holds a `Host` only weakly, and nothing else does until its sandbox has been made. */
+function holding<T>(host: Host, begin: Begin<T>): Begin<T> {
+  return (done, stop) => begin(done && Object.assign(done, { host }), stop);
+}
+
+function toExecResult({ files, ...rest }: RawExecResult): ExecResult {
+  return files ? { ...rest, files: Object.fromEntries(files) } : rest;
+}
 
 /** What sandboxes are spawned from. */
 export abstract class Spawner {
@@ -23,9 +44,9 @@ export abstract class Spawner {
     return new Sandbox(performSync(begin, options.signal), host);
   }
 
-  #prepare(options: SandboxOptions): [Begin<Handle<"sandbox">>, HostCallbacks | undefined] {
+  #prepare(options: SandboxOptions): [Begin<Handle<"sandbox">>, Host] {
     checkSpawn(options, "spawn");
-    const record = HostCallbacks.recordOf(options);
+    const record = Host.recordOf(options);
     return [(done, stop) => this.beginSpawn(Object.assign(record, { stop }), done), record.host];
   }
 }
@@ -47,7 +68,7 @@ export class Template extends Spawner {
 
   /** Its sandboxes live on. */
   close(): Promise<Outcome> {
-    return perform((done) => native.closeTemplate(this.#handle, done));
+    return perform((done) => native.close(this.#handle, done));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -55,7 +76,7 @@ export class Template extends Spawner {
   }
 
   [Symbol.dispose](): void {
-    performSync((done) => native.closeTemplate(this.#handle, done));
+    performSync((done) => native.close(this.#handle, done));
   }
 }
 
@@ -65,6 +86,7 @@ export class Runtime extends Spawner {
   readonly pid: number;
   readonly #handle: Handle<"runtime">;
   #closing: Promise<void> | undefined;
+  #lastStats: Stats | undefined;
 
   /** @internal */
   constructor({ handle, pid }: Opened) {
@@ -89,34 +111,45 @@ export class Runtime extends Spawner {
     checkTemplate(options, "template");
     const { setup, filename, signal } = options;
     aString(setup, "the option setup");
-    const record = HostCallbacks.recordOf(options);
+    const record = Host.recordOf(options);
     const begin: Begin<Handle<"template">> = (done, stop) =>
       native.makeTemplate(this.#open(), { ...record, setup, filename, stop }, done);
-    return new Template(await perform(record.host?.serving(begin) ?? begin, signal));
+    return new Template(await perform(holding(record.host, begin), signal));
   }
 
   /** Runs a whole program, as `bulkhead run` would. However that ends, the promise is fulfilled. */
   async exec(source: string, options: ExecOptions = {}): Promise<ExecResult> {
-    return perform(this.#beginExec(source, options), options.signal);
+    return perform(this.#beginExec(source, options), options.signal, toExecResult);
   }
 
   execSync(source: string, options: ExecOptions = {}): ExecResult {
-    return performSync(this.#beginExec(source, options), options.signal);
+    return toExecResult(performSync(this.#beginExec(source, options), options.signal));
   }
 
-  #beginExec(source: string, options: ExecOptions): Begin<ExecResult> {
+  #beginExec(source: string, options: ExecOptions): Begin<RawExecResult> {
     aString(source, "the source");
     checkExec(options, "exec");
     const { stdin = "", args, filename } = options;
-    const input =
-      typeof stdin === "string" ? Buffer.from(stdin) : new Uint8Array(stdin.buffer, stdin.byteOffset, stdin.byteLength);
-    const record = { ...commonRecord(options), source: Buffer.from(source), stdin: input, args, filename };
-    return (done, stop) => native.exec(this.#open(), { ...record, stop }, done);
+    const record = { ...Host.recordOf(options), source: Buffer.from(source), stdin: toBytes(stdin), args, filename };
+    return holding(record.host, (done, stop) => native.exec(this.#open(), { ...record, stop }, done));
   }
 
-  /** Ends all of its sandboxes, templates and programs, and a private supervisor. It may be repeated. */
-  close(): Promise<void> {
-    this.#closing ??= native.closeRuntime(this.#handle);
+  stats(): Stats {
+    return this.#lastStats ?? native.stats(this.#handle);
+  }
+
+  /**
+   * Ends all of its sandboxes, templates and programs, and a private supervisor. It may be repeated. With `drainMs` it
+   * takes no new work, and first waits that long at most for calls, programs and streams that are being read.
+   */
+  async close(options: CloseOptions = {}): Promise<void> {
+    checkClose(options, "close");
+    const end = performance.now() + (options.drainMs ?? 0);
+    while (!this.#closing && performance.now() < end && native.drain(this.#handle)) await sleep(DRAIN_PERIOD_MS);
+    if (!this.#closing) {
+      this.#closing = native.closeRuntime(this.#handle);
+      this.#lastStats = native.stats(this.#handle);
+    }
     return this.#closing;
   }
 

@@ -1,38 +1,26 @@
-import { decode } from "./decode.ts";
-import { encode } from "./encode.ts";
 import { SandboxError } from "./errors.ts";
-import type { HostCallbacks } from "./host.ts";
-import { type Call, type Handle, native } from "./native.ts";
+import { SandboxFiles } from "./files.ts";
+import { type Host, type Result, unreadable } from "./host.ts";
+import { type Handle, native } from "./native.ts";
 import { type Begin, perform, performSync } from "./operations.ts";
 import { aString, checkCall, checkLoad, checkRun, limitsOf } from "./options.ts";
-import type { Parcel } from "./tape.ts";
+import { FrameKind } from "./shared/frame.capnp.ts";
 import type { CallOptions, LoadOptions, Outcome, RunOptions, Usage } from "./types.ts";
 
-type Result = Parcel | string;
-
-function read(result: Result): unknown {
-  if (typeof result === "string") throw new Error(result);
-  return decode(result);
-}
-
-function unreadable(error: unknown, usage: Usage): SandboxError {
-  const message = `the result cannot be cloned: ${(error as Error).message}`;
-  return new SandboxError({ reason: "error", name: "DataCloneError", message, usage });
-}
-
 /**
- * One sealed process with one global object. Calls queue in order, and between them no script runs. It is closed
- * when it is collected, but close it as soon as it has done its work.
+ * One sealed process with one global object. Unless it is live, calls queue in order, and between them no script runs.
+ * It is closed when it is collected, but close it as soon as it has done its work.
  */
 export class Sandbox {
   readonly #handle: Handle<"sandbox">;
-  readonly #host: HostCallbacks | undefined;
+  readonly #host: Host;
   readonly #maxBytes: number;
 
   /** @internal */
-  constructor(handle: Handle<"sandbox">, host: HostCallbacks | undefined) {
+  constructor(handle: Handle<"sandbox">, host: Host) {
     this.#handle = handle;
     this.#host = host;
+    host.sandbox = handle;
     this.#maxBytes = native.maxValueBytes(handle, undefined);
   }
 
@@ -41,13 +29,30 @@ export class Sandbox {
     return native.isClosed(this.#handle);
   }
 
+  /** Its private folder, which the option `files` gives it. */
+  get files(): SandboxFiles {
+    return new SandboxFiles(this.#handle);
+  }
+
+  /**
+   * Runs a cell of JavaScript or TypeScript, as a notebook does, and gives the value of its last expression. Its
+   * declarations stay. At a limit on time or output it is interrupted, and the sandbox keeps its state.
+   */
+  async eval<T = unknown>(code: string, options: RunOptions = {}): Promise<T> {
+    return this.#call(this.#beginRun(FrameKind.Eval, code, options), options);
+  }
+
+  evalSync<T = unknown>(code: string, options: RunOptions = {}): T {
+    return this.#read(performSync(this.#beginRun(FrameKind.Eval, code, options), options.signal));
+  }
+
   /** Runs `code` as the body of an async function, and gives what that returns. */
   async run<T = unknown>(code: string, options: RunOptions = {}): Promise<T> {
-    return this.#call(this.#beginRun(code, options), options);
+    return this.#call(this.#beginRun(FrameKind.Run, code, options), options);
   }
 
   runSync<T = unknown>(code: string, options: RunOptions = {}): T {
-    return this.#read(performSync(this.#beginRun(code, options), options.signal));
+    return this.#read(performSync(this.#beginRun(FrameKind.Run, code, options), options.signal));
   }
 
   /** Runs a script or a module. Its declarations and exports stay, for `call`. */
@@ -63,13 +68,13 @@ export class Sandbox {
   call<T = unknown>(name: string, ...args: unknown[]): Promise<T> {
     return this.#call((done) => {
       aString(name, "the function's name");
-      return native.call(this.#handle, name, encode(args, this.#maxBytes, true), done);
+      return this.#host.begin(this.#handle, name, args, this.#maxBytes, done);
     });
   }
 
   callSync<T = unknown>(name: string, ...args: unknown[]): T {
     aString(name, "the function's name");
-    const result = native.call(this.#handle, name, encode(args, this.#maxBytes, true), undefined);
+    const result = this.#host.begin(this.#handle, name, args, this.#maxBytes, undefined);
     if (result instanceof SandboxError) throw result;
     return this.#read(result);
   }
@@ -94,11 +99,11 @@ export class Sandbox {
 
   /** Ends it at once. Calls that are pending fail as "terminated". It may be repeated. */
   close(): Promise<Outcome> {
-    return perform((done) => native.closeSandbox(this.#handle, done));
+    return perform((done) => native.close(this.#handle, done));
   }
 
   closeSync(): Outcome {
-    return performSync((done) => native.closeSandbox(this.#handle, done));
+    return performSync((done) => native.close(this.#handle, done));
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
@@ -109,47 +114,38 @@ export class Sandbox {
     this.closeSync();
   }
 
-  #beginRun(code: string, options: RunOptions): Begin<Result> {
+  #beginRun(kind: FrameKind, code: string, options: RunOptions): Begin<Result> {
     aString(code, "the code");
-    checkRun(options, "run");
+    checkRun(options, kind === FrameKind.Run ? "run" : "eval");
     const { filename = "", globals } = options;
-    return this.#begin("run", filename, code, options, globals && { ...globals });
+    return this.#begin(kind, filename, code, options, globals && { ...globals });
   }
 
   #beginLoad(source: string, options: LoadOptions): Begin<Result> {
     aString(source, "the source");
     checkLoad(options, "load");
-    return this.#begin("load", options.filename ?? "", source, options);
+    return this.#begin(FrameKind.Load, options.filename ?? "", source, options);
   }
 
   #beginCall(name: string, args: unknown[], options: CallOptions): Begin<Result> {
     checkCall(options, "callWith");
     aString(name, "the function's name");
-    return this.#begin("call", name, "", options, args);
+    return this.#begin(FrameKind.Call, name, "", options, args);
   }
 
-  #begin(kind: Call["kind"], name: string, source: string, options: CallOptions, value?: object): Begin<Result> {
+  #begin(kind: FrameKind, name: string, source: string, options: CallOptions, value?: object): Begin<Result> {
     const limits = limitsOf(options.limits);
     const maxBytes = limits === undefined ? this.#maxBytes : native.maxValueBytes(this.#handle, limits);
-    return (done, stop) => {
-      const parcel = value === undefined ? null : encode(value, maxBytes, kind === "call");
-      return native.call(this.#handle, { kind, name, source, limits, stop }, parcel, done);
-    };
+    return (done, stop) => this.#host.begin(this.#handle, { kind, name, source, limits, stop }, value, maxBytes, done);
   }
 
   #call<T>(begin: Begin<Result>, options?: CallOptions): Promise<T> {
-    return perform(this.#host?.serving(begin) ?? begin, options?.signal, (result) => {
-      try {
-        return read(result) as T;
-      } catch (error) {
-        return this.usage().then((usage) => Promise.reject(unreadable(error, usage)));
-      }
-    });
+    return perform(begin, options?.signal, this.#host.finish) as Promise<T>;
   }
 
   #read<T>(result: Result): T {
     try {
-      return read(result) as T;
+      return this.#host.read(result) as T;
     } catch (error) {
       throw unreadable(error, this.usageSync());
     }

@@ -53,27 +53,43 @@ export interface CommonOptions {
   name?: string | undefined;
   /** Cancels the making of a sandbox or template, or the whole of a program. */
   signal?: AbortSignal | undefined;
+  /** Runs the script on Node.js itself. A template's sandboxes are of its kind. */
+  node?: boolean | undefined;
+  /** What a private folder in memory starts with. That is then the script's current folder. */
+  files?: Readonly<Record<string, string | Uint8Array>> | undefined;
+  /** The npm packages that the script may import, from a folder that has a `node_modules`. */
+  packages?: { from: string; allow: readonly string[] } | undefined;
+  /** The script's global `host`. A function that returns no promise is synchronous there. */
+  host?: HostFunctions | undefined;
+  /** Sources that the script can import by name. */
+  modules?: Readonly<Record<string, string>> | ModuleLoader | undefined;
+  /** Serves the script's `fetch`, `http` and `https`. It is called again for each redirect. */
+  fetch?: ((request: Request) => Response | Promise<Response>) | undefined;
 }
 
 /** Its arguments come from the script: check them. */
 // biome-ignore lint/suspicious/noExplicitAny: the function declares what it expects.
 export type HostFunction = (...args: any[]) => unknown;
 
+/** Functions, and groups of them. */
+export interface HostFunctions {
+  readonly [name: string]: HostFunction | HostFunctions;
+}
+
+/** A function of a script's. Each use of it is a call. */
+export type Callback<T = unknown> = (...args: unknown[]) => Promise<T>;
+
 /** Undefined means that there is no such module. */
 export type ModuleLoader = (name: string) => string | undefined | null | Promise<string | undefined | null>;
 
 export interface SandboxOptions extends CommonOptions {
-  /** The methods of the script's global `host`. One that returns no promise is synchronous there. */
-  host?: Readonly<Record<string, HostFunction>> | undefined;
-  /** Sources that the script can import by name. */
-  modules?: Readonly<Record<string, string>> | ModuleLoader | undefined;
-  /** Serves the script's `fetch`. It is called again for each redirect. */
-  fetch?: ((request: Request) => Response | Promise<Response>) | undefined;
+  /** Its event loop turns between calls, calls overlap, and host functions may call back in. */
+  live?: boolean | undefined;
   onLog?: ((level: LogLevel, text: string) => void) | undefined;
 }
 
 /** These apply to `setup` alone. A sandbox takes none of them from its template. */
-export interface TemplateOptions extends SandboxOptions {
+export interface TemplateOptions extends Omit<SandboxOptions, "live"> {
   /** A script or module, which runs once. */
   setup: string;
   filename?: string | undefined;
@@ -81,7 +97,7 @@ export interface TemplateOptions extends SandboxOptions {
 
 export interface CallOptions {
   limits?: CallLimits | undefined;
-  /** Takes the call out of the queue, or stops the sandbox if the call is running. */
+  /** Takes the call out of the queue, or else interrupts it if it can be, and otherwise stops the sandbox. */
   signal?: AbortSignal | undefined;
 }
 
@@ -118,6 +134,28 @@ export interface ExecResult extends Outcome {
   stderr: string;
   /** The uncaught error, or what stopped the program. */
   error?: string;
+  /** What its private folder has at its end, if it was given `files`. */
+  files?: Record<string, Buffer>;
+}
+
+export interface CloseOptions {
+  /** How long to wait at most for the work in flight. */
+  drainMs?: number | undefined;
+}
+
+export interface Stats {
+  /** Sandboxes and programs that live. */
+  sandboxes: number;
+  /** Those that wait their turn. */
+  queued: number;
+  /** All calls so far. */
+  calls: number;
+  /** Those that have yet to end. */
+  openCalls: number;
+  /** How often so far a sandbox or program was stopped or refused, or a call interrupted. */
+  stops: Record<Exclude<Reason, "completed" | "error">, number>;
+  /** Of all sandboxes, templates and programs, as last measured. */
+  memoryBytes: number;
 }
 
 export type LogLevel = "log" | "info" | "debug" | "warn" | "error";

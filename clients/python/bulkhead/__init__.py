@@ -5,8 +5,11 @@ with bulkhead.start() as runtime, runtime.spawn(limits={"cpu_ms": 100}) as sandb
 """
 
 from . import aio
-from ._blocking import Runtime, Sandbox, Template, connect, start
-from ._options import CommonOptions, Limits, Permissions, SandboxOptions, StartOptions
+from ._blocking import Files, Runtime, Sandbox, Template, connect, start
+from ._borrowed import Callback, Stream
+from ._host import call_signal
+from ._limits import Limits
+from ._options import CommonOptions, Packages, Permissions, SandboxOptions, StartOptions, TemplateOptions
 from ._types import (
     BigInt,
     ExecResult,
@@ -19,17 +22,22 @@ from ._types import (
     Response,
     SandboxError,
     ScriptError,
+    Stats,
     Usage,
 )
+from ._values import expose
 
 __all__ = [
     "BigInt",
+    "Callback",
     "CommonOptions",
     "ExecResult",
+    "Files",
     "HostError",
     "Limits",
     "Log",
     "Outcome",
+    "Packages",
     "Permissions",
     "Reason",
     "RegExp",
@@ -41,9 +49,14 @@ __all__ = [
     "SandboxOptions",
     "ScriptError",
     "StartOptions",
+    "Stats",
+    "Stream",
     "Template",
+    "TemplateOptions",
     "Usage",
     "aio",
+    "call_signal",
     "connect",
+    "expose",
     "start",
 ]

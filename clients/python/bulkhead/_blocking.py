@@ -1,28 +1,34 @@
 """The blocking API. Each method is one operation of the native module, as in aio.py."""
 
+import threading
+import time
+import weakref
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ._host import Responder
 from ._library import native
+from ._limits import Limits
 from ._options import (
     CommonOptions,
-    Limits,
     SandboxOptions,
+    Spec,
     StartOptions,
     StrPath,
+    TemplateOptions,
     connect_runtime,
-    program_spec,
     read_globals,
-    read_limits,
     read_list,
-    sandbox_spec,
+    read_names,
+    read_spec,
     start_runtime,
 )
 from ._tasks import BackgroundTasks
-from ._types import ExecResult, Outcome, Usage
+from ._types import ExecResult, Outcome, Stats, Usage
 from ._typing import Self, Unpack
 
-_RUN, _LOAD, _CALL = native.Kind.RUN, native.Kind.LOAD, native.Kind.CALL
+_RUN, _EVAL, _LOAD, _CALL = native.Kind.RUN, native.Kind.EVAL, native.Kind.LOAD, native.Kind.CALL
+_DRAIN_PERIOD = 0.002
 
 
 class _Closing:
@@ -36,12 +42,52 @@ class _Closing:
         self.close()
 
 
-class Sandbox(_Closing):
-    """One sealed process. A call that fails raises a SandboxError, and one that is interrupted stops the sandbox."""
+class Files:
+    """A sandbox's private folder. These do not wait for calls, and raise an OSError as `open` would."""
 
-    def __init__(self, sandbox: native.Sandbox, runtime: "Runtime") -> None:
+    def __init__(self, sandbox: native.Sandbox) -> None:
+        self._act = sandbox.file
+
+    def read(self, name: str) -> bytes:
+        return self._act(native.FileAction.READ, name, b"")
+
+    def write(self, name: str, contents: str | bytes) -> None:
+        """Makes the folders on the way to it."""
+        self._act(native.FileAction.WRITE, name, contents)
+
+    def remove(self, name: str) -> None:
+        """A file, or a folder with all that is in it."""
+        self._act(native.FileAction.REMOVE, name, b"")
+
+    def list(self, folder: str = ".") -> list[str]:
+        """The names of all the files below a folder."""
+        return read_names(self._act(native.FileAction.LIST, folder, b""))
+
+
+class Sandbox(_Closing):
+    """One sealed process. A call that fails raises a SandboxError. Ctrl-C ends a call as a limit on time would."""
+
+    def __init__(self, sandbox: native.Sandbox, host: Responder, runtime: "Runtime") -> None:
         self._native = sandbox
+        self._call = host.call_blocking
         self._runtime = runtime
+        host.owner = weakref.ref(self)
+
+    @property
+    def files(self) -> Files:
+        """Its private folder, which the option `files` gives it."""
+        return Files(self._native)
+
+    def eval(
+        self,
+        source: str,
+        *,
+        globals: Mapping[str, object] | None = None,
+        filename: str = "",
+        limits: Limits | None = None,
+    ) -> Any:
+        """Runs a cell, as a notebook does. At a limit on time or output the sandbox keeps its state."""
+        return self._call(self._native, _EVAL, filename, source, read_globals(globals), limits)
 
     def run(
         self,
@@ -52,15 +98,15 @@ class Sandbox(_Closing):
         limits: Limits | None = None,
     ) -> Any:
         """Runs the body of an async function, and returns what that returns."""
-        return self._native.call(_RUN, filename, source, read_globals(globals), read_limits(limits))
+        return self._call(self._native, _RUN, filename, source, read_globals(globals), limits)
 
     def load(self, source: str, *, filename: str = "", limits: Limits | None = None) -> None:
         """Runs a script or module, whose declarations and exports stay."""
-        self._native.call(_LOAD, filename, source, None, read_limits(limits))
+        self._call(self._native, _LOAD, filename, source, None, limits)
 
     def call(self, name: str, /, *args: object, limits: Limits | None = None) -> Any:
         """Calls a function that is global or exported."""
-        return self._native.call(_CALL, name, "", args, read_limits(limits))
+        return self._call(self._native, _CALL, name, "", args, limits)
 
     def usage(self) -> Usage:
         return self._native.usage()
@@ -83,7 +129,8 @@ class Template(_Closing):
 
     def spawn(self, **options: Unpack[SandboxOptions]) -> Sandbox:
         """The sandbox takes none of its options from the template."""
-        return Sandbox(self._native.spawn(sandbox_spec(options, self._runtime._tasks.start)), self._runtime)
+        spec = self._runtime._prepare(options)
+        return Sandbox(self._native.spawn(spec), spec.host, self._runtime)
 
     def close(self) -> Outcome:
         """Its sandboxes live on."""
@@ -96,16 +143,29 @@ class Runtime(_Closing):
     def __init__(self, runtime: native.Runtime) -> None:
         self._native = runtime
         self._tasks = BackgroundTasks()
+        self._serving = native.Pending(lambda _value, _error: None)
+        self._has_no_thread = threading.Lock()
 
     def __del__(self) -> None:
         self._tasks.cancel()
+        self._serving.cancel()
+
+    def _prepare(self, options: SandboxOptions) -> Spec:
+        spec = read_spec("sandbox", options, self._tasks.start)
+        if spec.live and self._has_no_thread.acquire(blocking=False):
+            # It runs the host functions and loggers of live sandboxes between calls.
+            threading.Thread(
+                target=self._native.serve, args=(self._serving,), name="bulkhead-live", daemon=True
+            ).start()
+        return spec
 
     def spawn(self, **options: Unpack[SandboxOptions]) -> Sandbox:
-        return Sandbox(self._native.spawn(sandbox_spec(options, self._tasks.start)), self)
+        spec = self._prepare(options)
+        return Sandbox(self._native.spawn(spec), spec.host, self)
 
-    def template(self, setup: str, *, filename: str = "", **options: Unpack[SandboxOptions]) -> Template:
+    def template(self, setup: str, *, filename: str = "", **options: Unpack[TemplateOptions]) -> Template:
         """Runs `setup` once. The options are those of that run."""
-        return Template(self._native.template(sandbox_spec(options, self._tasks.start), setup, filename), self)
+        return Template(self._native.template(read_spec("template", options, self._tasks.start), setup, filename), self)
 
     def exec(
         self,
@@ -117,11 +177,23 @@ class Runtime(_Closing):
         **options: Unpack[CommonOptions],
     ) -> ExecResult:
         """Runs a whole program. However it ends is in the result, and is not raised."""
-        return self._native.exec(program_spec(options), source, stdin, read_list("args", args), filename)
+        return self._native.exec(
+            read_spec("program", options, self._tasks.start), source, stdin, read_list("args", args), filename
+        )
 
-    def close(self) -> None:
-        """Ends all its sandboxes, and a private supervisor, and cancels async host functions."""
+    def stats(self) -> Stats:
+        return self._native.stats()
+
+    def close(self, *, drain_ms: float = 0) -> None:
+        """Ends all its sandboxes, and a private supervisor, and cancels async host functions.
+
+        With `drain_ms` it takes no new work, and first waits that long at most for that of other threads.
+        """
+        end = time.monotonic() + drain_ms / 1000
+        while time.monotonic() < end and self._native.drain():
+            time.sleep(_DRAIN_PERIOD)
         self._native.close()
+        self._serving.cancel()
         self._tasks.cancel()
         self._native.join()
 

@@ -2,29 +2,60 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
+import dataclasses
 import inspect
+import itertools
 import logging
-import sys
-from collections.abc import Callable, Coroutine, Mapping, Sequence
-from contextvars import Context
+import threading
+import weakref
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextvars import Context, ContextVar, copy_context
 from typing import Any
 
+from ._borrowed import AsyncStream, Callback, Invoke, Stream
 from ._library import native
+from ._limits import read_limits
+from ._links import Links, Schedule
 from ._types import HostError, Request, Response
 
-Schedule = Callable[[Coroutine[Any, Any, None]], object]
-"""Runs a coroutine in the background."""
+Wait = Callable[..., Awaitable[Any]]
+"""Awaits an operation of the native module."""
 
 _Answer = Callable[[native.Reply, Any], None]
 
+# `Callee` in clients/cpp/core/core.h.
+_FUNCTION, _LENT_FUNCTION, _LENT_STREAM, _FETCH = range(4)
+_DEEPEST_GROUP = 16
+
+current_reply: ContextVar[native.Reply | None] = ContextVar("bulkhead", default=None)
+"""Of the host call whose function the running code is, or was started by."""
+
 _PLAIN = frozenset({type(None), bool, int, float, str, bytes, list, tuple, dict})
+
+
+class _Signal(threading.Event):
+    def __init__(self, reply: native.Reply) -> None:
+        super().__init__()
+        tell = weakref.WeakMethod(self.set)
+        self._watch = native.Watch(reply, lambda: (method := tell()) and method())
+
+
+def call_signal() -> threading.Event:
+    """For a host function: an event that is set when the call that it works for has ended, in whatever way.
+
+    If the script has called it for no open call, that is when the sandbox has.
+    """
+    reply = current_reply.get()
+    if reply is None:
+        raise RuntimeError("call_signal() is only for a host function, and what that has started")
+    return _Signal(reply)
 
 
 def _answer_fetch(reply: native.Reply, response: Response) -> None:
     if not isinstance(response, Response):
         raise TypeError(f"fetch must return a bulkhead.Response, not {type(response).__name__}")
-    headers = response.headers.items() if isinstance(response.headers, Mapping) else response.headers
-    reply.response(response.status, response.status_text, list(headers), response.body)
+    reply.value(response)
 
 
 def _fail(reply: native.Reply, error: BaseException) -> None:
@@ -50,7 +81,16 @@ def _when_room(reply: native.Reply, answer: _Answer, value: object) -> None:
         reply.on_room(give)
 
 
+def _cancel(task: "asyncio.Task[Any]") -> None:
+    # Its loop may be closed.
+    with contextlib.suppress(RuntimeError):
+        task.get_loop().call_soon_threadsafe(task.cancel)
+
+
 async def _answer_later(result: Any, reply: native.Reply, answer: _Answer) -> None:
+    task: Any = asyncio.current_task()
+    # Most that are ready at once are thus spared that.
+    watching = task.get_loop().call_soon(reply.when_abandoned, lambda: _cancel(task))
     try:
         value = await (asyncio.wrap_future(result) if isinstance(result, concurrent.futures.Future) else result)
         _when_room(reply, answer, value)
@@ -58,65 +98,171 @@ async def _answer_later(result: Any, reply: native.Reply, answer: _Answer) -> No
         _when_room(reply, _fail, error)
         if not isinstance(error, Exception):
             raise
+    finally:
+        watching.cancel()
 
 
-if sys.version_info >= (3, 11):
-    from operator import call as _call
-else:
+def _list_functions(group: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, Callable[..., object]]]:
+    """Each name has a NUL after that of each group."""
+    label = "host" + "".join(f"[{name!r}]" for name in path)
+    if not isinstance(group, Mapping):
+        raise TypeError(
+            f"{label} must be {'a function' if path else 'a dict of functions'}, not {type(group).__name__}"
+        )
+    if len(path) > _DEEPEST_GROUP:
+        raise TypeError(f"host has groups more than {_DEEPEST_GROUP} deep")
+    for name, member in group.items():
+        if not isinstance(name, str) or "\0" in name:
+            raise TypeError(f"each name in {label} must be a str with no NUL character")
+        if callable(member):
+            yield "\0".join((*path, name)), member
+        else:
+            yield from _list_functions(member, (*path, name))
 
-    def _call(function: Callable[..., object], *args: object) -> object:
-        return function(*args)
 
+class Responder(Links):
+    """The host's side of one sandbox, template or program."""
 
-class Responder:
-    def __init__(
-        self,
-        functions: Mapping[str, Callable[..., object]] | None,
-        find_module: Callable[[str], object] | None,
-        on_fetch: Callable[[Request], object] | None,
-        on_log: Callable[[str, str], object] | None,
-        schedule: Schedule,
-        context: Context | None,
-    ) -> None:
-        """Callbacks run in `context`, or else in that of the thread that waits."""
-        functions = {} if functions is None else functions
-        if not isinstance(functions, Mapping):
-            raise TypeError(f"host must be a dict of functions, not {type(functions).__name__}")
-        for name, callback in (("modules", find_module), ("fetch", on_fetch), ("on_log", on_log)):
+    def __init__(self, options: Mapping[str, Any], schedule: Schedule, wait: Wait | None) -> None:
+        """With no `wait`, it is for the blocking API."""
+        super().__init__(schedule, options.get("converter"))
+        modules = options.get("modules")
+        self.find_module: Any = None if isinstance(modules, Mapping) else modules
+        self.on_fetch: Any = options.get("fetch")
+        self.on_log: Any = options.get("on_log")
+        for name, callback in (
+            ("modules", self.find_module),
+            ("fetch", self.on_fetch),
+            ("on_log", self.on_log),
+            ("converter", self._converter),
+        ):
             if callback is not None and not callable(callback):
                 raise TypeError(f"{name} must be a function, not {type(callback).__name__}")
-        for name, function in functions.items():
-            if not callable(function):
-                raise TypeError(f"host[{name!r}] must be a function, not {type(function).__name__}")
-        if inspect.iscoroutinefunction(on_log):
+        if self.on_log is not None and inspect.iscoroutinefunction(self.on_log):
             raise TypeError("on_log must not be async, since lines come in order and nothing waits for it")
-        self.signatures = [(name, inspect.iscoroutinefunction(function)) for name, function in functions.items()]
-        self.find_module: Any = find_module
-        self.on_fetch: Any = on_fetch
-        self.on_log: Any = on_log
-        self._functions = list(functions.values())
-        self._schedule = schedule
-        self._enter: Callable[..., object] = _call if context is None else context.run
+        functions = [] if options.get("host") is None else list(_list_functions(options["host"]))
+        self.signatures = [(name, inspect.iscoroutinefunction(function)) for name, function in functions]
+        self._functions = [function for _, function in functions]
 
-    def call(self, index: int, args: list[object], reply: native.Reply) -> None:
-        self._enter(self._serve, self._functions[index], args, reply, native.Reply.value)
+        self.owner: Callable[[], object] = lambda: None
+        """A weak reference to the sandbox, since the library holds this until that is closed."""
+        self._wait = wait
+        self.keeps_contexts = wait is not None or bool(options.get("live"))
+        """Otherwise callbacks run on the thread that waits, in its context."""
+        self._contexts: dict[int, Context] = {0: copy_context()} if self.keeps_contexts else {}
+        self._tags = itertools.count()
+        self._callbacks: weakref.WeakValueDictionary[int, Callback] | None = None
 
-    def load_module(self, name: str, reply: native.Reply) -> None:
-        self._enter(self._serve, self.find_module, (name,), reply, native.Reply.module)
+    # Calls
 
-    def fetch(self, request: Request, reply: native.Reply) -> None:
-        self._enter(self._serve, self.on_fetch, (request,), reply, _answer_fetch)
-
-    def log(self, level: str, text: str) -> None:
+    def call_blocking(
+        self,
+        target: native.Sandbox | native.Link,
+        kind: native.Kind,
+        name: str,
+        source: str,
+        value: object,
+        limits: Mapping[str, Any] | None,
+    ) -> Any:
+        if not self.keeps_contexts:
+            return target.call(kind, name, source, value, read_limits(limits), self, current_reply.get())
+        tag = self._keep_context()
         try:
-            self._enter(self.on_log, level, text)
+            return target.call(kind, name, source, value, read_limits(limits), self, current_reply.get(), tag)
+        finally:
+            del self._contexts[tag]
+
+    async def call_async(
+        self,
+        target: native.Sandbox | native.Link,
+        kind: native.Kind,
+        name: str,
+        source: str,
+        value: object,
+        limits: Mapping[str, Any] | None,
+    ) -> Any:
+        wait: Any = self._wait
+        tag = self._keep_context()
+        try:
+            return await wait(
+                target.call, kind, name, source, value, read_limits(limits), self, current_reply.get(), tag
+            )
+        finally:
+            del self._contexts[tag]
+
+    def _keep_context(self) -> int:
+        tag = next(self._tags) % 2**30 + 1
+        self._contexts[tag] = copy_context()
+        return tag
+
+    # The script's functions and streams
+
+    def _invoker(self) -> Invoke:
+        call = self.call_async if self._wait else self.call_blocking
+
+        def invoke(
+            link: native.Link,
+            kind: native.Kind,
+            value: object,
+            limits: Mapping[str, Any] | None,
+            _owner: object = self.owner(),
+        ) -> Any:
+            return call(link, kind, "", "", value, limits)
+
+        return invoke
+
+    def make_callback(self, link: native.Link, identity: int) -> Callback:
+        """A function that comes twice is the same, as removing a listener needs."""
+        if self._callbacks is None:
+            self._callbacks = weakref.WeakValueDictionary()
+        return self._callbacks.setdefault(identity, Callback(link, self._invoker()))
+
+    def make_stream(self, source: native.Link | bytes) -> object:
+        return (AsyncStream if self._wait else Stream)(source, self._invoker())
+
+    # What the script asks
+
+    def call(self, kind: int, index: int, args: Sequence[Any], tag: int, reply: native.Reply) -> None:
+        answer: _Answer = native.Reply.value
+        if kind == _FUNCTION:
+            function = self._functions[index]
+        elif kind == _LENT_FUNCTION:
+            function = self._lent[index]
+        elif kind == _LENT_STREAM:
+            function, args = self._lent[index].pull, (reply.max_value_bytes(),)
+        else:
+            function, answer = self._fetch, _answer_fetch
+        if self.keeps_contexts:
+            self._context_of(tag).run(self._serve, function, args, reply, answer)
+        else:
+            self._serve(function, args, reply, answer)
+
+    def load_module(self, name: str, tag: int, reply: native.Reply) -> None:
+        self._in_context(tag, self._serve, self.find_module, (name,), reply, native.Reply.module)
+
+    def log(self, tag: int, level: str, text: str) -> None:
+        try:
+            self._in_context(tag, self.on_log, level, text)
         except Exception:
             logging.getLogger("bulkhead").exception("on_log failed")
+
+    def _context_of(self, tag: int) -> Context:
+        """A copy, since a context cannot be entered while it is in use."""
+        return self._contexts.get(tag, self._contexts[0]).copy()
+
+    def _in_context(self, tag: int, function: Callable[..., object], *args: object) -> None:
+        self._context_of(tag).run(function, *args) if self.keeps_contexts else function(*args)
+
+    def _fetch(self, request: object) -> object:
+        if not isinstance(request, Request):
+            raise TypeError("it is no request")
+        return self.on_fetch(dataclasses.replace(request, body=request.body and request.body.whole))
 
     def _serve(
         self, function: Callable[..., Any], args: Sequence[object], reply: native.Reply, answer: _Answer
     ) -> None:
         """What is not an Exception, such as a KeyboardInterrupt, is left to reach the caller."""
+        outer = current_reply.set(reply)
         try:
             result = function(*args)
             if type(result) in _PLAIN or not (
@@ -128,3 +274,5 @@ class Responder:
                 self._schedule(_answer_later(result, reply, answer))
         except Exception as error:
             _fail(reply, error)
+        finally:
+            current_reply.reset(outer)

@@ -1,40 +1,18 @@
 """The keyword arguments of both APIs, and their form for the native module."""
 
 import os
-import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextvars import Context
 from typing import Any, NamedTuple, TypedDict, TypeVar
 
-from ._host import Responder, Schedule
+from ._host import Responder, Wait
 from ._library import PROGRAM, native
+from ._limits import Limits, check_names, read_limits
+from ._links import Schedule
 from ._types import Request, Response
+from ._values import Converter
 
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]
-
-
-class Limits(TypedDict, total=False):
-    """One that is left out keeps its default, or for a call the sandbox's value. `math.inf` turns one off."""
-
-    cpu_ms: float
-    """CPU time of a call. None by default."""
-    wall_ms: float
-    """Wall time of a call. 30 s by default."""
-    block_ms: float
-    """CPU time without a return to the event loop. None by default."""
-    memory_mb: float
-    """For the sandbox's life. 128 by default."""
-    output_bytes: float
-    """Of a call's logs, or of all that a program prints. 1 MB by default."""
-    value_bytes: float
-    """Of one value, in either direction. 16 MB by default."""
-    host_calls: float
-    """In flight at once; more wait. 64 by default."""
-    contexts: float
-    """The sandbox and its live workers."""
-    stack_mb: float
-    """The call stack, which counts towards `memory_mb`. 1 by default."""
 
 
 class Permissions(TypedDict, total=False):
@@ -46,6 +24,12 @@ class Permissions(TypedDict, total=False):
     listen: Iterable[str]
     env: Iterable[str]
     imports: Iterable[StrPath]
+
+
+Packages = TypedDict("Packages", {"from": StrPath, "allow": Iterable[str]})
+"""The npm packages that a script may import, from a folder that has a `node_modules`."""
+
+HostFunctions = Mapping[str, "Callable[..., object] | HostFunctions"]
 
 
 class StartOptions(TypedDict, total=False):
@@ -65,16 +49,28 @@ class CommonOptions(TypedDict, total=False):
     """What `process.env` shows."""
     name: str | None
     """For `bulkhead ps`."""
-
-
-class SandboxOptions(CommonOptions, total=False):
-    host: Mapping[str, Callable[..., object]] | None
-    """The functions of the script's global `host`. One that is async, or returns a future, gives it a promise."""
+    node: bool
+    """Runs the script on Node.js itself. A template's sandboxes are of its kind."""
+    files: Mapping[str, str | bytes] | None
+    """What a private folder in memory starts with. That is then the script's current folder."""
+    packages: Packages | None
+    converter: Converter | None
+    """Gives what to send in place of a value that JavaScript has no form of, or NotImplemented."""
+    host: HostFunctions | None
+    """The script's global `host`: functions, and dicts of them. One that is async or returns a future gives a promise."""
     modules: Mapping[str, str] | Callable[[str], str | Awaitable[str | None] | None] | None
     """Sources by name, or a function that gives the source for a name, or None."""
     fetch: Callable[[Request], Response | Awaitable[Response]] | None
+
+
+class TemplateOptions(CommonOptions, total=False):
     on_log: Callable[[str, str], object] | None
     """Is called with the level and the text."""
+
+
+class SandboxOptions(TemplateOptions, total=False):
+    live: bool
+    """Its event loop turns between calls, calls overlap, and host functions may call back in."""
 
 
 class Spec(NamedTuple):
@@ -86,18 +82,11 @@ class Spec(NamedTuple):
     env: dict[str, str]
     name: str
     modules: dict[str, str]
-    host: Responder | None
-
-
-_LIMIT_NAMES = {name: re.sub("_(.)", lambda match: match[1].upper(), name) for name in Limits.__annotations__}
-
-
-def _check_names(what: str, given: Mapping[str, object], known: Mapping[str, object]) -> None:
-    if not isinstance(given, Mapping):
-        raise TypeError(f"{what} must be a dict, not {type(given).__name__}")
-    for name in given:
-        if name not in known:
-            raise TypeError(f"{what} can have {', '.join(known)}, and not {name!r}")
+    host: Responder
+    node: bool
+    live: bool
+    files: dict[str, str | bytes] | None
+    packages: tuple[bytes, list[str]] | None
 
 
 def read_list(what: str, items: Iterable[T]) -> list[T]:
@@ -105,16 +94,6 @@ def read_list(what: str, items: Iterable[T]) -> list[T]:
     if isinstance(items, str | bytes) or not isinstance(items, Iterable):
         raise TypeError(f"{what} must be a list, not {type(items).__name__}")
     return list(items)
-
-
-def read_limits(limits: Mapping[str, Any] | None) -> dict[str, float] | None:
-    if limits is None:
-        return None
-    _check_names("limits", limits, _LIMIT_NAMES)
-    for name, value in limits.items():
-        if isinstance(value, bool) or not isinstance(value, int | float):
-            raise TypeError(f"the limit {name} must be a number, or math.inf for none, not {type(value).__name__}")
-    return {_LIMIT_NAMES[name]: float(value) for name, value in limits.items()}
 
 
 def read_globals(values: Mapping[str, object] | None) -> dict[str, object] | None:
@@ -125,9 +104,36 @@ def read_globals(values: Mapping[str, object] | None) -> dict[str, object] | Non
     return dict(values)
 
 
-def _read(options: Mapping[str, Any], modules: dict[str, str], host: Responder | None) -> Spec:
+def _read_flag(options: Mapping[str, Any], name: str) -> bool:
+    flag = options.get(name, False)
+    if not isinstance(flag, bool):
+        raise TypeError(f"{name} must be True or False, not {type(flag).__name__}")
+    return flag
+
+
+def _read_packages(packages: Mapping[str, Any] | None) -> tuple[bytes, list[str]] | None:
+    if packages is None:
+        return None
+    check_names("packages", packages, Packages.__annotations__)
+    if len(packages) < len(Packages.__annotations__):
+        raise TypeError("packages must have from and allow")
+    return os.fsencode(packages["from"]), read_list("allow in packages", packages["allow"])
+
+
+_NAMES = {
+    "sandbox": SandboxOptions.__annotations__,
+    "template": TemplateOptions.__annotations__,
+    "program": CommonOptions.__annotations__,
+}
+
+
+def read_spec(what: str, options: Mapping[str, Any], schedule: Schedule, wait: Wait | None = None) -> Spec:
+    check_names(f"the options of a {what}", options, _NAMES[what])
+    modules, files = options.get("modules"), options.get("files")
+    if files is not None and not isinstance(files, Mapping):
+        raise TypeError(f"files must be a dict, not {type(files).__name__}")
     permissions = options.get("permissions") or {}
-    _check_names("permissions", permissions, Permissions.__annotations__)
+    check_names("permissions", permissions, Permissions.__annotations__)
     return Spec(
         limits=read_limits(options.get("limits")),
         permissions={
@@ -137,27 +143,22 @@ def _read(options: Mapping[str, Any], modules: dict[str, str], host: Responder |
         cwd=os.fsencode(options.get("cwd") or ""),
         env=dict(options.get("env") or {}),
         name=options.get("name") or "",
-        modules=modules,
-        host=host,
+        modules=dict(modules) if isinstance(modules, Mapping) else {},
+        host=Responder(options, schedule, wait),
+        node=_read_flag(options, "node"),
+        live=_read_flag(options, "live"),
+        files=None if files is None else dict(files),
+        packages=_read_packages(options.get("packages")),
     )
 
 
-def program_spec(options: CommonOptions) -> Spec:
-    _check_names("the options of a program", options, CommonOptions.__annotations__)
-    return _read(options, {}, None)
-
-
-def sandbox_spec(options: SandboxOptions, schedule: Schedule, context: Context | None = None) -> Spec:
-    _check_names("the options of a sandbox", options, SandboxOptions.__annotations__)
-    modules = options.get("modules")
-    sources, find_module = (dict(modules), None) if isinstance(modules, Mapping) else ({}, modules)
-    callbacks = options.get("host"), find_module, options.get("fetch"), options.get("on_log")
-    is_needed = any(callback is not None for callback in callbacks)
-    return _read(options, sources, Responder(*callbacks, schedule, context) if is_needed else None)
+def read_names(listed: bytes) -> list[str]:
+    """Of the native module's list of files."""
+    return listed.decode(errors="replace").split("\0")[:-1]
 
 
 def start_runtime(options: StartOptions) -> native.Runtime:
-    _check_names("the options of a runtime", options, StartOptions.__annotations__)
+    check_names("the options of a runtime", options, StartOptions.__annotations__)
     program = os.fsencode(options.get("program") or os.environ.get("BULKHEAD_PROGRAM") or PROGRAM)
     return native.start(program, options.get("max_sandboxes"), options.get("max_queue"))
 

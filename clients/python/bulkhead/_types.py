@@ -46,6 +46,8 @@ class ExecResult(Outcome):
     """The uncaught error, or what stopped the program."""
     stdout_bytes: bytes = b""
     stderr_bytes: bytes = b""
+    files: dict[str, bytes] | None = None
+    """What its private folder has at its end, if it was given `files`."""
 
     @property
     def stdout(self) -> str:
@@ -54,6 +56,22 @@ class ExecResult(Outcome):
     @property
     def stderr(self) -> str:
         return self.stderr_bytes.decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Stats:
+    sandboxes: int
+    """Sandboxes and programs that live."""
+    queued: int
+    """Those that wait their turn."""
+    calls: int
+    """All calls so far."""
+    open_calls: int
+    """Those that have yet to end."""
+    stops: dict[Reason, int]
+    """How often so far a sandbox or program was stopped or refused, or a call interrupted."""
+    memory_bytes: int
+    """Of all sandboxes, templates and programs, as last measured."""
 
 
 class ScriptError(Exception):
@@ -73,7 +91,7 @@ class ScriptError(Exception):
 
 
 class SandboxError(Exception):
-    """A call has failed. After the reason "error" the sandbox is still usable, and after a limit it is closed.
+    """A call has failed.
 
     For "error", `name`, `message` and `stack` are the script's own. If the script did not catch a host function's
     exception, that is the `__cause__`.
@@ -98,6 +116,8 @@ class SandboxError(Exception):
         self.usage = usage
         self.is_runtime_gone = is_runtime_gone
         """The supervisor has ended, so the script is not to blame."""
+        self.is_sandbox_closed = False
+        """False if the sandbox can take further calls, as after an error or an interruption."""
         self.thrown: Any = None
         """A copy of what the script threw. An error is a `ScriptError`, with its `fields` and `cause`."""
         self.exit_code: int | None = None
@@ -146,17 +166,21 @@ class RegExp:
 
 @dataclass(frozen=True)
 class Request:
-    """One HTTP exchange of a script's `fetch`. The script follows redirects itself, with a request for each."""
+    """A Request of JavaScript's. The script follows redirects itself, with a request to `fetch` for each."""
 
     method: str
     url: str
-    headers: list[tuple[str, str]]
-    body: bytes | None
+    headers: Mapping[str, str] | Sequence[tuple[str, str]] = ()
+    """From a script, a list."""
+    body: Any = None
+    """Bytes, a str, an iterator or async iterable of bytes, or None. From a script it is None or a stream, except that `fetch` gets bytes."""
 
 
 @dataclass(frozen=True)
 class Response:
-    body: bytes | str | None = None
+    body: Any = None
+    """Bytes, a str, an iterator or async iterable of bytes, or None. From a script it is None or a stream."""
     status: int = 200
     headers: Mapping[str, str] | Sequence[tuple[str, str]] = ()
+    """From a script, a list."""
     status_text: str = ""

@@ -1,41 +1,51 @@
-"""The API for asyncio: that of `bulkhead`, to be awaited. Cancelling a call that has begun stops its sandbox.
+"""The API for asyncio: that of `bulkhead`, to be awaited. Cancelling a call ends it as a limit on time would.
 
 async with aio.start() as runtime, runtime.spawn() as sandbox:
     await sandbox.run("return a + 1", globals={"a": 1})
 """
 
 import asyncio
+import functools
+import time
+import weakref
 from collections.abc import Iterable, Mapping
-from contextvars import copy_context
 from typing import Any
 
+from ._borrowed import AsyncStream as Stream
 from ._driver import Driver, opens
+from ._host import Responder, Wait
 from ._library import native
+from ._limits import Limits
 from ._options import (
     CommonOptions,
-    Limits,
     SandboxOptions,
     Spec,
     StartOptions,
     StrPath,
+    TemplateOptions,
     connect_runtime,
-    program_spec,
     read_globals,
-    read_limits,
     read_list,
-    sandbox_spec,
+    read_names,
+    read_spec,
     start_runtime,
 )
-from ._types import ExecResult, Outcome, Usage
+from ._types import ExecResult, Outcome, Stats, Usage
 from ._typing import Self, Unpack
 
-__all__ = ["Runtime", "Sandbox", "Template", "connect", "start"]
+__all__ = ["Files", "Runtime", "Sandbox", "Stream", "Template", "connect", "start"]
 
-_RUN, _LOAD, _CALL = native.Kind.RUN, native.Kind.LOAD, native.Kind.CALL
+_RUN, _EVAL, _LOAD, _CALL = native.Kind.RUN, native.Kind.EVAL, native.Kind.LOAD, native.Kind.CALL
+_DRAIN_PERIOD = 0.002
 
 
-def _spec(options: SandboxOptions, driver: Driver) -> Spec:
-    return sandbox_spec(options, driver.tasks.start, copy_context())
+def _spec(what: str, options: Mapping[str, Any], driver: Driver) -> Spec:
+    return read_spec(what, options, driver.tasks.start, driver.wait)
+
+
+async def _spawn(origin: native.Runtime | native.Template, options: SandboxOptions, driver: Driver) -> "Sandbox":
+    spec = _spec("sandbox", options, driver)
+    return Sandbox(await driver.wait(origin.spawn, spec), spec.host, driver)
 
 
 class _Closing:
@@ -49,12 +59,48 @@ class _Closing:
         await self.close()
 
 
-class Sandbox(_Closing):
-    """See `bulkhead.Sandbox`. Calls queue in order."""
+class Files:
+    """See `bulkhead.Files`."""
 
-    def __init__(self, sandbox: native.Sandbox, driver: Driver) -> None:
+    def __init__(self, sandbox: native.Sandbox, wait: Wait) -> None:
+        self._act = functools.partial(wait, sandbox.file)
+
+    async def read(self, name: str) -> bytes:
+        contents: bytes = await self._act(native.FileAction.READ, name, b"")
+        return contents
+
+    async def write(self, name: str, contents: str | bytes) -> None:
+        await self._act(native.FileAction.WRITE, name, contents)
+
+    async def remove(self, name: str) -> None:
+        await self._act(native.FileAction.REMOVE, name, b"")
+
+    async def list(self, folder: str = ".") -> list[str]:
+        return read_names(await self._act(native.FileAction.LIST, folder, b""))
+
+
+class Sandbox(_Closing):
+    """See `bulkhead.Sandbox`. Unless it is live, calls queue in order."""
+
+    def __init__(self, sandbox: native.Sandbox, host: Responder, driver: Driver) -> None:
         self._native = sandbox
+        self._call = host.call_async
         self._wait = driver.wait
+        host.owner = weakref.ref(self)
+
+    @property
+    def files(self) -> Files:
+        return Files(self._native, self._wait)
+
+    async def eval(
+        self,
+        source: str,
+        *,
+        globals: Mapping[str, object] | None = None,
+        filename: str = "",
+        limits: Limits | None = None,
+    ) -> Any:
+        return await self._call(self._native, _EVAL, filename, source, read_globals(globals), limits)
 
     async def run(
         self,
@@ -64,13 +110,13 @@ class Sandbox(_Closing):
         filename: str = "",
         limits: Limits | None = None,
     ) -> Any:
-        return await self._wait(self._native.call, _RUN, filename, source, read_globals(globals), read_limits(limits))
+        return await self._call(self._native, _RUN, filename, source, read_globals(globals), limits)
 
     async def load(self, source: str, *, filename: str = "", limits: Limits | None = None) -> None:
-        await self._wait(self._native.call, _LOAD, filename, source, None, read_limits(limits))
+        await self._call(self._native, _LOAD, filename, source, None, limits)
 
     async def call(self, name: str, /, *args: object, limits: Limits | None = None) -> Any:
-        return await self._wait(self._native.call, _CALL, name, "", args, read_limits(limits))
+        return await self._call(self._native, _CALL, name, "", args, limits)
 
     async def usage(self) -> Usage:
         return await self._wait(self._native.usage)
@@ -92,7 +138,7 @@ class Template(_Closing):
 
     @opens
     async def spawn(self, **options: Unpack[SandboxOptions]) -> Sandbox:
-        return Sandbox(await self._driver.wait(self._native.spawn, _spec(options, self._driver)), self._driver)
+        return await _spawn(self._native, options, self._driver)
 
     async def close(self) -> Outcome:
         return await self._driver.wait(self._native.close)
@@ -107,11 +153,11 @@ class Runtime(_Closing):
 
     @opens
     async def spawn(self, **options: Unpack[SandboxOptions]) -> Sandbox:
-        return Sandbox(await self._driver.wait(self._native.spawn, _spec(options, self._driver)), self._driver)
+        return await _spawn(self._native, options, self._driver)
 
     @opens
-    async def template(self, setup: str, *, filename: str = "", **options: Unpack[SandboxOptions]) -> Template:
-        spec = _spec(options, self._driver)
+    async def template(self, setup: str, *, filename: str = "", **options: Unpack[TemplateOptions]) -> Template:
+        spec = _spec("template", options, self._driver)
         return Template(await self._driver.wait(self._native.template, spec, setup, filename), self._driver)
 
     async def exec(
@@ -123,10 +169,16 @@ class Runtime(_Closing):
         filename: str = "",
         **options: Unpack[CommonOptions],
     ) -> ExecResult:
-        spec = program_spec(options)
+        spec = _spec("program", options, self._driver)
         return await self._driver.wait(self._native.exec, spec, source, stdin, read_list("args", args), filename)
 
-    async def close(self) -> None:
+    def stats(self) -> Stats:
+        return self._native.stats()
+
+    async def close(self, *, drain_ms: float = 0) -> None:
+        end = time.monotonic() + drain_ms / 1000
+        while time.monotonic() < end and self._native.drain():
+            await asyncio.sleep(_DRAIN_PERIOD)
         await self._driver.close()
 
     @property

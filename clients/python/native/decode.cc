@@ -154,6 +154,7 @@ class PythonBuilder {
   }
 
   void holes(Value& list, uint32_t count) {
+    if (isLenient_ && count > kMostLenientHoles) return spoil(list, "");
     budget_.charge(count * ValueBudget::kSlot);
     for (uint32_t i = 0; i < count; i++) check(PyList_Append(list.ptr(), Py_None));
   }
@@ -191,6 +192,8 @@ class PythonBuilder {
 
  private:
   static constexpr size_t kLongestKey = 23;
+  /** More could use up the budget, and with that lose all the other fields. */
+  static constexpr uint32_t kMostLenientHoles = 1024;
   /** What the header of a str has more if it is not ASCII. */
   static constexpr size_t kWideString = 24;
 
@@ -253,11 +256,23 @@ class PythonBuilder {
 
 }  // namespace
 
-nb::object decode(Bytes clone, size_t maxBytes) {
-  const PausedCollector paused;
-  ValueBudget budget(maxBytes);
-  PythonBuilder builder(budget, clone.size(), /*isLenient=*/false);
-  return clone::read(clone, builder, budget);
+nb::object decode(core::Incoming& value, size_t maxBytes, nb::handle links) {
+  nb::object whole;
+  {
+    const PausedCollector paused;
+    ValueBudget budget(maxBytes);
+    PythonBuilder builder(budget, value.clone.size(), /*isLenient=*/false);
+    whole = clone::read(value.clone, builder, budget);
+  }
+  if (!value.links) return whole;
+  nb::list handles;
+  for (auto& link : *value.links) handles.append(Link{std::move(link)});
+  try {
+    return invoke(links.attr("revive"), whole, handles);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    refuse("its functions and streams are malformed");
+  }
 }
 
 nb::object decodeThrown(Bytes clone) {

@@ -14,9 +14,13 @@ constexpr int64_t kMaxSafeInteger = (int64_t{1} << 53) - 1;
 /** Of a bytes, which keeps them. */
 Bytes bytesIn(nb::handle bytes) { return asBytes(Utf8(bytes, "a buffer").view()); }
 
+/** Ends the first try at writing a value. */
+struct HasLinks : std::exception {};
+
 class PythonEncoder {
  public:
-  explicit PythonEncoder(CloneWriter& out) : out_(out) {}
+  /** `describer` has a method `describe`, as in _values.py. */
+  PythonEncoder(CloneWriter& out, nb::handle describer) : out_(out), describer_(describer) {}
 
   /** `isShared` is false only if this cannot meet the value again. */
   void write(nb::handle value, bool isShared = true) {
@@ -94,13 +98,20 @@ class PythonEncoder {
     out_.end();
   }
 
+  void writeConverted(nb::handle value) {
+    if (++conversions_ > clone::kMaxDepth) throw nb::type_error("the converter leads in a circle");
+    write(value);
+    conversions_--;
+  }
+
   [[gnu::noinline]] void writeRare(nb::handle value) {
-    const auto parts = nb::cast<nb::tuple>(invoke(package().describe, value));
+    const auto parts = nb::cast<nb::tuple>(invoke(describer_.attr("describe"), value));
     const Utf8 name(parts[0], "a kind");
     const std::string_view kind = name.view();
     const auto text = [&](size_t i) { return clone::Text{bytesIn(parts[i]), /*isTwoByte=*/true}; };
     if (kind == "refused") throw nb::type_error(clone::withPath(Utf8(parts[1], "why").view(), out_.bytes()).c_str());
-    if (kind == "same") return write(parts[1]);
+    if (kind == "link") throw HasLinks();
+    if (kind == "same") return writeConverted(parts[1]);
     if (kind == "mapping") return writeDict(parts[1], value);
     if (kind == "BigInt") return out_.bigInt({nb::cast<bool>(parts[1]), bytesIn(parts[2])});
     if (kind == "Date") return (void)out_.date(nb::cast<double>(parts[1]));
@@ -120,15 +131,33 @@ class PythonEncoder {
   }
 
   CloneWriter& out_;
+  nb::handle describer_;
+  size_t conversions_ = 0;
   std::unordered_map<PyObject*, Seen> seen_;
 };
 
 }  // namespace
 
-CloneWriter encode(nb::handle value, size_t maxBytes) {
+CloneWriter encodePlain(nb::handle value, size_t maxBytes, nb::handle links) {
   CloneWriter writer(maxBytes);
-  PythonEncoder(writer).write(value);
+  PythonEncoder(writer, links).write(value);
   return writer;
+}
+
+Encoded encode(nb::handle value, size_t maxBytes, nb::handle links) try {
+  return {encodePlain(value, maxBytes, links)};
+} catch (const HasLinks&) {
+  const nb::object packer = invoke(links.attr("packer"));
+  Encoded encoded{CloneWriter(maxBytes), std::vector<core::Loan>()};
+  PythonEncoder encoder(encoded.writer, packer);
+  encoded.writer.beginArray(3);
+  encoder.write(value);
+  for (const char* name : {"marker", "parts"}) encoder.write(nb::object(packer.attr(name)));
+  encoded.writer.end();
+  for (const nb::handle loan : invoke(packer.attr("lend"))) {
+    encoded.loans->push_back({.link = nb::cast<uint32_t>(loan[0]), .isStream = nb::cast<bool>(loan[1])});
+  }
+  return encoded;
 }
 
 }  // namespace bulkhead::python

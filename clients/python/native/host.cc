@@ -13,36 +13,40 @@ class PythonHost final : public core::Host {
  public:
   explicit PythonHost(nb::handle host) : host_(share(host)), call_(share(nb::getattr(host, "call"))) {}
 
-  void call(size_t function, Bytes arguments, Reply reply) override {
+  void call(core::Callee callee, core::Incoming& arguments, Reply reply) override {
     Visit::callBack([&] {
       nb::object list;
       try {
-        list = decode(arguments, reply.maxValueBytes());
+        list = decode(arguments, reply.maxValueBytes(), host());
       } catch (const clone::CloneFault& error) {
         if (error.kind() == clone::CloneFault::Kind::kMalformed) return reply.unreadable(error.what());
         return reply.fail("DataCloneError", error.what(), nullptr);
       }
       if (!PyList_CheckExact(list.ptr())) return reply.unreadable("the arguments are not an array");
-      invoke(call_.get(), function, list, std::move(reply));
+      invoke(call_.get(), std::to_underlying(callee.kind), callee.index, list, reply.tag(),
+             Answerer{reply, nb::borrow(host())});
     });
   }
 
   void loadModule(std::string_view name, Reply reply) override {
-    Visit::callBack([&] { invoke(host().attr("load_module"), toStr(name), std::move(reply)); });
+    Visit::callBack(
+        [&] { invoke(host().attr("load_module"), toStr(name), reply.tag(), Answerer{reply, nb::borrow(host())}); });
   }
 
-  void fetch(FetchRequest request, Reply reply) override {
+  void log(uint32_t tag, std::string_view level, std::string_view text) override {
+    Visit::callBack([&] { invoke(host().attr("log"), tag, toStr(level), toStr(text)); });
+  }
+
+  void release(uint32_t link) override {
+    Visit::callBack([&] { invoke(host().attr("release"), link); });
+  }
+
+  void end() override {
     Visit::callBack([&] {
-      nb::list headers;
-      for (const auto& [name, value] : request.headers) headers.append(nb::make_tuple(toStr(name), toStr(value)));
-      const nb::object body = request.body ? toBytes(*request.body) : nb::none();
-      invoke(host().attr("fetch"), invoke(package().Request, toStr(request.method), toStr(request.url), headers, body),
-             std::move(reply));
+      // A sandbox may be collected while an exception is on its way.
+      const nb::error_scope pending;
+      invoke(host().attr("end"));
     });
-  }
-
-  void log(std::string_view level, std::string_view text) override {
-    Visit::callBack([&] { invoke(host().attr("log"), toStr(level), toStr(text)); });
   }
 
  private:
@@ -53,43 +57,56 @@ class PythonHost final : public core::Host {
   std::shared_ptr<PyObject> call_;
 };
 
-void answerValue(const Reply& reply, nb::handle value) { reply.value(encode(value, reply.maxValueBytes()).bytes()); }
+/** Calls a function when a signal is stopped, for as long as it lives. */
+class Watch {
+ public:
+  Watch(const Answerer& answerer, nb::handle tell)
+      : callback_(std::in_place, answerer.reply.signal(), [tell = share(tell)] {
+          // It may let go of this.
+          Visit::callBack([own = tell] { invoke(own.get()); });
+        }) {}
+  Watch(const Watch&) = delete;
+  ~Watch() {
+    // That waits for the callback, which may be waiting for the GIL.
+    const ReleasedGil released;
+    callback_.reset();
+  }
 
-void answerModule(const Reply& reply, nb::handle source) {
-  if (source.is_none()) return reply.module(std::nullopt);
-  reply.module(Utf8(source, "a module's source").view());
+ private:
+  std::optional<std::stop_callback<std::function<void()>>> callback_;
+};
+
+void answerValue(const Answerer& self, nb::handle value) {
+  self.reply.value(encode(value, self.reply.maxValueBytes(), self.links).get());
 }
 
-void answerFetch(const Reply& reply, int status, nb::handle statusText, nb::list headers, nb::handle body) {
-  FetchResponse response{.status = status, .statusText = Utf8(statusText, "status_text").string()};
-  for (const nb::handle header : headers) {
-    response.headers.emplace_back(Utf8(header[0], "a header's name").view(), Utf8(header[1], "a header").view());
-  }
-  if (!body.is_none()) response.body = Utf8(body, "a body that is not bytes").string();
-  reply.response(response);
+void answerModule(const Answerer& self, nb::handle source) {
+  if (source.is_none()) return self.reply.module(std::nullopt);
+  self.reply.module(Utf8(source, "a module's source").view());
 }
 
 /** Leaves out those that cannot cross. */
-clone::CloneWriter encodeFields(nb::handle fields, size_t room) {
+clone::CloneWriter encodeFields(nb::handle fields, size_t room, nb::handle links) {
   const nb::dict kept;
   for (const auto [name, value] : fields.is_none() ? nb::dict() : nb::cast<nb::dict>(fields)) {
     try {
-      room -= encode(nb::make_tuple(name, value), room).bytes().size();
+      room -= encodePlain(nb::make_tuple(name, value), room, links).bytes().size();
       kept[name] = value;
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the error matters more than one of its fields.
     }
   }
-  return encode(kept, SIZE_MAX);
+  return encodePlain(kept, SIZE_MAX, links);
 }
 
-void onRoom(const Reply& reply, nb::handle give) {
-  reply.onRoom([give = share(give)] { Visit::callBack([&] { invoke(give.get()); }); });
+auto toCallback(nb::handle function) {
+  return [function = share(function)] { Visit::callBack([&] { invoke(function.get()); }); };
 }
 
-void answerError(const Reply& reply, nb::handle cause, nb::handle name, nb::handle message, nb::handle fields) {
+void answerError(const Answerer& self, nb::handle cause, nb::handle name, nb::handle message, nb::handle fields) {
+  const Reply& reply = self.reply;
   if (name.is_none()) return reply.fail(share(cause));
   reply.fail(Utf8(name, "name").view(), Utf8(message, "message").view(), share(cause),
-             encodeFields(fields, reply.maxValueBytes()).bytes());
+             encodeFields(fields, reply.maxValueBytes(), self.links).bytes());
 }
 
 }  // namespace
@@ -97,13 +114,18 @@ void answerError(const Reply& reply, nb::handle cause, nb::handle name, nb::hand
 std::shared_ptr<core::Host> makeHost(nb::handle host) { return std::make_shared<PythonHost>(host); }
 
 void bindReply(nb::module_& module) {
-  nb::class_<Reply>(module, "Reply")
-      .def("defer", &Reply::defer)
-      .def("has_room", &Reply::hasRoom)
-      .def("on_room", onRoom, "give"_a)
+  nb::class_<Watch>(module, "Watch").def(nb::init<const Answerer&, nb::handle>(), "reply"_a, "tell"_a);
+  nb::class_<Answerer>(module, "Reply")
+      .def("defer", [](const Answerer& self) { self.reply.defer(); })
+      .def("has_room", [](const Answerer& self) { return self.reply.hasRoom(); })
+      .def("max_value_bytes", [](const Answerer& self) { return self.reply.maxValueBytes(); })
+      .def(
+          "on_room", [](const Answerer& self, nb::handle give) { self.reply.onRoom(toCallback(give)); }, "give"_a)
+      .def(
+          "when_abandoned", [](const Answerer& self, nb::handle tell) { self.reply.whenAbandoned(toCallback(tell)); },
+          "tell"_a)
       .def("value", answerValue, "value"_a.none())
       .def("module", answerModule, "source"_a.none())
-      .def("response", answerFetch, "status"_a, "status_text"_a, "headers"_a, "body"_a.none())
       .def("fail", answerError, "cause"_a, "name"_a = nb::none(), "message"_a = nb::none(), "fields"_a = nb::none());
 }
 

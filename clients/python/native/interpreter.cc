@@ -20,12 +20,11 @@ void importPackage() {
               .Outcome = get(types, "Outcome"),
               .ExecResult = get(types, "ExecResult"),
               .SandboxError = get(types, "SandboxError"),
-              .Request = get(types, "Request"),
+              .Stats = get(types, "Stats"),
               .RegExp = get(types, "RegExp"),
               .makeDate = get(values, "make_date"),
               .makeError = get(types, "ScriptError"),
-              .makeTypedArray = get(values, "make_typed_array"),
-              .describe = get(values, "describe")};
+              .makeTypedArray = get(values, "make_typed_array")};
 }
 
 void sleepForEver() {

@@ -15,8 +15,8 @@ namespace nb = nanobind;
 
 /** What the module takes from the Python side of the package. These are never released. */
 struct Package {
-  nb::handle Log, Usage, Outcome, ExecResult, SandboxError, Request, RegExp;
-  nb::handle makeDate, makeError, makeTypedArray, describe;
+  nb::handle Log, Usage, Outcome, ExecResult, SandboxError, Stats, RegExp;
+  nb::handle makeDate, makeError, makeTypedArray;
 };
 const Package& package();
 void importPackage();

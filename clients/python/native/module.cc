@@ -42,19 +42,24 @@ Options readOptions(nb::handle spec) {
   options.cwd = Utf8(spec.attr("cwd"), "cwd").view();
   options.name = Utf8(spec.attr("name"), "name").view();
   readStringMap(spec.attr("env"), "each name and value in env", options.env);
-
-  if constexpr (std::is_base_of_v<core::SandboxOptions, Options>) {
-    readStringMap(spec.attr("modules"), "each name and source in modules", options.modules);
-    const nb::object host = spec.attr("host");
-    if (host.is_none()) return options;
-    options.host = makeHost(host);
-    for (const nb::handle pair : nb::object(host.attr("signatures"))) {
-      options.functions.push_back({Utf8(pair[0], "a host function's name").string(), nb::cast<bool>(pair[1])});
-    }
-    options.hasLoadModule = !host.attr("find_module").is_none();
-    options.hasFetch = !host.attr("on_fetch").is_none();
-    options.hasLog = !host.attr("on_log").is_none();
+  options.isNode = nb::cast<bool>(spec.attr("node"));
+  options.isLive = nb::cast<bool>(spec.attr("live"));
+  if (!spec.attr("files").is_none())
+    readStringMap(spec.attr("files"), "each name in files, and contents that are not bytes,", options.files.emplace());
+  if (const nb::object packages = spec.attr("packages"); !packages.is_none()) {
+    options.packages = {.from = Utf8(packages[0], "the folder of packages").string(),
+                        .allow = readStrings(packages[1], "a package's name")};
   }
+
+  readStringMap(spec.attr("modules"), "each name and source in modules", options.modules);
+  const nb::object host = spec.attr("host");
+  options.host = makeHost(host);
+  for (const nb::handle pair : nb::object(host.attr("signatures"))) {
+    options.functions.push_back({Utf8(pair[0], "a host function's name").string(), nb::cast<bool>(pair[1])});
+  }
+  options.hasLoadModule = !host.attr("find_module").is_none();
+  options.hasFetch = !host.attr("on_fetch").is_none();
+  options.hasLog = !host.attr("on_log").is_none();
   return options;
 }
 
@@ -91,29 +96,65 @@ struct Runtime {
   std::shared_ptr<core::Runtime> it;
 };
 
-nb::object call(const Sandbox& self, core::Call::Kind kind, nb::handle name, nb::handle source, nb::handle value,
-                nb::handle limits, Pending* pending) {
+nb::object call(const std::shared_ptr<core::Callable>& target, core::Call::Kind kind, nb::handle name,
+                nb::handle source, nb::handle value, nb::handle limits, nb::handle links, const Answerer* origin,
+                uint32_t tag, Pending* pending) {
   const Utf8 nameText(name, kind == core::Call::kCall ? "a function's name" : "filename");
   const Utf8 sourceText(source, "source");
   core::Call call{.kind = kind, .name = nameText.view(), .source = sourceText.view(), .limits = readLimits(limits)};
-  const size_t maxBytes = self.get()->maxValueBytes(call.limits);
-  std::optional<clone::CloneWriter> writer;
-  if (!value.is_none()) call.value = writer.emplace(encode(value, maxBytes)).bytes();
+  call.tag = tag;
+  if (origin != nullptr) call.origin = &origin->reply;
+  const size_t maxBytes = target->maxValueBytes(call.limits);
+  std::optional<Encoded> encoded;
+  if (!value.is_none()) call.value = encoded.emplace(encode(value, maxBytes, links)).get();
 
   const auto start = [&](auto done, std::stop_token stop, const Blocking* blocking) {
     call.stop = std::move(stop);
-    self.get()->call(call, std::move(done), blocking);
+    target->call(call, std::move(done), blocking);
   };
-  return perform<Bytes>(pending, start, [sandbox = self.get(), maxBytes](Bytes result) {
+  // A blocking call's arguments outlive it.
+  const auto read = [sandbox = target.get(), maxBytes, links,
+                     held = pending != nullptr ? share(links) : nullptr](core::Incoming& result) {
     try {
-      return decode(result, maxBytes);
+      return decode(result, maxBytes, links);
     } catch (const clone::CloneFault& error) {
       // The script's doing, so it is a SandboxError like all else that a script can cause.
       const bool isMalformed = error.kind() == clone::CloneFault::Kind::kMalformed;
       raise(toPython(isMalformed ? sandbox->unreadable(error.what())
                                  : core::CallFailure{.name = "DataCloneError", .message = error.what()}));
     }
-  });
+  };
+  try {
+    return perform<core::Incoming>(pending, start, read);
+  } catch (const std::logic_error&) {
+    for (const core::Loan& loan : call.value.loans.value_or(std::vector<core::Loan>()))
+      invoke(links.attr("release"), loan.link);
+    throw;
+  }
+}
+
+std::shared_ptr<core::Callable> targetOf(const Sandbox& self) { return self.get(); }
+std::shared_ptr<core::Callable> targetOf(const Link& self) { return self.it; }
+
+template <typename Target>
+nb::class_<Target> bindCallable(nb::module_& module, const char* name) {
+  const auto method = [](const Target& self, core::Call::Kind kind, nb::handle name, nb::handle source,
+                         nb::handle value, nb::handle limits, nb::handle links, const Answerer* origin, uint32_t tag,
+                         Pending* pending) {
+    return call(targetOf(self), kind, name, source, value, limits, links, origin, tag, pending);
+  };
+  return nb::class_<Target>(module, name)
+      .def("call", method, "kind"_a, "name"_a.none(), "source"_a.none(), "value"_a.none(), "limits"_a.none(), "links"_a,
+           "origin"_a.none(), "tag"_a = 0, "pending"_a = nb::none());
+}
+
+nb::object file(const Sandbox& self, core::FileAction action, nb::handle name, nb::handle contents, Pending* pending) {
+  const std::string path = Utf8(name, "a file's name").string();
+  const Utf8 bytes(contents, "contents that are not bytes");
+  const auto start = [&](auto done, auto, const Blocking* blocking) {
+    self.get()->file(action, path, bytes.view(), std::move(done), blocking);
+  };
+  return perform<std::string>(pending, start, toBytes);
 }
 
 nb::object usage(const Sandbox& self, Pending* pending) {
@@ -153,7 +194,7 @@ nb::object exec(const Runtime& self, nb::handle spec, nb::handle source, nb::han
   options.filename = Utf8(filename, "filename").view();
   const auto start = [&](auto done, std::stop_token stop, const Blocking* blocking) {
     options.stop = std::move(stop);
-    self.it->exec(options, std::move(done), blocking);
+    self.it->exec(std::move(options), std::move(done), blocking);
   };
   return perform<ExecResult>(pending, start, kPlainData);
 }
@@ -179,6 +220,17 @@ void poll(const Runtime& self) {
 void join(const Runtime& self) {
   const ReleasedGil released;
   self.it->join();
+}
+
+void serve(const Runtime& self, const Pending& until) {
+  const ReleasedGil released;
+  self.it->serve(until.stop.get_token());
+}
+
+/** Returns whether there is more to wait for. */
+bool drain(const Runtime& self) {
+  self.it->beginDraining();
+  return self.it->isBusy();
 }
 
 /** nanobind makes a RuntimeError of the library's other exceptions. */
@@ -208,12 +260,24 @@ NB_MODULE(_native, module) {
   nb::enum_<core::Call::Kind>(module, "Kind")
       .value("RUN", core::Call::kRun)
       .value("LOAD", core::Call::kLoad)
-      .value("CALL", core::Call::kCall);
+      .value("EVAL", core::Call::kEval)
+      .value("CALL", core::Call::kCall)
+      .value("INVOKE", core::Call::kInvoke)
+      .value("PULL", core::Call::kPull)
+      .value("CANCEL", core::Call::kCancel);
+
+  nb::enum_<core::FileAction>(module, "FileAction")
+      .value("READ", core::FileAction::kRead)
+      .value("WRITE", core::FileAction::kWrite)
+      .value("LIST", core::FileAction::kList)
+      .value("REMOVE", core::FileAction::kRemove);
 
   bindReply(module);
 
-  nb::class_<Sandbox>(module, "Sandbox")
-      .def("call", call, "kind"_a, "name"_a.none(), "source"_a.none(), "value"_a.none(), "limits"_a.none(), pending)
+  bindCallable<Link>(module, "Link");
+
+  bindCallable<Sandbox>(module, "Sandbox")
+      .def("file", file, "action"_a, "name"_a.none(), "contents"_a.none(), pending)
       .def("usage", usage, pending)
       .def("close", &Sandbox::close, pending)
       .def("is_closed", [](const Sandbox& self) { return self.get()->isClosed(); });
@@ -227,6 +291,9 @@ NB_MODULE(_native, module) {
       .def("template", makeTemplate, "spec"_a, "setup"_a.none(), "filename"_a.none(), pending)
       .def("exec", exec, "spec"_a, "source"_a.none(), "stdin"_a.none(), "args"_a, "filename"_a.none(), pending)
       .def("poll", poll)
+      .def("serve", serve, "until"_a)
+      .def("drain", drain)
+      .def("stats", [](const Runtime& self) { return toPython(self.it->stats()); })
       .def("spin", [](const Runtime& self) { return self.it->spin(); })
       .def("fileno", [](const Runtime& self) { return self.it->descriptor(); })
       .def("pid", [](const Runtime& self) { return self.it->pid(); })

@@ -60,21 +60,37 @@ nb::object toPython(const Outcome& outcome) {
 }
 
 nb::object toPython(const ExecResult& result) {
+  nb::object files = nb::none();
+  if (result.files) {
+    files = nb::dict();
+    for (const auto& [name, contents] : *result.files) files[toStr(name)] = toBytes(contents);
+  }
   return invoke(package().ExecResult, result.cpuMs, result.wallMs, result.peakBytes, toStr(toString(result.reason)),
                 result.exitCode, result.error.empty() ? nb::none() : messageOf(result.reason, result.error),
-                toBytes(result.out), toBytes(result.err));
+                toBytes(result.out), toBytes(result.err), files);
+}
+
+nb::object toPython(const Stats& stats) {
+  const nb::dict stops;
+  for (const auto [reason, count] : stats.stops) stops[toStr(toString(reason))] = count;
+  return invoke(package().Stats, stats.sandboxes, stats.queued, stats.calls, stats.openCalls, stops, stats.memoryBytes);
 }
 
 nb::object toPython(const core::CallFailure& failure) {
+  if (failure.fileError != 0) return nb::handle(PyExc_OSError)(failure.fileError, toStr(failure.message));
   nb::list logs;
   for (const Log& log : failure.logs) logs.append(invoke(package().Log, toStr(log.level), toStr(log.text)));
   nb::object error =
       invoke(package().SandboxError, messageOf(failure.reason, failure.message), toStr(toString(failure.reason)),
              toStr(failure.name), toStr(failure.stack), logs, toPython(failure.usage), failure.isRuntimeGone);
+  error.attr("is_sandbox_closed") = failure.isSandboxClosed;
   if (failure.exitCode) error.attr("exit_code") = *failure.exitCode;
   try {
     if (!failure.thrown.empty()) invoke(error.attr("_unpack_thrown"), decodeThrown(failure.thrown));
-  } catch (const clone::CloneFault&) {  // NOLINT(bugprone-empty-catch): that must not hide the failure.
+  } catch (const clone::CloneFault&) {
+    // Its fields are too much for Python, which must not hide the rest.
+    error.attr("thrown") =
+        invoke(package().makeError, toStr(failure.message), toStr(failure.name), toStr(failure.stack));
   }
   if (failure.cause) error.attr("__cause__") = nb::handle(static_cast<PyObject*>(failure.cause.get()));
   return error;

@@ -22,7 +22,8 @@ nb::object valueError(const std::string& message);
 nb::object toPython(const Usage& usage);
 nb::object toPython(const Outcome& outcome);
 nb::object toPython(const ExecResult& result);
-/** A SandboxError. */
+nb::object toPython(const Stats& stats);
+/** A SandboxError, or an OSError for an action on files. */
 nb::object toPython(const core::CallFailure& failure);
 
 /** An operation that does not block. */
@@ -74,7 +75,7 @@ std::pair<nb::object, nb::object> settle(core::Result<T>& result, Convert& conve
   try {
     if (result) return {convert(*result), nb::none()};
     // What fails as a call is always the script's doing, whatever it is named.
-    const bool isMistake = !std::is_same_v<T, Bytes> && isBadOption(result.error());
+    const bool isMistake = !std::is_same_v<T, core::Incoming> && isBadOption(result.error());
     return {nb::none(), isMistake ? valueError(result.error().message) : toPython(result.error())};
   } catch (const std::exception&) {
     return {nb::none(), currentException()};

@@ -26,6 +26,8 @@ export interface JobData {
   input?: unknown;
   /** Each is capped by the worker's, which also stands in for one that is left out. */
   limits?: Partial<JobLimits>;
+  /** Runs it on Node.js itself. By default it is of the kind that the worker's `sandbox` option says. */
+  node?: boolean;
 }
 
 export interface Failure {
@@ -65,11 +67,13 @@ export function readLimits(limits: unknown = {}): Partial<JobLimits> {
 
 /** Throws a TypeError. */
 export function readJob(data: unknown, caps: JobLimits): JobData & { limits: JobLimits } {
-  checkFields("a job's data", data, ["code", "input", "limits"]);
+  checkFields("a job's data", data, ["code", "input", "limits", "node"]);
   if (typeof data.code !== "string") throw new TypeError("a job's code must be a string");
+  if (data.node !== undefined && typeof data.node !== "boolean")
+    throw new TypeError("a job's node must be true or false");
   const limits = { ...caps };
   for (const [name, value] of Object.entries(readLimits(data.limits)) as [keyof JobLimits, number][]) {
     limits[name] = Math.min(value, caps[name]);
   }
-  return { code: data.code, input: data.input, limits };
+  return { code: data.code, input: data.input, limits, node: data.node };
 }

@@ -14,7 +14,8 @@ export interface RunnerOptions {
 
 interface Supervisor {
   runtime: Runtime;
-  spawner: Runtime | Template;
+  /** By whether they are of the Node kind. One for the kind that is not the usual is made for its first job. */
+  templates: Map<boolean, Promise<Template>>;
 }
 
 const CLIENT_FOLDER = dirname(createRequire(import.meta.url).resolve("bulkhead"));
@@ -58,9 +59,10 @@ export class Runner {
   /** Rejects only if the job is not to blame, and may be tried again. */
   async run(data: unknown): Promise<JobResult> {
     const supervisor = this.ready();
-    const { runtime, spawner } = await supervisor;
+    const started = await supervisor;
+    const { runtime } = started;
     try {
-      return await this.#runOn(spawner, data);
+      return await this.#runOn(started, data);
     } catch (error) {
       if ((error as SandboxError).reason === "overloaded") {
         // The machine is short of processes or descriptors, and would use up the job's retries in a moment.
@@ -80,28 +82,40 @@ export class Runner {
   }
 
   async #start(): Promise<Supervisor> {
-    const { setup, sandbox } = this.#options;
-    const runtime = await start();
+    const { sandbox } = this.#options;
+    const supervisor: Supervisor = { runtime: await start(), templates: new Map() };
     try {
-      const spawner =
-        setup === undefined ? runtime : await runtime.template({ ...sandbox, setup, filename: "setup.js" });
+      const spawner = await this.#spawnerOf(supervisor, sandbox?.node ?? false);
       // So that bad options fail here, and not as every job.
       await (await spawner.spawn({ ...sandbox, limits: this.#caps })).close();
-      return { runtime, spawner };
+      return supervisor;
     } catch (error) {
-      await runtime.close();
+      await supervisor.runtime.close();
       throw error;
     }
   }
 
-  async #runOn(spawner: Runtime | Template, data: unknown): Promise<JobResult> {
+  async #spawnerOf({ runtime, templates }: Supervisor, node: boolean): Promise<Runtime | Template> {
+    const { setup, sandbox: { live: _live, ...options } = {} } = this.#options;
+    if (setup === undefined) return runtime;
+    if (!templates.has(node)) templates.set(node, runtime.template({ ...options, node, setup, filename: "setup.js" }));
+    return templates.get(node) as Promise<Template>;
+  }
+
+  async #runOn(supervisor: Supervisor, data: unknown): Promise<JobResult> {
     const logs: JobResult["logs"] = [];
     const onLog = (level: string, text: string) => void logs.push({ level, text });
     let sandbox: Sandbox | undefined;
     let answer: Answer;
     try {
-      const { code, input, limits } = readJob(data, this.#caps);
-      sandbox = await spawner.spawn({ ...this.#options.sandbox, limits, onLog });
+      const { code, input, limits, node = this.#options.sandbox?.node ?? false } = readJob(data, this.#caps);
+      const spawner = await this.#spawnerOf(supervisor, node).catch((error: SandboxError) => {
+        // Only this kind of job is hit by that, and another try would not help it.
+        throw error.reason === "error"
+          ? new TypeError(`the worker's setup fails on this kind of sandbox: ${error.message}`)
+          : error;
+      });
+      sandbox = await spawner.spawn({ ...this.#options.sandbox, node, limits, onLog });
       answer = checked(await sandbox.run(code, { globals: { input }, filename: "job.js" }), limits.valueBytes);
     } catch (error) {
       if (!(error instanceof SandboxError)) answer = failure("invalid", error as Error);

@@ -1,6 +1,7 @@
 #include "supervisor/front/hosting/call_limits.h"
 
 #include "ipc/context/pulse.h"
+#include "supervisor/process/process.h"
 
 namespace bulkhead {
 namespace {
@@ -16,7 +17,7 @@ std::optional<int64_t> toLimit(int64_t nanoseconds) {
 
 }  // namespace
 
-std::optional<Stint> readCall(ipc::CallSlot& slot, const Limits& caps) {
+std::optional<Stint> readCall(ipc::CallSlot& slot, const Limits& caps, Process& process) {
   const uint64_t serial = slot.serial;
   const auto now = Clock::now();
   Limits limits;
@@ -33,12 +34,20 @@ std::optional<Stint> readCall(ipc::CallSlot& slot, const Limits& caps) {
     slot.deferredUntil = ipc::toTicks(until);
     slot.deferredSerial = serial;
   };
-  const Stint call{.kind = Stint::Kind::kCall,
-                   .number = serial,
-                   .startedAt = Clock::time_point(Duration(std::clamp<int64_t>(slot.startedAt, 0, ipc::toTicks(now)))),
-                   .limits = limits.cappedBy(caps),
-                   .credits = credits,
-                   .deferTimeout = deferTimeout};
+  Stint call{.kind = Stint::Kind::kCall,
+             .number = serial,
+             .startedAt = Clock::time_point(Duration(std::clamp<int64_t>(slot.startedAt, 0, ipc::toTicks(now)))),
+             .limits = limits.cappedBy(caps),
+             .credits = credits,
+             .deferTimeout = deferTimeout};
+  if (const uint32_t id = slot.interruptible; id != 0) {
+    call.interrupt = [&slot, &process, serial, id](Limit limit) {
+      slot.overrunLimit = limit;
+      slot.overrunSerial = serial;
+      process.vitals().overrunCall = id;
+      process.ask(ipc::Vitals::kCheckCalls);
+    };
+  }
   // If the call has ended meanwhile, these figures are not all of one call.
   return slot.serial == serial ? std::optional(call) : std::nullopt;
 }

@@ -6,6 +6,6 @@
 namespace bulkhead {
 
 /** The call that a sandbox is in, by its host's word on the call board. `caps` bound whatever that says. */
-std::optional<Stint> readCall(ipc::CallSlot& slot, const Limits& caps);
+std::optional<Stint> readCall(ipc::CallSlot& slot, const Limits& caps, Process& process);
 
 }  // namespace bulkhead

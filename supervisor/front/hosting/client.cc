@@ -1,9 +1,9 @@
 #include "supervisor/front/hosting/client.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "supervisor/base/violation.h"
+#include "supervisor/front/hosting/host_files.h"
 #include "supervisor/front/hosting/hosting.h"
 #include "supervisor/front/hosting/sandbox_tab.h"
 #include "supervisor/tabs/codec.h"
@@ -23,26 +23,31 @@ void encode(const Terms& terms, wire::Event::Hello::Builder hello) {
 }
 
 Reason decodeReason(capnp::Text::Reader name) {
-  for (const Reason reason : {Reason::kCompleted, Reason::kTimeout, Reason::kOutput, Reason::kViolation}) {
+  for (const Reason reason :
+       {Reason::kCompleted, Reason::kCpu, Reason::kBlocked, Reason::kTimeout, Reason::kOutput, Reason::kViolation}) {
     if (nameOf(reason) == name.cStr()) return reason;
   }
   return Reason::kTerminated;
 }
 
-/** The size of a memfd. Reading any other file could block. */
-size_t sizeOfMemory(int fd) {
-  struct stat file{};
-  require(fcntl(fd, F_GET_SEALS) >= 0 && fstat(fd, &file) == 0, "it sent a descriptor that is no memfd");
-  return file.st_size;
+std::expected<Tab::Spec, Refusal> withFiles(Tab::Spec spec, const ClientSocket::Descriptors& descriptors,
+                                            std::optional<size_t> bytes = {}) {
+  if (!spec.mounts.folder) return spec;
+  if (descriptors.empty()) return refusal(wire::Refusal::FAILED, "the supervisor has run out of descriptors");
+  const auto filled = fill(*spec.mounts.folder, descriptors[0], bytes.value_or(sizeOfMemory(descriptors[0])));
+  if (!filled) return refusal(wire::Refusal::INVALID, filled.error().reason);
+  return spec;
 }
 
 std::expected<Tab::Spec, Refusal> withProgram(Tab::Spec spec, wire::Request::Exec::Reader exec,
                                               ClientSocket::Descriptors files) {
   if (files.size() != 2) return refusal(wire::Refusal::FAILED, "the supervisor has run out of descriptors");
-  const size_t sourceBytes = sizeOfMemory(files[0]);
+  const size_t listBytes = exec.getFileListBytes();
+  require(listBytes <= sizeOfMemory(files[0]), "it sent less than it said");
+  const size_t sourceBytes = sizeOfMemory(files[0]) - listBytes;
   if (sourceBytes > kMaxCodeBytes) return refusal(wire::Refusal::INVALID, "the source is larger than 256M");
   std::string source(sourceBytes, '\0');
-  source.resize(std::max<ssize_t>(pread(files[0], source.data(), source.size(), 0), 0));
+  source.resize(std::max<ssize_t>(pread(files[0], source.data(), source.size(), static_cast<off_t>(listBytes)), 0));
 
   const std::string filename = ipc::toString(exec.getFilename());
   if (spec.script.label.empty()) spec.script.label = filename.empty() ? "program" : toLabel(filename);
@@ -53,7 +58,7 @@ std::expected<Tab::Spec, Refusal> withProgram(Tab::Spec spec, wire::Request::Exe
     const auto input = std::make_shared<kj::AutoCloseFd>(kj::mv(files[1]));
     spec.input = [input] { return files::reopen(*input, 0); };
   }
-  return spec;
+  return withFiles(std::move(spec), files, listBytes);
 }
 
 }  // namespace
@@ -114,20 +119,26 @@ void Client::handle(wire::Request::Reader request, ClientSocket::Descriptors des
   }
   if (request.isResume()) return hosted.setResting(false);
   if (request.isWatch()) return hosted.watchCall();
+  if (request.isCheckCalls()) return hosted.checkCalls();
+  if (request.isFile()) return hosted.serveFile(request.getFile(), descriptors);
   if (request.getUsage().getRest()) hosted.setResting(true);
   hosted.sendUsage();
 }
 
 Client::Made Client::make(wire::Request::Reader request, ClientSocket::Descriptors descriptors) {
   const uint32_t id = request.getId();
-  if (request.isMakeTemplate()) return makeSandbox(id, request.getMakeTemplate(), std::nullopt);
-  if (request.isSpawn()) return makeSandbox(id, request.getSpawn().getSpec(), request.getSpawn().getTemplate());
+  if (request.isMakeTemplate()) return makeSandbox(id, request.getMakeTemplate(), std::nullopt, descriptors);
+  if (request.isSpawn())
+    return makeSandbox(id, request.getSpawn().getSpec(), request.getSpawn().getTemplate(), descriptors);
   return applyTerms(hosting_.terms(), request.getExec().getSpec())
       .and_then([&](Tab::Spec spec) { return withProgram(std::move(spec), request.getExec(), std::move(descriptors)); })
-      .transform([&](Tab::Spec spec) { return std::make_unique<HostedTab>(*this, id, std::move(spec)); });
+      .transform([&](Tab::Spec spec) {
+        return std::make_unique<HostedTab>(*this, id, std::move(spec), request.getExec().getHasChannel());
+      });
 }
 
-Client::Made Client::makeSandbox(uint32_t id, wire::Spec::Reader asked, std::optional<uint32_t> origin) {
+Client::Made Client::makeSandbox(uint32_t id, wire::Spec::Reader asked, std::optional<uint32_t> origin,
+                                 const ClientSocket::Descriptors& descriptors) {
   std::shared_ptr<FrozenTemplate> frozen;
   if (origin) {
     const auto found = hosted_.find(*origin);
@@ -135,9 +146,11 @@ Client::Made Client::makeSandbox(uint32_t id, wire::Spec::Reader asked, std::opt
       frozen = dynamic_cast<SandboxTab&>(*found->second).frozen();
     if (!frozen) return refusal(wire::Refusal::INVALID, "its template is closed");
   }
-  return applyTerms(hosting_.terms(), asked).transform([&](Tab::Spec spec) -> std::unique_ptr<HostedTab> {
-    return std::make_unique<SandboxTab>(*this, id, std::move(spec), std::move(frozen));
-  });
+  return applyTerms(hosting_.terms(), asked)
+      .and_then([&](Tab::Spec spec) { return withFiles(std::move(spec), descriptors); })
+      .transform([&](const Tab::Spec& spec) -> std::unique_ptr<HostedTab> {
+        return std::make_unique<SandboxTab>(*this, id, spec, std::move(frozen), asked.getIsLive());
+      });
 }
 
 }  // namespace bulkhead

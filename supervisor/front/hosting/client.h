@@ -36,7 +36,8 @@ class Client {
 
   void handle(wire::Request::Reader request, ClientSocket::Descriptors descriptors);
   Made make(wire::Request::Reader request, ClientSocket::Descriptors descriptors);
-  Made makeSandbox(uint32_t id, wire::Spec::Reader asked, std::optional<uint32_t> origin);
+  Made makeSandbox(uint32_t id, wire::Spec::Reader asked, std::optional<uint32_t> origin,
+                   const ClientSocket::Descriptors& descriptors);
 
   Hosting& hosting_;
   std::shared_ptr<ipc::Mapping> board_;

@@ -1,6 +1,13 @@
 #include "supervisor/front/hosting/hosted_tab.h"
 
+#include <fcntl.h>
+
+#include "ipc/base/unix_socket.h"
+#include "ipc/embedding/channel.h"
+#include "supervisor/front/hosting/host_files.h"
 #include "supervisor/front/hosting/hosting.h"
+#include "supervisor/process/procfs.h"
+#include "supervisor/services/rpc/caller.h"
 
 namespace bulkhead {
 namespace {
@@ -15,8 +22,17 @@ void encode(const Outcome& outcome, wire::Usage::Builder usage) {
 
 }  // namespace
 
-HostedTab::HostedTab(Client& client, uint32_t id, Tab::Spec spec)
-    : hosting_(client.hosting()), client_(&client), id_(id), spec_(std::move(spec)) {}
+HostedTab::HostedTab(Client& client, uint32_t id, Tab::Spec spec, bool hasChannel)
+    : slot_(client.callSlot(id)),
+      hosting_(client.hosting()),
+      client_(&client),
+      id_(id),
+      spec_(std::move(spec)),
+      folder_(spec_.mounts.folder),
+      hasChannel_(hasChannel) {
+  spec_.driver = this;
+  slot_->waited = slot_->ownClock = slot_->memoryBytes = 0;
+}
 
 HostedTab::~HostedTab() noexcept = default;
 
@@ -25,6 +41,81 @@ Supervisor& HostedTab::supervisor() const { return hosting_.supervisor(); }
 void HostedTab::start() {
   tab_ = std::make_unique<Tab>(supervisor(), std::move(spec_), static_cast<OutputSink&>(*this),
                                [this](const Outcome& outcome) { onEnd(outcome); });
+}
+
+kj::Promise<Forked> HostedTab::takeProcess(Context& context) {
+  return fork(context).then([this](Forked forked) -> Forked {
+    try {
+      if (forked && hasChannel_) openChannel();
+      return forked;
+    } catch (const std::system_error& error) {
+      return std::unexpected(error.what());
+    }
+  });
+}
+
+void HostedTab::openChannel() {
+  auto memory = ipc::createMemory("bulkhead-channel", ipc::Channel::kMemoryBytes);
+  auto [hosts, sandboxes] = ipc::socketPair(SOCK_STREAM | SOCK_NONBLOCK);
+  hostChannel_.emplace_back(checked(fcntl(memory, F_DUPFD_CLOEXEC, 0), "fcntl"));
+  hostChannel_.push_back(kj::mv(hosts));
+  channel_ = {kj::mv(memory), kj::mv(sandboxes)};
+}
+
+void HostedTab::onRunning() {
+  tab_->root().timeMeter().onTick = [this] { onCpuTick(); };
+  showMemory();
+  send([](wire::Event::Builder event) { event.setOpened(); }, std::move(hostChannel_));
+}
+
+void HostedTab::completeJob(const Context& context, Caller& caller, uint64_t receipt,
+                            wire::Supervisor::ReadyResults::Builder answer) {
+  Driver::completeJob(context, caller, receipt, answer);
+  if (!hasChannel_) return;
+  answer.setReceipt(caller.renewReceipt(receipt));
+  const auto channel = std::make_shared<std::array<kj::AutoCloseFd, 2>>(std::move(channel_));
+  caller.hand({channel->begin(), channel->end()}, channel);
+}
+
+void HostedTab::onCpuTick() {
+  showMemory();
+  if (showsClock_) showClock();
+}
+
+void HostedTab::checkCalls() {
+  if (!tab_ || !tab_->root().isRunning()) return;
+  showsClock_ = true;
+  Process& process = *tab_->root().process();
+  // A wait for a core shows only once it is over, so otherwise this is left to the next tick.
+  if (!isRunnable(process.pid())) showClock();
+  process.ask(ipc::Vitals::kCheckCalls);
+}
+
+void HostedTab::showClock() {
+  if (client_ == nullptr) return;
+  const Duration waited = tab_->root().process()->waitTime();
+  slot_->waited = waited.count();
+  slot_->ownClock = ipc::toTicks(Clock::now() - waited);
+}
+
+void HostedTab::showMemory() {
+  // Without a client, the slot may be another's by now.
+  if (client_ == nullptr) return;
+  int64_t bytes = 0;
+  for (const Context* member : tab_->root().family()) bytes += member->memory().bytes();
+  slot_->memoryBytes = bytes;
+}
+
+void HostedTab::serveFile(wire::Request::File::Reader request, const ClientSocket::Descriptors& descriptors) {
+  auto answer = serveHost(folder_.get(), request, descriptors);
+  const auto fill = [&](wire::Event::Builder event) {
+    auto file = event.initFile();
+    if (answer) return;
+    file.setCode(answer.error().code);
+    file.setMessage(ipc::toWire(answer.error().reason));
+  };
+  send(fill, answer ? std::move(*answer) : ClientSocket::Descriptors());
+  if (tab_) showMemory();
 }
 
 void HostedTab::stop(Reason reason, std::string error) {
@@ -57,14 +148,16 @@ void HostedTab::sendEnd(const Outcome& outcome) {
   if (outcome.reason == Reason::kError && !outcome.started) {
     client_->refuse(id_, {.why = wire::Refusal::FAILED, .message = "it could not start: " + outcome.error});
   } else {
-    send([&](wire::Event::Builder event) {
-      auto ended = event.initEnded();
-      ended.setReason(ipc::toWire(std::string(nameOf(outcome.reason))));
-      ended.setExitCode(outcome.reason == Reason::kCompleted ? 0 : outcome.exitCode);
-      ended.setError(ipc::toWire(outcome.error));
-      ended.setStack(ipc::toWire(outcome.stack));
-      encode(outcome, ended.initUsage());
-    });
+    send(
+        [&](wire::Event::Builder event) {
+          auto ended = event.initEnded();
+          ended.setReason(ipc::toWire(std::string(nameOf(outcome.reason))));
+          ended.setExitCode(outcome.reason == Reason::kCompleted ? 0 : outcome.exitCode);
+          ended.setError(ipc::toWire(outcome.error));
+          ended.setStack(ipc::toWire(outcome.stack));
+          encode(outcome, ended.initUsage());
+        },
+        folder_ && isProgram() ? packFiles(*folder_) : ClientSocket::Descriptors());
   }
   std::exchange(client_, nullptr)->forget(id_);
 }
@@ -81,6 +174,7 @@ void HostedTab::sendUsage() {
                 .then([this] {
                   if (!tab_->root().isRunning()) return;
                   tab_->root().memory().sample();
+                  showMemory();
                   send([&](wire::Event::Builder event) { encode(outcomeSoFar(), event.initUsage()); });
                 })
                 .eagerlyEvaluate(nullptr);

@@ -3,13 +3,14 @@
 #include <list>
 
 #include "supervisor/front/hosting/client.h"
+#include "supervisor/tabs/driver.h"
 
 namespace bulkhead {
 
 /** A tab that a client has asked for: it waits for its turn, runs, and is reported. By itself it is a program. */
-class HostedTab : OutputSink {
+class HostedTab : OutputSink, protected Driver {
  public:
-  HostedTab(Client& client, uint32_t id, Tab::Spec spec);
+  HostedTab(Client& client, uint32_t id, Tab::Spec spec, bool hasChannel);
   ~HostedTab() noexcept override;
   KJ_DISALLOW_COPY_AND_MOVE(HostedTab);
 
@@ -29,6 +30,9 @@ class HostedTab : OutputSink {
   void watchCall() {
     if (tab_) tab_->root().timeMeter().look();
   }
+  void checkCalls();
+  void serveFile(wire::Request::File::Reader request, const ClientSocket::Descriptors& descriptors);
+
   virtual bool isTemplate() const { return false; }
 
  protected:
@@ -46,8 +50,25 @@ class HostedTab : OutputSink {
   /** Lets go of the tab, which has ended. */
   void dropTab();
 
+  kj::Promise<Forked> takeProcess(Context& context) final;
+  virtual kj::Promise<Forked> fork(Context& context) { return Driver::takeProcess(context); }
+  void onRunning() override;
+  void completeJob(const Context& context, Caller& caller, uint64_t receipt,
+                   wire::Supervisor::ReadyResults::Builder answer) override;
+  virtual void onCpuTick();
+  /** Whether the result of the tab has its files. */
+  virtual bool isProgram() const { return true; }
+
+  const std::shared_ptr<ipc::CallSlot> slot_;
+  /** The host times calls by the board's `ownClock`. */
+  bool showsClock_ = false;
+
  private:
   friend class Hosting;
+
+  void openChannel();
+  void showClock();
+  void showMemory();
 
   void write(ipc::Stream stream, std::string_view text) override;
   bool isFull() override { return client_ != nullptr && client_->socket().isFull(); }
@@ -57,6 +78,11 @@ class HostedTab : OutputSink {
   Client* client_;
   uint32_t id_;
   Tab::Spec spec_;
+  const std::shared_ptr<files::MemoryFolder> folder_;
+  const bool hasChannel_;
+  /** The context's end and the host's, until each is handed over. */
+  std::array<kj::AutoCloseFd, 2> channel_;
+  ClientSocket::Descriptors hostChannel_;
   /** Set while it waits for its turn. */
   std::optional<std::list<HostedTab*>::iterator> placeInQueue_;
   std::unique_ptr<Tab> tab_;

@@ -1,9 +1,6 @@
 #include "supervisor/front/hosting/sandbox_tab.h"
 
-#include <fcntl.h>
-
 #include "ipc/base/unix_socket.h"
-#include "ipc/embedding/channel.h"
 #include "supervisor/base/violation.h"
 #include "supervisor/front/hosting/hosting.h"
 #include "supervisor/services/rpc/caller.h"
@@ -38,59 +35,51 @@ std::string_view heldBy(Context& context, const Caller& caller) {
 
 }  // namespace
 
-SandboxTab::SandboxTab(Client& client, uint32_t id, Tab::Spec spec, std::shared_ptr<FrozenTemplate> origin)
-    : HostedTab(client, id, asSandbox(std::move(spec), *this, origin.get())),
+SandboxTab::SandboxTab(Client& client, uint32_t id, const Tab::Spec& spec, std::shared_ptr<FrozenTemplate> origin,
+                       bool isLive)
+    : HostedTab(client, id, asSandbox(spec, origin.get()), /*hasChannel=*/true),
       origin_(std::move(origin)),
-      slot_(client.callSlot(id)),
-      caps_(capsOnCalls(client.hosting().terms().limits, isTemplate())) {}
+      caps_(capsOnCalls(client.hosting().terms().limits, isTemplate())) {
+  if (!isLive || isTemplate()) return;
+  liveMeter_.emplace(*slot_, spec.limits.time(Limit::kCpu));
+  showsClock_ = true;
+}
 
 SandboxTab::~SandboxTab() noexcept {
   if (frozen_) frozen_->spares().onZygoteDied = nullptr;
 }
 
-Tab::Spec SandboxTab::asSandbox(Tab::Spec spec, Driver& driver, const FrozenTemplate* origin) {
+Tab::Spec SandboxTab::asSandbox(Tab::Spec spec, const FrozenTemplate* origin) {
   if (origin != nullptr) spec.kind = origin->kind();
   if (spec.script.label.empty()) spec.script.label = origin == nullptr ? "template" : "sandbox";
   for (const ipc::LimitInfo& info : ipc::kLimits) {
     if (info.forCalls) spec.limits.set(info.limit, std::nullopt);
   }
   spec.wholeLines = true;
-  spec.driver = &driver;
   return spec;
 }
 
 // Starting
 
-kj::Promise<Forked> SandboxTab::takeProcess(Context& context) {
-  auto taken = origin_ ? origin_->spares().take(this) : supervisor().takeProcess(context.tab().spec().kind, nullptr);
-  return taken.then([this](Forked forked) -> Forked {
-    try {
-      if (forked) openChannel();
-      return forked;
-    } catch (const std::system_error& error) {
-      return std::unexpected(error.what());
-    }
-  });
+kj::Promise<Forked> SandboxTab::fork(Context& context) {
+  return origin_ ? origin_->spares().take(this) : supervisor().takeProcess(context.tab().spec().kind, nullptr);
 }
 
-void SandboxTab::openChannel() {
-  auto memory = ipc::createMemory("bulkhead-channel", ipc::Channel::kMemoryBytes);
-  auto [hosts, sandboxes] = ipc::socketPair(SOCK_STREAM | SOCK_NONBLOCK);
-  hostChannel_.emplace_back(checked(fcntl(memory, F_DUPFD_CLOEXEC, 0), "fcntl"));
-  hostChannel_.push_back(kj::mv(hosts));
-  channel_ = {kj::mv(memory), kj::mv(sandboxes)};
-}
-
-void SandboxTab::onRunning() {
-  send([](wire::Event::Builder event) { event.setOpened(); }, std::move(hostChannel_));
-}
-
-void SandboxTab::completeJob(const Context& /*context*/, Caller& caller, uint64_t receipt,
+void SandboxTab::completeJob(const Context& context, Caller& caller, uint64_t receipt,
                              wire::Supervisor::ReadyResults::Builder answer) {
+  HostedTab::completeJob(context, caller, receipt, answer);
   answer.getJob().setRole(isTemplate() ? wire::Role::TEMPLATE : wire::Role::SANDBOX);
-  answer.setReceipt(caller.renewReceipt(receipt));
-  const auto channel = std::make_shared<std::array<kj::AutoCloseFd, 2>>(std::move(channel_));
-  caller.hand({channel->begin(), channel->end()}, channel);
+}
+
+// Running
+
+std::optional<Stint> SandboxTab::presentStint(const Context& context) const {
+  return liveMeter_ ? Stint{.startedAt = context.startedAt()} : readCall(*slot_, caps_, *context.process());
+}
+
+void SandboxTab::onCpuTick() {
+  HostedTab::onCpuTick();
+  if (liveMeter_) liveMeter_->onCpuTick(tab()->root());
 }
 
 // Becoming a template
@@ -122,7 +111,7 @@ void SandboxTab::stop(Reason reason, std::string error) {
     if (tab() != nullptr) return sendEnd({.reason = reason, .exitCode = 3, .error = std::move(error)});
   }
   const bool isIdleAndAlone = reason == Reason::kCompleted && tab() != nullptr && tab()->root().isRunning() &&
-                              !tab()->hasWorkers() && !keepsProcess();
+                              !tab()->hasHadWorkers() && !keepsProcess();
   HostedTab::stop(reason, std::move(error));
   // It has nothing left to say, so its host need not wait while the kernel takes its memory apart.
   if (isIdleAndAlone) sendEnd(outcomeSoFar());

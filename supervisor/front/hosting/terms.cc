@@ -13,6 +13,10 @@ std::unexpected<Refusal> invalid(std::string message) {
   return std::unexpected(Refusal{.why = wire::Refusal::INVALID, .message = std::move(message)});
 }
 
+Refusal refusalOf(const ipc::Failure& failure) {
+  return {.why = failure.isRefusal() ? wire::Refusal::NOT_ALLOWED : wire::Refusal::INVALID, .message = failure.reason};
+}
+
 std::expected<Permissions, Refusal> permissionsFor(const Terms& terms, wire::Spec::Reader asked,
                                                    const std::string& cwd) {
   Narrowing wanted = decode(asked.getPermissions());
@@ -20,10 +24,7 @@ std::expected<Permissions, Refusal> permissionsFor(const Terms& terms, wire::Spe
     if (!*list) list->emplace();
   }
   auto given = terms.grants ? narrow(*terms.grants, wanted, cwd, "the server") : grant(wanted, cwd);
-  if (!given) {
-    const auto why = given.error().isRefusal() ? wire::Refusal::NOT_ALLOWED : wire::Refusal::INVALID;
-    return std::unexpected(Refusal{.why = why, .message = std::move(given.error().reason)});
-  }
+  if (!given) return std::unexpected(refusalOf(given.error()));
   for (const auto entry : asked.getEnv()) {
     const std::string variable = ipc::toString(entry);
     const size_t equals = variable.find('=');
@@ -48,12 +49,25 @@ std::expected<Tab::Spec, Refusal> applyTerms(const Terms& terms, wire::Spec::Rea
   if (const std::string expected = expectedOfStack(capped.amount(Limit::kStack)); !expected.empty()) {
     return invalid("limits.stackMb must give " + expected);
   }
+  Mounts mounts;
+  if (asked.getHasFiles()) {
+    mounts.folder = std::make_shared<files::MemoryFolder>(capped.amount(Limit::kMemory));
+  }
+  if (asked.getPackagesFrom().size() > 0) {
+    std::vector<std::string> names;
+    for (const auto name : asked.getPackages()) names.push_back(decodeName(name));
+    auto packages = Packages::allow(decodeName(asked.getPackagesFrom()), names, terms.grants);
+    if (!packages) return std::unexpected(refusalOf(packages.error()));
+    mounts.packages = std::move(*packages);
+  }
   return Tab::Spec{.script = {.label = toLabel(decodeName(asked.getName()))},
                    .kind = asked.getIsNode() ? ipc::Kind::kNode : ipc::Kind::kWeb,
                    .limits = capped,
                    .permissions = std::make_shared<Permissions>(std::move(*permissions)),
-                   .cwd = cwd,
-                   .isHosted = true};
+                   .cwd = mounts.folder ? std::string(files::MemoryFolder::kPath) : cwd,
+                   .isHosted = true,
+                   .mounts = mounts,
+                   .hostSupplies = {.modules = asked.getHasModules(), .fetch = asked.getHasFetch()}};
 } catch (const Violation&) {
   return invalid(fmt::format("a name has over {} bytes, or permissions have over {} entries of a kind or {} bytes",
                              ipc::kMaxNameBytes, ipc::kMaxGrants, ipc::kMaxGrantBytes));

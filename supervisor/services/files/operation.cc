@@ -19,17 +19,6 @@ constexpr unsigned kStatusFields = STATX_BASIC_STATS | STATX_BTIME;
 
 dev_t deviceOf(const struct statx& status) { return makedev(status.stx_dev_major, status.stx_dev_minor); }
 
-/** In the order of `FIELDS` and `TIMES` in stats.ts. */
-std::string describe(const struct statx& status) {
-  const auto numbers = [](auto... values) { return std::array{static_cast<double>(values)...}; };
-  const auto fields = numbers(deviceOf(status), status.stx_mode, status.stx_nlink, status.stx_uid, status.stx_gid,
-                              makedev(status.stx_rdev_major, status.stx_rdev_minor), status.stx_blksize, status.stx_ino,
-                              status.stx_size, status.stx_blocks, status.stx_atime.tv_sec, status.stx_atime.tv_nsec,
-                              status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec, status.stx_ctime.tv_sec,
-                              status.stx_ctime.tv_nsec, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
-  return std::string(asText(bytesOf(fields)));
-}
-
 const OpenFile& fileOf(const Request& request) {
   if (!request.file) throw Error(EBADF);
   return *request.file;
@@ -178,6 +167,17 @@ bool closesAtOnce(const OpenFile& file) {
 }
 
 }  // namespace
+
+/** In the order of `FIELDS` and `TIMES` in stats.ts. */
+std::string describe(const struct statx& status) {
+  const auto numbers = [](auto... values) { return std::array{static_cast<double>(values)...}; };
+  const auto fields = numbers(deviceOf(status), status.stx_mode, status.stx_nlink, status.stx_uid, status.stx_gid,
+                              makedev(status.stx_rdev_major, status.stx_rdev_minor), status.stx_blksize, status.stx_ino,
+                              status.stx_size, status.stx_blocks, status.stx_atime.tv_sec, status.stx_atime.tv_nsec,
+                              status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec, status.stx_ctime.tv_sec,
+                              status.stx_ctime.tv_nsec, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+  return std::string(asText(bytesOf(fields)));
+}
 
 ipc::Result<OperationResult> perform(Scope& scope, Request& request) {
   try {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kj/io.h>
+#include <sys/stat.h>
 
 #include "ipc/context/failure.h"
 #include "ipc/files/files.capnp.h"
@@ -11,6 +12,8 @@ namespace bulkhead::files {
 
 using Operation = wire::FileOperation;
 
+struct OpenInMemory;
+
 struct OpenFile {
   kj::AutoCloseFd fd;
   /** Otherwise reading or writing may have to wait for a peer, as with a FIFO. */
@@ -19,6 +22,8 @@ struct OpenFile {
   bool isLendable = false;
   /** `--allow-write` covers it. A terminal as stdin is open for writing without that. */
   bool mayChange = false;
+  /** Set in place of `fd` for a file of a `MemoryFolder`. Only the supervisor's own thread may hold such a one. */
+  std::shared_ptr<OpenInMemory> inMemory{};
 };
 
 struct Request {
@@ -40,6 +45,9 @@ struct OperationResult {
   std::string data{};
   std::shared_ptr<const OpenFile> file{};
 };
+
+/** The data of the answer to `stat`. */
+std::string describe(const struct statx& status);
 
 /** May wait for a disk, but never for a peer: that fails with EAGAIN. */
 ipc::Result<OperationResult> perform(Scope& scope, Request& request);

@@ -26,6 +26,11 @@ std::pair<std::optional<Destination>, std::optional<uint16_t>> parseHostAndPort(
   return {port ? Destination::parse(text.substr(0, colon)) : std::nullopt, port};
 }
 
+/** "*.a.com" covers the names below a.com, and narrower wildcards, but not a.com itself. */
+bool coversName(std::string_view granted, std::string_view wanted) {
+  return granted.starts_with('*') ? wanted.ends_with(granted.substr(1)) : granted == wanted;
+}
+
 bool coversPort(std::optional<uint16_t> granted, std::optional<uint16_t> wanted) {
   return !granted || granted == wanted;
 }
@@ -58,14 +63,20 @@ void NetRules::add(const std::string& text) {
     anyPublic_ = true;
     return;
   }
-  auto [host, port] = parseHostAndPort(text);
-  if (!host) throw std::invalid_argument("HOST or HOST:PORT, such as example.com:443 or [::1]:8080");
+  const bool isWildcard = text.starts_with("*.");
+  auto [host, port] = parseHostAndPort(isWildcard ? text.substr(2) : text);
+  // All names below localhost are loopback, as it is itself.
+  const bool isName = host && (!host->name.empty() || host->addresses.size() > 1);
+  if (!host || (isWildcard && !isName)) {
+    throw std::invalid_argument("HOST or HOST:PORT, such as example.com:443, *.example.com or [::1]:8080");
+  }
+  if (isWildcard && !host->name.empty()) host->name.insert(0, "*.");
   rules_.push_back({.host = std::move(*host), .port = port});
 }
 
 bool NetRules::allowsName(const std::string& name, std::optional<uint16_t> port) const {
   return anyPublic_ || std::ranges::any_of(rules_, [&](const Rule& rule) {
-           return rule.host.name == name && coversPort(rule.port, port);
+           return coversName(rule.host.name, name) && coversPort(rule.port, port);
          });
 }
 

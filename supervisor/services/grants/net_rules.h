@@ -30,7 +30,7 @@ class NetRules {
   NetRules() = default;
   explicit NetRules(decltype(&isOwnAddress) isOwn) : isOwn_(isOwn) {}
 
-  /** `HOST[:PORT]`, or nothing for all public addresses. Throws std::invalid_argument, with what is expected. */
+  /** `[*.]HOST[:PORT]`, or nothing for all public addresses. Throws std::invalid_argument, with what is expected. */
   void add(const std::string& text);
 
   /** Whether the name may be looked up, or one of the addresses tried. */

@@ -40,17 +40,24 @@ std::vector<Code> readSome(const std::vector<std::string>& paths, Read read) {
 }  // namespace
 
 kj::Promise<std::vector<Code>> readSomeCode(ThreadPool::Queue& disk, std::shared_ptr<const Permissions> permissions,
-                                            std::vector<std::string> paths) {
+                                            std::vector<std::string> paths, const Mounts& mounts) {
   const auto deadline = Clock::now() + kEnoughOfTheLoop;
-  auto cached = readSome(paths, [&](const std::string& path, PackageFormats& formats) {
-    return Clock::now() < deadline ? readCachedCode(*permissions, path, formats) : std::nullopt;
+  auto cached = readSome(paths, [&](const std::string& path, PackageFormats& formats) -> std::optional<Code> {
+    if (mounts.isInFolder(path)) return readCodeInMemory(*mounts.folder, path);
+    if (Clock::now() >= deadline) return std::nullopt;
+    return mounts.isInPackages(path) ? mounts.packages->readCachedCode(path, formats)
+                                     : readCachedCode(*permissions, path, formats);
   });
   if (!cached.empty()) return cached;
 
   std::stop_source unwanted;
-  auto files = disk.run([permissions, paths = std::move(paths), stop = unwanted.get_token()] {
-    return readSome(paths, [&](const std::string& path, PackageFormats& formats) {
-      return stop.stop_requested() ? std::nullopt : std::optional(readCode(*permissions, path, formats, stop));
+  auto files = disk.run([permissions, packages = mounts.packages, hasFolder = mounts.folder != nullptr,
+                         paths = std::move(paths), stop = unwanted.get_token()] {
+    return readSome(paths, [&](const std::string& path, PackageFormats& formats) -> std::optional<Code> {
+      // The folder is the loop's alone.
+      if (stop.stop_requested() || (hasFolder && files::MemoryFolder::covers(path))) return std::nullopt;
+      if (packages && Packages::covers(path)) return packages->readCode(path, formats, stop);
+      return readCode(*permissions, path, formats, stop);
     });
   });
   return files.attach(kj::defer([unwanted]() mutable { unwanted.request_stop(); }));

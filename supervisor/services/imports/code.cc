@@ -80,23 +80,28 @@ PackageFormat parsePackageFormat(const std::string& path, std::string_view text)
   return Format::DETECT;
 }
 
-PackageFormat findPackageFormat(std::string_view file, Mode mode) {
+/** `read` gives the contents of a package.json, if there is one. */
+PackageFormat findPackageFormat(std::string_view file, const auto& read) {
   for (std::string_view folder = file; folder.contains('/');) {
     folder = folder.substr(0, folder.rfind('/'));
     if (folder.ends_with("/node_modules")) break;
     const std::string path = std::string(folder) + "/package.json";
-    if (const auto text = readFile(path, kMaxPackageBytes, mode)) return parsePackageFormat(path, *text);
+    if (const auto text = read(path)) return parsePackageFormat(path, *text);
   }
   return Format::DETECT;
 }
 
-PackageFormat formatOf(const fs::path& file, PackageFormats& formats, Mode mode) {
+auto packageReader(Mode mode) {
+  return [mode](const std::string& path) { return readFile(path, kMaxPackageBytes, mode); };
+}
+
+PackageFormat formatOf(const fs::path& file, PackageFormats& formats, const auto& read) {
   static constexpr std::array<std::string_view, 7> kNotByPackage{".mjs",  ".cjs",  ".mts", ".cts",
                                                                  ".json", ".wasm", ".map"};
   if (std::ranges::contains(kNotByPackage, endingOf(file))) return Format::DETECT;
   const std::string folder = file.parent_path();
   if (const auto found = formats.find(folder); found != formats.end()) return found->second;
-  return formats.emplace(folder, findPackageFormat(file.native(), mode)).first->second;
+  return formats.emplace(folder, findPackageFormat(file.native(), read)).first->second;
 }
 
 /** As far as the kernel's caches know. */
@@ -134,7 +139,7 @@ std::expected<std::string, Refusal> locate(const Permissions& permissions, const
     }
   }
   if (!refusalByName.empty()) return std::unexpected(Refusal(Fault::NOT_ALLOWED, refusalByName));
-  // packages.ts knows a link by these words.
+  // packages.ts knows a link by the last words.
   if (refusal == kOutsideImports) {
     refusal = fmt::format("the link {} leads outside what may be imported; --imports grants its target", firstLink);
   }
@@ -167,7 +172,7 @@ Code read(const Permissions& permissions, const std::string& name, PackageFormat
   // With the slash, the kernel insists on a folder.
   auto source = readFile(name.ends_with('/') ? path + '/' : path, kMaxCodeBytes, mode, stop);
   if (source) {
-    const PackageFormat format = formatOf(path, formats, mode);
+    const PackageFormat format = formatOf(path, formats, packageReader(mode));
     if (!format) return failure(Fault::UNREADABLE, format.error());
     return CodeFile{.path = path, .source = std::move(*source), .packageFormat = *format};
   }
@@ -199,8 +204,25 @@ std::optional<Code> readCachedCode(const Permissions& permissions, const std::st
   }
 }
 
+Code readCodeInMemory(const files::MemoryFolder& folder, const std::string& path) {
+  const auto failure = [&](Fault kind, std::string_view why) {
+    return std::unexpected(CodeFailure{.kind = kind, .message = fmt::format("Cannot load {}: {}", path, why)});
+  };
+  auto source = folder.read(path, kMaxCodeBytes);
+  if (!source) {
+    const int error = source.error().code;
+    return failure(isMissing(error) ? Fault::NOT_FOUND : Fault::UNREADABLE, std::generic_category().message(error));
+  }
+  const std::string normal = normalPath("/", path);
+  PackageFormats formats;
+  const PackageFormat format =
+      formatOf(normal, formats, [&](const std::string& it) { return folder.read(it, kMaxCachedBytes); });
+  if (!format) return failure(Fault::UNREADABLE, format.error());
+  return CodeFile{.path = normal, .source = std::move(*source), .packageFormat = *format};
+}
+
 Format packageFormatOf(const fs::path& file) {
-  return findPackageFormat(file.native(), Mode::kMayBlock).value_or(Format::DETECT);
+  return findPackageFormat(file.native(), packageReader(Mode::kMayBlock)).value_or(Format::DETECT);
 }
 
 }  // namespace bulkhead

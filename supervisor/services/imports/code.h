@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "ipc/context/supervisor.capnp.h"
+#include "supervisor/services/files/memory_folder.h"
 #include "supervisor/services/grants/permissions.h"
 
 namespace bulkhead {
@@ -41,6 +42,8 @@ Code readCode(const Permissions& permissions, const std::string& path, PackageFo
 
 /** The same if the kernel's caches have the answer, so that it cannot wait for a disk. */
 std::optional<Code> readCachedCode(const Permissions& permissions, const std::string& path, PackageFormats& formats);
+
+Code readCodeInMemory(const files::MemoryFolder& folder, const std::string& path);
 
 /** The `type` in the package.json nearest to `file`, if it is valid. That file itself is not for scripts to see. */
 Format packageFormatOf(const std::filesystem::path& file);

@@ -13,6 +13,15 @@ namespace {
 /** Room for a context's own descriptors, and for those of a reply. */
 constexpr size_t kSpareDescriptors = 32;
 
+constexpr auto kHostsOptions = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"--imports", "permissions.imports"},
+    {"--allow-read", "permissions.read"},
+    {"--allow-write", "permissions.write"},
+    {"--allow-net", "permissions.net"},
+    {"--allow-listen", "permissions.listen"},
+    {"--allow-env", "permissions.env"},
+});
+
 }  // namespace
 
 std::string decodeName(capnp::Text::Reader text) {
@@ -39,10 +48,18 @@ void Caller::hand(std::vector<int> descriptors, std::shared_ptr<const void> owne
 
 std::string Caller::explain(std::string reason) const {
   if (!tab.isHosted) return reason;
-  for (const std::string_view option :
-       {"--imports", "--allow-read", "--allow-write", "--allow-net", "--allow-listen"}) {
-    if (!reason.contains(option)) continue;
-    return fmt::format("{} (from a host program: permissions.{})", reason, option.substr(option.rfind('-') + 1));
+  for (const auto& [option, own] : kHostsOptions) {
+    // After a space, so that a path keeps its name.
+    for (size_t at = 0; (at = reason.find(option, at)) != std::string::npos; at++) {
+      if (at > 0 && reason[at - 1] != ' ') continue;
+      const size_t end = at + option.size();
+      if (reason[end] != '=') {
+        reason.replace(at, option.size(), own);
+        continue;
+      }
+      const size_t valueEnd = std::min(reason.find(' ', end), reason.size());
+      reason.replace(at, valueEnd - at, fmt::format("\"{}\" in {}", reason.substr(end + 1, valueEnd - end - 1), own));
+    }
   }
   return reason;
 }

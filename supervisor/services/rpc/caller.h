@@ -49,7 +49,8 @@ class Caller {
   /** A lower limit closes nothing. */
   bool holdsTooManyDescriptors() const;
 
-  /** Refusals name the command line's options. For the tab of a host program, this adds the host's own. */
+  /** Refusals name the command line's options. For the tab of a host program, this puts the host's own in their place.
+   */
   std::string explain(std::string reason) const;
   void report(ipc::Failure failure, wire::Failure::Builder out) const;
 

@@ -59,7 +59,9 @@ FileService::~FileService() {
   // Closing may take long.
   std::vector<std::shared_ptr<const files::OpenFile>> open;
   open.reserve(handles_.size());
-  for (auto& [id, handle] : handles_) open.push_back(std::move(handle.file));
+  for (auto& [id, handle] : handles_) {
+    if (!handle.file->inMemory) open.push_back(std::move(handle.file));
+  }
   if (!open.empty()) disk_.submit([files = std::move(open)] {});
 }
 
@@ -89,7 +91,9 @@ kj::Promise<void> FileService::serve(Call call) {
   } else if (id != 0) {
     place = ipc::fail(EBADF);
   }
-  std::optional<Answer> known = place ? files::performCached(*scope_, *request) : std::unexpected(place.error());
+  std::optional<Answer> known;
+  if (!place || !isMounted(*request))
+    known = place ? files::performCached(*scope_, *request) : std::unexpected(place.error());
 
   auto answer = [this, call, place = std::move(place)](Answer reply) mutable {
     auto out = call.initResults(sizeHint(reply ? reply->data.size() : 0));
@@ -105,7 +109,79 @@ kj::Promise<void> FileService::serve(Call call) {
     return kj::READY_NOW;
   }
   Charge charge(caller_.identity.account, weightOf(*request));
-  return runOnPool(request).attach(std::move(charge)).then(std::move(answer));
+  return run(request).attach(std::move(charge)).then(std::move(answer));
+}
+
+bool FileService::isMounted(const files::Request& request) const {
+  const Mounts& mounts = caller_.tab.mounts;
+  if (!mounts.folder && !mounts.packages) return false;
+  if (request.file) return request.file->inMemory != nullptr;
+  const auto isThere = [&](const std::string& name) {
+    const std::string path = normalPath(scope_->cwd, name);
+    return !name.empty() && (mounts.isInFolder(path) || mounts.isInPackages(path));
+  };
+  return isThere(request.other) || (request.operation != Operation::SYMLINK && isThere(request.path));
+}
+
+kj::Promise<FileService::Answer> FileService::run(const std::shared_ptr<files::Request>& request) {
+  if (!isMounted(*request)) return runOnPool(request);
+  const Mounts& mounts = caller_.tab.mounts;
+  if (request->file) return mounts.folder->perform(*request);
+  const std::string path = normalPath(scope_->cwd, request->path);
+  const bool hasTwoPaths = request->operation >= Operation::RENAME && request->operation <= Operation::SYMLINK;
+  if (!hasTwoPaths) return mounts.isInFolder(path) ? mounts.folder->perform(*request) : runInPackages(request, path);
+  const bool endsInFolder = mounts.isInFolder(normalPath(scope_->cwd, request->other));
+  if (endsInFolder && (mounts.isInFolder(path) || request->operation == Operation::SYMLINK)) {
+    return mounts.folder->perform(*request);
+  }
+  return request->operation == Operation::COPY ? copyBetweenMounts(*request) : Answer(ipc::fail(EXDEV));
+}
+
+kj::Promise<FileService::Answer> FileService::runInPackages(const std::shared_ptr<files::Request>& request,
+                                                            const std::string& path) {
+  return disk_.run(
+      [packages = caller_.tab.mounts.packages, request, path] { return packages->perform(*request, path); });
+}
+
+kj::Promise<FileService::Answer> FileService::copyBetweenMounts(const files::Request& request) {
+  const auto open = [this](const std::string& path, int flags) {
+    files::Request opening{};
+    opening.operation = Operation::OPEN;
+    opening.path = path;
+    opening.flags = flags;
+    opening.mode = DEFFILEMODE;
+    return run(std::make_shared<files::Request>(std::move(opening)));
+  };
+  const int flags = O_WRONLY | O_CREAT | O_TRUNC | (request.flags & O_EXCL);
+  return open(request.path, O_RDONLY)
+      .then([this, open, flags, other = request.other](const Answer& from) -> kj::Promise<Answer> {
+        if (!from) return from;
+        return open(other, flags).then([this, from = from->file](const Answer& to) -> kj::Promise<Answer> {
+          return to ? copyRest(from, to->file) : to;
+        });
+      });
+}
+
+kj::Promise<FileService::Answer> FileService::copyRest(const std::shared_ptr<const files::OpenFile>& from,
+                                                       const std::shared_ptr<const files::OpenFile>& to) {
+  const auto step = [this](Operation operation, const std::shared_ptr<const files::OpenFile>& file, std::string data) {
+    files::Request request{};
+    request.operation = operation;
+    request.file = file;
+    request.position = -1;
+    request.length = ipc::kMaxFileChunk;
+    request.data = std::move(data);
+    return run(std::make_shared<files::Request>(std::move(request)));
+  };
+  return step(Operation::READ, from, "").then([this, step, from, to](Answer piece) -> kj::Promise<Answer> {
+    if (!piece || piece->data.empty()) return piece;
+    const int64_t size = std::ssize(piece->data);
+    return step(Operation::WRITE, to, std::move(piece->data))
+        .then([this, from, to, size](const Answer& written) -> kj::Promise<Answer> {
+          if (!written) return written;
+          return written->number == size ? copyRest(from, to) : Answer(ipc::fail(ENOSPC));
+        });
+  });
 }
 
 ipc::Result<FileService::Place> FileService::takePlace() {

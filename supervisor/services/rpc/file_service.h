@@ -37,6 +37,13 @@ class FileService final : public wire::Files::Server {
   template <typename Call>
   kj::Promise<void> serve(Call call);
   ipc::Result<Place> takePlace();
+  /** Wherever its file or path lies. */
+  kj::Promise<Answer> run(const std::shared_ptr<files::Request>& request);
+  bool isMounted(const files::Request& request) const;
+  kj::Promise<Answer> runInPackages(const std::shared_ptr<files::Request>& request, const std::string& path);
+  kj::Promise<Answer> copyBetweenMounts(const files::Request& request);
+  kj::Promise<Answer> copyRest(const std::shared_ptr<const files::OpenFile>& from,
+                               const std::shared_ptr<const files::OpenFile>& to);
   kj::Promise<Answer> runOnPool(const std::shared_ptr<files::Request>& request);
   kj::Promise<Answer> retryWhenReady(const std::shared_ptr<files::Request>& request);
   uint32_t keep(Handle handle);

@@ -3,6 +3,7 @@
 #include "supervisor/base/loop.h"
 #include "supervisor/base/thread_pool.h"
 #include "supervisor/services/files/scope.h"
+#include "supervisor/services/imports/mounts.h"
 #include "supervisor/services/ports/region.h"
 
 namespace bulkhead {
@@ -13,6 +14,7 @@ struct TabResources {
   const std::string cwd;
   /** A host program has asked for the tab, and so knows its grants by other names than the command line's. */
   const bool isHosted;
+  const Mounts mounts;
   /** No grant reaches it. */
   const std::optional<uint16_t> debuggerPort;
   /** Apart, so that a slow name server does not hold up the tab's own files. */

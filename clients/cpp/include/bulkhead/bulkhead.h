@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <future>
 #include <memory>
 
@@ -19,15 +20,23 @@ class Template;
  *     sandbox.run("return a * 2", {.globals = {{"a", 21}}}).asNumber();
  *
  * Any thread may use any of these objects, which close when they are destroyed. A failure is a SandboxError, and a bad
- * option a std::invalid_argument. The first `Async` method that is called starts the runtime's one thread.
+ * option a std::invalid_argument. The first `Async` method that is called, or the first live sandbox, starts the
+ * runtime's one thread.
  */
 namespace bulkhead::inline client {
 
 class Dispatcher;
+class Linker;
 
 #pragma GCC visibility push(default)
 
-/** One global object in a process of its own. Calls run one at a time, in order. */
+/**
+ * For a host function, before it returns: a token that is stopped when the call that it works for has ended. If the
+ * script has called it for no open call, that is when the sandbox has. Throws std::logic_error anywhere else.
+ */
+std::stop_token callSignal();
+
+/** One global object in a process of its own. Unless it is live, calls run one at a time, in order. */
 class Sandbox {
  public:
   Sandbox(Sandbox&&) noexcept = default;
@@ -38,6 +47,11 @@ class Sandbox {
   Value run(std::string_view body, const RunOptions& options = {});
   std::future<Value> runAsync(std::string_view body, const RunOptions& options = {});
 
+  /** Runs a cell, as a notebook does. At a limit on time or output it is interrupted, and the sandbox keeps its state.
+   */
+  Value eval(std::string_view cell, const RunOptions& options = {});
+  std::future<Value> evalAsync(std::string_view cell, const RunOptions& options = {});
+
   /** Runs a script or module, whose declarations and exports stay. */
   void load(std::string_view source, const LoadOptions& options = {});
   std::future<void> loadAsync(std::string_view source, const LoadOptions& options = {});
@@ -45,6 +59,15 @@ class Sandbox {
   /** Calls a function that is global or exported. */
   Value call(std::string_view name, const Arguments& arguments = {}, const CallOptions& options = {});
   std::future<Value> callAsync(std::string_view name, const Arguments& arguments = {}, const CallOptions& options = {});
+
+  // The private folder that the option `files` gives it. These do not wait for calls.
+
+  std::string readFile(const std::string& name);
+  void writeFile(const std::string& name, std::string_view contents);
+  /** The names of all the files below a folder. */
+  std::vector<std::string> listFiles(const std::string& folder = ".");
+  /** A file, or a folder with all that is in it. */
+  void removeFile(const std::string& name);
 
   Usage usage();
   std::future<Usage> usageAsync();
@@ -56,10 +79,11 @@ class Sandbox {
 
  private:
   friend class Dispatcher;
-  Sandbox(std::shared_ptr<Dispatcher> dispatcher, std::shared_ptr<core::Sandbox> core);
+  Sandbox(std::shared_ptr<Dispatcher> dispatcher, std::shared_ptr<core::Sandbox> core, std::shared_ptr<Linker> linker);
 
   std::shared_ptr<Dispatcher> dispatcher_;
   std::shared_ptr<core::Sandbox> core_;
+  std::shared_ptr<Linker> linker_;
 };
 
 /** A set-up that has run once. Each sandbox from it starts as a fresh copy, and may outlive it. */
@@ -106,6 +130,10 @@ class Runtime {
 
   /** What is pending fails as `kTerminated`. It may be repeated. */
   void close();
+  /** Takes no new work, and first waits that long at most for calls, programs and streams that are being read. */
+  void close(std::chrono::milliseconds drain);
+
+  Stats stats() const;
 
   /** The supervisor's process id. */
   int pid() const;

@@ -23,12 +23,13 @@ class SandboxError : public std::runtime_error {
     bool isRuntimeGone = false;
     Value thrown{};
     std::optional<int> exitCode{};
+    bool isSandboxClosed = false;
+    int fileError = 0;
   };
 
   SandboxError(const std::string& message, Details details)
       : std::runtime_error(message), details_(std::make_shared<const Details>(std::move(details))) {}
 
-  /** After `kError` and `kOverloaded` the sandbox is still usable. */
   Reason reason() const { return details_->reason; }
   /** That of the script's error, such as "TypeError". */
   const std::string& name() const { return details_->name; }
@@ -48,6 +49,10 @@ class SandboxError : public std::runtime_error {
   const Value& thrown() const { return details_->thrown; }
   /** If the script has ended its sandbox with `process.exit`. */
   std::optional<int> exitCode() const { return details_->exitCode; }
+  /** False if the sandbox can take further calls, as after an error or an interruption. */
+  bool isSandboxClosed() const { return details_->isSandboxClosed; }
+  /** The errno of a failed action on a sandbox's files, or zero. */
+  int fileError() const { return details_->fileError; }
 
  private:
   /** Shared, so that copying the exception cannot throw. */

@@ -34,7 +34,8 @@ using LogHandler = std::function<void(std::string_view level, std::string_view t
  */
 struct SandboxOptions {
   Limits limits{};
-  /** The script sees these two as its global `host`. Those of `asyncHost` give it promises. */
+  /** The script sees these two as its global `host`. Those of `asyncHost` give it promises. A dot in a name makes a
+   * group. */
   HostFunctions host{};
   AsyncHostFunctions asyncHost{};
   Modules modules{};
@@ -51,6 +52,13 @@ struct SandboxOptions {
   std::string name{};
   /** Cancels the spawn, and has no effect after it. */
   std::stop_token stop{};
+  /** Runs the script on Node.js itself. A template's sandboxes are of its kind. */
+  bool node = false;
+  /** What a private folder in memory starts with. That is then the script's current folder. */
+  std::optional<Files> files{};
+  std::optional<Packages> packages{};
+  /** Its event loop turns between calls, calls overlap, and host functions may call back in. */
+  bool live = false;
 };
 
 /** All but the first two are as for a sandbox, and hold for the set-up alone. */
@@ -70,11 +78,14 @@ struct TemplateOptions {
   Environment env{};
   std::string name{};
   std::stop_token stop{};
+  bool node = false;
+  std::optional<Files> files{};
+  std::optional<Packages> packages{};
 };
 
 struct CallOptions {
   Limits limits{};
-  /** Takes the call out of the queue, or stops the sandbox if it is running. */
+  /** Takes the call out of the queue, or else interrupts it if it can be, and otherwise stops the sandbox. */
   std::stop_token stop{};
 };
 
@@ -104,6 +115,15 @@ struct ExecOptions {
   std::string name{};
   /** Stops it, with the reason `kTerminated`. */
   std::stop_token stop{};
+  /** The rest are as for a sandbox. */
+  bool node = false;
+  std::optional<Files> files{};
+  std::optional<Packages> packages{};
+  HostFunctions host{};
+  AsyncHostFunctions asyncHost{};
+  Modules modules{};
+  ModuleLoader loadModule{};
+  Fetch fetch{};
 };
 
 }  // namespace bulkhead::inline client

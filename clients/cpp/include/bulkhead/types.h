@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <optional>
@@ -49,6 +50,16 @@ struct Permissions {
 
 using Environment = std::map<std::string, std::string>;
 
+/** Contents by name. A name may have folders in it. */
+using Files = std::map<std::string, std::string>;
+
+/** The npm packages that a script may import. For them, their own dependencies can be imported too. */
+struct Packages {
+  /** A folder that has a `node_modules`. */
+  std::string from{};
+  std::vector<std::string> allow{};
+};
+
 struct StartOptions {
   /** The `bulkhead` program. By default $BULKHEAD_PROGRAM, the one that came with this library, or one on PATH. */
   std::string program{};
@@ -93,6 +104,22 @@ struct ExecResult : Outcome {
   /** Its stdout and stderr, whose names are macros. */
   std::string out{};
   std::string err{};
+  /** What its private folder has at its end, if it was given one. */
+  std::optional<Files> files{};
+};
+
+/** Of one runtime. */
+struct Stats {
+  /** Sandboxes and programs that live, and those that wait their turn. */
+  uint64_t sandboxes = 0;
+  uint64_t queued = 0;
+  /** All calls so far, and those of them that have yet to end. */
+  uint64_t calls = 0;
+  uint64_t openCalls = 0;
+  /** How often so far a sandbox or program was stopped or refused, or a call interrupted, for each reason. */
+  std::map<Reason, uint64_t> stops{};
+  /** Of all its sandboxes, templates and programs, as last measured. */
+  uint64_t memoryBytes = 0;
 };
 
 struct Log {
@@ -118,6 +145,8 @@ struct FetchResponse {
   std::string statusText{};
   Headers headers{};
   std::optional<std::string> body{};
+  /** In place of `body`: gives the next chunk whenever the script wants one, and nothing at the end. */
+  std::function<std::optional<std::string>()> nextChunk{};
 };
 
 }  // namespace bulkhead::inline client

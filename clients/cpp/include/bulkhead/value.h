@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <iosfwd>
 #include <memory>
 #include <optional>
@@ -83,6 +84,10 @@ class Value {
   struct Map;
   struct Set;
   struct Error;
+  struct Function;
+  struct Stream;
+  struct Request;
+  struct Response;
 
   Value() = default;
   Value(Undefined) {}
@@ -109,6 +114,10 @@ class Value {
   Value(Map map);
   Value(Set set);
   Value(Error error);
+  Value(Function function);
+  Value(Stream stream);
+  Value(Request request);
+  Value(Response response);
 
   /** Null unless it holds a T: bool, double, std::string, or one of the types above. */
   template <typename T>
@@ -177,7 +186,7 @@ class Value {
   static constexpr bool kIsInline = std::same_as<T, Undefined> || std::same_as<T, Date> || std::is_scalar_v<T>;
   using Held = std::variant<Undefined, Null, bool, double, Date, Shared<std::string>, Shared<Array>, Shared<Object>,
                             Shared<Bytes>, Shared<BigInt>, Shared<RegExp>, Shared<Binary>, Shared<Map>, Shared<Set>,
-                            Shared<Error>>;
+                            Shared<Error>, Shared<Function>, Shared<Stream>, Shared<Request>, Shared<Response>>;
 
   static Value ofInteger(bool negative, uint64_t magnitude);
   [[noreturn]] void throwNot(size_t wanted) const;
@@ -203,6 +212,44 @@ struct Value::Error {
   std::optional<Value> cause{};
   bool operator==(const Error&) const = default;
 };
+
+// The next two stay where they were made, and each use crosses to there. The script's block, and throw a SandboxError.
+// The host's run as its host functions do. Each is equal only to itself.
+
+struct Value::Function {
+  std::function<Value(const Array& arguments)> call;
+  bool operator==(const Function& other) const { return this == &other; }
+};
+
+/** The host's arrives as a ReadableStream. Any async iterable of the script's arrives as this. */
+struct Value::Stream {
+  /** Gives nothing at the end. */
+  std::function<std::optional<Value>()> next;
+  /** For one that is not read to its end. */
+  std::function<void()> cancel{};
+  bool operator==(const Stream& other) const { return this == &other; }
+};
+
+// A body is null, a string, `Bytes`, or a `Stream` of `Bytes`.
+
+struct Value::Request {
+  std::string method = "GET";
+  std::string url{};
+  std::vector<std::pair<std::string, std::string>> headers{};
+  Value body = nullptr;
+  bool operator==(const Request&) const = default;
+};
+
+struct Value::Response {
+  int status = 200;
+  std::string statusText{};
+  std::vector<std::pair<std::string, std::string>> headers{};
+  Value body = nullptr;
+  bool operator==(const Response&) const = default;
+};
+
+/** All the bytes of a body, in whichever form it has. */
+std::string readBody(const Value& body);
 
 std::ostream& operator<<(std::ostream& out, const Value& value);
 

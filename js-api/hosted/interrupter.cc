@@ -1,0 +1,76 @@
+#include "js-api/hosted/interrupter.h"
+
+#include "js-api/embedding/call_scope.h"
+#include "js-api/errors/errors.h"
+#include "js-api/hosted/stopwatch.h"
+
+namespace bulkhead::js {
+namespace {
+
+constexpr size_t kMostRemembered = 4096;
+
+/** Code that runs for so long only computes, and one that is asked so often without running is blocked. */
+constexpr std::chrono::milliseconds kPatience{20};
+constexpr unsigned kMostTries = 400;
+
+}  // namespace
+
+void Interrupter::stop(uint32_t call) {
+  if (call == 0 || !stopped_.emplace(call, 0).second) return;
+  order_.push_back(call);
+  if (order_.size() <= kMostRemembered) return;
+  stopped_.erase(order_.front());
+  order_.pop_front();
+}
+
+Interrupter::Standing Interrupter::standingOf(uint32_t call) const {
+  const auto found = stopped_.find(call);
+  if (found == stopped_.end()) return Standing::kFine;
+  return found->second > 1 ? Standing::kSilenced : Standing::kStopped;
+}
+
+Interrupter::Place Interrupter::place() const {
+  v8::Isolate* isolate = realm_.isolate();
+  const v8::HandleScope scope(isolate);
+  const auto stack = v8::StackTrace::CurrentStackTrace(isolate, 1);
+  if (stack->GetFrameCount() == 0) return Place::kOutside;
+  const auto file = stack->GetFrame(isolate, 0)->GetScriptName();
+  return !file.IsEmpty() && toUtf8(isolate, file).starts_with(kRuntimeScheme) ? Place::kInRuntime : Place::kInScript;
+}
+
+bool Interrupter::isPatient() {
+  const uint64_t turn = realm_.surroundings().vitals().turns;
+  if (std::exchange(patientTurn_, turn) != turn) {
+    patientSince_ = Stopwatch::cpuTime();
+    tries_ = 0;
+  }
+  return ++tries_ < kMostTries && Stopwatch::cpuTime() - patientSince_ < kPatience;
+}
+
+void Interrupter::terminate(uint32_t call) {
+  v8::Isolate* isolate = realm_.isolate();
+  const v8::HandleScope scope(isolate);
+  if (const auto found = stopped_.find(call); found != stopped_.end()) found->second++;
+  realm_.embedding().isInterrupting = true;
+  shelf_.takeAll(realm_.context());
+  // V8 acts at its next check, and the running microtask may end before that. Another must not be hit in its place.
+  if (v8::MicrotaskQueue* queue = realm_.context()->GetMicrotaskQueue(); queue->IsRunningMicrotasks()) {
+    const auto spareTheNext = [](void* realm) {
+      Embedding& embedding = static_cast<Realm*>(realm)->embedding();
+      if (embedding.isInterrupting) embedding.recover();
+    };
+    queue->EnqueueMicrotask(isolate, spareTheNext, &realm_);
+  }
+  isolate->TerminateExecution();
+}
+
+void Interrupter::recover() {
+  realm_.isolate()->CancelTerminateExecution();
+  realm_.embedding().isInterrupting = false;
+  // What a stopped call has queued since is how it would have gone on.
+  shelf_.putBack(
+      realm_.context(), [this](auto data) { return standingOf(CallScope::of(data)) != Standing::kSilenced; },
+      [this](auto data) { return !isStopped(CallScope::of(data)); });
+}
+
+}  // namespace bulkhead::js
