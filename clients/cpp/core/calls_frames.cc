@@ -12,9 +12,8 @@ constexpr size_t kFrameAllowance = 128 * kKiB;
 }  // namespace
 
 bool Calls::stepChannel(Lock& lock) {
-  if (sandbox_.isListening()) {
-    if (sandbox_.hostCalls_.step(lock)) return true;
-    if (!sandbox_.channel_->hasWork()) return false;
+  if (sandbox_.isListening() && sandbox_.hostCalls_.step(lock)) return true;
+  if (sandbox_.isListening() && sandbox_.channel_->hasWork()) {
     const auto now = Clock::now();
     if (CallClock* clock = clockOf(0)) clock->lookAtWaiting(now);
     // Its other calls may keep the channel from ever being empty.

@@ -175,7 +175,7 @@ Napi::Object toJs(Napi::Env env, const ExecResult& result) {
 
 Napi::Object toJs(Napi::Env env, const Stats& stats) {
   auto stops = Napi::Object::New(env);
-  for (const auto [reason, count] : stats.stops) stops.Set(toJs(env, toString(reason)), count);
+  for (const auto& [reason, count] : stats.stops) stops.Set(toJs(env, toString(reason)), count);
   auto object = Napi::Object::New(env);
   object.Set("sandboxes", stats.sandboxes);
   object.Set("queued", stats.queued);

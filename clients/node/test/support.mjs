@@ -48,3 +48,20 @@ export async function startServer(t, ...args) {
   const [line] = await once(createInterface(server.stdout), "line");
   return { url: /http:\S+/.exec(line)[0] };
 }
+
+/** Gives a function that spawns a sandbox for the length of a test. */
+export function spawnerOf(runtime) {
+  return async (t, options) => {
+    const sandbox = await runtime.spawn(options);
+    t.after(() => sandbox.close());
+    return sandbox;
+  };
+}
+
+/** Numbers from 0 to 1, the same in each run. */
+export function seededRandom(seed) {
+  return () => {
+    seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0;
+    return seed / 2 ** 32;
+  };
+}

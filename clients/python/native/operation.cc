@@ -72,7 +72,7 @@ nb::object toPython(const ExecResult& result) {
 
 nb::object toPython(const Stats& stats) {
   const nb::dict stops;
-  for (const auto [reason, count] : stats.stops) stops[toStr(toString(reason))] = count;
+  for (const auto& [reason, count] : stats.stops) stops[toStr(toString(reason))] = count;
   return invoke(package().Stats, stats.sandboxes, stats.queued, stats.calls, stats.openCalls, stops, stats.memoryBytes);
 }
 
