@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { type Figure, installPeers, printFigures } from "./peers.ts";
 import { printHeading, root, run } from "./support.ts";
+import { compareTenants, ISOLATED_VM } from "./tenant.ts";
 
 async function measure(command: string[]): Promise<Figure[]> {
   const figures: Figure[] = [];
@@ -10,7 +11,7 @@ async function measure(command: string[]): Promise<Figure[]> {
 }
 
 async function compareWithIsolatedVm(runs: number): Promise<void> {
-  const folder = installPeers("bench-embedding", ["isolated-vm@7.0.2"]);
+  const folder = installPeers("bench-embedding", [ISOLATED_VM]);
   const script = join(import.meta.dirname, "embedding/node.mjs");
   printHeading("", "isolated-vm", "Bulkhead", "Lead");
   for (const part of ["fresh", "calls", "values", "crowd"]) {
@@ -25,10 +26,14 @@ async function compareWithIsolatedVm(runs: number): Promise<void> {
 }
 
 const print = (...command: string[]) => run(command, (line) => console.log(line));
+const live = (...parts: string[]) => print(process.execPath, join(import.meta.dirname, "embedding/live.mjs"), ...parts);
 
 /** Each prints a table of its own. */
 export const embeddingCases: Record<string, (runs: number) => Promise<unknown>> = {
   embedding: compareWithIsolatedVm,
+  "embedding-live": () => live("cells", "callbacks", "streams", "idle"),
+  tenant: compareTenants,
+  "soak-calls": () => live("soak"),
   "embedding-python": () => print("env", `PYTHONPATH=${root}/clients/python`, "python3", join(root, "bench/python.py")),
   async "embedding-cpp"() {
     await run(["ninja", "-C", join(root, "build"), "bench-cpp-client"]);

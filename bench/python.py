@@ -14,6 +14,7 @@ from bulkhead import aio
 SOURCE = """
 function total(row) { return { id: row.id, sum: row.price * row.count } }
 function echo(value) { return value }
+async function* pass(source) { yield* source }
 async function ask(name, times) { for (let i = 0; i < times; i++) await host[name](i) }
 """
 ROW = {"id": 1, "price": 3, "count": 4}
@@ -52,6 +53,24 @@ async def crowd(runtime: Any, _: Any, wait: Wait) -> None:
     await each([sandbox.close() for sandbox in sandboxes])
 
 
+async def first_cell(runtime: Any, _: Any, wait: Wait) -> None:
+    sandbox = await wait(runtime.spawn())
+    assert await wait(sandbox.eval("const n: number = 3; n * 4")) == 12
+    await wait(sandbox.close())
+
+
+async def callback(_: Any, sandbox: Any, wait: Wait) -> None:
+    total = await wait(sandbox.run("return total"))
+    for _ in range(1000):
+        await wait(total(ROW))
+
+
+async def stream(_: Any, sandbox: Any, wait: Wait) -> None:
+    chunks = await wait(sandbox.call("pass", itertools.repeat(bytes(10**5), 1000)))
+    sizes = map(len, chunks) if wait is done else [len(chunk) async for chunk in chunks]
+    assert sum(sizes) == 10**8
+
+
 def calling(name: str, *args: object) -> Callable[[Any, Any, Wait], Awaitable[Any]]:
     return lambda _, sandbox, wait: wait(sandbox.call(name, *args))
 
@@ -61,11 +80,15 @@ CASES = [
     ("call", "a call with a small record (µs)", 1e6, calling("total", ROW)),
     ("host", "a call of a plain host function (µs)", 1e3, calling("ask", "now", 1000)),
     ("host", "a call of an async host function (µs)", 1e3, calling("ask", "later", 1000)),
+    ("call", "a callback with a small record (µs)", 1e3, callback),
     ("large", "10 MB of bytes, there and back (ms)", 1e3, calling("echo", BYTES)),
     ("large", "10 MB of text, there and back (ms)", 1e3, calling("echo", TEXT)),
     ("large", "10 MB of records, there and back (ms)", 1e3, calling("echo", RECORDS)),
     ("spawn", "spawn, run and close (ms)", 1e3, fresh),
     ("crowd", "1,000 sandboxes at once: spawn, run and close (s)", 1, crowd),
+    ("stream", "100 MB streamed there and back (ms)", 1e3, stream),
+    ("cell", "a cell (µs)", 1e6, lambda _, sandbox, wait: wait(sandbox.eval(f"const n = {time.perf_counter()}; n + 1"))),
+    ("cell", "spawn, a cell of TypeScript and close (ms)", 1e3, first_cell),
 ]
 
 

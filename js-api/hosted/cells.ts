@@ -22,13 +22,24 @@ function syntaxError(name: string, { message, loc }: ParseError): SyntaxError {
   return error;
 }
 
+/** As in a console, a cell that is all in braces is an object if it can be. */
+function asObject(text: string): Cell | undefined {
+  if (!/^\s*\{/.test(text) || !/\}\s*$/.test(text)) return undefined;
+  try {
+    const cell = platform.loadCells().rewriteCell(`(${text})`);
+    return { ...cell, lead: `${cell.lead}(`, body: cell.body.slice(1) };
+  } catch {
+    return undefined;
+  }
+}
+
 /** Most cells are JavaScript, and need not wait for what reads TypeScript to be loaded. */
 function parse(name: string, text: string): [cell: Cell, hadTypes: boolean] {
   const { rewriteCell } = platform.loadCells();
   let asJavaScript: Cell | undefined;
   let fault: ParseError | undefined;
   try {
-    asJavaScript = rewriteCell(text);
+    asJavaScript = asObject(text) ?? rewriteCell(text);
     if (!TYPE_ARGUMENTS.test(text)) return [asJavaScript, false];
   } catch (error) {
     fault = error as ParseError;
@@ -88,12 +99,26 @@ function compile(source: string, name: string, wrapperLength: number): unknown {
   return native.runCompiledScript();
 }
 
+let mainModule: { exports: object } | undefined;
+
+/** Much code is written as the main file of a CommonJS program. As globals these would mislead what `load` runs. */
+function commonJsNames(cell: Cell, text: string): Bag {
+  if (!/module|exports|__dirname|__filename/.test(text)) return {};
+  mainModule ??= { exports: {} };
+  Reflect.set(Object((globalThis as Bag).require), "main", mainModule);
+  const __dirname = platform.cwd();
+  const all = { module: mainModule, exports: mainModule.exports, __dirname, __filename: `${__dirname}/cell.js` };
+  return Object.fromEntries(Object.entries(all).filter(([name]) => !cell.names.has(name) && !(name in globalThis)));
+}
+
 export function evaluate(filename: string, text: string, globals: unknown): unknown {
   const name = filename || `cell-${++lastNumber}.js`;
   const [cell, hadTypes] = parse(name, withoutPreamble(text));
   const { AWAIT_LATER, IMPORT_META } = platform.loadCells();
-  const wrapper = `(async function (${AWAIT_LATER}) {${cell.lead}`;
-  const body = compile(`${wrapper}${cell.body}\n})`, name, wrapper.length) as (later: unknown) => Promise<unknown>;
+  const given = { [AWAIT_LATER]: awaitLater, ...commonJsNames(cell, text) };
+  const wrapper = `(async function (${Object.keys(given)}) {${cell.lead}`;
+  const body = compile(`${wrapper}${cell.body}\n})`, name, wrapper.length) as (...given: unknown[]) => Promise<unknown>;
+  const run = () => body(...Object.values(given));
 
   Object.assign(globalThis, globals);
   for (const [declared, startsUndefined] of cell.names) declare(declared, startsUndefined);
@@ -109,7 +134,7 @@ export function evaluate(filename: string, text: string, globals: unknown): unkn
   forgetCallers();
 
   const result =
-    cell.imports.length > 0 ? bindImports(cell.imports, hadTypes).then(() => body(awaitLater)) : body(awaitLater);
+    cell.imports.length > 0 ? bindImports(cell.imports, hadTypes).then(run) : run();
   const [state, value] = platform.stateOf(result) ?? [];
   return state === 1 ? worthGiving(value) : result.then(worthGiving);
 }

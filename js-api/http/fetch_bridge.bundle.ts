@@ -4,7 +4,7 @@ import type { HostBody, HostFetch } from "../embedding/embedding.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import { Duplex, Readable } from "../node/node_stream.bundle.ts";
 import { clearTimeout, setTimeout } from "../timers/timers.ts";
-import http from "./node_http.bundle.ts";
+import { Server } from "./node_http.bundle.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: Node's streams and messages, of whichever kind of context.
 type NodeObject = any;
@@ -94,7 +94,7 @@ export function connectToFetch(fetch: HostFetch, protocol: string, host: string,
   };
   client.once("close", restartTimer);
 
-  const server: NodeObject = http.createServer(
+  const server: NodeObject = new Server(
     { requireHostHeader: false, requestTimeout: 0, headersTimeout: 0 },
     (request: NodeObject, response: NodeObject) => {
       serve(fetch, origin, request, response).catch((error) => client.destroy(error));

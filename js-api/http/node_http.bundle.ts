@@ -10,7 +10,7 @@ import { Server } from "./server.ts";
 import { ServerResponse } from "./server_response.ts";
 
 export type { AgentOptions } from "./agent.ts";
-export { Agent, ClientRequest, toRequestOptions };
+export { Agent, ClientRequest, Server, toRequestOptions };
 
 export default Object.assign(defaults, {
   Agent: callable(Agent),

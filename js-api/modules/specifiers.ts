@@ -54,6 +54,16 @@ function asInTemplate(specifier: string, from: string, verb: "import" | "require
   );
 }
 
+/** By the file and the specifier. A copy may have no grant with which to look again. */
+const requiredByTemplate = new Map<string, string>();
+
+/** For a package that requires inside a function, and so again in each of the template's copies. */
+function requireInPackage(specifier: string, from: string, find: () => string): string {
+  const key = `${from}\0${specifier}`;
+  if (embedding.isTemplate()) requiredByTemplate.set(key, find());
+  return requiredByTemplate.get(key) ?? find();
+}
+
 /** Gives a URL. */
 export function resolveImport(specifier: string, importer: string): string {
   const known = findWithoutFiles(specifier, importer);
@@ -76,6 +86,7 @@ export function resolveRequire(specifier: unknown, from: string): string {
     throw Object.assign(new TypeError("require takes the name of a module, as a string"), { code });
   }
   const find = () => resolver().requireName(specifier, from.startsWith("/") ? from : job.path);
+  if (isInPackage(from)) return requireInPackage(specifier, from, find);
   return (
     findWithoutFiles(specifier, from) ??
     (isRelative(specifier) ? find() : asInTemplate(specifier, from, "require", find))

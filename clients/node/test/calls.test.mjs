@@ -61,7 +61,7 @@ test("a value that cannot cross leaves the sandbox usable", async () => {
     refusal,
   );
   assert.throws(() => sandbox.callSync("echo", Symbol()), refusal);
-  await assert.rejects(sandbox.run("return () => {}"), { ...refusal, reason: "error" });
+  await assert.rejects(sandbox.run("return Symbol()"), { ...refusal, reason: "error" });
   await assert.rejects(sandbox.call("echo", "x".repeat(20_000)), /valueBytes/);
   const megabyte = Buffer.alloc(1e6);
   for (const part of [() => megabyte.subarray(), () => "x".repeat(1e6), () => new Array(100).fill(0)]) {

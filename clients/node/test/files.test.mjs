@@ -66,7 +66,7 @@ test("only the packages that are allowed can be imported", async (t) => {
 });
 
 test("a template's modules are there by name, whatever the folder", async (t) => {
-  const template = await runtime.template({ setup: "require('shout').mark = 1", cwd: from, permissions: { read: ["."] } });
+  const template = await runtime.template({ setup: "require('shout').mark = require('shout')('').length", cwd: from, permissions: { read: ["."] } });
   t.after(() => template.close());
   const sandbox = await spawnerOf(template)(t, { files: {} });
   assert.deepEqual(await sandbox.eval("import shout from 'shout'; [shout('a'), shout.mark, require('shout').mark]"), ["A!", 1, 1]);

@@ -144,12 +144,13 @@ test("fetch gets each exchange apart, and its body is not decoded twice", async 
   assert.throws(() => sandbox.runSync(code, { globals }), { reason: "error" });
 });
 
-test("a response is bounded, and a request ends with its call", async (t) => {
+test("a response is read only as far as the script does, and a request ends with its call", async (t) => {
   const asked = withResolvers();
   const endless = () => new Response(new ReadableStream({ pull: (sink) => sink.enqueue(new Uint8Array(1000)) }));
   const serve = (request) => (request.url.endsWith("endless") ? endless() : new Promise(() => asked.resolve(request)));
   const sandbox = await spawn(t, { fetch: serve, limits: { valueBytes: 10_000 } });
-  await assert.rejects(sandbox.run("await fetch('http://api.invalid/endless')"), /valueBytes/);
+  const read = "let n = 0; for await (const it of (await fetch('http://api.invalid/endless')).body) if ((n += it.length) > 5e4) return n";
+  assert.equal(await sandbox.run(read), 51_000);
   const hanging = assert.rejects(sandbox.run("await fetch('http://api.invalid/')"));
   const request = await asked.promise;
   await Promise.all([sandbox.close(), hanging]);

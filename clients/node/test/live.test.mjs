@@ -17,7 +17,7 @@ test("timers, logs and host calls go on between calls, and an idle sandbox uses 
     host.tick(++n);
     if (n === 2) { clearInterval(id); throw new Error("late") } }, 2)`);
   await until(() => seen.length === 3);
-  assert.match(seen.join(), /^1,2,error .*late/);
+  assert.match(seen.join(), /^1,2,error .*late/s);
   await until(async () => {
     const { cpuMs } = await sandbox.usage();
     // Time in which it would poll.

@@ -122,7 +122,7 @@ for (const [way, cross] of Object.entries(waysWithAnswers)) {
 for (const [way, cross] of Object.entries(ways)) {
   test(`a DataCloneError names the path in ${way}`, async () => {
     const cases = [
-      [() => ({ event: { trigger: { listeners: [() => {}] } } }), "event.trigger.listeners[0]"],
+      [() => ({ event: { trigger: { listeners: [new WeakMap()] } } }), "event.trigger.listeners[0]"],
       [() => ({ a: { "größe 1": Object.assign([], { 70: { 3: Symbol() } }) } }), 'a["größe 1"][70][3]'],
       [() => ({ a: new Map([["k", new Set([1, new WeakMap()])]]) }), 'a.get("k").values()[1]'],
       [() => ({ a: [Buffer.alloc(1), new Error("", { cause: new URLSearchParams() })] }), "a[1].cause"],
