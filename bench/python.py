@@ -87,7 +87,12 @@ CASES = [
     ("spawn", "spawn, run and close (ms)", 1e3, fresh),
     ("crowd", "1,000 sandboxes at once: spawn, run and close (s)", 1, crowd),
     ("stream", "100 MB streamed there and back (ms)", 1e3, stream),
-    ("cell", "a cell (µs)", 1e6, lambda _, sandbox, wait: wait(sandbox.eval(f"const n = {time.perf_counter()}; n + 1"))),
+    (
+        "cell",
+        "a cell (µs)",
+        1e6,
+        lambda _, sandbox, wait: wait(sandbox.eval(f"const n = {time.perf_counter()}; n + 1")),
+    ),
     ("cell", "spawn, a cell of TypeScript and close (ms)", 1e3, first_cell),
 ]
 

@@ -28,7 +28,9 @@ async function measureHost(host: string, folder: string, form: string): Promise<
 
 async function measureWorkerd(folder: string): Promise<number> {
   const [program = "workerd"] = globSync(join(folder, "node_modules/@cloudflare/*/bin/workerd"));
-  const server = spawn(program, ["serve", join(folder, "workerd.capnp"), "--control-fd=1"], { stdio: ["ignore", "pipe", "inherit"] });
+  const server = spawn(program, ["serve", join(folder, "workerd.capnp"), "--control-fd=1"], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   const closed = once(server, "close");
   try {
     const [line] = await once(createInterface(server.stdout), "line");
@@ -46,7 +48,13 @@ export async function compareTenants(runs: number): Promise<void> {
   buildSync({ entryPoints, bundle: true, format: "esm", outfile: join(folder, "tenant.mjs") });
   writeFileSync(join(folder, "workerd.capnp"), WORKERD_CONFIG);
 
-  printHeading("A Hono tenant, 64 requests in flight (requests/s)", "workerd", "isolated-vm", "Bulkhead", "Lead over isolated-vm");
+  printHeading(
+    "A Hono tenant, 64 requests in flight (requests/s)",
+    "workerd",
+    "isolated-vm",
+    "Bulkhead",
+    "Lead over isolated-vm",
+  );
   for (const [form, name] of Object.entries({ messages: "as a Request and a Response", records: "as plain objects" })) {
     const samples: [number[], number[], number[]] = [[], [], []];
     for (let i = 0; i < runs; i++) {
@@ -55,6 +63,12 @@ export async function compareTenants(runs: number): Promise<void> {
       samples[2].push(await measureHost("bulkhead", folder, form));
     }
     const [workerd, theirs, ours] = samples.map((rates) => percentile(rates, 50)) as [number, number, number];
-    printRow(name, form === "messages" ? formatNumber(workerd) : "", formatNumber(theirs), formatNumber(ours), `${(ours / theirs).toFixed(2)}x`);
+    printRow(
+      name,
+      form === "messages" ? formatNumber(workerd) : "",
+      formatNumber(theirs),
+      formatNumber(ours),
+      `${(ours / theirs).toFixed(2)}x`,
+    );
   }
 }

@@ -18,6 +18,7 @@ void runScript(ContextProcess& process, JobAnswer answer, std::vector<kj::AutoCl
     guest->connect({ipc::Channel::Side::kSandbox, channel.at(0), kj::mv(channel.at(1))}, answer.getJob());
     guest->awaitConfiguration();
   } else if (answer.getJob().getSharesModules() || answer.getJob().getSharesFetch()) {
+    const v8::HandleScope scope(realm.isolate());
     js::joinHost(realm, answer.getJob());
   }
   js::startJob(realm, kj::mv(answer));

@@ -1,6 +1,7 @@
 // Cells, callbacks, streams and live sandboxes from Node.js, which have no peer: `live.mjs [PART...]`.
-import { mixedCalls } from "../../clients/node/test/mixed_calls.mjs";
+
 import { start } from "../../clients/node/dist/index.js";
+import { mixedCalls } from "../../clients/node/test/mixed_calls.mjs";
 import { expect, percentile, sleep, timeSteps } from "../cases/support.mjs";
 import { familyOf, memoryOf } from "../processes.ts";
 import { formatNumber, printHeading, printRow } from "../support.ts";
@@ -36,7 +37,10 @@ const parts = {
   async callbacks() {
     const sandbox = await runtime.spawn({ live: true });
     const next = await sandbox.run("return globalThis.next = (n) => n + 1");
-    print("a call to a live sandbox (µs)", 1000 * (await timeSteps(async (n) => expect((await sandbox.call("next", n)) === n + 1))));
+    print(
+      "a call to a live sandbox (µs)",
+      1000 * (await timeSteps(async (n) => expect((await sandbox.call("next", n)) === n + 1))),
+    );
     print("a callback (µs)", 1000 * (await timeSteps(async (n) => expect((await next(n)) === n + 1))));
     await sandbox.close();
   },

@@ -2,9 +2,9 @@
 import { inspect } from "node:util";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { z } from "zod";
 // With the package installed, this is "bulkhead".
 import { HostError, SandboxError, start } from "../../clients/node/dist/index.js";
-import { z } from "zod";
 
 const LONGEST_VALUE = 10_000;
 const LARGEST_FILE = 4 << 20;
@@ -58,7 +58,10 @@ async function runCell(code, wallMs, signal) {
     // A stop that has found the cell waiting has the server's own stack, which is nothing to the model.
     const frames = error.stack.split("\n").filter((line) => /^\s+at .*cell-\d+\.js/.test(line));
     const state = error.isSandboxClosed ? "The session's variables and files are lost." : "The session is intact.";
-    return { isError: true, content: [text([...lines, `${error.name}: ${error.message}`, ...frames, state].join("\n"))] };
+    return {
+      isError: true,
+      content: [text([...lines, `${error.name}: ${error.message}`, ...frames, state].join("\n"))],
+    };
   }
 }
 
@@ -81,10 +84,21 @@ server.registerTool(
   },
 );
 
-server.registerTool("get_file", { description: "Hands back a file that a cell has written.", inputSchema: { name: z.string() } }, async ({ name }) => {
-  const contents = await (await sandbox()).files.read(name);
-  if (contents.length > LARGEST_FILE) throw new Error(`the file is larger than ${LARGEST_FILE} bytes`);
-  return { content: [{ type: "resource", resource: { uri: `session:${encodeURIComponent(name)}`, blob: contents.toString("base64") } }] };
-});
+server.registerTool(
+  "get_file",
+  { description: "Hands back a file that a cell has written.", inputSchema: { name: z.string() } },
+  async ({ name }) => {
+    const contents = await (await sandbox()).files.read(name);
+    if (contents.length > LARGEST_FILE) throw new Error(`the file is larger than ${LARGEST_FILE} bytes`);
+    return {
+      content: [
+        {
+          type: "resource",
+          resource: { uri: `session:${encodeURIComponent(name)}`, blob: contents.toString("base64") },
+        },
+      ],
+    };
+  },
+);
 
 await server.connect(new StdioServerTransport());

@@ -14,7 +14,9 @@ const FOLDER = join(import.meta.dirname, "plug-ins");
 const LIMITS = { cpuMs: 1000, wallMs: 10_000, memoryMb: 64 };
 
 const runtime = await start();
-const sources = new Map(readdirSync(FOLDER).map((file) => [basename(file, ".mjs"), readFileSync(join(FOLDER, file), "utf8")]));
+const sources = new Map(
+  readdirSync(FOLDER).map((file) => [basename(file, ".mjs"), readFileSync(join(FOLDER, file), "utf8")]),
+);
 const tenants = new Map();
 
 async function startTenant(name) {
@@ -66,7 +68,9 @@ async function serve(incoming, outgoing) {
 const server = createServer((incoming, outgoing) =>
   serve(incoming, outgoing).catch((error) => {
     if (outgoing.headersSent) return outgoing.destroy();
-    outgoing.writeHead(500).end(error instanceof SandboxError ? `the plug-in failed: ${error.reason}` : "the request failed");
+    outgoing
+      .writeHead(500)
+      .end(error instanceof SandboxError ? `the plug-in failed: ${error.reason}` : "the request failed");
   }),
 );
 await once(server.listen(Number(process.argv[2] ?? 8080), "127.0.0.1"), "listening");

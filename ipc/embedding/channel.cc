@@ -29,25 +29,27 @@ Bytes gather(std::span<const Bytes> parts, size_t offset, MutableBytes into) {
 
 }  // namespace
 
-struct Channel::Direction {
-  alignas(64) std::atomic<uint32_t> writerAsleep;
-  std::atomic<uint32_t> writerCatchingUp;
-  std::atomic<uint32_t> writerInterrupts;
-  alignas(64) std::array<uint8_t, (64 * kKiB) - 64> ring;
-};
-
 /** On a page of its own, which most sandboxes never touch. */
 struct Channel::Interruptions {
   std::array<std::atomic<uint32_t>, 1024> calls;
 };
 
-const size_t Channel::kMemoryBytes = (2 * sizeof(Direction)) + sizeof(Interruptions);
+struct Channel::Direction {
+  alignas(64) std::atomic<uint32_t> writerAsleep;
+  std::atomic<uint32_t> writerCatchingUp;
+  std::atomic<uint32_t> writerInterrupts;
+  alignas(64) std::array<uint8_t, (64 * kKiB) - 64> ring;
+  /** Only the host's are used. */
+  Interruptions interruptions;
+};
+
+const size_t Channel::kMemoryBytes = 2 * sizeof(Direction);
 
 Channel::Channel(Side side, int memory, kj::AutoCloseFd doorbell)
     : memory_(Mapping::shared(memory, kMemoryBytes)),
       out_(reinterpret_cast<Direction*>(memory_.bytes().data())[side == Side::kHost ? 0 : 1]),
       in_(reinterpret_cast<Direction*>(memory_.bytes().data())[side == Side::kHost ? 1 : 0]),
-      interruptions_(*reinterpret_cast<Interruptions*>(memory_.bytes().last(sizeof(Interruptions)).data())),
+      interruptions_((side == Side::kHost ? out_ : in_).interruptions),
       writer_(out_.ring),
       reader_(in_.ring),
       doorbell_(kj::mv(doorbell)) {}

@@ -133,8 +133,7 @@ export function evaluate(filename: string, text: string, globals: unknown): unkn
   }
   forgetCallers();
 
-  const result =
-    cell.imports.length > 0 ? bindImports(cell.imports, hadTypes).then(run) : run();
+  const result = cell.imports.length > 0 ? bindImports(cell.imports, hadTypes).then(run) : run();
   const [state, value] = platform.stateOf(result) ?? [];
   return state === 1 ? worthGiving(value) : result.then(worthGiving);
 }

@@ -191,7 +191,8 @@ void TimeMeter::checkOverrun() {
   const Readings now = readCpu();
   const Readings& then = overrun_->at;
   const Duration used =
-      std::max(now.ownCpu - then.ownCpu, (now.cpu - then.cpu) / cores_) - excusedCollecting(then, now);
+      std::max(now.ownCpu - then.ownCpu, std::chrono::duration_cast<Duration>((now.cpu - then.cpu) / machine_.cores)) -
+      excusedCollecting(then, now);
   if (used <= ipc::kInterruptionGrace) return stint_->interrupt(overrun_->limit);
   context_.stop(overrun_->reason, overrun_->complaint);
 }

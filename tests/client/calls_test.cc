@@ -51,7 +51,7 @@ TEST_F(Calls, AnErrorHasTheScriptsOwnDetailsAndLeavesTheSandboxUsable) {
 TEST_F(Calls, AResultThatAValueCannotHoldIsAnError) {
   Sandbox sandbox = runtime_.spawn();
   EXPECT_EQ(failureOf(sandbox.runAsync("const a = []; a.push(a); return a")).name(), "DataCloneError");
-  EXPECT_EQ(failureOf(sandbox.runAsync("return () => {}")).name(), "DataCloneError");
+  EXPECT_EQ(failureOf(sandbox.runAsync("return Symbol()")).name(), "DataCloneError");
   EXPECT_EQ(sandbox.run("return 1"), 1);
 }
 

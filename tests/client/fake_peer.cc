@@ -41,7 +41,7 @@ bool isReadable(int descriptor) {
 
 /** The second half of a channel is the sandbox's, and its ring follows one cache line. */
 MutableBytes sandboxsRing(const ipc::Mapping& channel) {
-  return channel.bytes().subspan((ipc::Channel::kMemoryBytes / 2) + 64);
+  return channel.bytes().subspan((ipc::Channel::kMemoryBytes / 2) + 64, (64 * kKiB) - 64);
 }
 
 }  // namespace

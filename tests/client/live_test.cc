@@ -62,14 +62,16 @@ TEST_F(Live, functions_streams_and_messages_cross_both_ways) {
   endless.as<Value::Stream>().cancel();
   EXPECT_TRUE(isCancelled);
 
-  const Value response = sandbox.call("echo", {Value::Request{.method = "PUT", .url = "http://a.test/", .body = "tea"}});
+  const Value response =
+      sandbox.call("echo", {Value::Request{.method = "PUT", .url = "http://a.test/", .body = "tea"}});
   EXPECT_EQ(response.as<Value::Response>().status, 201);
   EXPECT_EQ(readBody(response.as<Value::Response>().body), "tea");
 }
 
 TEST_F(Live, files_and_a_fetch_that_streams) {
   const auto fetch = [](const FetchRequest&, const Reply<FetchResponse>& reply) {
-    reply.resolve({.nextChunk = [left = 2] mutable { return left-- > 0 ? std::optional<std::string>("b") : std::nullopt; }});
+    reply.resolve(
+        {.nextChunk = [left = 2] mutable { return left-- > 0 ? std::optional<std::string>("b") : std::nullopt; }});
   };
   const std::string code = R"(import fs from "node:fs";
       fs.writeFileSync("out", fs.readFileSync("in") + await (await fetch("http://a.test/")).text()))";
@@ -80,7 +82,8 @@ TEST_F(Live, files_and_a_fetch_that_streams) {
   EXPECT_EQ(sandbox.listFiles(), std::vector<std::string>{"out"});
   EXPECT_EQ(sandbox.readFile("out"), "abb");
   EXPECT_EQ(thrownBy([&] { sandbox.readFile("in"); }).fileError(), ENOENT);
-  EXPECT_EQ(runtime_.exec(code, {.files = Files{{"in", "a"}}, .fetch = fetch}).files, (Files{{"in", "a"}, {"out", "abb"}}));
+  EXPECT_EQ(runtime_.exec(code, {.files = Files{{"in", "a"}}, .fetch = fetch}).files,
+            (Files{{"in", "a"}, {"out", "abb"}}));
 }
 
 TEST_F(Live, draining_lets_a_call_finish) {

@@ -97,6 +97,16 @@ TEST(Grants, NetMatchesHostAndPort) {
   }
 }
 
+TEST(Grants, AWildcardCoversTheNamesBelowIt) {
+  const auto rules = rulesOf<NetRules>({"*.Example.com:80"});
+  for (const char* host : {"a.example.com", "b.a.example.com."}) EXPECT_TRUE(mayTry(rules, host)) << host;
+  for (const char* host : {"example.com", "anexample.com", "a.example.com.org"})
+    EXPECT_FALSE(mayTry(rules, host)) << host;
+  EXPECT_FALSE(mayTry(rules, "a.example.com", 443));
+  for (const char* bad : {"*.", "*.*.com", "a.*.com", "*.10.0.0.1"})
+    EXPECT_THROW(NetRules().add(bad), std::invalid_argument) << bad;
+}
+
 TEST(Grants, EachResolvedAddressIsChecked) {
   for (const auto& rules : {rulesOf<NetRules>({""}), rulesOf<NetRules>({"a.test"})}) {
     EXPECT_EQ(afterLookup(rules, "a.test", {"127.0.0.1", "8.8.8.8", "fd00::1"}), "8.8.8.8 ");

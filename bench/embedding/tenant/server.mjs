@@ -30,7 +30,10 @@ const hosts = {
   },
 
   async bulkhead() {
-    const sandbox = await (await require("../../../clients/node").start()).spawn({ live: true, limits: { cpuMs: 1000 } });
+    const sandbox = await (await require("../../../clients/node").start()).spawn({
+      live: true,
+      limits: { cpuMs: 1000 },
+    });
     await sandbox.load(source);
     return {
       records: (record) => sandbox.call("serveRecord", record),

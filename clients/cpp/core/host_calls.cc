@@ -70,7 +70,8 @@ void HostCalls::log(Lock& lock, uint32_t tag, std::string_view level, std::strin
 
 void HostCalls::onRelease(const Frame& frame) {
   // A script must not be able to cut a host function short at a moment of its choosing.
-  if (const auto call = inFlight_.find(frame.id); call != inFlight_.end() && call->second.label == &kFetchLabel) abandon(call->second);
+  if (const auto call = inFlight_.find(frame.id); call != inFlight_.end() && call->second.label == &kFetchLabel)
+    abandon(call->second);
   for (Bytes rest = frame.value; rest.size() >= sizeof(uint32_t); rest = rest.subspan(sizeof(uint32_t))) {
     uint32_t link = 0;
     std::memcpy(&link, rest.data(), sizeof link);

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { SandboxError } from "./errors.ts";
 import { Host } from "./host.ts";
-import { type Done, type Handle, native, type Opened, type RawExecResult } from "./native.ts";
 import { PROGRAM } from "./installation.ts";
+import { type Done, type Handle, native, type Opened, type RawExecResult } from "./native.ts";
 import { type Begin, perform, performSync } from "./operations.ts";
 import { aString, checkClose, checkExec, checkSpawn, checkStart, checkTemplate, toBytes } from "./options.ts";
 import { Sandbox } from "./sandbox.ts";

@@ -46,30 +46,49 @@ test("names cannot leave the folder, and it has no links", async (t) => {
   }
   await assert.rejects(sandbox.files.read("a\0b"), TypeError);
   await assert.rejects(sandbox.run("require('fs').symlinkSync('/etc/passwd', 'link')"), /EPERM/);
-  await assert.rejects(sandbox.run("require('fs').readFileSync('/etc/passwd')"), (error) => /permissions\.read/.test(error.message) && !/--allow/.test(error.message));
+  await assert.rejects(
+    sandbox.run("require('fs').readFileSync('/etc/passwd')"),
+    (error) => /permissions\.read/.test(error.message) && !/--allow/.test(error.message),
+  );
 });
 
 test("files count towards memoryMb", async (t) => {
   const limits = { memoryMb: 16 };
   const fill = "for (const piece = Buffer.alloc(1e5); ; ) require('fs').appendFileSync('log', piece)";
-  await assert.rejects((await spawn(t, { files: {}, limits })).run(fill), (error) => error.reason === "memory" || /ENOSPC/.test(error.message));
+  await assert.rejects(
+    (await spawn(t, { files: {}, limits })).run(fill),
+    (error) => error.reason === "memory" || /ENOSPC/.test(error.message),
+  );
   await assert.rejects(runtime.spawn({ files: { large: Buffer.alloc(2e7) }, limits }), /large/);
 });
 
 test("only the packages that are allowed can be imported", async (t) => {
   const sandbox = await spawn(t, { packages });
   assert.equal(await sandbox.eval("import shout from 'shout'; shout('a')"), "A!");
-  for (const name of ["bang", "private", `${from}/node_modules/private`, `/node_modules/.store${from}/node_modules/private`]) {
+  for (const name of [
+    "bang",
+    "private",
+    `${from}/node_modules/private`,
+    `/node_modules/.store${from}/node_modules/private`,
+  ]) {
     await assert.rejects(sandbox.run("require(name)", { globals: { name } }), /Cannot/);
   }
   await assert.rejects(runtime.spawn({ packages: { from, allow: ["absent"] } }), /"absent"/);
 });
 
 test("a template's modules are there by name, whatever the folder", async (t) => {
-  const template = await runtime.template({ setup: "require('shout').mark = require('shout')('').length", cwd: from, permissions: { read: ["."] } });
+  const template = await runtime.template({
+    setup: "require('shout').mark = require('shout')('').length",
+    cwd: from,
+    permissions: { read: ["."] },
+  });
   t.after(() => template.close());
   const sandbox = await spawnerOf(template)(t, { files: {} });
-  assert.deepEqual(await sandbox.eval("import shout from 'shout'; [shout('a'), shout.mark, require('shout').mark]"), ["A!", 1, 1]);
+  assert.deepEqual(await sandbox.eval("import shout from 'shout'; [shout('a'), shout.mark, require('shout').mark]"), [
+    "A!",
+    1,
+    1,
+  ]);
   await sandbox.load("export const url = () => import.meta.url", { filename: "main.mjs" });
   assert.equal(await sandbox.call("url"), "file:///sandbox/main.mjs");
   await assert.rejects(template.spawn({ node: true }), /template's kind/);
@@ -86,15 +105,23 @@ test("a program takes files, packages, modules, host and fetch", async () => {
     host: { two: () => 2, each: (visit) => visit(2) },
     fetch: () => new Response("b"),
   });
-  assert.deepEqual([stdout, stderr, files], ["done\n", "", { "in.txt": Buffer.from("a"), "out.txt": Buffer.from("A123B!") }]);
+  assert.deepEqual(
+    [stdout, stderr, files],
+    ["done\n", "", { "in.txt": Buffer.from("a"), "out.txt": Buffer.from("A123B!") }],
+  );
   assert.equal(runtime.execSync("console.log(host.two())", { host: { two: () => 2 } }).stdout, "2\n");
-  const spinning = await runtime.exec("require('fs').writeFileSync('a', 'kept'); for (;;);", { files: {}, limits: { cpuMs: 300 } });
+  const spinning = await runtime.exec("require('fs').writeFileSync('a', 'kept'); for (;;);", {
+    files: {},
+    limits: { cpuMs: 300 },
+  });
   assert.deepEqual([spinning.reason, String(spinning.files.a)], ["cpu", "kept"]);
 });
 
 test("a sandbox's workers share its files and packages", async (t) => {
   const worker = "require('fs').writeFileSync('out', require('shout')('w')); postMessage(0)";
   const sandbox = await spawn(t, { files: { "worker.cjs": worker }, packages });
-  await sandbox.run("await new Promise((onmessage, onerror) => Object.assign(new Worker('./worker.cjs'), { onmessage, onerror }))");
+  await sandbox.run(
+    "await new Promise((onmessage, onerror) => Object.assign(new Worker('./worker.cjs'), { onmessage, onerror }))",
+  );
   assert.equal(String(await sandbox.files.read("out")), "W!");
 });

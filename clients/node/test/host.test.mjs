@@ -149,7 +149,8 @@ test("a response is read only as far as the script does, and a request ends with
   const endless = () => new Response(new ReadableStream({ pull: (sink) => sink.enqueue(new Uint8Array(1000)) }));
   const serve = (request) => (request.url.endsWith("endless") ? endless() : new Promise(() => asked.resolve(request)));
   const sandbox = await spawn(t, { fetch: serve, limits: { valueBytes: 10_000 } });
-  const read = "let n = 0; for await (const it of (await fetch('http://api.invalid/endless')).body) if ((n += it.length) > 5e4) return n";
+  const read =
+    "let n = 0; for await (const it of (await fetch('http://api.invalid/endless')).body) if ((n += it.length) > 5e4) return n";
   assert.equal(await sandbox.run(read), 51_000);
   const hanging = assert.rejects(sandbox.run("await fetch('http://api.invalid/')"));
   const request = await asked.promise;

@@ -11,13 +11,13 @@ const ROUNDS = Number(process.env.ROUNDS ?? 4);
 const WORK = `
   const { port1, port2 } = new MessageChannel(), answers = new Map(), emitter = new (require("events"))();
   port2.onmessage = ({ data }) => port2.postMessage(data);
-  port1.onmessage = ({ data }) => answers.get(data.id)?.(data.n);
+  port1.onmessage = ({ data }) => { answers.get(data.id)(data.n); answers.delete(data.id) };
   let last = 0;
   const sum = async (source) => { let all = 0; for await (const n of source) all += n; return all };
   const work = {
     webStreams: () => sum(ReadableStream.from([1, 2]).pipeThrough(new TransformStream())),
     nodeStreams: () => sum(require("stream").Readable.from([1, 2]).pipe(new (require("stream").PassThrough)({ objectMode: true }))),
-    ports: () => new Promise((resolve) => { answers.set(++last, resolve); port1.postMessage({ id: last, n: 3 }) }).finally(() => answers.clear()),
+    ports: () => new Promise((resolve) => { answers.set(++last, resolve); port1.postMessage({ id: last, n: 3 }) }),
     imports: async () => (await import("module-" + ++last)).default,
     requires: () => require("common-" + ++last),
     hostCalls: async () => host.echo(1) + await host.later(2),
@@ -36,7 +36,12 @@ const options = {
   limits: { memoryMb: 512 },
   modules: (name) => (name.startsWith("common") ? "module.exports = 3" : "export default 3"),
   fetch: () => new Response("3"),
-  host: { echo: (n) => n, later: async (n) => n, stream: () => ReadableStream.from([1, 2]), adder: () => expose((n) => n + 1) },
+  host: {
+    echo: (n) => n,
+    later: async (n) => n,
+    stream: () => ReadableStream.from([1, 2]),
+    adder: () => expose((n) => n + 1),
+  },
 };
 
 for (const live of [false, true]) {
@@ -48,7 +53,11 @@ for (const live of [false, true]) {
     for (let round = 0; round < ROUNDS; round++) {
       for (const name of names) {
         const signal = AbortSignal.timeout(1 + Math.floor(6 * random()));
-        await assert.rejects(sandbox.eval(`for (;;) await work.${name}()`, { signal }), { reason: "terminated", isSandboxClosed: false }, name);
+        await assert.rejects(
+          sandbox.eval(`for (;;) await work.${name}()`, { signal }),
+          { reason: "terminated", isSandboxClosed: false },
+          name,
+        );
         assert.equal(await sandbox.eval(`work.${name}()`).catch(String), 3, name);
       }
     }

@@ -18,20 +18,33 @@ for (const live of [false, true]) {
 
   test(`functions cross both ways in a ${kind} sandbox`, async (t) => {
     const hooks = new Set();
-    const sandbox = await spawn(t, { live, host: { on: ({ hook }) => void hooks.add(hook), off: (hook) => hooks.delete(hook) } });
-    const api = await sandbox.run("let n = 0; return { next: () => ++n, all: new Map([[1, async (f) => f(n) + await f(2)]]), fail() { throw new RangeError('no') } }");
+    const sandbox = await spawn(t, {
+      live,
+      host: { on: ({ hook }) => void hooks.add(hook), off: (hook) => hooks.delete(hook) },
+    });
+    const api = await sandbox.run(
+      "let n = 0; return { next: () => ++n, all: new Map([[1, async (f) => f(n) + await f(2)]]), fail() { throw new RangeError('no') } }",
+    );
     assert.equal(await api.next(), 1);
     assert.equal(await api.all.get(1)(expose((n) => 10 * n)), 30);
     await assert.rejects(api.fail(), { name: "RangeError", reason: "error" });
     await assert.rejects(api.next({ list: [() => {}] }), { name: "DataCloneError", message: /list\[0\]/ });
     assert.equal(await sandbox.run("const hook = () => {}; host.on({ hook }); return host.off(hook)"), true);
-    await assert.rejects(sandbox.run("return [() => {}, { bad: Symbol() }]"), { name: "DataCloneError", message: /\[1\]\.bad/ });
-    await assert.rejects(sandbox.run("for (const all = []; ; ) all.push(new Uint8Array(1e7).fill(1))"), { reason: "memory" });
+    await assert.rejects(sandbox.run("return [() => {}, { bad: Symbol() }]"), {
+      name: "DataCloneError",
+      message: /\[1\]\.bad/,
+    });
+    await assert.rejects(sandbox.run("for (const all = []; ; ) all.push(new Uint8Array(1e7).fill(1))"), {
+      reason: "memory",
+    });
     await assert.rejects(api.next(), { reason: "memory", isSandboxClosed: true });
   });
 
   test(`streams cross both ways in a ${kind} sandbox`, async (t) => {
-    const sandbox = await spawn(t, { live, host: { sum: async (stream) => (await collect(stream)).reduce((a, b) => a + b) } });
+    const sandbox = await spawn(t, {
+      live,
+      host: { sum: async (stream) => (await collect(stream)).reduce((a, b) => a + b) },
+    });
     await sandbox.load(`async function* twice(source) { for await (const n of source) yield 2 * n }
       const upper = (stream) => stream.pipeThrough(new TransformStream({ transform: (text, out) => out.enqueue(text.toUpperCase()) }));
       async function* broken() { yield 1; throw new TypeError("broken") }`);
@@ -58,7 +71,10 @@ for (const live of [false, true]) {
         source.isOver = true;
       }
     }
-    const stream = await sandbox.run("return (async function* () { try { yield* source } finally { globalThis.isOver = true } })()", { globals: { source: endless() } });
+    const stream = await sandbox.run(
+      "return (async function* () { try { yield* source } finally { globalThis.isOver = true } })()",
+      { globals: { source: endless() } },
+    );
     assert.deepEqual([(await stream.next()).value, (await stream.next()).value], [1, 2]);
     await sandbox.run("await new Promise((resolve) => setTimeout(resolve, 10))");
     assert.equal(source.given, 2);
@@ -84,7 +100,9 @@ for (const live of [false, true]) {
 test("closing a sandbox fails its streams with its reason, and cancels the host's", async (t) => {
   const sandbox = await spawn(t, { live: true });
   const cancelled = withResolvers();
-  const stream = await sandbox.run("return new ReadableStream()", { globals: { kept: new ReadableStream({ cancel: cancelled.resolve }) } });
+  const stream = await sandbox.run("return new ReadableStream()", {
+    globals: { kept: new ReadableStream({ cancel: cancelled.resolve }) },
+  });
   const reading = assert.rejects(stream.getReader().read(), { reason: "terminated", isSandboxClosed: true });
   await sandbox.usage();
   await Promise.all([sandbox.close(), reading, cancelled.promise]);
@@ -132,8 +150,14 @@ test("what each side holds of the other's is bounded", async (t) => {
   const hoard = "for (;;) host.keep(Array.from({ length: 4096 }, () => () => {}))";
   await assert.rejects(sandbox.run(hoard), { name: "RangeError", message: /65536/ });
   assert.equal(kept.flat().length, 65536);
-  assert.equal(await sandbox.run("for (let i = 0; i < 1500; i++) { host.open(); await new Promise(setImmediate) } return 1"), 1);
-  await assert.rejects(sandbox.run("for (globalThis.all = []; ; ) all.push(host.open())"), { name: "RangeError", message: /too many/ });
+  assert.equal(
+    await sandbox.run("for (let i = 0; i < 1500; i++) { host.open(); await new Promise(setImmediate) } return 1"),
+    1,
+  );
+  await assert.rejects(sandbox.run("for (globalThis.all = []; ; ) all.push(host.open())"), {
+    name: "RangeError",
+    message: /too many/,
+  });
   assert.equal(await sandbox.run("return all.length"), 1024);
 });
 

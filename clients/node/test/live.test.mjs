@@ -12,7 +12,10 @@ const live = (t, options) => spawn(t, { live: true, ...options });
 
 test("timers, logs and host calls go on between calls, and an idle sandbox uses no CPU", async (t) => {
   const seen = [];
-  const sandbox = await live(t, { host: { tick: (n) => void seen.push(n) }, onLog: (level, text) => seen.push(`${level} ${text}`) });
+  const sandbox = await live(t, {
+    host: { tick: (n) => void seen.push(n) },
+    onLog: (level, text) => seen.push(`${level} ${text}`),
+  });
   await sandbox.load(`let n = 0; const id = setInterval(() => {
     host.tick(++n);
     if (n === 2) { clearInterval(id); throw new Error("late") } }, 2)`);
@@ -36,8 +39,12 @@ test("calls overlap, each with its own logs, limits and async context", async (t
     return storage.getStore();
   }
   const sandbox = await live(t, { host: { meet } });
-  await sandbox.load(`async function work(n) { console.log("before", n); const own = await host.meet(); console.log("after", own); throw own }`);
-  const errors = await Promise.all(Array.from({ length: 100 }, (_, n) => storage.run(n, () => sandbox.call("work", n).catch((it) => it))));
+  await sandbox.load(
+    `async function work(n) { console.log("before", n); const own = await host.meet(); console.log("after", own); throw own }`,
+  );
+  const errors = await Promise.all(
+    Array.from({ length: 100 }, (_, n) => storage.run(n, () => sandbox.call("work", n).catch((it) => it))),
+  );
   for (const [n, { thrown, logs }] of errors.entries()) {
     assert.deepEqual([thrown, logs.map(({ text }) => text)], [n, [`before ${n}`, `after ${n}`]]);
   }
@@ -61,13 +68,19 @@ test("a runaway call fails alone", async (t) => {
 
 test("work of no call has its own allowance, which an open call with a limit does not add to", async (t) => {
   const sandbox = await live(t, { limits: { cpuMs: 50 } });
-  await sandbox.load("const hang = () => new Promise(() => {}); setInterval(() => { for (const end = Date.now() + 10; Date.now() < end; ); }, 1)");
+  await sandbox.load(
+    "const hang = () => new Promise(() => {}); setInterval(() => { for (const end = Date.now() + 10; Date.now() < end; ); }, 1)",
+  );
   await assert.rejects(sandbox.call("hang"), { reason: "cpu", isSandboxClosed: true, message: /second/ });
   await assert.rejects(sandbox.call("hang"), { reason: "cpu", message: /is closed/ });
 });
 
 test("a host function calls back in only if the sandbox is live", async (t) => {
-  const hostOf = (get) => ({ later: async (n) => get().call("twice", n), now: (n) => get().callSync("twice", n), each: (visit) => visit(4) });
+  const hostOf = (get) => ({
+    later: async (n) => get().call("twice", n),
+    now: (n) => get().callSync("twice", n),
+    each: (visit) => visit(4),
+  });
   const sandbox = await live(t, { host: hostOf(() => sandbox) });
   const plain = await spawn(t, { host: hostOf(() => plain) });
   for (const each of [sandbox, plain]) await each.load("const twice = (n) => 2 * n");
@@ -112,7 +125,10 @@ test("stats count sandboxes, calls and stops", async (t) => {
   await assert.rejects(running);
   await (await next).close();
   const after = own.stats();
-  assert.deepEqual([after.sandboxes, after.queued, after.openCalls, after.stops], [0, 0, 0, { ...stops, cpu: 1, timeout: 1 }]);
+  assert.deepEqual(
+    [after.sandboxes, after.queued, after.openCalls, after.stops],
+    [0, 0, 0, { ...stops, cpu: 1, timeout: 1 }],
+  );
 });
 
 test("draining lets calls and streams finish, and takes no new work", async () => {

@@ -9,13 +9,22 @@ const examples = join(folder, "../../examples");
 
 test("the code tool has tools, a session and files, and survives a timeout", async (t) => {
   const client = new Client({ name: "test", version: "1" });
-  await client.connect(new StdioClientTransport({ command: process.execPath, args: [join(examples, "code-tool/server.mjs")], env: process.env }));
+  await client.connect(
+    new StdioClientTransport({
+      command: process.execPath,
+      args: [join(examples, "code-tool/server.mjs")],
+      env: process.env,
+    }),
+  );
   t.after(() => client.close());
   async function run(code, timeoutMs) {
     const { content, isError = false } = await client.callTool({ name: "run_code", arguments: { code, timeoutMs } });
     return [isError, content[0].text];
   }
-  assert.deepEqual((await client.listTools()).tools.map(({ name }) => name), ["run_code", "get_file"]);
+  assert.deepEqual(
+    (await client.listTools()).tools.map(({ name }) => name),
+    ["run_code", "get_file"],
+  );
 
   const first = `import _ from "lodash"; type Order = { customer: string; cents: number };
     const orders: Order[] = await host.orders.list(); console.log(orders.length);

@@ -24,7 +24,10 @@ export async function mixedCalls(runtime) {
   async function interrupted(name, n) {
     const abort = new AbortController();
     aborts.push(abort);
-    await assert.rejects(sandbox.callWith({ signal: abort.signal }, name), { reason: "terminated", isSandboxClosed: false });
+    await assert.rejects(sandbox.callWith({ signal: abort.signal }, name), {
+      reason: "terminated",
+      isSandboxClosed: false,
+    });
     return n + 1;
   }
   async function read(n) {
@@ -37,11 +40,19 @@ export async function mixedCalls(runtime) {
     if (n % 500 === 0) return interrupted(n % 5000 === 0 ? "spin" : "hang", n);
     if (n % 100 === 1) return sandbox.call("fail", n + 1).catch(({ thrown }) => thrown);
     if (n % 100 === 2) return sandbox.eval(`const cell = ${n}; cell + 1`);
-    if (n % 50 === 3) return sandbox.call("page", new Request(`http://a.test/${n + 1}`)).then(async (it) => Number((await it.text()).slice(14)));
+    if (n % 50 === 3)
+      return sandbox
+        .call("page", new Request(`http://a.test/${n + 1}`))
+        .then(async (it) => Number((await it.text()).slice(14)));
     if (n % 20 === 4) return read(n);
     if (n % 20 === 5) return sandbox.call("sum", two(n));
     if (n % 10 === 6) return sandbox.call("hook", n);
-    if (n % 10 === 7) return sandbox.call("use", expose((m) => m + 1), n);
+    if (n % 10 === 7)
+      return sandbox.call(
+        "use",
+        expose((m) => m + 1),
+        n,
+      );
     return n % 10 === 8 ? sandbox.call("later", n) : sandbox.call("plain", { n });
   }
 

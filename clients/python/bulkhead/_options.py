@@ -57,7 +57,7 @@ class CommonOptions(TypedDict, total=False):
     converter: Converter | None
     """Gives what to send in place of a value that JavaScript has no form of, or NotImplemented."""
     host: HostFunctions | None
-    """The script's global `host`: functions, and dicts of them. One that is async or returns a future gives a promise."""
+    """The script's global `host`: functions and dicts of them. One that is async or gives a future gives a promise."""
     modules: Mapping[str, str] | Callable[[str], str | Awaitable[str | None] | None] | None
     """Sources by name, or a function that gives the source for a name, or None."""
     fetch: Callable[[Request], Response | Awaitable[Response]] | None

@@ -173,7 +173,7 @@ class Request:
     headers: Mapping[str, str] | Sequence[tuple[str, str]] = ()
     """From a script, a list."""
     body: Any = None
-    """Bytes, a str, an iterator or async iterable of bytes, or None. From a script it is None or a stream, except that `fetch` gets bytes."""
+    """As that of a Response, except that `fetch` gets bytes or None."""
 
 
 @dataclass(frozen=True)

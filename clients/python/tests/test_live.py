@@ -30,8 +30,13 @@ def test_a_runaway_cell_costs_no_state(sandbox):
 
 def test_a_live_sandbox_reaches_a_host_that_is_in_no_call(runtime):
     heard = queue.Queue()
-    with runtime.spawn(live=True, host={"events": {"on": heard.put}}, on_log=lambda _, text: heard.put(text)) as sandbox:
-        sandbox.load("const hook = (n) => n + 1; setTimeout(() => { console.log('on'); host.events.on(hook); host.events.on(hook) }, 20)")
+    with runtime.spawn(
+        live=True, host={"events": {"on": heard.put}}, on_log=lambda _, text: heard.put(text)
+    ) as sandbox:
+        sandbox.load(
+            """const hook = (n) => n + 1;
+            setTimeout(() => { console.log('on'); host.events.on(hook); host.events.on(hook) }, 20)"""
+        )
         assert heard.get() == "on"
         hook = heard.get()
         assert hook is heard.get()

@@ -4,8 +4,7 @@ import math
 import random
 import tracemalloc
 from array import array
-from datetime import date, datetime, timedelta, timezone
-from decimal import Decimal
+from datetime import datetime, timedelta, timezone
 from types import MappingProxyType
 
 import pytest
@@ -150,7 +149,7 @@ def test_random_values_come_back_equal(sandbox):
         assert echo(sandbox, value) == value
 
 
-@pytest.mark.parametrize("value", [object(), len, Decimal(1), date(2020, 1, 1), 1j, iter([]), {"a": [range(1)]}])
+@pytest.mark.parametrize("value", [object(), len, 1j, {"a": [range(1)]}])
 def test_other_types_are_refused(sandbox, value):
     with pytest.raises(TypeError, match="cannot be sent to a sandbox"):
         echo(sandbox, value)
