@@ -53,7 +53,7 @@ export function takeUncaught(error: unknown, text: string, scope: number): true 
   return true;
 }
 
-function resolveNow(call: number, result: unknown, isList: boolean): void {
+function resolveNow(call: number, result: unknown, isList: boolean): undefined {
   if (native.openCall() === 0) return;
   try {
     sendValue(result, isList, (value, firstLink, linkCount) => native.resolveCall(call, value, firstLink, linkCount));
@@ -71,7 +71,7 @@ async function resolveLater(call: number, promise: unknown, isList: boolean): Pr
 }
 
 /** With `isList`, the result is an array of the runtime's own. */
-export function resolve(call: number, result: unknown, isList: boolean): void {
+export function resolve(call: number, result: unknown, isList: boolean): undefined {
   if (typeof (result as PromiseLike<unknown> | undefined)?.then !== "function") return resolveNow(call, result, isList);
   // A call from a host function that blocks can be answered only without a microtask.
   const [state, outcome] = platform.stateOf(result) ?? [];

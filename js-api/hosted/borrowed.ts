@@ -3,8 +3,16 @@ import { FrameKind } from "../../ipc/embedding/frame.capnp.ts";
 import { sourceOf } from "../../ipc/embedding/lent_stream.ts";
 import { native } from "../native.ts";
 import { LINKS_FOR_HOST_STREAM, MOST_HOST_LINKS } from "./frames.ts";
-import { callAsync, callFunction } from "./host_calls.ts";
 import { platform } from "./platform.ts";
+
+type HostCalls = Pick<typeof import("./host_calls.ts"), "callAsync" | "callFunction">;
+
+/** Handed in, since the answers to host calls in turn have links. */
+let hostCalls: HostCalls;
+
+export function borrowThrough(given: HostCalls): void {
+  hostCalls = given;
+}
 
 /** It goes back to the host when this is collected. */
 interface Loan {
@@ -55,7 +63,7 @@ export function borrowFunction(link: number): (...args: unknown[]) => unknown {
   const loan = borrow(link);
   return (...args) => {
     if (!isOpen(loan)) throw new TypeError("This function is not one of this sandbox's host");
-    return callFunction(FrameKind.LinkCall, loan.link, args);
+    return hostCalls.callFunction(FrameKind.LinkCall, loan.link, args);
   };
 }
 
@@ -90,7 +98,7 @@ class BorrowedStream implements AsyncIterableIterator<unknown> {
     let chunk: unknown[] = [];
     try {
       if (isOpen(this.#loan)) {
-        const [answer, abandon] = callAsync(FrameKind.HostPull, this.#loan.link, []);
+        const [answer, abandon] = hostCalls.callAsync(FrameKind.HostPull, this.#loan.link, []);
         chunk = await new Promise<unknown[]>((resolve, reject) => {
           this.#stopPull = () => {
             abandon();

@@ -79,7 +79,7 @@ class Rewriter {
   }
 
   /** `after` is where the statement before it ends. What is added goes there, so that it moves no column. */
-  statement(node: AnyNode, after: number, isLast: boolean): void {
+  statement(node: AnyNode, after: number, isLast: boolean): undefined {
     switch (node.type) {
       case "ImportDeclaration":
         this.#import(node);
@@ -120,7 +120,7 @@ class Rewriter {
     this.#replace(at, at, text);
   }
 
-  #erase(start: number, end: number, mark = ";"): void {
+  #erase(start: number, end: number, mark = ";"): undefined {
     this.#replace(start, end, mark + blank(this.#text.slice(start + mark.length, end)));
   }
 
@@ -144,7 +144,7 @@ class Rewriter {
   }
 
   /** All that a cell declares stays, so `export` changes nothing. */
-  #export(node: AnyNode, after: number, isLast: boolean): void {
+  #export(node: AnyNode, after: number, isLast: boolean): undefined {
     const inner = (node as { declaration?: AnyNode | null }).declaration;
     if (!inner) return this.#erase(node.start, node.end);
     const [keywords] = /^export(\s+default\b)?/.exec(this.#text.slice(node.start, inner.start)) as RegExpExecArray;
@@ -155,7 +155,7 @@ class Rewriter {
   }
 
   /** `let a = 1, { b } = c` becomes `0,  a = 1, { b } = c`. */
-  #declaration(node: VariableDeclaration, isStatement: boolean, mark = "0,"): void {
+  #declaration(node: VariableDeclaration, isStatement: boolean, mark = "0,"): undefined {
     for (const { id, init } of node.declarations) {
       for (const name of namesIn(id)) this.names.set(name, !init && node.kind === "let");
     }
@@ -164,7 +164,7 @@ class Rewriter {
   }
 
   /** A `var` belongs to the whole cell, wherever it is outside functions. */
-  #hoistVariables(node: AnyNode): void {
+  #hoistVariables(node: AnyNode): undefined {
     const isVar = (it: unknown): it is VariableDeclaration => (it as VariableDeclaration | null)?.kind === "var";
     if (isVar(node)) return this.#declaration(node, true);
     if (node.type === "FunctionDeclaration" || node.type === "ClassDeclaration") return;

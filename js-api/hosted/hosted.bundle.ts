@@ -7,12 +7,14 @@ import { unwind } from "../embedding/unwinding.ts";
 import { native } from "../native.ts";
 import { defineHidden } from "../webidl.ts";
 import { reject, resolve, takeUncaught } from "./answers.ts";
-import { forgetBorrowed } from "./borrowed.ts";
+import { borrowThrough, forgetBorrowed } from "./borrowed.ts";
 import { evaluate, warmCells } from "./cells.ts";
 import { fetchStreaming, fetchWhole } from "./fetching.ts";
 import { type Configuration, type Handlers, type Received, Standing, unreadable } from "./frames.ts";
 import {
   askForModule,
+  callAsync,
+  callFunction,
   cancelHostCallsOf,
   configureHostCalls,
   hostFunction,
@@ -154,6 +156,7 @@ const FOR_ALL = {
 };
 
 function prepare(role: Role): void {
+  borrowThrough({ callAsync, callFunction });
   defineHidden(globalThis, "host", host);
   embed({
     ...FOR_ALL,

@@ -82,7 +82,7 @@ class Packer {
   }
 }
 
-function sendWithLinks(value: unknown, send: Send, refusal?: unknown): void {
+function sendWithLinks(value: unknown, send: Send, refusal?: unknown): undefined {
   const packer = new Packer();
   const replaced = replaceIn(value, (part) => packer.standInFor(part), platform.isProxy);
   const { marker, parts, lendables } = packer;
@@ -101,7 +101,7 @@ function sendWithLinks(value: unknown, send: Send, refusal?: unknown): void {
 }
 
 /** Most values have no links. So one is searched only if it is one itself, or an argument is, or it cannot be cloned. */
-export function sendValue(value: unknown, isArguments: boolean, send: Send): void {
+export function sendValue(value: unknown, isArguments: boolean, send: Send): undefined {
   if (isArguments ? (value as unknown[]).some(isLinked) : isLinked(value)) return sendWithLinks(value, send);
   try {
     send(value);

@@ -29,7 +29,7 @@ async function outcomeOf(work: () => unknown): Promise<Outcome> {
   }
 }
 
-function valueOf({ value, error }: Outcome): unknown {
+function unpack({ value, error }: Outcome): unknown {
   if (!error) return value;
   const [name, message] = error;
   throw name === "TypeError" ? new TypeError(message) : Object.assign(new Error(message), { name });
@@ -107,7 +107,7 @@ export function askSandboxForModule(module: string, room = USUAL_MODULE_BYTES): 
   wait(size, 0, 0);
   const bytes = size[0] as number;
   if (bytes > room) return askSandboxForModule(module, bytes);
-  return valueOf(parse(platform.decodeUtf8(new Uint8Array(memory, SIZE_BYTES, bytes).slice())));
+  return unpack(parse(platform.decodeUtf8(new Uint8Array(memory, SIZE_BYTES, bytes).slice())));
 }
 
 let unread: FinalizationRegistry<() => void> | undefined;
@@ -119,7 +119,7 @@ function nextOn(line: Broadcast): Promise<unknown> {
       line.onmessage = null;
       resolve(data);
     };
-  }).then(valueOf);
+  }).then(unpack);
 }
 
 function bodyOn(line: Broadcast, cancel: () => void): object {

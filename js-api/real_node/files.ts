@@ -1,17 +1,7 @@
 // The file functions of Node.js that go round libuv, or that look at more than the path which they were given.
 import { native } from "../native.ts";
-import {
-  afterLoading,
-  aroundLoading,
-  binding,
-  errors,
-  type Internal,
-  internal,
-  type Method,
-  replace,
-  whileReplaced,
-} from "./internals.ts";
 import { describeStatus } from "./reasons.ts";
+import { afterLoading, aroundLoading, binding, errors, type Internal, internal, type Method, replace, whileReplaced } from "./internals.ts";
 
 declare module "../native.ts" {
   interface Native {
@@ -63,8 +53,7 @@ fsBinding.rmSync = (path: string | Uint8Array, _retries: number, isRecursive: bo
   try {
     if (!isRecursive) return fsBinding.unlink(path);
     const status = native.removeTree(Buffer.from(path));
-    if (status < 0)
-      throw new errors.UVException({ errno: status, message: describeStatus(status), syscall: "rm", path });
+    if (status < 0) throw new errors.UVException({ errno: status, message: describeStatus(status), syscall: "rm", path });
   } catch (error) {
     if ((error as Internal).code !== "ENOENT") throw error;
   }
@@ -113,8 +102,6 @@ afterLoading("internal/fs/cp/cp-sync", (exports) => replace(exports, "cpSyncFn",
 aroundLoading("internal/fs/cp/cp", (load) => {
   // It looks at each folder above the target, to see that none is the source. One outside the grants is not.
   const passRefusals = (stat: Method) => (path: string, options: unknown) =>
-    stat(path, options).catch((error: unknown) =>
-      isRefusal(error) ? { isDirectory: () => true } : Promise.reject(error),
-    );
+    stat(path, options).catch((error: unknown) => (isRefusal(error) ? { isDirectory: () => true } : Promise.reject(error)));
   replace(whileReplaced(internal("fs/promises"), "stat", passRefusals, load), "cpFn", withFilter);
 });

@@ -10,9 +10,7 @@ import { controlOfWorker } from "./worker_side.ts";
 
 function MessageChannel(this: Internal): void {
   if (!new.target) {
-    throw Object.assign(new TypeError("Cannot call constructor without `new`"), {
-      code: "ERR_CONSTRUCT_CALL_REQUIRED",
-    });
+    throw Object.assign(new TypeError("Cannot call constructor without `new`"), { code: "ERR_CONSTRUCT_CALL_REQUIRED" });
   }
   this.port1 = newPort();
   this.port2 = newPort();
@@ -49,15 +47,10 @@ redefine(binding("worker"), { Worker: WorkerHandle, getEnvMessagePort: () => con
 afterLoading("internal/worker/io", () => {
   const { kNewListener } = internal("internal/event_target");
   // Waiting for a port's end costs a call, so only one with a listener does.
-  replace(
-    MessagePort.prototype,
-    kNewListener,
-    (note) =>
-      function (size, type, ...rest) {
-        if (type === "close") startReceiving(this, native.watchPort);
-        return note.call(this, size, type, ...rest);
-      },
-  );
+  replace(MessagePort.prototype, kNewListener, (note) => function (size, type, ...rest) {
+    if (type === "close") startReceiving(this, native.watchPort);
+    return note.call(this, size, type, ...rest);
+  });
 });
 
 aroundLoading("internal/worker", (load) => {
@@ -65,8 +58,7 @@ aroundLoading("internal/worker", (load) => {
   const routing = () => internal("internal/worker/messaging");
   const exports = routing();
   const originals = { ...exports };
-  for (const name of ["createMainThreadPort", "destroyMainThreadPort"])
-    exports[name] = (id: number) => routing()[name](id);
+  for (const name of ["createMainThreadPort", "destroyMainThreadPort"]) exports[name] = (id: number) => routing()[name](id);
   extendWorker(load());
   Object.assign(exports, originals);
 });
@@ -82,10 +74,7 @@ const checkArguments = transferables.structuredClone;
 replace(transferables, "structuredClone", () => (...args) => {
   if (args.length === 0) return checkArguments();
   const prefix = "Failed to execute 'structuredClone'";
-  const options =
-    args[1] === undefined
-      ? undefined
-      : webidl().converters.StructuredSerializeOptions(args[1], { prefix, context: "Options" });
+  const options = args[1] === undefined ? undefined : webidl().converters.StructuredSerializeOptions(args[1], { prefix, context: "Options" });
   return structuredClone(args[0], options);
 });
 Object.assign(globalThis, { structuredClone: transferables.structuredClone });

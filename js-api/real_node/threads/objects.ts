@@ -27,9 +27,7 @@ function describeKey(type: string, handle: unknown, keys: Internal): unknown {
 }
 
 function reviveKey([type, data]: [string, unknown], keys: Internal): Internal {
-  return (type === "secret" ? keys.createSecretKey : type === "public" ? keys.createPublicKey : keys.createPrivateKey)(
-    data,
-  );
+  return (type === "secret" ? keys.createSecretKey : type === "public" ? keys.createPublicKey : keys.createPrivateKey)(data);
 }
 
 const DESCRIPTIONS: Record<string, Description> = {
@@ -120,9 +118,7 @@ export function serializeObject(object: Internal): [string, unknown] | string {
     if (isLoaded(home) && matches(object, internal(home))) return [name, describe(object, internal(home))];
   }
   const cloned = modeOf(object) & constants.kCloneable ? object[kClone]() : undefined;
-  return PLAIN.test(cloned?.deserializeInfo)
-    ? [cloned.deserializeInfo, cloned.data]
-    : "Cannot clone object of unsupported type.";
+  return PLAIN.test(cloned?.deserializeInfo) ? [cloned.deserializeInfo, cloned.data] : "Cannot clone object of unsupported type.";
 }
 
 /** The description comes from another context, which may have been taken over. */
@@ -194,9 +190,7 @@ export function whileSerializing<T>(state: typeof current, serialize: () => T): 
 }
 
 export function structuredClone(value: unknown, options: { transfer: unknown[] } | undefined): unknown {
-  const { buffers, ports, others }: TransferList = options?.transfer?.length
-    ? splitTransferList([...options.transfer])
-    : {};
+  const { buffers, ports, others }: TransferList = options?.transfer?.length ? splitTransferList([...options.transfer]) : {};
   const copy = whileSerializing({ others, copies: [] }, () => native.clone(value, buffers, ports));
   for (const port of ports ?? []) noteDeparture(port);
   return copy;

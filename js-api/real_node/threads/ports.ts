@@ -37,11 +37,7 @@ const PORTS_OF_EVENT = Symbol.for("nodejs.internal.kCurrentlyReceivingPorts");
 const receiving = new Set<object>();
 
 /** Its constructor returns the object that it is given, and so adds the field to that. */
-class Stamp extends class {
-  constructor(object: object) {
-    return object;
-  }
-} {
+class Stamp extends (class { constructor(object: object) { return object; } }) {
   readonly #state: State = { isOpen: true, isReferenced: false, frame: AsyncContextFrame.current() };
 
   static readonly has = (object: object): boolean => #state in object;
@@ -107,9 +103,7 @@ export function startReceiving(port: object, start = native.startPort): void {
 Object.assign(MessagePort.prototype, {
   postMessage(this: object, ...args: unknown[]): boolean | undefined {
     if (args.length === 0) {
-      throw Object.assign(new TypeError("Not enough arguments to MessagePort.postMessage"), {
-        code: "ERR_MISSING_ARGS",
-      });
+      throw Object.assign(new TypeError("Not enough arguments to MessagePort.postMessage"), { code: "ERR_MISSING_ARGS" });
     }
     const { isOpen } = stateOf(this);
     post(this, MessageKind.Message, args[0], args[1]);
@@ -140,8 +134,7 @@ export function deliver(port: Internal, kind: MessageKind, data: unknown, ports:
     if (receiver) return kind === MessageKind.Unreadable ? undefined : receiver.onMessage(data);
     port[PORTS_OF_EVENT] = ports;
     if (kind !== MessageKind.Unreadable) port[DISPATCH](data, "message", undefined);
-    else
-      port[DISPATCH](errorWithCode("ERR_MESSAGE_UNREADABLE", "A message could not be read"), "messageerror", undefined);
+    else port[DISPATCH](errorWithCode("ERR_MESSAGE_UNREADABLE", "A message could not be read"), "messageerror", undefined);
   } finally {
     AsyncContextFrame.set(outer);
   }
@@ -165,9 +158,7 @@ export function deliverClose(
 
 export function receiveMessageOnPort(port: unknown): unknown {
   if (typeof port !== "object" || port === null || !isPort(port)) {
-    throw Object.assign(new TypeError('The "port" argument must be a MessagePort instance'), {
-      code: "ERR_INVALID_ARG_TYPE",
-    });
+    throw Object.assign(new TypeError('The "port" argument must be a MessagePort instance'), { code: "ERR_INVALID_ARG_TYPE" });
   }
   const message = native.takeMessageNow(port);
   return message ? message[0] : symbols.no_message_symbol;

@@ -65,10 +65,7 @@ function reportEnds(): void {
   ending.onExit = (code) => code === 0 || controlOfWorker.postMessage({ type: EXIT, code });
   ending.onUncaught.push((error) => {
     try {
-      controlOfWorker.postMessage({
-        type: "errorMessage",
-        error: internal("internal/error_serdes").serializeError(error),
-      });
+      controlOfWorker.postMessage({ type: "errorMessage", error: internal("internal/error_serdes").serializeError(error) });
     } catch {
       controlOfWorker.postMessage({ type: "couldNotSerializeError" });
     }
@@ -88,9 +85,7 @@ function runScript({ doEval, filename, argv = [], workerData, publicPort }: Inte
   if (doEval === "internal") return internal(filename)(workerData, publicPort);
   if (doEval === "data-url") {
     process.argv = [process.execPath, ...argv];
-    runEntryPointWithESMLoader((loader: Internal) =>
-      loader.import(filename, undefined, { __proto__: null }, undefined, true),
-    );
+    runEntryPointWithESMLoader((loader: Internal) => loader.import(filename, undefined, { __proto__: null }, undefined, true));
     return;
   }
   process.argv = [process.execPath, doEval ? "[worker eval]" : filename, ...argv];
