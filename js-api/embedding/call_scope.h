@@ -27,7 +27,7 @@ class CallScope {
                                                         : v8::Integer::NewFromUnsigned(isolate, call).As<v8::Value>());
   }
 
-  /** Set in a live sandbox, which has to know whose time it is using. */
+  /** Set in a sandbox that has to know whose code begins to run: one that is live, or has interrupted a call. */
   static inline void (*onEnter)(v8::Isolate* isolate, uint32_t call) = nullptr;
 
   /** Does nothing for code that already works for a call. Needs a handle scope. */

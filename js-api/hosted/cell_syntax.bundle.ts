@@ -116,7 +116,7 @@ class Rewriter {
     this.#edits.push([start, end, text]);
   }
 
-  #insert(at: number, text: string): void {
+  #insert(at: number, text: string): undefined {
     this.#replace(at, at, text);
   }
 

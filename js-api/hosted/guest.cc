@@ -280,6 +280,7 @@ bool Guest::mustWait(const OpenCall& call) const {
 }
 
 bool Guest::answerCalls() {
+  interrupter_.stopWatching();
   if (!toCancel_.empty()) cancelStopped();
   sendAnswers();
   return !calls_.empty();

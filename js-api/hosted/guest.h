@@ -175,6 +175,7 @@ class Guest final : public Embedding {
 
   // guest_limits.cc
   void startTiming(const ipc::Frame& configuration);
+  void hearOfScopes();
   void switchTo(uint32_t scope);
   void sample(uint32_t scope);
   void charge(uint32_t scope, Duration time);

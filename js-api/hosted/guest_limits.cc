@@ -31,8 +31,14 @@ void Guest::startTiming(const Frame& configuration) {
                  .blockLimit = toDuration(configuration.blockMs),
                  .left = eachSecond,
                  .at = Clock::now()};
+  hearOfScopes();
+}
+
+void Guest::hearOfScopes() {
   CallScope::onEnter = [](v8::Isolate* isolate, uint32_t scope) {
-    static_cast<Guest&>(Realm::of(isolate).embedding()).switchTo(scope);
+    auto& guest = static_cast<Guest&>(Realm::of(isolate).embedding());
+    guest.switchTo(scope);
+    if (guest.interrupter_.isStopped(scope)) guest.interrupter_.watchResumptions();
   };
 }
 
@@ -118,6 +124,7 @@ void Guest::interrupt(OpenCall& call, ipc::Reason reason) {
 
 void Guest::stopScope(uint32_t scope) {
   interrupter_.stop(scope);
+  hearOfScopes();
   if (scope != 0) toCancel_.push_back(scope);
 }
 

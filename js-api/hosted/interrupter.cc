@@ -13,6 +13,9 @@ constexpr size_t kMostRemembered = 4096;
 constexpr std::chrono::milliseconds kPatience{20};
 constexpr unsigned kMostTries = 400;
 
+/** A promise hook has no data of its own. */
+Interrupter* watcher = nullptr;
+
 }  // namespace
 
 void Interrupter::stop(uint32_t call) {
@@ -62,6 +65,32 @@ void Interrupter::terminate(uint32_t call) {
     queue->EnqueueMicrotask(isolate, spareTheNext, &realm_);
   }
   isolate->TerminateExecution();
+}
+
+void Interrupter::watchResumptions() {
+  // A trace has the hook.
+  if (realm_.recorder != nullptr || std::exchange(isWatching_, true)) return;
+  watcher = this;
+  realm_.isolate()->SetPromiseHook(
+      [](v8::PromiseHookType type, v8::Local<v8::Promise> promise, Value) { watcher->onPromise(type, promise); });
+}
+
+void Interrupter::stopWatching() {
+  if (std::exchange(isWatching_, false)) realm_.isolate()->SetPromiseHook(nullptr);
+}
+
+/** Each `await` and `then` makes a promise, which V8 names again just before it runs what was waiting. */
+void Interrupter::onPromise(v8::PromiseHookType type, v8::Local<v8::Promise> promise) {
+  v8::Isolate* isolate = realm_.isolate();
+  const uint32_t scope = CallScope::current(isolate);
+  if (!isStopped(scope) || realm_.embedding().isInterrupting) return;
+  const v8::HandleScope handles(isolate);
+  const auto mark = v8::Private::ForApi(isolate, toJs(isolate, "resumesScript"));
+  if (type == v8::PromiseHookType::kInit && place() == Place::kInScript) {
+    std::ignore = promise->SetPrivate(realm_.context(), mark, v8::True(isolate));
+  } else if (type == v8::PromiseHookType::kBefore && promise->HasPrivate(realm_.context(), mark).FromMaybe(false)) {
+    terminate(scope);
+  }
 }
 
 void Interrupter::recover() {

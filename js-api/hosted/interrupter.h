@@ -42,7 +42,18 @@ class Interrupter {
   void terminate(uint32_t call);
   void recover();
 
+  /**
+   * For a task in which a stopped call's I/O ends. The runtime goes on with that, since shared objects may depend on
+   * it, but the call's own code is terminated when a promise resumes it. V8 tells only of an `await` that began under
+   * this watch, so a loop gets one more round.
+   */
+  void watchResumptions();
+  /** Promises are slower until this. */
+  void stopWatching();
+
  private:
+  void onPromise(v8::PromiseHookType type, v8::Local<v8::Promise> promise);
+
   Realm& realm_;
   /** How often each has been terminated. The oldest are forgotten, and are then leftovers like any other. */
   std::unordered_map<uint32_t, unsigned> stopped_;
@@ -52,6 +63,7 @@ class Interrupter {
   uint64_t patientTurn_ = UINT64_MAX;
   Duration patientSince_{};
   unsigned tries_ = 0;
+  bool isWatching_ = false;
 };
 
 }  // namespace bulkhead::js

@@ -62,4 +62,14 @@ for (const live of [false, true]) {
       }
     }
   });
+
+  test(`a loop over files does not outlive its interruption${live ? ", while live" : ""}`, async (t) => {
+    const abort = new AbortController();
+    const sandbox = await spawn(t, { live, files: { a: "a" }, host: { started: () => abort.abort() } });
+    const loop = "let n = 0; for (;;) { await require('fs/promises').readFile('a'); if (++n === 3) host.started() }";
+    await assert.rejects(sandbox.eval(loop, { signal: abort.signal }), { reason: "terminated" });
+    const watch =
+      "const before = n; for (let i = 0; i < 50; i++) await require('fs/promises').readFile('a'); n - before";
+    assert.ok((await sandbox.eval(watch)) <= 3);
+  });
 }

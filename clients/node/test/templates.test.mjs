@@ -70,7 +70,7 @@ test("a fork has none of its template's permissions", async () => {
 });
 
 test("a fork has locks of its own, and its template's blob: URLs", async () => {
-  const setup = `const url = URL.createObjectURL(new Blob(["postMessage('ran')"]));
+  const setup = `globalThis.url = URL.createObjectURL(new Blob(["postMessage('ran')"]));
     await navigator.locks.request("a", () => {})`;
   const template = await runtime.template({ setup });
   const body = `const worker = new Worker("data:text/javascript,importScripts('" + url + "')");

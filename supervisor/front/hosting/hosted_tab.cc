@@ -32,6 +32,7 @@ HostedTab::HostedTab(Client& client, uint32_t id, Tab::Spec spec, bool hasChanne
       hasChannel_(hasChannel) {
   spec_.driver = this;
   slot_->waited = slot_->ownClock = slot_->memoryBytes = 0;
+  slot_->overrunSerial = 0;
 }
 
 HostedTab::~HostedTab() noexcept = default;

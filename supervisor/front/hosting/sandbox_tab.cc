@@ -79,7 +79,9 @@ std::optional<Stint> SandboxTab::presentStint(const Context& context) const {
 
 void SandboxTab::onCpuTick() {
   HostedTab::onCpuTick();
-  if (liveMeter_) liveMeter_->onCpuTick(tab()->root());
+  if (liveMeter_) return liveMeter_->onCpuTick(tab()->root());
+  // Whatever wakes the code of a call that has been interrupted, the sandbox is to find it running.
+  if (showsClock_ || slot_->overrunSerial != 0) tab()->root().process()->ask(ipc::Vitals::kCheckCalls);
 }
 
 // Becoming a template
