@@ -1,6 +1,6 @@
 // Runs the scripts in cases/ on Bulkhead and on its peers in turn.
 import { execFileSync } from "node:child_process";
-import { cpSync, globSync, mkdirSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, globSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { measureServer, startOrigin } from "./http.ts";
 import { familyOf, memoryOf } from "./processes.ts";
@@ -48,6 +48,7 @@ function findRuntimes(): Record<string, string[]> {
       "run",
       `--imports=${folder}`,
       `--allow-read=${folder}`,
+      `--allow-write=${join(folder, "generated")}`,
       "--allow-listen",
       "--allow-net=127.0.0.1",
     ],
@@ -78,6 +79,7 @@ function generateCode(): void {
 function generateData(origin: string): void {
   writeFileSync(join(folder, "generated/small.txt"), Buffer.alloc(2 ** 10, "text "));
   writeFileSync(join(folder, "generated/large.txt"), Buffer.alloc(2 ** 26, "text "));
+  if (!existsSync(join(folder, "generated/pipe"))) execFileSync("mkfifo", [join(folder, "generated/pipe")]);
   writeFileSync(join(folder, "generated/origin.mjs"), `export const origin = "${origin}";\n`);
   for (const [name, path] of Object.entries(DOCUMENTS)) {
     cpSync(join(root, "node_modules", path), join(folder, "generated/documents", name));

@@ -20,6 +20,18 @@ interface Files {
 
   borrow @2 (file :FileId, receipt :UInt64) -> Handed;
   # The descriptor of a file that is `lendable`, so that reading it takes no call and no copy.
+  # None comes if it cannot be had.
+
+  openSlot @3 (receipt :UInt64) -> Handed;
+  # Asks for a thread to serve the context's slot for a while: see slot.h. The slot's memory comes with
+  # the first answer. The supervisor may ignore this.
+}
+
+enum Lendable {
+  # What is open only for reading and on this machine, so that its descriptor gives nothing more.
+  no @0;
+  file @1;
+  pipe @2;                  # its descriptor never waits
 }
 
 enum FileOperation {
@@ -74,5 +86,5 @@ struct FileReply {
   number @1 :Int64;         # with a file, its size
   data @2 :Data;
   file @3 :FileId;
-  lendable @4 :Bool;
+  lendable @4 :Lendable;
 }

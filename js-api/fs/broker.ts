@@ -6,7 +6,8 @@ import { native } from "../native.ts";
 import { nextTick } from "../timers/timers.ts";
 
 type Success = [errno: 0, number: number, data: ArrayBuffer, file: number, lendable: boolean];
-type Reply = Success | [errno: number, reason: string];
+/** A success that has neither data nor a file is only its number. */
+type Reply = number | Success | [errno: number, reason: string];
 
 declare module "../native.ts" {
   interface Native {
@@ -15,8 +16,8 @@ declare module "../native.ts" {
       callback: ((reply: Reply) => void) | undefined,
       operation: FileOperation,
       file: number,
-      path: string,
-      other: string,
+      path: string | undefined,
+      other: string | undefined,
       flags: number,
       mode: number,
       position: number,
@@ -24,13 +25,12 @@ declare module "../native.ts" {
       data: Uint8Array | undefined,
       accessed: number,
       modified: number,
-    ): Reply | number;
+    ): Reply;
     /** Whether a request keeps the loop alive. */
     fileSetHolds(ticket: number, holds: boolean): void;
     fileInPollPhase(callback: () => void): void;
-    /** Returns the count, or a negative errno. */
-    fileReadLent(file: number, into: Uint8Array, position: number, mayWait: boolean): number;
-    fileGiveBack(file: number): void;
+    /** Returns the count, which is negative if the supervisor is to be asked. */
+    fileReadHere(file: number, into: Uint8Array, position: number, mayWait: boolean): number;
     fileDescribeErrno(errno: number): [code: string, description: string];
   }
 }
@@ -83,12 +83,31 @@ export interface Answer {
   lendable: boolean;
 }
 
+const NO_DATA = new ArrayBuffer(0);
+
+/** Gives undefined for the failures that `tolerates` takes, and so spares them an error with its stack. */
+export function* attempt(
+  operation: FileOperation,
+  syscall: string,
+  fields: Fields,
+  tolerates: (errno: number) => boolean,
+): Steps<Answer | undefined> {
+  const reply = (yield [operation, fields]) as Reply;
+  return typeof reply !== "number" && reply[0] !== 0 && tolerates(reply[0])
+    ? undefined
+    : toAnswer(reply, syscall, fields);
+}
+
 /** `syscall` is the name that Node has in its errors. */
 export function* ask(operation: FileOperation, syscall: string, fields: Fields): Steps<Answer> {
-  const reply = (yield [operation, fields]) as Reply;
+  return toAnswer((yield [operation, fields]) as Reply, syscall, fields);
+}
+
+function toAnswer(reply: Reply, syscall: string, fields: Fields): Answer {
+  if (typeof reply === "number") return { number: reply, data: NO_DATA, file: 0, lendable: false };
   if (reply[0] !== 0) throw systemError(reply[0], syscall, fields, reply[1] as string);
-  const [, number, data, file, lendable] = reply as Success;
-  return { number, data, file, lendable };
+  const success = reply as Success;
+  return { number: success[1], data: success[2], file: success[3], lendable: success[4] };
 }
 
 /** Goes on in a later poll phase, and gives true. In the synchronous style it gives false at once. */
@@ -96,10 +115,10 @@ export function* nextTurn(): Steps<boolean> {
   return (yield undefined) as boolean;
 }
 
-function send([operation, fields]: [FileOperation, Fields], callback?: (reply: Reply) => void): Reply | number {
-  const { file = 0, path = "", other = "", flags = 0, mode = 0, position = -1, length = 0, data } = fields;
-  const times = [fields.accessed ?? 0, fields.modified ?? 0] as const;
-  return native.fileRequest(callback, operation, file, path, other, flags, mode, position, length, data, ...times);
+function send(step: [FileOperation, Fields], callback?: (reply: Reply) => void): Reply {
+  const { file = 0, path, other, flags = 0, mode = 0, position = -1, length = 0, data } = step[1];
+  const { accessed = 0, modified = 0 } = step[1];
+  return native.fileRequest(callback, step[0], file, path, other, flags, mode, position, length, data, accessed, modified);
 }
 
 interface Waiting {

@@ -56,7 +56,7 @@ function* readToEnd(descriptor: number, size: number, options: Options): Steps<B
 function* readBytes(target: number | string, options: Options): Steps<Buffer> {
   if (typeof target === "number") return yield* readToEnd(target, 0, options);
   const answer = yield* ask(FileOperation.ReadFile, "open", { path: target, flags: toFlags(options.flag ?? "r") });
-  if (answer.file === 0) return Buffer.from(answer.data);
+  if (answer.file === 0) return answer.data.byteLength > 0 ? Buffer.from(answer.data) : Buffer.alloc(0);
   try {
     return yield* readToEnd(adopt(answer), answer.lendable ? answer.number : 0, options);
   } finally {

@@ -58,7 +58,7 @@ export function* open(path: unknown, flags: unknown, mode: unknown): Steps<numbe
 export function* close(descriptor: unknown): Steps<void> {
   const file = toDescriptor(descriptor);
   if (file < STANDARD_PATHS.length) return;
-  if (lendable.delete(file)) native.fileGiveBack(file);
+  lendable.delete(file);
   yield* ask(FileOperation.Close, "close", { file });
 }
 
@@ -73,8 +73,7 @@ export function* readSome(descriptor: number, into: Uint8Array, position: number
   if (lendable.has(file)) {
     const mayWait = !(yield* nextTurn());
     const part = mayWait ? into : into.subarray(0, LONGEST_LENT_READ);
-    // It may have been closed meanwhile. Any failure is for the supervisor to overcome or report.
-    const count = lendable.has(file) ? native.fileReadLent(file, part, position, mayWait) : -1;
+    const count = native.fileReadHere(file, part, position, mayWait);
     if (count >= 0) return count;
   }
   const { data } = yield* ask(FileOperation.Read, "read", {
@@ -116,10 +115,10 @@ export function* writeAll(descriptor: number, data: Uint8Array, position: number
 function toRange(buffer: unknown, rest: unknown[]): [Uint8Array, position: number] {
   const view = toView(buffer);
   const named = typeof rest[0] === "object" && rest[0] !== null ? (rest[0] as Options) : undefined;
-  const [offset, length, position] = named ? [named.offset, named.length, named.position] : rest;
-  const start = toInteger(offset ?? 0, "offset", 0, view.length);
-  const size = toInteger(length ?? view.length - start, "length", 0, view.length - start);
-  return [view.subarray(start, start + size), toPosition(position)];
+  const start = toInteger((named ? named.offset : rest[0]) ?? 0, "offset", 0, view.length);
+  const size = toInteger((named ? named.length : rest[1]) ?? view.length - start, "length", 0, view.length - start);
+  const position = toPosition(named ? named.position : rest[2]);
+  return [size === view.length ? view : new Uint8Array(view.buffer, view.byteOffset + start, size), position];
 }
 
 /** A count, and the buffer or string that the caller passed. */
@@ -131,6 +130,15 @@ export function* read(descriptor: unknown, buffer: unknown = {}, ...rest: unknow
     return yield* read(descriptor, toBufferOption(options.buffer), options);
   }
   return [yield* readInto(toDescriptor(descriptor), ...toRange(buffer, rest)), buffer];
+}
+
+/** Scripts read their input byte by byte with this, so it does without steps where it can. */
+export function readSync(descriptor: unknown, buffer: unknown, ...rest: unknown[]): number {
+  if (!ArrayBuffer.isView(buffer)) return runSync(read(descriptor, buffer, ...rest))[0];
+  const file = fileOf(descriptor);
+  const range = toRange(buffer, rest);
+  const count = native.fileReadHere(file, range[0], range[1], true);
+  return count >= 0 ? count : runSync(readInto(descriptor as number, ...range));
 }
 
 function toBufferOption(buffer: unknown = Buffer.alloc(16384)): unknown {

@@ -2,7 +2,6 @@
 #include <uv.h>
 
 #include <algorithm>
-#include <climits>
 
 #include "ipc/files/files.h"
 #include "js-api/natives.h"
@@ -32,50 +31,43 @@ enum Argument : uint8_t {
   kModified,
 };
 
-void encode(Call call, Bytes data, wire::FileRequest::Builder out) {
-  // A path that is cut here is still too long to exist.
-  const auto path = [&](Argument which) { return toUtf8(call.GetIsolate(), call[which]).substr(0, PATH_MAX); };
-  const auto integer = [&](Argument which) { return static_cast<int64_t>(toNumber(call[which])); };
-  out.setOperation(static_cast<wire::FileOperation>(integer(kOperation)));
-  out.setFile(integer(kFile));
-  out.setPath(ipc::toWire(path(kPath)));
-  out.setOther(ipc::toWire(path(kOther)));
-  out.setFlags(static_cast<int32_t>(integer(kFlags)));
-  out.setMode(integer(kMode));
-  out.setPosition(integer(kPosition));
-  out.setLength(integer(kLength));
-  out.setData(ipc::toWire(data));
-  out.setAccessed(toNumber(call[kAccessed]));
-  out.setModified(toNumber(call[kModified]));
-}
-
 /** A `Reply` of broker.ts. */
-Value decode(v8::Isolate* isolate, wire::FileReply::Reader reply) {
-  if (reply.hasFailure()) {
-    const auto failure = reply.getFailure();
-    return toJsArray(isolate,
-                     {v8::Integer::New(isolate, failure.getCode()), toJs(isolate, failure.getReason().cStr())});
+Value decode(v8::Isolate* isolate, const ipc::FileReply& reply) {
+  if (reply.failure.code != 0) {
+    return toJsArray(isolate, {v8::Integer::New(isolate, reply.failure.code), toJs(isolate, reply.failure.reason)});
   }
-  const Bytes data = reply.getData();
-  const auto buffer = v8::ArrayBuffer::New(isolate, data.size(), v8::BackingStoreInitializationMode::kUninitialized);
-  std::ranges::copy(data, static_cast<uint8_t*>(buffer->Data()));
-  return toJsArray(
-      isolate,
-      {v8::Integer::New(isolate, 0), v8::Number::New(isolate, static_cast<double>(reply.getNumber())), buffer,
-       v8::Integer::NewFromUnsigned(isolate, reply.getFile()), v8::Boolean::New(isolate, reply.getLendable())});
+  const Value number = v8::Number::New(isolate, static_cast<double>(reply.number));
+  if (reply.data.empty() && reply.file == 0) return number;
+  const auto buffer =
+      v8::ArrayBuffer::New(isolate, reply.data.size(), v8::BackingStoreInitializationMode::kUninitialized);
+  std::ranges::copy(reply.data, static_cast<uint8_t*>(buffer->Data()));
+  return toJsArray(isolate, {v8::Integer::New(isolate, 0), number, buffer,
+                             v8::Integer::NewFromUnsigned(isolate, reply.file),
+                             v8::Boolean::New(isolate, reply.lendable == wire::Lendable::FILE)});
 }
 
 void fileRequest(Call call) {
-  Bytes data = call[kData]->IsUndefined() ? Bytes() : contentsOf(call[kData]);
-  data = data.first(std::min(data.size(), ipc::kMaxFileChunk));
-  const size_t bytes = data.size() + 256;
-  const auto fill = [&](wire::FileRequest::Builder out) { encode(call, data, out); };
+  const auto text = [&](Argument which) { return call[which]->IsString() ? toUtf8(call.GetIsolate(), call[which]) : ""; };
+  const auto integer = [&](Argument which) { return static_cast<int64_t>(toNumber(call[which])); };
+  const std::string path = text(kPath);
+  const std::string other = text(kOther);
+  const ipc::FileRequest request{.operation = static_cast<wire::FileOperation>(integer(kOperation)),
+                                 .file = static_cast<uint32_t>(integer(kFile)),
+                                 .path = path,
+                                 .other = other,
+                                 .flags = static_cast<int>(integer(kFlags)),
+                                 .mode = static_cast<mode_t>(integer(kMode)),
+                                 .position = integer(kPosition),
+                                 .length = integer(kLength),
+                                 .data = call[kData]->IsUndefined() ? Bytes() : contentsOf(call[kData]),
+                                 .accessed = toNumber(call[kAccessed]),
+                                 .modified = toNumber(call[kModified])};
   if (call[kCallback]->IsUndefined()) {
-    return call.GetReturnValue().Set(decode(call.GetIsolate(), filesOf(call).perform(bytes, fill)));
+    return call.GetReturnValue().Set(decode(call.GetIsolate(), filesOf(call).perform(request)));
   }
   Io& io = Realm::of(call).io;
   const Io::Ticket ticket = io.begin(call[kCallback]);
-  filesOf(call).begin(bytes, fill, [&io, ticket](ipc::Files::Reply reply) {
+  filesOf(call).begin(request, [&io, ticket](ipc::Files::Reply reply) {
     io.finish(ticket, [reply = kj::mv(reply)](v8::Isolate* isolate) { return decode(isolate, reply); });
   });
   call.GetReturnValue().Set(static_cast<double>(std::to_underlying(ticket)));
@@ -90,13 +82,11 @@ void fileInPollPhase(Call call) {
   io.finish(io.begin(call[0]), [](v8::Isolate* isolate) -> Value { return v8::Undefined(isolate); });
 }
 
-void fileReadLent(Call call) {
+void fileReadHere(Call call) {
   const auto position = static_cast<int64_t>(toNumber(call[2]));
-  const ssize_t count = filesOf(call).readLent(toIndex(call[0]), contentsOf(call[1]), position, call[3]->IsTrue());
-  call.GetReturnValue().Set(static_cast<double>(count));
+  const auto count = filesOf(call).readHere(toIndex(call[0]), contentsOf(call[1]), position, call[3]->IsTrue());
+  call.GetReturnValue().Set(count ? static_cast<double>(*count) : -1);
 }
-
-void fileGiveBack(Call call) { filesOf(call).giveBack(toIndex(call[0])); }
 
 void describeErrno(Call call) {
   const int error = static_cast<int>(toIndex(call[0]));
@@ -115,8 +105,7 @@ constexpr auto kNatives = std::to_array<Native>({
     {"fileRequest", fileRequest},
     {"fileSetHolds", fileSetHolds},
     {"fileInPollPhase", fileInPollPhase},
-    {"fileReadLent", fileReadLent},
-    {"fileGiveBack", fileGiveBack},
+    {"fileReadHere", fileReadHere},
     {"fileDescribeErrno", describeErrno},
 });
 const Registration kRegistration(kNatives);

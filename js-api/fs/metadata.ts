@@ -3,7 +3,7 @@
 import { FileOperation } from "../../ipc/files/files.capnp.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import { decode, toInteger, toMode, toOptions, toPath, toSeconds } from "./arguments.ts";
-import { ask, codeOf, type Fields, type Steps } from "./broker.ts";
+import { ask, attempt, type Fields, type Steps } from "./broker.ts";
 import { constants } from "./constants.ts";
 import { fileOf } from "./descriptors.ts";
 import { type Stats, toStats } from "./stats.ts";
@@ -16,15 +16,15 @@ const SUBJECTS = {
 };
 type Prefix = keyof typeof SUBJECTS;
 
+const [ENOENT, ENOTDIR] = [2, 20];
+
 function statBy(prefix: Prefix) {
+  const [syscall, fieldsOf] = [`${prefix}stat`, SUBJECTS[prefix]];
   return function* (subject: unknown, settings?: unknown): Steps<Stats | undefined> {
     const { bigint, throwIfNoEntry } = toOptions(settings);
-    try {
-      return toStats((yield* ask(FileOperation.Stat, `${prefix}stat`, SUBJECTS[prefix](subject))).data, bigint);
-    } catch (error) {
-      if (throwIfNoEntry === false && ["ENOENT", "ENOTDIR"].includes(codeOf(error))) return undefined;
-      throw error;
-    }
+    const tolerates = (errno: number) => throwIfNoEntry === false && (errno === ENOENT || errno === ENOTDIR);
+    const answer = yield* attempt(FileOperation.Stat, syscall, fieldsOf(subject), tolerates);
+    return answer && toStats(answer.data, bigint);
   };
 }
 
@@ -68,8 +68,7 @@ export function* access(path: unknown, mode?: unknown): Steps<void> {
 
 export function* exists(path: unknown): Steps<boolean> {
   try {
-    yield* access(path);
-    return true;
+    return (yield* attempt(FileOperation.Access, "access", { path: toPath(path) }, () => true)) !== undefined;
   } catch {
     return false;
   }

@@ -11,6 +11,7 @@ import {
   open,
   read,
   readSome,
+  readSync,
   readv,
   type Transfer,
   write,
@@ -97,7 +98,8 @@ for (const [name, steps] of Object.entries<Implementation>(TRANSFERS)) {
     ),
     { [PROMISIFY]: promisified },
   );
-  define(fs, `${name}Sync`, (...args: unknown[]) => (runSync(steps(...args)) as Transfer)[0]);
+  const sync = (...args: unknown[]) => (runSync(steps(...args)) as Transfer)[0];
+  define(fs, `${name}Sync`, steps === read ? readSync : sync);
 }
 
 function existsWithCallback(path: unknown, callback: unknown): void {

@@ -2,8 +2,6 @@
 import type { Buffer } from "../node/node_buffer.bundle.ts";
 import { constants } from "./constants.ts";
 
-/** In the order of `describe` in supervisor/services/files/operation.cc. Each time is its seconds and nanoseconds. */
-const FIELDS = ["dev", "mode", "nlink", "uid", "gid", "rdev", "blksize", "ino", "size", "blocks"];
 const TIMES = ["atime", "mtime", "ctime", "birthtime"];
 
 const FORMAT = Symbol("format");
@@ -57,18 +55,37 @@ for (const time of TIMES) {
   Object.defineProperty(Stats.prototype, time, { get, set, enumerable: true, configurable: true });
 }
 
-const MILLISECONDS = TIMES.map((time) => `${time}Ms`);
-
+/** The numbers are in the order of `describe` in supervisor/services/files/operation.cc. */
 export function toStats(data: ArrayBuffer, bigint: unknown): Stats {
   const numbers = new Float64Array(data);
+  const field = (at: number) => (bigint ? BigInt(numbers[at] as number) : numbers[at]) as number;
+  // One by one, which V8 does several times faster than by names from a list.
   const stats = new Stats();
-  let at = 0;
-  for (const field of FIELDS) stats[field] = bigint ? BigInt(numbers[at++] as number) : numbers[at++];
-  for (const field of MILLISECONDS) {
-    const [seconds, nanoseconds] = [numbers[at++] as number, numbers[at++] as number];
-    const exact = bigint ? BigInt(seconds) * 1_000_000_000n + BigInt(nanoseconds) : undefined;
-    stats[field] = exact === undefined ? seconds * 1e3 + nanoseconds / 1e6 : exact / 1_000_000n;
-    if (exact !== undefined) stats[field.replace("Ms", "Ns")] = exact;
+  stats.dev = field(0);
+  stats.mode = field(1);
+  stats.nlink = field(2);
+  stats.uid = field(3);
+  stats.gid = field(4);
+  stats.rdev = field(5);
+  stats.blksize = field(6);
+  stats.ino = field(7);
+  stats.size = field(8);
+  stats.blocks = field(9);
+  if (bigint) return withExactTimes(stats, numbers.subarray(10));
+  const time = (at: number) => (numbers[at] as number) * 1e3 + (numbers[at + 1] as number) / 1e6;
+  stats.atimeMs = time(10);
+  stats.mtimeMs = time(12);
+  stats.ctimeMs = time(14);
+  stats.birthtimeMs = time(16);
+  return stats;
+}
+
+/** Each time is its seconds and nanoseconds. */
+function withExactTimes(stats: Stats, numbers: Float64Array): Stats {
+  for (const [i, time] of TIMES.entries()) {
+    const exact = BigInt(numbers[2 * i] as number) * 1_000_000_000n + BigInt(numbers[2 * i + 1] as number);
+    stats[`${time}Ms`] = exact / 1_000_000n;
+    stats[`${time}Ns`] = exact;
   }
   return stats;
 }

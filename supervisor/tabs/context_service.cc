@@ -35,7 +35,8 @@ ContextService::ContextService(Context& context, pid_t pid, ipc::SocketStream& s
       caller_({.pid = pid,
                .permissions = context.permissions(),
                .account = context.memory().account(),
-               .input = context.isTab() ? context.tab().spec().input : nullptr},
+               .input = context.isTab() ? context.tab().spec().input : nullptr,
+               .willFork = context.driver().lineage().willFork},
               context.tab().resources(), context.portTable(), stream, traffic) {}
 
 ContextService::~ContextService() = default;

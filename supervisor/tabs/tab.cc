@@ -30,6 +30,7 @@ Tab::Tab(Supervisor& supervisor, Spec spec, OutputSink& sink, std::function<void
                  .debuggerPort = spec_.debuggerPort,
                  .disk = ThreadPool::Queue(supervisor.pool()),
                  .lookups = ThreadPool::Queue(supervisor.pool()),
+                 .slots = ThreadPool::Queue(supervisor.pool()),
                  .descriptors = supervisor.newDescriptorQuota(),
                  .writeQuota = std::make_shared<files::WriteQuota>(spec_.limits.amount(Limit::kWrite))},
       switchboard_(spec_.origin->topics, supervisor.timeshare().chores()),

@@ -106,7 +106,7 @@ class Tab {
   /** Throws std::runtime_error if the machine or the tab's share of it has run out. */
   std::shared_ptr<Region> makeRegion(size_t bytes, Region::Use use, const std::shared_ptr<Account>& payer);
   /** The CPU time of its work on the supervisor's other threads. */
-  Duration poolTime() const { return resources_.disk.spent() + resources_.lookups.spent(); }
+  Duration poolTime() const { return resources_.disk.spent() + resources_.lookups.spent() + resources_.slots.spent(); }
   std::string outputComplaint() const;
 
  private:

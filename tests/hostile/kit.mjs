@@ -4,6 +4,7 @@
 //   raw.send(bytes)        writes to the supervisor's socket, after which `ask` may fail
 //   raw.discardAnswers()   reads what has arrived there, and drops it
 //   raw.allocate(bytes), raw.openLane(bytes, port)   map new shared memory, without asking for room
+//   raw.openFileSlot()     has the file slot served, and the first time gives its memory
 //   raw.touch(bytes)       takes memory without asking or telling
 //   raw.ignoreRequests(), raw.sleep(ms), raw.hangUp(), raw.makeSocket(), raw.crash()
 const { raw } = globalThis;

@@ -11,7 +11,7 @@
 #include "ipc/context/link.h"
 #include "ipc/context/protocol.h"
 #include "ipc/debugging/debugging.capnp.h"
-#include "ipc/files/files.capnp.h"
+#include "ipc/files/slot.h"
 #include "ipc/network/network.capnp.h"
 #include "ipc/sharing/sharing.capnp.h"
 #include "worker/interrupts.h"
@@ -120,6 +120,14 @@ void openLane(Call call) {
   mapNew(call, kj::mv(request));
 }
 
+void openFileSlot(Call call) {
+  static std::vector<ipc::Mapping> mappings;
+  ipc::Link& link = linkOf(call);
+  const auto descriptors = link.callForDescriptors(link.supervisor().castAs<wire::Files>().openSlotRequest()).second;
+  if (descriptors.empty()) return;
+  expose(call, mappings.emplace_back(ipc::Mapping::shared(descriptors.front(), ipc::FileSlot::kBytes)).bytes());
+}
+
 void vitals(Call call) { expose(call, mutableBytesOf(linkOf(call).vitals())); }
 
 void offsetInVitals(Call call) {
@@ -146,6 +154,7 @@ constexpr auto kRaw = std::to_array<js::Native>({
     {"ask", ask},
     {"allocate", [](Call call) { mapNew(call, linkOf(call).supervisor().allocateRequest()); }},
     {"openLane", openLane},
+    {"openFileSlot", openFileSlot},
     {"vitals", vitals},
     {"offsetInVitals", offsetInVitals},
     {"touch", touch},

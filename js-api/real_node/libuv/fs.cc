@@ -37,7 +37,7 @@ struct Folder : uv_dir_t {
   std::deque<Entry> unread;
 };
 
-/** Returns the request's result. It is given the request's path. */
+/** Returns the request's result, which may be a negative errno. It is given the request's path. */
 using Body = std::move_only_function<ssize_t(const std::string& path)>;
 
 FiberPool pool(ipc::kMaxFileCalls - kMostWorkAtOnce);
@@ -50,7 +50,7 @@ Kept& keptBy(uv_fs_t* req) { return *static_cast<Kept*>(req->reserved[0]); }
 
 ipc::Failure complete(uv_fs_t* req, Body& body) try {
   req->result = body(keptBy(req).path);
-  return {};
+  return {.code = static_cast<int>(std::max<ssize_t>(-req->result, 0))};
 } catch (const Error& error) {
   req->result = -error.failure.code;
   return error.failure;
@@ -89,8 +89,9 @@ int runPlainly(uv_loop_t* loop, uv_fs_t* req, uv_fs_type type, const char* path,
   return run(loop, req, type, path, cb, [path, request = std::move(request)](const std::string& kept) mutable {
     if (path == nullptr && request.fd < 0) throw Error(EBADF);
     request.path = kept;
-    files::ask(request);
-    return 0;
+    const ipc::Failure failure = files::attempt(request);
+    if (!failure.reason.empty()) throw Error(failure.code, failure.reason);
+    return -failure.code;
   });
 }
 
@@ -105,7 +106,7 @@ int runForStatus(uv_loop_t* loop, uv_fs_t* req, uv_fs_type type, const char* pat
 
 int runForText(uv_loop_t* loop, uv_fs_t* req, uv_fs_type type, const char* path, uv_fs_cb cb, Operation operation) {
   return run(loop, req, type, path, cb, [=](const std::string& kept) {
-    keptBy(req).text = asText(files::ask({.operation = operation, .path = kept}).getData());
+    keptBy(req).text = asText(files::ask({.operation = operation, .path = kept}).data);
     req->ptr = keptBy(req).text.data();
     return 0;
   });
@@ -164,11 +165,11 @@ uv_dirent_type_t typeOf(uint8_t type) {
 }
 
 /** False if the reply has none. */
-bool appendEntries(wire::FileReply::Reader reply, std::deque<Entry>& entries) {
-  for (std::string_view rest = asText(reply.getData()); !rest.empty(); rest.remove_prefix(entries.back().name.size() + 2)) {
+bool appendEntries(const ipc::FileReply& reply, std::deque<Entry>& entries) {
+  for (std::string_view rest = asText(reply.data); !rest.empty(); rest.remove_prefix(entries.back().name.size() + 2)) {
     entries.push_back({.name = std::string(rest.substr(1, rest.find('\0', 1) - 1)), .type = typeOf(rest.front())});
   }
-  return reply.getData().size() > 0;
+  return !reply.data.empty();
 }
 
 void holdInput(Call call) {
@@ -362,7 +363,7 @@ BULKHEAD_REPLACES int uv_fs_scandir(uv_loop_t* loop, uv_fs_t* req, const char* p
     auto& entries = keptBy(req).entries;
     const auto first = files::ask({.operation = Operation::READ_FOLDER, .path = kept});
     appendEntries(first, entries);
-    if (first.getFile() != 0) {
+    if (first.file != 0) {
       const int fd = files::adopt(first);
       while (appendEntries(files::ask({.operation = Operation::LIST, .fd = fd}), entries)) {
       }

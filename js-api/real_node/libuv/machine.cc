@@ -123,7 +123,7 @@ BULKHEAD_REPLACES int uv_chdir(const char* dir) try {
   if (folder != job.tabFolder + '/') files::statusOf(-1, folder);
   job.cwd = folder == job.tabFolder + '/'
                 ? job.tabFolder
-                : asText(files::ask({.operation = files::Operation::REALPATH, .path = folder}).getData());
+                : asText(files::ask({.operation = files::Operation::REALPATH, .path = folder}).data);
   return 0;
 } catch (const files::Error& error) {
   return toStatus(error.failure);

@@ -7,7 +7,6 @@
 #include <map>
 #include <variant>
 
-#include "ipc/files/files.h"
 #include "js-api/natives.h"
 #include "js-api/real_node/libuv/fibers.h"
 #include "js-api/real_node/libuv/work.h"
@@ -59,6 +58,10 @@ File& fileAt(int fd) {
   return found->second;
 }
 
+Remote remoteIn(const ipc::FileReply& reply) {
+  return {.id = reply.file, .isLendable = reply.lendable == wire::Lendable::FILE};
+}
+
 /** Throws `otherwise` for a file that is not the supervisor's. */
 Remote remoteOf(int fd, int otherwise) {
   const File& file = fileAt(fd);
@@ -66,42 +69,37 @@ Remote remoteOf(int fd, int otherwise) {
   if (!std::holds_alternative<Input>(file)) throw Error(otherwise);
   if (!input) {
     const auto reply = ask({.operation = Operation::OPEN_STDIN});
-    input = {.id = reply.getFile(), .isLendable = reply.getLendable()};
+    input = remoteIn(reply);
   }
   return *input;
 }
 
-/** A path that is cut here is still too long to exist. */
 std::string fromTabFolder(const std::string& path) {
-  const bool isMoved = job.cwd != job.tabFolder && !path.empty() && !path.starts_with('/');
-  return (isMoved ? job.cwd + '/' + path : path).substr(0, PATH_MAX);
-}
-
-void encode(const Request& request, uint32_t id, wire::FileRequest::Builder out) {
-  out.setOperation(request.operation);
-  out.setFile(id);
-  const bool isTarget = request.operation == Operation::SYMLINK;
-  out.setPath(ipc::toWire(isTarget ? request.path.substr(0, PATH_MAX) : fromTabFolder(request.path)));
-  out.setOther(ipc::toWire(fromTabFolder(request.other)));
-  out.setFlags(request.flags);
-  out.setMode(request.mode);
-  out.setPosition(request.position);
-  out.setLength(request.length);
-  out.setData(ipc::toWire(request.data));
-  out.setAccessed(request.accessed);
-  out.setModified(request.modified);
+  const bool isMoved = !path.empty() && !path.starts_with('/') && job.cwd != job.tabFolder;
+  return isMoved ? job.cwd + '/' + path : path;
 }
 
 ipc::Files::Reply send(const Request& request, uint32_t id) {
   constexpr int64_t kLargestOffset = int64_t{1} << 53;
   if (request.length < 0 || std::max(request.length, request.position) > kLargestOffset) throw Error(EINVAL);
-  const size_t bytes = request.data.size() + request.path.size() + request.other.size() + 128;
-  const auto fill = [&](wire::FileRequest::Builder out) { encode(request, id, out); };
+  const std::string path = request.operation == Operation::SYMLINK ? request.path : fromTabFolder(request.path);
+  const std::string other = fromTabFolder(request.other);
+  const ipc::FileRequest asked{.operation = request.operation,
+                               .file = id,
+                               .path = path,
+                               .other = other,
+                               .flags = request.flags,
+                               .mode = request.mode,
+                               .position = request.position,
+                               .length = request.length,
+                               .data = request.data,
+                               .accessed = request.accessed,
+                               .modified = request.modified};
   ipc::Files& files = broker();
-  if (FiberPool::current() == nullptr) return files.perform(bytes, fill);
+  if (FiberPool::current() == nullptr) return files.perform(asked);
   std::optional<ipc::Files::Reply> reply;
   FiberPool::waitFor([&](const std::function<void()>& resume) {
-    files.begin(bytes, fill, [&reply, resume](ipc::Files::Reply answer) {
+    files.begin(asked, [&reply, resume](ipc::Files::Reply answer) {
       reply = kj::mv(answer);
       resume();
     });
@@ -123,11 +121,18 @@ bool mayChange(const Request& request) {
   }
 }
 
-ipc::Files::Reply askOf(uint32_t id, const Request& request) {
+ipc::Files::Reply sendAndCount(const Request& request, uint32_t id) {
   auto reply = send(request, id);
   changes += mayChange(request) ? 1 : 0;
-  if (!reply.hasFailure()) return reply;
-  throw Error(reply.getFailure().getCode(), reply.getFailure().getReason().cStr());
+  return reply;
+}
+
+uint32_t idOf(const Request& request) { return request.fd < 0 ? 0 : remoteOf(request.fd, EINVAL).id; }
+
+ipc::Files::Reply askOf(uint32_t id, const Request& request) {
+  auto reply = sendAndCount(request, id);
+  if (reply.failure.code == 0) return reply;
+  throw Error(reply.failure.code, reply.failure.reason);
 }
 
 int keep(File file) {
@@ -142,19 +147,21 @@ size_t readRemote(int fd, MutableBytes into, int64_t position) {
   const Remote remote = remoteOf(fd, EBADF);
   size_t done = 0;
   const auto next = [&] { return position < 0 ? position : position + static_cast<int64_t>(done); };
-  while (remote.isLendable && done < into.size()) {
-    const ssize_t count = broker().readLent(remote.id, into.subspan(done), next(), FiberPool::current() == nullptr);
-    if (count == 0 || (count > 0 && (done += count) == into.size())) return done;
-    if (count == -EAGAIN || count == -EMFILE) break;
-    if (count < 0) throw Error(static_cast<int>(-count));
+  const bool mayWait = FiberPool::current() == nullptr;
+  // A pipe gives what it has for now, and a file all that is asked for.
+  while (done < into.size() && (remote.isLendable || mayWait)) {
+    const auto count = broker().readHere(remote.id, into.subspan(done), next(), mayWait);
+    if (!count) break;
+    done += *count;
+    if (*count == 0 || !remote.isLendable) return done;
   }
   while (done < into.size()) {
     const size_t wanted = std::min(into.size() - done, ipc::kMaxFileChunk);
     const auto reply =
         askOf(remote.id, {.operation = Operation::READ, .position = next(), .length = static_cast<int64_t>(wanted)});
-    std::ranges::copy(reply.getData(), into.subspan(done).begin());
-    done += reply.getData().size();
-    if (reply.getData().size() < wanted) break;
+    std::ranges::copy(reply.data, into.subspan(done).begin());
+    done += reply.data.size();
+    if (reply.data.size() < wanted) break;
   }
   return done;
 }
@@ -204,8 +211,10 @@ const Registration kRegistration(kNatives);
 }  // namespace
 
 ipc::Files::Reply ask(const Request& request) {
-  return askOf(request.fd < 0 ? 0 : remoteOf(request.fd, EINVAL).id, request);
+  return askOf(idOf(request), request);
 }
+
+ipc::Failure attempt(const Request& request) { return sendAndCount(request, idOf(request)).failure; }
 
 int open(const std::string& path, int flags, mode_t mode) {
   if (const auto device = kDevices.find(path); device != kDevices.end()) return keep(device->second);
@@ -215,19 +224,17 @@ int open(const std::string& path, int flags, mode_t mode) {
                           .path = path,
                           .flags = flags,
                           .mode = mode & ~job.umask});
-  if (reply.getFile() == 0) return keep(Copy{.bytes = std::string(asText(reply.getData()))});
+  if (reply.file == 0) return keep(Copy{.bytes = std::string(asText(reply.data))});
   return adopt(reply);
 }
 
-int adopt(wire::FileReply::Reader reply) { return keep(Remote{.id = reply.getFile(), .isLendable = reply.getLendable()}); }
+int adopt(const ipc::FileReply& reply) { return keep(remoteIn(reply)); }
 
 void close(int fd) {
   const auto* open = std::get_if<Remote>(&fileAt(fd));
   const auto remote = open != nullptr ? std::optional(*open) : std::nullopt;
   table.erase(fd);
-  if (!remote) return;
-  broker().giveBack(remote->id);
-  askOf(remote->id, {.operation = Operation::CLOSE});
+  if (remote) askOf(remote->id, {.operation = Operation::CLOSE});
 }
 
 size_t read(int fd, MutableBytes into, int64_t position) {
@@ -260,7 +267,7 @@ size_t write(int fd, Bytes data, int64_t position) {
   do {
     const Bytes chunk = data.subspan(done).first(std::min(data.size() - done, ipc::kMaxFileChunk));
     const int64_t at = position < 0 ? position : position + static_cast<int64_t>(done);
-    done += askOf(id, {.operation = Operation::WRITE, .position = at, .data = chunk}).getNumber();
+    done += askOf(id, {.operation = Operation::WRITE, .position = at, .data = chunk}).number;
   } while (done < data.size());
   return done;
 }
@@ -272,7 +279,7 @@ uv_stat_t statusOf(int fd, const std::string& path, int flags) {
     if (const auto* copy = std::get_if<Copy>(&file)) return madeUpStatus(S_IFREG | S_IRUSR, copy->bytes.size());
     if (isOutput(fd) || std::holds_alternative<Null>(file)) return madeUpStatus(S_IFCHR | DEFFILEMODE, 0);
   }
-  return decodeStatus(ask({.operation = Operation::STAT, .fd = fd, .path = path, .flags = flags}).getData());
+  return decodeStatus(ask({.operation = Operation::STAT, .fd = fd, .path = path, .flags = flags}).data);
 }
 
 bool isOpen(int fd) { return table.contains(fd); }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "ipc/files/files.capnp.h"
+#include "ipc/files/files.h"
 #include "js-api/real_node/libuv/seam.h"
 
 // Files as Node.js sees them: by descriptors that only this process knows. Each function blocks, unless it is called on
@@ -32,11 +32,13 @@ struct Request {
   double modified = 0;
 };
 
-capnp::Response<wire::FileReply> ask(const Request& request);
+ipc::Files::Reply ask(const Request& request);
+/** Returns the supervisor's failure. Throwing it would take longer than the call. */
+ipc::Failure attempt(const Request& request);
 
 int open(const std::string& path, int flags, mode_t mode);
 /** For a file that came with a reply. */
-int adopt(wire::FileReply::Reader reply);
+int adopt(const ipc::FileReply& reply);
 void close(int fd);
 /** A negative `position` is the file's own. */
 size_t read(int fd, MutableBytes into, int64_t position);

@@ -26,13 +26,26 @@ constexpr auto kLocalFileSystems =
     std::to_array<int64_t>({EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, kZfsMagic,
                             TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC});
 
-OperationResult adopt(Scope& scope, kj::AutoCloseFd fd, bool mayChange) {
+bool isUnnamedPipe(int fd) {
+  struct statfs system{};
+  return fstatfs(fd, &system) == 0 && system.f_type == PIPEFS_MAGIC;
+}
+
+wire::Lendable lendableOf(Scope& scope, int fd, const struct stat& status) {
+  if (S_ISREG(status.st_mode) && noteDevice(scope, fd, status.st_dev)) return wire::Lendable::FILE;
+  if (S_ISFIFO(status.st_mode) && (isUnnamedPipe(fd) || noteDevice(scope, fd, status.st_dev))) {
+    return wire::Lendable::PIPE;
+  }
+  return wire::Lendable::NO;
+}
+
+OperationResult adopt(Scope& scope, kj::AutoCloseFd fd, int flags, bool mayChange) {
   const struct stat status = statusOf(fd);
   const bool isRegular = S_ISREG(status.st_mode);
-  const bool isLendable =
-      isRegular && (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY && noteDevice(scope, fd, status.st_dev);
-  return {.number = isRegular ? status.st_size : 0,
-          .file = std::make_shared<OpenFile>(kj::mv(fd), isRegular || S_ISDIR(status.st_mode), isLendable, mayChange)};
+  const auto lendable = (flags & O_ACCMODE) == O_RDONLY ? lendableOf(scope, fd, status) : wire::Lendable::NO;
+  return {
+      .number = isRegular ? status.st_size : 0,
+      .file = std::make_shared<OpenFile>(kj::mv(fd), isRegular || S_ISDIR(status.st_mode), lendable, flags, mayChange)};
 }
 
 kj::AutoCloseFd openOrCreate(Scope& scope, const std::string& real, int flags, mode_t mode) {
@@ -51,16 +64,18 @@ kj::AutoCloseFd openOrCreate(Scope& scope, const std::string& real, int flags, m
 /** Stdin may block, and a FIFO would seem to end before its first writer has come. */
 void requireReady(const OpenFile& file, int16_t event) {
   if (file.isOnDisk) return;
-  if ((fcntl(file.fd, F_GETFL) & O_ACCMODE) == (event == POLLIN ? O_WRONLY : O_RDONLY)) throw Error(EBADF);
+  if ((file.flags & O_ACCMODE) == (event == POLLIN ? O_WRONLY : O_RDONLY)) throw Error(EBADF);
   pollfd watch{.fd = file.fd, .events = event, .revents = 0};
   if (poll(&watch, 1, 0) <= 0) throw Error(EAGAIN);
 }
 
-/** The hole that a write would leave, which counts as written. */
+/** The hole that a write would leave, which counts as written. A file's own position is past only what has counted. */
 int64_t gapBefore(const OpenFile& file, int64_t position) {
-  if (!file.isOnDisk || (fcntl(file.fd, F_GETFL) & O_APPEND) != 0) return 0;
-  const int64_t start = position >= 0 ? position : lseek(file.fd, 0, SEEK_CUR);
-  return std::max<int64_t>(start - statusOf(file.fd).st_size, 0);
+  if (position <= 0 || !file.isOnDisk || (file.flags & O_APPEND) != 0) return 0;
+  // Once a file's times have been asked for, Linux takes far longer over the next write to stamp it.
+  struct statx status{};
+  must(statx(file.fd, "", AT_EMPTY_PATH, STATX_SIZE, &status));
+  return std::max<int64_t>(position - static_cast<int64_t>(status.stx_size), 0);
 }
 
 /** Takes `bytes` from the quota, and gives back what `change` does not use. That returns a count, or -1. */
@@ -87,11 +102,21 @@ OperationResult openFile(Scope& scope, const std::string& path, int flags, mode_
   const bool changes = (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) != O_RDONLY;
   const Need needToChange = (flags & O_ACCMODE) == O_WRONLY ? Need::kWrite : Need::kBoth;
   const bool keepsLink = (flags & O_NOFOLLOW) != 0 || ((flags & O_CREAT) != 0 && (flags & O_EXCL) != 0);
-  const std::string real =
-      resolve(scope, path, changes ? needToChange : Need::kRead, keepsLink ? LastLink::kKeep : LastLink::kFollow);
+  const Need need = changes ? needToChange : Need::kRead;
   // With the slash, the kernel insists on a folder.
-  auto fd = openOrCreate(scope, path.ends_with('/') ? real + '/' : real, flags, mode);
-  return adopt(scope, kj::mv(fd), scope.permissions->write.covers(real));
+  const char* slash = path.ends_with('/') ? "/" : "";
+  // Most paths have no link in them, and name a file that is there.
+  auto real = (flags & O_EXCL) == 0 ? resolveByName(scope, path, need) : std::nullopt;
+  auto fd = real ? openWithoutLinks(*real + slash, flags & ~O_CREAT) : nullptr;
+  if (fd == nullptr) {
+    real = resolve(scope, path, need, keepsLink ? LastLink::kKeep : LastLink::kFollow);
+    fd = openOrCreate(scope, *real + slash, flags, mode);
+  }
+  return adopt(scope, kj::mv(fd), flags, scope.permissions->write.covers(*real));
+}
+
+kj::AutoCloseFd reopenPipe(const OpenFile& pipe) {
+  return kj::AutoCloseFd(open(pathOf(pipe.fd).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
 kj::AutoCloseFd reopen(int fd, off_t position) {
@@ -101,7 +126,9 @@ kj::AutoCloseFd reopen(int fd, off_t position) {
 }
 
 OperationResult openStdin(Scope& scope) try {
-  return adopt(scope, scope.input ? scope.input() : mustOpen("/dev/null", O_RDONLY), false);
+  auto fd = scope.input ? scope.input() : mustOpen("/dev/null", O_RDONLY);
+  const int flags = fcntl(fd, F_GETFL);
+  return adopt(scope, kj::mv(fd), flags, false);
 } catch (const std::system_error& error) {
   throw Error(error.code().value());
 }
@@ -109,7 +136,9 @@ OperationResult openStdin(Scope& scope) try {
 OperationResult readFile(Scope& scope, const Request& request) {
   OperationResult opened = openFile(scope, request.path, request.flags, DEFFILEMODE);
   // Not every file system tells a file's true size.
-  if (!opened.file->isLendable || std::cmp_greater(opened.number, ipc::kMaxWholeFile)) return opened;
+  if (opened.file->lendable != wire::Lendable::FILE || std::cmp_greater(opened.number, ipc::kMaxWholeFile)) {
+    return opened;
+  }
   return {.data = readSome(*opened.file, 0, opened.number)};
 }
 

@@ -17,6 +17,9 @@ int64_t writeSome(Scope& scope, const OpenFile& file, int64_t position, std::str
 std::string listSome(int folder);
 void resize(Scope& scope, const OpenFile& file, int64_t length);
 
+/** With flags of its own, since the user's other programs may share those of stdin. Null on failure. */
+kj::AutoCloseFd reopenPipe(const OpenFile& pipe);
+
 /** Sets `scope.localDevice` if `fd` is on a local file system, and says whether it is. */
 bool noteDevice(Scope& scope, int fd, dev_t device);
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ipc/context/protocol.h"
+#include "supervisor/base/violation.h"
 #include "supervisor/services/files/contents.h"
 #include "supervisor/services/files/names.h"
 #include "supervisor/services/files/resolve.h"
@@ -16,6 +17,8 @@ namespace bulkhead::files {
 namespace {
 
 constexpr unsigned kStatusFields = STATX_BASIC_STATS | STATX_BTIME;
+/** Sums of such offsets cannot overflow. */
+constexpr int64_t kLargestOffset = int64_t{1} << 53;
 
 dev_t deviceOf(const struct statx& status) { return makedev(status.stx_dev_major, status.stx_dev_minor); }
 
@@ -151,8 +154,9 @@ std::optional<ipc::Result<OperationResult>> readCached(const Request& request, c
   if (fd == nullptr || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   const size_t size = status.st_size;
   if (request.operation == Operation::OPEN || size > ipc::kMaxWholeFile) {
-    return OperationResult{.number = status.st_size,
-                           .file = std::make_shared<OpenFile>(kj::mv(fd), true, true, mayChange)};
+    return OperationResult{
+        .number = status.st_size,
+        .file = std::make_shared<OpenFile>(kj::mv(fd), true, wire::Lendable::FILE, O_RDONLY, mayChange)};
   }
   std::string data(size, '\0');
   const iovec into{.iov_base = data.data(), .iov_len = size};
@@ -160,15 +164,19 @@ std::optional<ipc::Result<OperationResult>> readCached(const Request& request, c
   return OperationResult{.data = std::move(data)};
 }
 
+bool onlyLooks(const Request& request) {
+  return request.operation == Operation::STAT || (request.operation == Operation::ACCESS && request.mode == F_OK);
+}
+
 /** The last close of a file that was removed frees all its blocks. */
 bool closesAtOnce(const OpenFile& file) {
   struct stat status{};
-  return file.isLendable && fstat(file.fd, &status) == 0 && std::cmp_less_equal(status.st_size, 1 * kMiB);
+  return file.lendable == wire::Lendable::FILE && fstat(file.fd, &status) == 0 && std::cmp_less_equal(status.st_size, 1 * kMiB);
 }
 
 }  // namespace
 
-/** In the order of `FIELDS` and `TIMES` in stats.ts. */
+/** In the order of `toStats` in stats.ts. */
 std::string describe(const struct statx& status) {
   const auto numbers = [](auto... values) { return std::array{static_cast<double>(values)...}; };
   const auto fields = numbers(deviceOf(status), status.stx_mode, status.stx_nlink, status.stx_uid, status.stx_gid,
@@ -179,7 +187,29 @@ std::string describe(const struct statx& status) {
   return std::string(asText(bytesOf(fields)));
 }
 
+Request checkedCopyOf(const ipc::FileRequest& request) {
+  const int64_t longest = request.operation == Operation::READ ? int64_t{ipc::kMaxFileChunk} : kLargestOffset;
+  require(request.operation <= Operation::SYMLINK, "it named an unknown file operation");
+  require(request.length >= 0 && request.length <= longest && request.position <= kLargestOffset &&
+              request.data.size() <= ipc::kMaxFileChunk,
+          "it asked for too much of a file at once");
+  require(std::max(request.path.size(), request.other.size()) <= ipc::kMaxNameBytes, "it sent a name that is too long");
+  return {.operation = request.operation,
+          .file = nullptr,
+          .path = std::string(request.path),
+          .other = std::string(request.other),
+          .flags = request.flags,
+          .mode = request.mode,
+          .position = std::max<int64_t>(request.position, -1),
+          .length = request.length,
+          .data = std::string(asText(request.data)),
+          .accessed = request.accessed,
+          .modified = request.modified};
+}
+
 ipc::Result<OperationResult> perform(Scope& scope, Request& request) {
+  // That takes fewer system calls, and no exception for a file that is missing.
+  if (auto known = onlyLooks(request) ? performCached(scope, request) : std::nullopt) return std::move(*known);
   try {
     return dispatch(scope, request);
   } catch (const Error& error) {
@@ -191,7 +221,7 @@ std::optional<ipc::Result<OperationResult>> performCached(const Scope& scope, co
   const Operation operation = request.operation;
   if (operation == Operation::CLOSE && request.file && closesAtOnce(*request.file)) return OperationResult{};
   const bool reads = (operation == Operation::OPEN || operation == Operation::READ_FILE) && request.flags == O_RDONLY;
-  const bool looks = operation == Operation::STAT || (operation == Operation::ACCESS && request.mode == F_OK);
+  const bool looks = onlyLooks(request);
   if ((!reads && !looks) || request.file || request.path.ends_with('/')) return std::nullopt;
   const auto real = resolveByName(scope, request.path, reads ? Need::kRead : Need::kEither);
   if (!real) return std::nullopt;

@@ -3,8 +3,7 @@
 #include <kj/io.h>
 #include <sys/stat.h>
 
-#include "ipc/context/failure.h"
-#include "ipc/files/files.capnp.h"
+#include "ipc/files/request.h"
 #include "supervisor/services/files/scope.h"
 
 // The operations of files.capnp, with no knowledge of the loop or the connection.
@@ -18,8 +17,9 @@ struct OpenFile {
   kj::AutoCloseFd fd;
   /** Otherwise reading or writing may have to wait for a peer, as with a FIFO. */
   bool isOnDisk = false;
-  /** Regular, local and open only for reading: its descriptor gives nothing more. */
-  bool isLendable = false;
+  wire::Lendable lendable = wire::Lendable::NO;
+  /** Those of F_GETFL. */
+  int flags = 0;
   /** `--allow-write` covers it. A terminal as stdin is open for writing without that. */
   bool mayChange = false;
   /** Set in place of `fd` for a file of a `MemoryFolder`. Only the supervisor's own thread may hold such a one. */
@@ -44,10 +44,25 @@ struct OperationResult {
   int64_t number = 0;
   std::string data{};
   std::shared_ptr<const OpenFile> file{};
+
+  /** `id` is the file's, if there is one. */
+  ipc::FileReply toReply(uint32_t id) const {
+    return {.number = number, .data = asBytes(data), .file = id, .lendable = file ? file->lendable : wire::Lendable::NO};
+  }
 };
 
 /** The data of the answer to `stat`. */
 std::string describe(const struct statx& status);
+
+/** Without its file. Throws Violation. */
+Request checkedCopyOf(const ipc::FileRequest& request);
+
+inline bool mayOpen(Operation operation) { return operation <= Operation::READ_FOLDER; }
+
+/** Nothing was done, and the request is to be tried again once its file is ready. */
+inline bool mustWaitForPeer(const Request& request, const ipc::Result<OperationResult>& result) {
+  return !result && result.error().code == EAGAIN && request.file && !request.file->isOnDisk;
+}
 
 /** May wait for a disk, but never for a peer: that fails with EAGAIN. */
 ipc::Result<OperationResult> perform(Scope& scope, Request& request);

@@ -46,8 +46,8 @@ void Caller::hand(std::vector<int> descriptors, std::shared_ptr<const void> owne
   stream_.attach(std::move(descriptors), std::move(owner));
 }
 
-std::string Caller::explain(std::string reason) const {
-  if (!tab.isHosted) return reason;
+std::string explain(std::string reason, bool isHosted) {
+  if (!isHosted) return reason;
   for (const auto& [option, own] : kHostsOptions) {
     // After a space, so that a path keeps its name.
     for (size_t at = 0; (at = reason.find(option, at)) != std::string::npos; at++) {

@@ -13,6 +13,9 @@ namespace bulkhead {
 /** Throws Violation if it is longer than a path, URL or name may be. */
 std::string decodeName(capnp::Text::Reader text);
 
+/** As `Caller::explain`, for any thread. */
+std::string explain(std::string reason, bool isHosted);
+
 /** The supervisor's side of the counts that a context keeps in its vitals. */
 struct Traffic {
   uint64_t calls = 0;
@@ -30,6 +33,8 @@ class Caller {
     /** For what is held on its behalf. */
     std::shared_ptr<Account> account;
     files::Stdin input;
+    /** It is a template. */
+    bool willFork = false;
   };
 
   Caller(Identity identity, TabResources& tab, const PortTable& portTable, ipc::SocketStream& stream, Traffic& traffic)
@@ -49,9 +54,8 @@ class Caller {
   /** A lower limit closes nothing. */
   bool holdsTooManyDescriptors() const;
 
-  /** Refusals name the command line's options. For the tab of a host program, this puts the host's own in their place.
-   */
-  std::string explain(std::string reason) const;
+  /** Refusals name the command line's options. For a host program's tab, this puts the host's own in their place. */
+  std::string explain(std::string reason) const { return bulkhead::explain(std::move(reason), tab.isHosted); }
   void report(ipc::Failure failure, wire::Failure::Builder out) const;
 
   const Identity identity;

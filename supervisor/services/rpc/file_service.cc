@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "supervisor/base/violation.h"
+#include "supervisor/services/files/contents.h"
 
 namespace bulkhead {
 namespace {
@@ -11,34 +12,9 @@ namespace {
 using files::Operation;
 using ipc::sizeHint;
 
-/** Ids are the script's file descriptors, so they leave out the standard ones. */
-constexpr uint32_t kFirstId = 3;
-constexpr uint32_t kLastId = INT32_MAX;
 constexpr size_t kOpenFileBytes = 1 * kKiB;
-/** Sums of such offsets cannot overflow. */
-constexpr int64_t kLargestOffset = int64_t{1} << 53;
-
-bool mayOpen(Operation operation) { return operation <= Operation::READ_FOLDER; }
-
-files::Request decodeRequest(wire::FileRequest::Reader request) {
-  const Operation operation = request.getOperation();
-  const int64_t longest = operation == Operation::READ ? int64_t{ipc::kMaxFileChunk} : kLargestOffset;
-  require(operation <= Operation::SYMLINK, "it named an unknown file operation");
-  require(request.getLength() >= 0 && request.getLength() <= longest && request.getPosition() <= kLargestOffset &&
-              request.getData().size() <= ipc::kMaxFileChunk,
-          "it asked for too much of a file at once");
-  return {.operation = operation,
-          .file = nullptr,
-          .path = decodeName(request.getPath()),
-          .other = decodeName(request.getOther()),
-          .flags = request.getFlags(),
-          .mode = request.getMode(),
-          .position = std::max<int64_t>(request.getPosition(), -1),
-          .length = request.getLength(),
-          .data = std::string(asText(request.getData())),
-          .accessed = request.getAccessed(),
-          .modified = request.getModified()};
-}
+/** For the slot: a file to read and one to write. As many more may come from files that it closes. */
+constexpr size_t kSparePlaces = 2;
 
 /** With room for its reply. */
 size_t weightOf(const files::Request& request) {
@@ -57,15 +33,14 @@ FileService::FileService(Caller& caller)
 FileService::~FileService() {
   scope_->ended = true;
   // Closing may take long.
-  std::vector<std::shared_ptr<const files::OpenFile>> open;
-  open.reserve(handles_.size());
-  for (auto& [id, handle] : handles_) {
-    if (!handle.file->inMemory) open.push_back(std::move(handle.file));
-  }
+  auto open = table_->removeAll();
+  std::erase_if(open, [](const FileTable::File& file) { return file->inMemory != nullptr; });
   if (!open.empty()) disk_.submit([files = std::move(open)] {});
 }
 
 kj::Promise<void> FileService::perform(PerformContext call) {
+  // The slot may have declined this for want of a place.
+  if (isServingSlot_) restockSlot();
   return caller_.exclusively(performing_, [&] { return serve(call); });
 }
 
@@ -79,15 +54,16 @@ kj::Promise<void> FileService::begin(BeginContext call) {
 
 template <typename Call>
 kj::Promise<void> FileService::serve(Call call) {
-  const uint32_t id = call.getParams().getRequest().getFile();
-  const auto request = std::make_shared<files::Request>(decodeRequest(call.getParams().getRequest()));
+  const auto asked = ipc::FileRequest::read(call.getParams().getRequest());
+  const uint32_t id = asked.file;
+  const auto request = std::make_shared<files::Request>(files::checkedCopyOf(asked));
   call.releaseParams();
 
-  ipc::Result<Place> place = mayOpen(request->operation) ? takePlace() : Place{};
-  if (const auto found = handles_.find(id); found != handles_.end()) {
-    request->file = found->second.file;
-    if (request->operation == Operation::CLOSE) place = std::move(handles_.extract(found).mapped().place);
-    caller_.openFiles = std::min(caller_.openFiles, handles_.size());
+  ipc::Result<Place> place = files::mayOpen(request->operation) ? takePlace() : Place{};
+  request->file = table_->find(id);
+  if (request->file) {
+    if (request->operation == Operation::CLOSE) place = table_->remove(id);
+    caller_.openFiles = std::min(caller_.openFiles, table_->size());
   } else if (id != 0) {
     place = ipc::fail(EBADF);
   }
@@ -98,11 +74,7 @@ kj::Promise<void> FileService::serve(Call call) {
   auto answer = [this, call, place = std::move(place)](Answer reply) mutable {
     auto out = call.initResults(sizeHint(reply ? reply->data.size() : 0));
     if (!reply) return caller_.report(reply.error(), out.initFailure());
-    out.setNumber(reply->number);
-    out.setData(ipc::toWire(asBytes(reply->data)));
-    if (!reply->file) return;
-    out.setLendable(reply->file->isLendable);
-    out.setFile(keep({.file = std::move(reply->file), .place = std::move(*place)}));
+    reply->toReply(reply->file ? table_->keep(reply->file, std::move(*place)) : 0).write(out);
   };
   if (known) {
     answer(std::move(*known));
@@ -200,9 +172,7 @@ ipc::Result<FileService::Place> FileService::takePlace() {
 kj::Promise<FileService::Answer> FileService::runOnPool(const std::shared_ptr<files::Request>& request) {
   auto done = disk_.run([scope = scope_, request] { return files::perform(*scope, *request); });
   return done.then([this, request](Answer reply) -> kj::Promise<Answer> {
-    if (!reply && reply.error().code == EAGAIN && request->file && !request->file->isOnDisk) {
-      return retryWhenReady(request);
-    }
+    if (files::mustWaitForPeer(*request, reply)) return retryWhenReady(request);
     // The script has closed it meanwhile.
     if (request->file.use_count() == 1) disk_.submit([file = std::move(request->file)] {});
     return reply;
@@ -228,21 +198,63 @@ kj::Promise<FileService::Answer> FileService::retryWhenReady(const std::shared_p
   });
 }
 
-uint32_t FileService::keep(Handle handle) {
-  do {
-    lastId_ = lastId_ < kFirstId || lastId_ == kLastId ? kFirstId : lastId_ + 1;
-  } while (handles_.contains(lastId_));
-  handles_.emplace(lastId_, std::move(handle));
-  return lastId_;
-}
-
 kj::Promise<void> FileService::borrow(BorrowContext call) {
   call.initResults(sizeHint()).setReceipt(caller_.renewReceipt(call.getParams().getReceipt()));
-  const auto found = handles_.find(call.getParams().getFile());
-  require(found != handles_.end() && found->second.file->isLendable, "it asked for a file that is not lent");
-  caller_.openFiles = handles_.size();
-  caller_.hand({found->second.file->fd}, found->second.file);
+  const auto file = table_->find(call.getParams().getFile());
+  require(file && file->lendable != wire::Lendable::NO, "it asked for a file that is not lent");
+  caller_.openFiles = table_->size();
+  if (file->lendable == wire::Lendable::FILE) {
+    caller_.hand({file->fd}, file);
+  } else if (const auto pipe = std::make_shared<kj::AutoCloseFd>(files::reopenPipe(*file)); *pipe != nullptr) {
+    caller_.hand({pipe->get()}, pipe);
+  }
   return kj::READY_NOW;
+}
+
+// The slot
+
+kj::Promise<void> FileService::openSlot(OpenSlotContext call) {
+  call.initResults(sizeHint()).setReceipt(caller_.renewReceipt(call.getParams().getReceipt()));
+  // A template's forks would share the memory, and mounts are only for the loop's own thread.
+  const Mounts& mounts = caller_.tab.mounts;
+  if (isServingSlot_ || caller_.identity.willFork || mounts.folder || mounts.packages) return kj::READY_NOW;
+  if (!slotServer_ && hasPlentyOfPlaces()) makeSlot();
+  if (!slotServer_) return kj::READY_NOW;
+  restockSlot();
+  isServingSlot_ = true;
+  auto served = caller_.tab.slots.run([server = slotServer_] {
+    server->serve();
+    return true;
+  });
+  auto onServed = [this](bool /*done*/) {
+    isServingSlot_ = false;
+    table_->limitSparePlaces(0);
+    caller_.openFiles = std::min(caller_.openFiles, table_->size());
+  };
+  slotServed_ = served.then(std::move(onServed)).eagerlyEvaluate(nullptr);
+  return kj::READY_NOW;
+}
+
+bool FileService::hasPlentyOfPlaces() const {
+  return *caller_.tab.openFiles < ipc::kMaxOpenFiles / 2 && caller_.tab.descriptors->hasPlenty();
+}
+
+void FileService::makeSlot() try {
+  const auto memory = std::make_shared<kj::AutoCloseFd>(ipc::createMemory("bulkhead-files", ipc::FileSlot::kBytes));
+  slotServer_ = std::make_shared<SlotServer>(ipc::FileSlot(*memory), scope_, table_, caller_.tab.isHosted);
+  // With the thread's copy of a request.
+  slotCharge_ = Charge(caller_.identity.account, 2 * ipc::FileSlot::kBytes);
+  caller_.hand({memory->get()}, memory);
+} catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): the calls go on by RPC.
+}
+
+void FileService::restockSlot() {
+  table_->limitSparePlaces(hasPlentyOfPlaces() ? 2 * kSparePlaces : 0);
+  while (table_->sparePlaces() < kSparePlaces && hasPlentyOfPlaces()) {
+    auto place = takePlace();
+    if (!place) return;
+    table_->addSparePlace(std::move(*place));
+  }
 }
 
 }  // namespace bulkhead

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "supervisor/base/thread_pool.h"
-#include "supervisor/services/files/operation.h"
-#include "supervisor/services/ports/region.h"
 #include "supervisor/services/rpc/caller.h"
+#include "supervisor/services/rpc/slot_server.h"
 
 namespace bulkhead {
 
@@ -18,21 +15,12 @@ class FileService final : public wire::Files::Server {
 
  private:
   using Answer = ipc::Result<files::OperationResult>;
-
-  /** One of the tab's open files, and one of the supervisor's descriptors. */
-  struct Place {
-    std::shared_ptr<void> inTab;
-    DescriptorQuota::Share share;
-    Charge charge;
-  };
-  struct Handle {
-    std::shared_ptr<const files::OpenFile> file;
-    Place place;
-  };
+  using Place = FileTable::Place;
 
   kj::Promise<void> perform(PerformContext call) override;
   kj::Promise<void> begin(BeginContext call) override;
   kj::Promise<void> borrow(BorrowContext call) override;
+  kj::Promise<void> openSlot(OpenSlotContext call) override;
 
   template <typename Call>
   kj::Promise<void> serve(Call call);
@@ -46,13 +34,18 @@ class FileService final : public wire::Files::Server {
                                const std::shared_ptr<const files::OpenFile>& to);
   kj::Promise<Answer> runOnPool(const std::shared_ptr<files::Request>& request);
   kj::Promise<Answer> retryWhenReady(const std::shared_ptr<files::Request>& request);
-  uint32_t keep(Handle handle);
+  bool hasPlentyOfPlaces() const;
+  void makeSlot();
+  void restockSlot();
 
   Caller& caller_;
   ThreadPool::Queue disk_;
   std::shared_ptr<files::Scope> scope_;
-  std::unordered_map<uint32_t, Handle> handles_;
-  uint32_t lastId_ = 0;
+  std::shared_ptr<FileTable> table_ = std::make_shared<FileTable>();
+  std::shared_ptr<SlotServer> slotServer_;
+  Charge slotCharge_;
+  bool isServingSlot_ = false;
+  kj::Promise<void> slotServed_ = nullptr;
   size_t begun_ = 0;
   bool performing_ = false;
 };

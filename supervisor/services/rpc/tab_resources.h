@@ -20,6 +20,8 @@ struct TabResources {
   /** Apart, so that a slow name server does not hold up the tab's own files. */
   ThreadPool::Queue disk;
   ThreadPool::Queue lookups;
+  /** For `SlotServer`. */
+  ThreadPool::Queue slots;
   const std::shared_ptr<DescriptorQuota> descriptors;
   const std::shared_ptr<files::WriteQuota> writeQuota;
   /** How many of `ipc::kMaxOpenFiles` and `ipc::kMaxSockets` are taken. */
