@@ -158,6 +158,10 @@ function linkGraph(root: Module, graph: Module[], mayWait: boolean): Module[] {
       break;
     } catch (error) {
       const [module, name = ""] = interop().missingExport(error, graph);
+      if (module?.addScanned) {
+        module.addScanned();
+        continue;
+      }
       if (mayWait && module?.complete) return [module];
       if (!module?.addExport?.(name)) throw withSyntaxPlace(error);
     }
@@ -182,6 +186,7 @@ export function linkWithoutRunning(root: Module): (() => void) | undefined {
   const whole = graph.flatMap((it) =>
     it.imports?.some(({ complete }) => complete) ? interop().importedWhole(it) : [],
   );
+  for (const module of whole) module.addScanned?.();
   const wanted = whole.length > 0 ? whole : linkGraph(root, graph, true);
   if (wanted.length === 0) return undefined;
   return () => {

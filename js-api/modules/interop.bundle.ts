@@ -17,6 +17,9 @@ const REJECTED = 2;
 /** The export that holds all of `module.exports`, in either direction. */
 const WHOLE = "module.exports";
 
+/** Scanning a longer text takes about as long as running it, so that waits until an import names an export. */
+const LONGEST_SCANNED_AT_ONCE = 32 * 1024;
+
 const namesByPath = new Map<string, Set<string>>();
 /** The CommonJS modules that an import has started, and that have not finished. */
 const running = new Set<Module>();
@@ -69,14 +72,15 @@ function namesIn(exports: unknown): string[] {
   return names.flat().filter((name) => !unwanted.includes(name));
 }
 
-/** `has` says whether an export that `names` lacks can be added. */
+/** `has` says whether an export that `scan` does not find can be added. */
 function facade(
   url: string,
-  names: Iterable<string>,
+  scan: () => Iterable<string>,
+  scansAtOnce: boolean,
   load: () => unknown,
   has: (exports: unknown, name: string) => boolean,
 ): Module {
-  const all = new Set([WHOLE, "default", ...names]);
+  const all = new Set([WHOLE, "default", ...(scansAtOnce ? scan() : [])]);
   let outcome: (() => unknown) | undefined;
   /** However soon it is run, it runs once, and an error is thrown again in its turn. */
   const run = () => {
@@ -110,21 +114,26 @@ function facade(
     add([wanted, ...namesIn(run())]);
     return true;
   };
+  const addScanned = () => {
+    module.addScanned = undefined;
+    add([...scan()]);
+  };
   const complete = () => {
-    if (running.has(module)) return;
+    if (running.has(module)) return module.addScanned?.();
     module.complete = undefined;
     add(namesIn(run()));
   };
   const module: Module = { id: create(), url, imports: [], addExport, complete };
+  if (!scansAtOnce) module.addScanned = addScanned;
   return module;
 }
 
 export function commonJsModule(source: Source, wrapper: Wrapper): Module {
-  const names = namesByPath.get(source.path) ?? exportNamesOf(source);
-  // Node.js stops at those names. The module is run ahead of its turn instead, to see what it has.
+  // Node.js stops at the names in the text. The module is run ahead of its turn instead, to see what it has.
   return facade(
     source.url,
-    names,
+    () => namesByPath.get(source.path) ?? exportNamesOf(source),
+    source.text.length <= LONGEST_SCANNED_AT_ONCE,
     () => runCommonJs(source, wrapper),
     (exports, name) => isObject(exports) && name in exports,
   );
@@ -134,7 +143,8 @@ export function commonJsModule(source: Source, wrapper: Wrapper): Module {
 export function emptyModule(): Module {
   return facade(
     EMPTY_MODULE,
-    [],
+    () => [],
+    true,
     () => ({}),
     () => true,
   );

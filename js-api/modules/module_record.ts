@@ -16,4 +16,6 @@ export interface Module {
   readonly addExport?: (name: string) => boolean;
   /** Of a CommonJS module, until it is called: runs it, and gives it all the exports that it then has. */
   complete?: () => void;
+  /** Set until the text of a long CommonJS module has been scanned for exports. It may change `id`. */
+  addScanned?: (() => void) | undefined;
 }
