@@ -1,3 +1,5 @@
+#include "js-api/encoding/encoding.h"
+
 #include <cstring>
 #include <memory>
 
@@ -69,12 +71,10 @@ void utf16ToString(Call call) {
 void utf8ToString(Call call) {
   const Input input(call[0]);
   const std::string_view utf8 = input.text();
-  if (simdutf::validate_ascii(utf8.data(), utf8.size())) return returnLatin1(call, utf8);
-  ScratchArray<char16_t> units(utf8.size());
-  if (const size_t count = simdutf::convert_utf8_to_utf16(utf8.data(), utf8.size(), units.data())) {
-    return returnUtf16(call, units.data(), count);
+  if (auto string = decodeWellFormedUtf8(call.GetIsolate(), utf8); !string.IsEmpty()) {
+    return call.GetReturnValue().Set(string.ToLocalChecked());
   }
-  if (call[1]->IsTrue()) return;
+  if (call[1]->IsTrue() && !simdutf::validate_utf8(utf8.data(), utf8.size())) return;
   // V8 reads its input twice, and another context could change shared memory in between.
   const std::string copy(utf8);
   returnString(call, copy.size(), [&](int length) {
@@ -162,5 +162,23 @@ constexpr auto kNatives = std::to_array<Native>({
 const Registration kRegistration(kNatives);
 
 }  // namespace
+
+v8::MaybeLocal<v8::String> decodeWellFormedUtf8(v8::Isolate* isolate, std::string_view utf8) {
+  const auto fromLatin1 = [&](const char* data, size_t length) -> v8::MaybeLocal<v8::String> {
+    if (length > v8::String::kMaxLength) return {};
+    return v8::String::NewFromOneByte(isolate, reinterpret_cast<const uint8_t*>(data), v8::NewStringType::kNormal,
+                                      static_cast<int>(length));
+  };
+  if (simdutf::validate_ascii(utf8.data(), utf8.size())) return fromLatin1(utf8.data(), utf8.size());
+  ScratchArray<char16_t> units(utf8.size());
+  auto* latin1 = reinterpret_cast<char*>(units.data());
+  if (const size_t count = simdutf::convert_utf8_to_latin1(utf8.data(), utf8.size(), latin1)) {
+    return fromLatin1(latin1, count);
+  }
+  const size_t count = simdutf::convert_utf8_to_utf16(utf8.data(), utf8.size(), units.data());
+  if (count == 0 || count > v8::String::kMaxLength) return {};
+  return v8::String::NewFromTwoByte(isolate, reinterpret_cast<const uint16_t*>(units.data()),
+                                    v8::NewStringType::kNormal, static_cast<int>(count));
+}
 
 }  // namespace bulkhead::js

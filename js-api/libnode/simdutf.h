@@ -22,7 +22,8 @@ bool validate_ascii(const char* input, size_t length) noexcept;
 bool validate_utf8(const char* input, size_t length) noexcept;
 
 size_t convert_latin1_to_utf8(const char* input, size_t length, char* output);
-/** These two return zero if the input is malformed. */
+/** These three return zero if the input is malformed, or does not fit the encoding. */
+size_t convert_utf8_to_latin1(const char* input, size_t length, char* output);
 size_t convert_utf16_to_utf8(const char16_t* input, size_t length, char* output);
 size_t convert_utf8_to_utf16(const char* input, size_t length, char16_t* output);
 

@@ -3,6 +3,7 @@
 #include <unicode/unistr.h>
 
 #include "ipc/context/link.h"
+#include "js-api/encoding/encoding.h"
 #include "js-api/realm.h"
 
 namespace bulkhead::js {
@@ -16,7 +17,10 @@ Value decodeSource(v8::Isolate* isolate, std::string_view bytes) {
                                       v8::NewStringType::kNormal, text.length())
         .ToLocalChecked();
   }
-  return toJs(isolate, bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  // That takes working memory of up to twice its size.
+  auto text = bytes.size() <= 4 * kMiB ? decodeWellFormedUtf8(isolate, bytes) : v8::MaybeLocal<v8::String>();
+  return text.IsEmpty() ? toJs(isolate, bytes) : text.ToLocalChecked();
 }
 
 }  // namespace
