@@ -164,6 +164,8 @@ void MemoryBudget::collectAfterV8() {
 }
 
 wire::Verdict MemoryBudget::ask(size_t bytes, bool collected, size_t spareBytes) {
+  // What is only kept for speed must not bring on a collection or a stop.
+  engine_.buffers().dropSpares();
   auto request = link_.supervisor().reserveRequest(ipc::sizeHint());
   request.setBytes(bytes + spareBytes);
   request.setCollected(collected);
@@ -226,6 +228,7 @@ void MemoryBudget::collectHeap(size_t wantedBytes) {
     const int64_t before = link_.vitals().allocatedBytes;
     collectAtOnce(engine_.isolate());
     markingSince_.reset();
+    engine_.buffers().dropSpares();
     malloc_trim(0);
     noteYoungBytes();
     hiddenBytes_ = engine_.meter.hiddenBytes();
@@ -258,11 +261,12 @@ void MemoryBudget::collectAndTell() {
 void MemoryBudget::trim() {
   ports_.trim();
   engine_.realm().buffers.dropRecent();
+  engine_.buffers().dropSpares();
   ports_.flush();
 }
 
 bool MemoryBudget::hasAnythingToTrim() const {
-  return ports_.hasAnythingToTrim() || engine_.realm().buffers.hasRecent();
+  return ports_.hasAnythingToTrim() || engine_.realm().buffers.hasRecent() || engine_.buffers().hasSpares();
 }
 
 void MemoryBudget::settle() {

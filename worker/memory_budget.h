@@ -23,7 +23,7 @@ class MemoryBudget final : public MemoryMeter::Budget {
   /** Answers `Vitals::kCollect`. */
   void collectAndTell();
 
-  /** Frees only the shared memory that is kept for speed. */
+  /** Frees only the memory that is kept for speed. */
   void trim();
   bool hasAnythingToTrim() const;
 

@@ -1,6 +1,7 @@
 // Whole files. A small one takes a single request.
 
 import { FileOperation } from "../../ipc/files/files.capnp.ts";
+import { native } from "../native.ts";
 import { nodeError } from "../node/node.bundle.ts";
 import { Buffer } from "../node/node_buffer.bundle.ts";
 import {
@@ -39,7 +40,8 @@ function* readToEnd(descriptor: number, size: number, options: Options): Steps<B
   let total = 0;
   for (let ended = false; !ended; ) {
     checkSize(size || total);
-    const piece = Buffer.allocUnsafe(size || Math.max(SMALLEST_PIECE, total >> 2));
+    const length = size || Math.max(SMALLEST_PIECE, total >> 2);
+    const piece = Buffer.from((size > 0 && native.fileNewBuffer(size)) || new ArrayBuffer(length));
     let filled = 0;
     while (!ended && filled < piece.length) {
       yield* stopIfAborted(options);
@@ -47,6 +49,8 @@ function* readToEnd(descriptor: number, size: number, options: Options): Steps<B
       filled += count;
       ended = count === 0 || filled === size;
     }
+    // The file may have shrunk.
+    if (size > filled) piece.fill(0, filled);
     pieces.push(piece.subarray(0, filled) as Buffer);
     total += filled;
   }

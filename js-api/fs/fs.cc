@@ -88,6 +88,14 @@ void fileReadHere(Call call) {
   call.GetReturnValue().Set(count ? static_cast<double>(*count) : -1);
 }
 
+void fileNewBuffer(Call call) {
+  v8::Local<v8::ArrayBuffer> buffer;
+  const auto mode = v8::BackingStoreInitializationMode::kUninitialized;
+  if (v8::ArrayBuffer::MaybeNew(call.GetIsolate(), toIndex(call[0]), mode).ToLocal(&buffer)) {
+    call.GetReturnValue().Set(buffer);
+  }
+}
+
 void describeErrno(Call call) {
   const int error = static_cast<int>(toIndex(call[0]));
   std::array<char, 64> name{"EDQUOT"};
@@ -106,6 +114,7 @@ constexpr auto kNatives = std::to_array<Native>({
     {"fileSetHolds", fileSetHolds},
     {"fileInPollPhase", fileInPollPhase},
     {"fileReadHere", fileReadHere},
+    {"fileNewBuffer", fileNewBuffer},
     {"fileDescribeErrno", describeErrno},
 });
 const Registration kRegistration(kNatives);

@@ -21,6 +21,9 @@ using Permission = v8::PageAllocator::Permission;
 constexpr size_t kLargeGrowth = 1 * kMiB;
 constexpr size_t kGrownHeap = 8 * kMiB;
 constexpr size_t kLargestPrefault = 4 * kMiB;
+/** malloc reuses the pages of smaller ones by itself. */
+constexpr size_t kSmallestSpare = 256 * kKiB;
+constexpr size_t kMostSpareBytes = 128 * kMiB;
 constexpr int kPrivate = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 /** `operator new[]` has nowhere else to look. */
@@ -186,19 +189,51 @@ void PageAllocator::erase(uintptr_t start, uintptr_t end) {
   }
 }
 
+/** Takes no spare, since new pages that are never touched cost nothing. */
 void* BufferAllocator::Allocate(size_t length) {
-  meter_.charge(length);
+  chargeForNew(length);
   return refundIfNull(std::calloc(length, 1), length);
 }
 
 void* BufferAllocator::AllocateUninitialized(size_t length) {
-  meter_.charge(length);
+  if (length >= kSmallestSpare) {
+    const auto fits = [&](const Spare& spare) { return length <= spare.length && spare.length - length <= length / 8; };
+    if (const auto found = std::ranges::find_last_if(spares_, fits); !found.empty()) {
+      const Spare spare = found.front();
+      spares_.erase(found.begin());
+      spareBytes_ -= spare.length;
+      meter_.remove(spare.length - length);
+      return spare.data;
+    }
+  }
+  chargeForNew(length);
   return refundIfNull(std::malloc(length), length);
 }
 
 void BufferAllocator::Free(void* data, size_t length) {
+  if (length >= kSmallestSpare && spareBytes_ + length <= kMostSpareBytes && meter_.isAttached()) {
+    spares_.push_back({.data = data, .length = length});
+    spareBytes_ += length;
+    return;
+  }
   std::free(data);
   meter_.remove(length);
+}
+
+void BufferAllocator::dropSpares(size_t bytes) {
+  auto end = spares_.begin();
+  for (size_t freed = 0; end != spares_.end() && freed < bytes; ++end) {
+    std::free(end->data);
+    meter_.remove(end->length);
+    spareBytes_ -= end->length;
+    freed += end->length;
+  }
+  spares_.erase(spares_.begin(), end);
+}
+
+void BufferAllocator::chargeForNew(size_t length) {
+  if (length >= kSmallestSpare) dropSpares(length);
+  meter_.charge(length);
 }
 
 size_t BufferAllocator::MaxAllocationSize() const { return ipc::kMaxMemoryBytes; }

@@ -4,6 +4,7 @@
 #include <v8-platform.h>
 
 #include <map>
+#include <vector>
 
 #include "worker/engine/memory_meter.h"
 
@@ -52,6 +53,10 @@ class PageAllocator final : public v8::PageAllocator {
   Bytes codeRange_;
 };
 
+/**
+ * Keeps large buffers that have died for the next ones of their size, since new pages cost several times as much as
+ * filling them. They count as memory until they are dropped.
+ */
 class BufferAllocator final : public v8::ArrayBuffer::Allocator {
  public:
   explicit BufferAllocator(MemoryMeter& meter) : meter_(meter) {}
@@ -61,10 +66,22 @@ class BufferAllocator final : public v8::ArrayBuffer::Allocator {
   void Free(void* data, size_t length) override;
   size_t MaxAllocationSize() const override;
 
+  bool hasSpares() const { return !spares_.empty(); }
+  /** The oldest first, until that many bytes are freed. */
+  void dropSpares(size_t bytes = SIZE_MAX);
+
  private:
+  struct Spare {
+    void* data;
+    size_t length;
+  };
+
+  void chargeForNew(size_t length);
   void* refundIfNull(void* data, size_t length);
 
   MemoryMeter& meter_;
+  std::vector<Spare> spares_;
+  size_t spareBytes_ = 0;
 };
 
 /** Keeps a buffer that V8 doubles from holding on to the pages of the smaller ones, where they could matter. */

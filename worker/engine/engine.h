@@ -24,6 +24,7 @@ class Engine {
 
   js::Realm& realm() { return *realm_; }
   v8::Isolate* isolate() { return realm_->isolate(); }
+  BufferAllocator& buffers() { return buffers_; }
 
   MemoryMeter meter;
   Stack stack;
