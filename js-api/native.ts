@@ -29,6 +29,8 @@ export interface Native {
   // atomics
   wait(array: WaitableArray, index: number, value: number | bigint, timeoutMs: number): WaitResult;
   notify(array: WaitableArray, index: number, count: number): number;
+  /** Returns early once the element is no longer `value`. */
+  watchBriefly(array: WaitableArray, index: number, value: number | bigint): void;
   park(array: WaitableArray, index: number, ticket: number): void;
   unpark(ticket: number): boolean;
   isShareable(array: ArrayBufferView): boolean;

@@ -2,8 +2,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <climits>
 
+#include "ipc/base/spin_policy.h"
 #include "ipc/context/protocol.h"
 #include "js-api/natives.h"
 #include "js-api/realm.h"
@@ -14,6 +16,8 @@ namespace {
 
 /** Longer than this is for ever. */
 constexpr double kLongestWaitMs = 1e12;
+/** About what it takes to get on the supervisor's list of waiters. */
+constexpr std::chrono::microseconds kWatchBeforeParking{40};
 
 /** One element of an Int32Array or BigInt64Array. */
 struct Cell {
@@ -82,6 +86,16 @@ void throwRangeError(v8::Isolate* isolate, std::string_view message) {
   isolate->ThrowException(v8::Exception::RangeError(toJs(isolate, message)));
 }
 
+/** A wait that begins a moment later is just as right, and one that finds the value changed needs no supervisor. */
+void watchBriefly(Call call) {
+  static ipc::SpinPolicy policy;
+  const Cell cell(call[0], call[1]);
+  policy.spinUntil(kWatchBeforeParking, [&] {
+    if (!cell.wide) return std::atomic_ref(*cell.address()) != static_cast<uint32_t>(call[2].As<v8::Int32>()->Value());
+    return std::atomic_ref(*reinterpret_cast<uint64_t*>(cell.address())) != call[2].As<v8::BigInt>()->Uint64Value();
+  });
+}
+
 void park(Call call) {
   Realm& realm = Realm::of(call);
   const Cell cell(call[0], call[1]);
@@ -112,6 +126,7 @@ void createSharedBuffer(Call call) {
 constexpr auto kNatives = std::to_array<Native>({
     {"wait", wait},
     {"notify", notify},
+    {"watchBriefly", watchBriefly},
     {"park", park},
     {"unpark", unpark},
     {"isShareable", isShareable},

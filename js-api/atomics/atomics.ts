@@ -83,6 +83,7 @@ function replaceAtomics(): void {
       const at = toIndex(array, index);
       const expected = toElement(array, value);
       const timeoutMs = toTimeout(timeout);
+      if (timeoutMs > 0 && load(array, at) === expected) native.watchBriefly(array, at, expected);
       if (load(array, at) !== expected) return { async: false, value: "not-equal" };
       return timeoutMs === 0 ? { async: false, value: "timed-out" } : park(array, at, expected, timeoutMs);
     },
