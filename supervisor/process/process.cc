@@ -108,7 +108,8 @@ void Process::setHalted(Halt reason, bool halted) {
 
 void Process::resumeIfStopped() const { ::kill(pid_, SIGCONT); }
 
-void Process::startCpuTicks(Duration interval) {
+void Process::startCpuTicks() {
+  if (cpuTimer_) return;
   sigevent event{};
   event.sigev_notify = SIGEV_SIGNAL;
   event.sigev_signo = Signals::cpuTick();
@@ -116,7 +117,7 @@ void Process::startCpuTicks(Duration interval) {
   timer_t timer{};
   checked(timer_create(cpuClock_, &event, &timer), "timer_create");
   cpuTimer_ = timer;
-  const timespec period{.tv_sec = 0, .tv_nsec = interval.count()};
+  const timespec period{.tv_sec = 0, .tv_nsec = Duration(kCpuTick).count()};
   const itimerspec schedule{.it_interval = period, .it_value = period};
   checked(timer_settime(timer, 0, &schedule, nullptr), "timer_settime");
 }

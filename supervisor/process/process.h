@@ -14,6 +14,9 @@
 
 namespace bulkhead {
 
+/** The kernel checks CPU timers on its own tick, every 1 to 4 ms, so this is as often as it will tell us. */
+constexpr std::chrono::milliseconds kCpuTick{3};
+
 /** Why a process is held with SIGSTOP. It runs while there is no reason. */
 enum class Halt : uint8_t {
   /** A sandbox's worker, between the host's calls. */
@@ -64,8 +67,8 @@ class Process {
   int64_t halts() const { return halts_; }
   /** Lets it go on, if somebody else has stopped it, or has sent it a SIGSTOP that it has yet to take. */
   void resumeIfStopped() const;
-  /** Sends `Signals::cpuTick()` whenever it has run for `interval`. Throws std::system_error. */
-  void startCpuTicks(Duration interval);
+  /** From the first call on, it sends `Signals::cpuTick()` for each `kCpuTick` that it runs. Throws std::system_error. */
+  void startCpuTicks();
 
   /** Forks inherit the limit, so a template's must be one that can be raised again. */
   void limitData(int64_t bytes, bool canBeRaised) const;

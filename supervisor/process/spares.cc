@@ -18,6 +18,14 @@ constexpr auto kRestockDelay = 2ms;
 constexpr auto kFirstRestockDelay = 10ms;
 constexpr size_t kManyForks = 16;
 
+/** Does now what would hold up its context's start. */
+void prepare(Process& spare) try {
+  // Its first page fault.
+  std::ignore = spare.vitals().requests.fetch_or(0);
+  spare.startCpuTicks();
+} catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): its context tries again, and reports it.
+}
+
 }  // namespace
 
 Spares::Spares(kj::UnixEventPort& events, Source source)
@@ -105,6 +113,7 @@ void Spares::onForked(Forked forked, ipc::ForkKind kind) {
   if (serve(forked)) {
     if (succeeded) restock_.setIn(forks_ == 1 ? kFirstRestockDelay : kRestockDelay);
   } else if (succeeded) {
+    prepare(**forked);
     ready_.push_back(std::move(*forked));
   }
 }

@@ -15,9 +15,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/** The kernel checks CPU timers on its own tick, every 1 to 4 ms, so this is as often as it will tell us. */
-constexpr auto kCpuTick = 3ms;
-
 Driver& driverOf(const Tab& tab, const Context* owner) {
   static Driver forScripts;
   return owner == nullptr && tab.spec().driver != nullptr ? *tab.spec().driver : forScripts;
@@ -87,7 +84,7 @@ void Context::onLoaded(Code code) {
 
 void Context::run(std::unique_ptr<Process> process) {
   try {
-    process->startCpuTicks(kCpuTick);
+    process->startCpuTicks();
     connection_ = std::make_unique<Connection>(*process, *this);
   } catch (const std::system_error& error) {
     return failToStart(error.what());
