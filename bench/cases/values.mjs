@@ -31,6 +31,9 @@ for (const [name, unit, make] of values) {
 
 const small = async (id) => expect((await request(worker, { id, method: "add", args: [1, 2] })).id === id);
 reportTime("round trip: a small object, after a pause", await timeAfterPauses(small), "µs");
+const page = list(100, row);
+const hundred = async () => expect((await request(worker, page)).length === page.length);
+reportTime("round trip: 100 records, after a pause", await timeAfterPauses(hundred), "µs");
 
 for (const [name, unit, bytes] of [
   ["64 kB", "µs", 1 << 16],

@@ -43,6 +43,10 @@ const parts = {
     reportTime("a sync host function, in a call", await each(now.call), "µs");
     reportTime("a sync host function, in a sync call", await each(now.callSync), "µs");
     reportTime("an async host function", await each(later.call), "µs");
+    // From 99 on, each makes one host call.
+    const one = (hundred) => timeAfterPauses(async () => expect((await hundred(99)) === 100));
+    reportTime("a call with one sync host function, after a pause", await one(now.call), "µs");
+    reportTime("a call with one async host function, after a pause", await one(later.call), "µs");
     await sandbox.close();
   },
 
