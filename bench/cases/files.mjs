@@ -1,5 +1,16 @@
 // Files that the runner generated, which are in the page cache, and a folder to write in.
-import { appendFileSync, closeSync, createReadStream, existsSync, openSync, readFileSync, readSync, statSync, writeFileSync, writeSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  createReadStream,
+  existsSync,
+  openSync,
+  readFileSync,
+  readSync,
+  statSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
 import { readFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { expect, reportTime, timeCalls, timeSteps } from "./support.mjs";

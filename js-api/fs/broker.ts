@@ -120,7 +120,20 @@ export function* nextTurn(): Steps<boolean> {
 function send(step: [FileOperation, Fields], callback?: (reply: Reply) => void): Reply {
   const { file = 0, path, other, flags = 0, mode = 0, position = -1, length = 0, data } = step[1];
   const { accessed = 0, modified = 0 } = step[1];
-  return native.fileRequest(callback, step[0], file, path, other, flags, mode, position, length, data, accessed, modified);
+  return native.fileRequest(
+    callback,
+    step[0],
+    file,
+    path,
+    other,
+    flags,
+    mode,
+    position,
+    length,
+    data,
+    accessed,
+    modified,
+  );
 }
 
 interface Waiting {

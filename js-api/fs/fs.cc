@@ -41,13 +41,15 @@ Value decode(v8::Isolate* isolate, const ipc::FileReply& reply) {
   const auto buffer =
       v8::ArrayBuffer::New(isolate, reply.data.size(), v8::BackingStoreInitializationMode::kUninitialized);
   std::ranges::copy(reply.data, static_cast<uint8_t*>(buffer->Data()));
-  return toJsArray(isolate, {v8::Integer::New(isolate, 0), number, buffer,
-                             v8::Integer::NewFromUnsigned(isolate, reply.file),
-                             v8::Boolean::New(isolate, reply.lendable == wire::Lendable::FILE)});
+  return toJsArray(isolate,
+                   {v8::Integer::New(isolate, 0), number, buffer, v8::Integer::NewFromUnsigned(isolate, reply.file),
+                    v8::Boolean::New(isolate, reply.lendable == wire::Lendable::FILE)});
 }
 
 void fileRequest(Call call) {
-  const auto text = [&](Argument which) { return call[which]->IsString() ? toUtf8(call.GetIsolate(), call[which]) : ""; };
+  const auto text = [&](Argument which) {
+    return call[which]->IsString() ? toUtf8(call.GetIsolate(), call[which]) : "";
+  };
   const auto integer = [&](Argument which) { return static_cast<int64_t>(toNumber(call[which])); };
   const std::string path = text(kPath);
   const std::string other = text(kOther);

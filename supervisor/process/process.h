@@ -67,7 +67,8 @@ class Process {
   int64_t halts() const { return halts_; }
   /** Lets it go on, if somebody else has stopped it, or has sent it a SIGSTOP that it has yet to take. */
   void resumeIfStopped() const;
-  /** From the first call on, it sends `Signals::cpuTick()` for each `kCpuTick` that it runs. Throws std::system_error. */
+  /** From the first call on, it sends `Signals::cpuTick()` for each `kCpuTick` that it runs. Throws std::system_error.
+   */
   void startCpuTicks();
 
   /** Forks inherit the limit, so a template's must be one that can be raised again. */

@@ -171,7 +171,8 @@ bool onlyLooks(const Request& request) {
 /** The last close of a file that was removed frees all its blocks. */
 bool closesAtOnce(const OpenFile& file) {
   struct stat status{};
-  return file.lendable == wire::Lendable::FILE && fstat(file.fd, &status) == 0 && std::cmp_less_equal(status.st_size, 1 * kMiB);
+  return file.lendable == wire::Lendable::FILE && fstat(file.fd, &status) == 0 &&
+         std::cmp_less_equal(status.st_size, 1 * kMiB);
 }
 
 }  // namespace

@@ -47,7 +47,8 @@ struct OperationResult {
 
   /** `id` is the file's, if there is one. */
   ipc::FileReply toReply(uint32_t id) const {
-    return {.number = number, .data = asBytes(data), .file = id, .lendable = file ? file->lendable : wire::Lendable::NO};
+    return {
+        .number = number, .data = asBytes(data), .file = id, .lendable = file ? file->lendable : wire::Lendable::NO};
   }
 };
 
