@@ -203,7 +203,8 @@ void* BufferAllocator::AllocateUninitialized(size_t length) {
       spares_.erase(found.begin());
       spareBytes_ -= spare.length;
       meter_.remove(spare.length - length);
-      return spare.data;
+      // This shrinks it where it is.
+      return refundIfNull(std::realloc(spare.data, length), length);
     }
   }
   chargeForNew(length);
