@@ -56,6 +56,7 @@ Bytes take(Bytes& rest, size_t count) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(performance-enum-size): it is a futex.
 enum class FileSlot::State : uint32_t { kClosed, kOpen, kOpenWithThreadAsleep, kAsked, kAskedWithContextAsleep };
 
 struct FileSlot::Memory {

@@ -90,10 +90,11 @@ void throwRangeError(v8::Isolate* isolate, std::string_view message) {
 void watchBriefly(Call call) {
   static ipc::SpinPolicy policy;
   const Cell cell(call[0], call[1]);
-  policy.spinUntil(kWatchBeforeParking, [&] {
-    if (!cell.wide) return std::atomic_ref(*cell.address()) != static_cast<uint32_t>(call[2].As<v8::Int32>()->Value());
-    return std::atomic_ref(*reinterpret_cast<uint64_t*>(cell.address())) != call[2].As<v8::BigInt>()->Uint64Value();
-  });
+  const auto watch = [&]<typename Word>(Word expected) {
+    const std::atomic_ref word(*reinterpret_cast<Word*>(cell.address()));
+    policy.spinUntil(kWatchBeforeParking, [&] { return word.load() != expected; });
+  };
+  cell.wide ? watch(call[2].As<v8::BigInt>()->Int64Value()) : watch(call[2].As<v8::Int32>()->Value());
 }
 
 void park(Call call) {
