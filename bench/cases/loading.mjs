@@ -1,12 +1,14 @@
-// Workers with much code. The runner generates it, in a folder beside these cases' own.
+// Workers with much code. The runner generates some of it, in a folder beside these cases' own.
 import { expect, report, request, timeSteps } from "./support.mjs";
 
 for (const [name, file] of [
-  ["200 modules", "module0.mjs"],
-  ["a bundle of 5 MB", "bundle.mjs"],
+  ["200 modules", "../generated/module0.mjs"],
+  ["a bundle of 5 MB", "../generated/bundle.mjs"],
+  ["lodash", "workers/lodash.mjs"],
+  ["zod", "workers/zod.mjs"],
 ]) {
   const load = async () => {
-    const worker = new Worker(new URL(`../generated/${file}`, import.meta.url), { type: "module" });
+    const worker = new Worker(new URL(file, import.meta.url), { type: "module" });
     expect((await request(worker, 1)) > 0);
     worker.terminate();
   };

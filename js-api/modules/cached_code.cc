@@ -7,8 +7,8 @@
 namespace bulkhead::js {
 namespace {
 
-/** A smaller script compiles in a few milliseconds. */
-constexpr int kSmallestCached = 128 * kKiB;
+/** A smaller script compiles in well under a millisecond. */
+constexpr int kSmallestCached = 16 * kKiB;
 
 }  // namespace
 
@@ -50,15 +50,15 @@ v8::ScriptCompiler::CompileOptions CachedCode::options() const {
                                             : v8::ScriptCompiler::kNoCompileOptions;
 }
 
-void CachedCode::offer(const std::function<v8::ScriptCompiler::CachedData*()>& serialize) {
-  const std::unique_ptr<v8::ScriptCompiler::CachedData> code(wanted_ ? serialize() : nullptr);
+void CachedCode::leave(Realm& realm, const Key& key, v8::ScriptCompiler::CachedData* serialized) {
+  const std::unique_ptr<v8::ScriptCompiler::CachedData> code(serialized);
   if (!code) return;
-  ipc::Link& link = realm_.surroundings().link();
+  ipc::Link& link = realm.surroundings().link();
   try {
     const Bytes bytes(code->data, code->length);
-    const auto memory = realm_.surroundings().sharedMemory().allocate(bytes.size(), bytes);
+    const auto memory = realm.surroundings().sharedMemory().allocate(bytes.size(), bytes);
     auto request = link.supervisor().keepCompiledRequest(ipc::sizeHint());
-    request.setKey(ipc::toWire(key_));
+    request.setKey(ipc::toWire(key));
     request.setCode(memory->id());
     link.tell(kj::mv(request));
     link.flush();

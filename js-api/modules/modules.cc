@@ -25,7 +25,7 @@ void compileModule(Call call) {
   CachedCode code(Realm::of(call), CachedCode::Kind::kModule, call[0], origin);
   v8::Local<v8::Module> module;
   if (!v8::ScriptCompiler::CompileModule(isolate, code.source(), code.options()).ToLocal(&module)) return;
-  code.offer([&] { return v8::ScriptCompiler::CreateCodeCache(module->GetUnboundModuleScript()); });
+  code.offer(module->GetUnboundModuleScript(), v8::ScriptCompiler::CreateCodeCache);
   call.GetReturnValue().Set(Realm::of(call).modules.add(isolate, module));
 }
 
@@ -129,7 +129,7 @@ void compileFunction(Call call) {
            .ToLocal(&function)) {
     return;
   }
-  code.offer([&] { return v8::ScriptCompiler::CreateCodeCacheForFunction(function); });
+  code.offer(function, v8::ScriptCompiler::CreateCodeCacheForFunction);
   call.GetReturnValue().Set(function);
 }
 
@@ -139,7 +139,7 @@ void compileScript(Call call) {
   CachedCode code(realm, CachedCode::Kind::kScript, call[0], v8::ScriptOrigin(call[1]));
   v8::Local<v8::Script> script;
   if (!v8::ScriptCompiler::Compile(realm.context(), code.source(), code.options()).ToLocal(&script)) return;
-  code.offer([&] { return v8::ScriptCompiler::CreateCodeCache(script->GetUnboundScript()); });
+  code.offer(script->GetUnboundScript(), v8::ScriptCompiler::CreateCodeCache);
   realm.modules.compiledScript.Reset(call.GetIsolate(), script);
 }
 

@@ -20,9 +20,13 @@ CodeCache::Found CodeCache::find(const std::string& key) {
 
 void CodeCache::keep(const std::string& key, const std::shared_ptr<Region>& code) {
   const auto found = entries_.find(key);
-  if (found == entries_.end() || found->second.code || std::cmp_greater(code->size(), maxBytes_ - bytes_)) return;
-  found->second.code = code;
-  bytes_ += static_cast<int64_t>(code->size());
+  if (found == entries_.end()) return;
+  std::shared_ptr<Region>& kept = found->second.code;
+  const int64_t growth = static_cast<int64_t>(code->size()) - static_cast<int64_t>(kept ? kept->size() : 0);
+  if (growth <= 0 || growth > maxBytes_ - bytes_) return;
+  if (kept) kept->removeHolder(account_);
+  kept = code;
+  bytes_ += growth;
   code->addHolder(account_);
   code->billTo(account_);
 }

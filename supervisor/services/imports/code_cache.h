@@ -26,6 +26,7 @@ class CodeCache {
   KJ_DISALLOW_COPY_AND_MOVE(CodeCache);
 
   Found find(const std::string& key);
+  /** It takes the place of code that has less. */
   void keep(const std::string& key, const std::shared_ptr<Region>& code);
   void clear();
 

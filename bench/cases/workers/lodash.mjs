@@ -1,0 +1,3 @@
+import _ from "lodash";
+
+self.onmessage = ({ data }) => self.postMessage(_.sum([data, 1]));

@@ -1,0 +1,3 @@
+import { z } from "zod";
+
+self.onmessage = ({ data }) => self.postMessage(z.number().parse(data));
