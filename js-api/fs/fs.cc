@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "ipc/files/files.h"
+#include "js-api/libnode/v8_internals.h"
 #include "js-api/natives.h"
 #include "js-api/realm.h"
 
@@ -53,6 +54,9 @@ void fileRequest(Call call) {
   const auto integer = [&](Argument which) { return static_cast<int64_t>(toNumber(call[which])); };
   const std::string path = text(kPath);
   const std::string other = text(kOther);
+  // A small array stays on V8's heap, since giving it a buffer costs more than writing it.
+  std::array<uint8_t, libnode::kLargestArrayInHeap> small;
+  const auto data = call[kData]->IsUndefined() ? v8::MemorySpan<uint8_t>() : call[kData].As<v8::Uint8Array>()->GetContents(small);
   const ipc::FileRequest request{.operation = static_cast<wire::FileOperation>(integer(kOperation)),
                                  .file = static_cast<uint32_t>(integer(kFile)),
                                  .path = path,
@@ -61,7 +65,7 @@ void fileRequest(Call call) {
                                  .mode = static_cast<mode_t>(integer(kMode)),
                                  .position = integer(kPosition),
                                  .length = integer(kLength),
-                                 .data = call[kData]->IsUndefined() ? Bytes() : contentsOf(call[kData]),
+                                 .data = Bytes(data.data(), data.size()),
                                  .accessed = toNumber(call[kAccessed]),
                                  .modified = toNumber(call[kModified])};
   if (call[kCallback]->IsUndefined()) {
