@@ -1,6 +1,7 @@
 #include "ipc/files/slot.h"
 
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -61,6 +62,8 @@ enum class FileSlot::State : uint32_t { kClosed, kOpen, kOpenWithThreadAsleep, k
 
 struct FileSlot::Memory {
   std::atomic<State> state;
+  /** Where the thread gave its last answer. Spinning on that core would only keep it waiting. */
+  std::atomic<int32_t> threadsCore;
   Asked asked;
   Answered answered;
   /** A request's path, other path and data, or a reply's data. */
@@ -97,13 +100,15 @@ std::optional<FileReply> FileSlot::ask(const FileRequest& request) {
                   .length = request.length,
                   .accessed = request.accessed,
                   .modified = request.modified};
+  const int threadsCore = shared.threadsCore;
   State before = State::kOpen;
   while (!shared.state.compare_exchange_weak(before, State::kAsked)) {
     if (before == State::kClosed) return std::nullopt;
   }
   if (before == State::kOpenWithThreadAsleep) shared.wake();
 
-  if (!spinPolicy_.spinUntil(kContextsWindow, [&] { return !shared.isAsked(); })) {
+  const int core = sched_getcpu();
+  if ((core >= 0 && core == threadsCore) || !spinPolicy_.spinUntil(kContextsWindow, [&] { return !shared.isAsked(); })) {
     shared.change(State::kAsked, State::kAskedWithContextAsleep);
     while (shared.isAsked()) shared.sleepWhile(State::kAskedWithContextAsleep, nullptr);
   }
@@ -156,6 +161,7 @@ void FileSlot::answer(const FileReply& reply) {
   answered.dataBytes = data.size();
   answered.file = reply.file;
   answered.number = reply.number;
+  shared.threadsCore.store(sched_getcpu(), std::memory_order_relaxed);
   passTo(State::kOpen);
 }
 
