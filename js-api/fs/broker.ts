@@ -31,7 +31,7 @@ declare module "../native.ts" {
     fileInPollPhase(callback: () => void): void;
     /** Returns the count, which is negative if the supervisor is to be asked. */
     fileReadHere(file: number, into: Uint8Array, position: number, mayWait: boolean): number;
-    /** It is not cleared, so all of it must be written before a script gets it. */
+    /** For one that is about to be filled: it may have the pages of a buffer that has died. */
     fileNewBuffer(size: number): ArrayBuffer | undefined;
     fileDescribeErrno(errno: number): [code: string, description: string];
   }

@@ -49,8 +49,6 @@ function* readToEnd(descriptor: number, size: number, options: Options): Steps<B
       filled += count;
       ended = count === 0 || filled === size;
     }
-    // The file may have shrunk.
-    if (size > filled) piece.fill(0, filled);
     pieces.push(piece.subarray(0, filled) as Buffer);
     total += filled;
   }

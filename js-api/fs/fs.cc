@@ -97,9 +97,12 @@ void fileReadHere(Call call) {
 void fileNewBuffer(Call call) {
   v8::Local<v8::ArrayBuffer> buffer;
   const auto mode = v8::BackingStoreInitializationMode::kUninitialized;
-  if (v8::ArrayBuffer::MaybeNew(call.GetIsolate(), toIndex(call[0]), mode).ToLocal(&buffer)) {
-    call.GetReturnValue().Set(buffer);
-  }
+  if (!v8::ArrayBuffer::MaybeNew(call.GetIsolate(), toIndex(call[0]), mode).ToLocal(&buffer)) return;
+  // A script that has patched `Buffer` sees it before it is filled.
+  const MutableBytes bytes(static_cast<uint8_t*>(buffer->Data()), buffer->ByteLength());
+  ipc::populate(bytes);
+  std::ranges::fill(bytes, 0);
+  call.GetReturnValue().Set(buffer);
 }
 
 void describeErrno(Call call) {
