@@ -108,7 +108,8 @@ std::optional<FileReply> FileSlot::ask(const FileRequest& request) {
   if (before == State::kOpenWithThreadAsleep) shared.wake();
 
   const int core = sched_getcpu();
-  if ((core >= 0 && core == threadsCore) || !spinPolicy_.spinUntil(kContextsWindow, [&] { return !shared.isAsked(); })) {
+  if ((core >= 0 && core == threadsCore) ||
+      !spinPolicy_.spinUntil(kContextsWindow, [&] { return !shared.isAsked(); })) {
     shared.change(State::kAsked, State::kAskedWithContextAsleep);
     while (shared.isAsked()) shared.sleepWhile(State::kAskedWithContextAsleep, nullptr);
   }

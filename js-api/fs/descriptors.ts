@@ -105,7 +105,11 @@ export function* writeAll(descriptor: number, data: Uint8Array, position: number
   const file = fileOf(descriptor);
   let done = 0;
   do {
-    const fields = { file, data: done === 0 ? data : data.subarray(done), position: position < 0 ? -1 : position + done };
+    const fields = {
+      file,
+      data: done === 0 ? data : data.subarray(done),
+      position: position < 0 ? -1 : position + done,
+    };
     done += (yield* ask(FileOperation.Write, "write", fields)).number;
   } while (done < data.length);
   return done;

@@ -56,7 +56,8 @@ void fileRequest(Call call) {
   const std::string other = text(kOther);
   // A small array stays on V8's heap, since giving it a buffer costs more than writing it.
   std::array<uint8_t, libnode::kLargestArrayInHeap> small;
-  const auto data = call[kData]->IsUndefined() ? v8::MemorySpan<uint8_t>() : call[kData].As<v8::Uint8Array>()->GetContents(small);
+  const auto data =
+      call[kData]->IsUndefined() ? v8::MemorySpan<uint8_t>() : call[kData].As<v8::Uint8Array>()->GetContents(small);
   const ipc::FileRequest request{.operation = static_cast<wire::FileOperation>(integer(kOperation)),
                                  .file = static_cast<uint32_t>(integer(kFile)),
                                  .path = path,

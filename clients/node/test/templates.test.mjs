@@ -69,6 +69,19 @@ test("a fork has none of its template's permissions", async () => {
   await template.close();
 });
 
+test("a long run of file calls goes by each fork's own grants and files", async () => {
+  const setup = `const fs = require("fs");
+    const count = (path) => Array.from({ length: 200 }, () => fs.existsSync(path)).filter(Boolean).length;
+    const inSetup = count("/etc/passwd");`;
+  const permissions = { read: ["/etc/passwd"] };
+  const template = await runtime.template({ setup, permissions });
+  const body = 'return [inSetup, count("/etc/passwd"), count("note.txt")]';
+  assert.deepEqual(await inFork(template, body, { permissions }), [200, 200, 0]);
+  assert.deepEqual(await inFork(template, body), [200, 0, 0]);
+  assert.deepEqual(await inFork(template, body, { files: { "note.txt": "" } }), [200, 0, 200]);
+  await template.close();
+});
+
 test("a fork has locks of its own, and its template's blob: URLs", async () => {
   const setup = `globalThis.url = URL.createObjectURL(new Blob(["postMessage('ran')"]));
     await navigator.locks.request("a", () => {})`;
