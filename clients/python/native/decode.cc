@@ -68,7 +68,15 @@ class CollisionWatch {
 class PythonBuilder {
  public:
   using Value = nb::object;
-  static constexpr clone::Costs kCosts = clone::kPythonCosts;
+  static constexpr clone::Costs kCosts = [] {
+    clone::Costs costs = clone::kPythonCosts;
+    // Before 3.11 a dict also kept the hash of each key that is a string.
+    if (PY_VERSION_HEX < 0x030B0000) {
+      costs.table += 48;
+      costs.property += 12;
+    }
+    return costs;
+  }();
 
   /** One that `isLenient` leaves out the nearest property around what Python cannot hold. */
   PythonBuilder(ValueBudget& budget, size_t cloneBytes, bool isLenient)

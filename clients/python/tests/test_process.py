@@ -141,7 +141,7 @@ def test_descriptors_and_objects_stay_flat(runtime):
             with runtime.spawn(host={"f": lambda n: {"n": [n]}}, on_log=max) as sandbox:
                 assert sandbox.run("console.log(1); return host.f(i)", globals={"i": i}) == {"n": [i]}
         gc.collect()
-        sys._clear_type_cache()
+        getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
         return len(os.listdir("/proc/self/fd")), sys.getallocatedblocks()
 
     (files, blocks), (files_after, blocks_after) = measure(), measure()
