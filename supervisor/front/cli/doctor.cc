@@ -83,7 +83,11 @@ Finished tryScript() {
   if (!(std::ofstream(script) << kScript << std::flush)) {
     throw std::system_error(errno, std::generic_category(), script);
   }
-  return runToEnd({workerProgram().replace_filename("bulkhead"), "run", "--timeout", "30s", script});
+  const std::string program = workerProgram().replace_filename("bulkhead");
+  const Finished web = runToEnd({program, "run", "--timeout", "30s", script});
+  if (!web.succeeded) return web;
+  // That kind has a program and libraries of its own.
+  return runToEnd({program, "run", "--timeout", "30s", "--node", "-e", "crypto.randomUUID()"});
 }
 
 }  // namespace
