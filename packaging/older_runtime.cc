@@ -15,8 +15,9 @@ extern "C" [[noreturn]] void __cxa_call_terminate(void* exception) noexcept {
 }
 
 // What _GLIBCXX_ASSERTIONS calls.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl58-cpp,readability-inconsistent-declaration-parameter-name)
+// NOLINTNEXTLINE(bugprone-reserved-identifier,bugprone-std-namespace-modification,readability-inconsistent-declaration-parameter-name)
 void std::__glibcxx_assert_fail(const char* file, int line, const char* function, const char* condition) noexcept {
+  // NOLINTNEXTLINE(modernize-use-std-print): that too needs a newer library.
   if (file != nullptr) std::fprintf(stderr, "%s:%d: %s: Assertion '%s' failed.\n", file, line, function, condition);
   std::abort();
 }

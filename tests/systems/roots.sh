@@ -22,12 +22,13 @@ unpack() (
 
 # Alpine is musl and BusyBox, and so is this.
 make_musl_root() {
-  unpack musl busybox-static "$1" && mkdir "$1"/{dev,opt,proc,sys,tmp} && touch "$1/etc/hosts" &&
+  apt-get update && unpack musl busybox-static "$1" && mkdir "$1"/{dev,opt,proc,sys,tmp} && touch "$1/etc/hosts" &&
     chroot "$1" /bin/busybox --install -s /bin && ln -s /bin/env "$1/usr/bin/"
 }
 
 unpack_kernel() {
-  unpack "$(apt-cache depends "linux-image-cloud-$(dpkg --print-architecture)" | awk '/Depends/ { print $2 }')" "$1"
+  apt-get update &&
+    unpack "$(apt-cache depends "linux-image-cloud-$(dpkg --print-architecture)" | awk '/Depends/ { print $2 }')" "$1"
 }
 
 # The virtual machine is Debian 12 with a container engine.
