@@ -6,6 +6,24 @@ import bulkhead
 import pytest
 
 
+class Barrier:
+    """What the tests use of asyncio.Barrier, which Python 3.10 lacks."""
+
+    def __init__(self, parties):
+        self._missing = parties
+        self._is_full = asyncio.Event()
+
+    async def wait(self):
+        place = self._missing = self._missing - 1
+        if place == 0:
+            self._is_full.set()
+        await self._is_full.wait()
+        return place
+
+
+asyncio.Barrier = getattr(asyncio, "Barrier", Barrier)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def program():
     """The one on PATH, which under `./dev sanitize` is the sanitized one."""

@@ -43,15 +43,8 @@ async def test_calls_queue_in_order(runtime):
 
 
 async def test_many_sandboxes_at_once(runtime):
-    tickets, last_has_come = iter(range(30)), asyncio.Event()
-
-    async def meet():
-        if (place := next(tickets)) == 29:
-            last_has_come.set()
-        await last_has_come.wait()
-        return place
-
-    sandboxes = await asyncio.gather(*(runtime.spawn(host={"meet": meet}) for _ in range(30)))
+    barrier = asyncio.Barrier(30)
+    sandboxes = await asyncio.gather(*(runtime.spawn(host={"meet": barrier.wait}) for _ in range(30)))
     places = await asyncio.gather(*(sandbox.run("return host.meet()") for sandbox in sandboxes))
     assert sorted(places) == list(range(30))
 

@@ -99,12 +99,10 @@ def test_a_plain_host_function_is_synchronous_and_runs_on_the_callers_thread(run
 
 
 def test_async_host_functions_and_futures_are_promises(runtime):
-    last_has_come = asyncio.Event()
+    barrier = asyncio.Barrier(3)
 
     async def meet(n):
-        if n == 3:
-            last_has_come.set()
-        await last_has_come.wait()
+        await barrier.wait()
         return n
 
     done = Future()
