@@ -84,7 +84,7 @@ Finished tryScript() {
     throw std::system_error(errno, std::generic_category(), script);
   }
   const std::string program = workerProgram().replace_filename("bulkhead");
-  const Finished web = runToEnd({program, "run", "--timeout", "30s", script});
+  Finished web = runToEnd({program, "run", "--timeout", "30s", script});
   if (!web.succeeded) return web;
   // That kind has a program and libraries of its own.
   return runToEnd({program, "run", "--timeout", "30s", "--node", "-e", "crypto.randomUUID()"});
