@@ -54,10 +54,10 @@ function converse({ port, keepAlive, ending }: Load, buffer: Buffer, deadline: n
 }
 
 /** Requests a second, after a warm-up. Then it asks for /stop, at which the case closes its server. */
-export async function measureServer(load: Load): Promise<number> {
+export async function measureServer(load: Load, warmUpMs = 400): Promise<number> {
   const buffer = Buffer.alloc(1 << 16);
   let rate = 0;
-  for (const ms of [400, 800]) {
+  for (const ms of [warmUpMs, 800]) {
     const start = performance.now();
     const counts = await Promise.all(
       Array.from({ length: load.connections }, async () => {

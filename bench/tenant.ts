@@ -17,7 +17,7 @@ const config :Workerd.Config = (
   services = [(name = "main", worker = (modules = [(name = "app", esModule = embed "tenant.mjs")], compatibilityDate = "2025-01-01"))],
   sockets = [(name = "http", address = "127.0.0.1:0", http = (), service = "main")]);`;
 
-const load = (port: number) => measureServer({ port, connections: 64, keepAlive: true, ending: "the end" });
+const load = (port: number) => measureServer({ port, connections: 64, keepAlive: true, ending: "the end" }, 3000);
 
 async function measureHost(host: string, folder: string, form: string): Promise<number> {
   let rate = Number.NaN;

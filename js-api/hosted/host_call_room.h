@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <unordered_map>
 
 #include "ipc/embedding/frame.h"
@@ -19,7 +20,8 @@ class HostCallRoom {
   /** Zero for no limit. */
   explicit HostCallRoom(uint32_t hostCalls = 0) : most_(hostCalls == 0 ? UINT32_MAX : hostCalls) {}
 
-  Verdict verdict(uint32_t share, size_t maxValueBytes) const {
+  Verdict verdict(uint32_t share, size_t maxValueBytes) {
+    countLatest();
     if (sent_.empty()) return Verdict::kFree;
     if (all_.count >= (1 + ipc::kMostLateCalls) * most_ || all_.bytes >= 2 * maxValueBytes) return Verdict::kFull;
     const auto own = shares_.find(share);
@@ -28,11 +30,12 @@ class HostCallRoom {
   }
 
   void add(uint32_t id, uint32_t share, size_t bytes) {
-    sent_[id] = {.share = share, .bytes = bytes};
-    for (Sum* sum : {&all_, &shares_[share]}) *sum = {.count = sum->count + 1, .bytes = sum->bytes + bytes};
+    countLatest();
+    latest_ = {id, {.share = share, .bytes = bytes}};
   }
 
   void remove(uint32_t id) {
+    if (latest_ && latest_->first == id) return latest_.reset();
     const auto sent = sent_.extract(id);
     if (!sent) return;
     const auto [share, bytes] = sent.mapped();
@@ -51,7 +54,16 @@ class HostCallRoom {
     size_t bytes = 0;
   };
 
+  void countLatest() {
+    if (!latest_) return;
+    const auto [id, sent] = *std::exchange(latest_, std::nullopt);
+    sent_[id] = sent;
+    for (Sum* sum : {&all_, &shares_[sent.share]}) *sum = {.count = sum->count + 1, .bytes = sum->bytes + sent.bytes};
+  }
+
   size_t most_;
+  /** Most are answered before the next is made, and then take no entry in the tables. */
+  std::optional<std::pair<uint32_t, Sent>> latest_;
   std::unordered_map<uint32_t, Sent> sent_;
   std::unordered_map<uint32_t, Sum> shares_;
   Sum all_;

@@ -163,7 +163,8 @@ Calls::Open* Calls::find(uint32_t id) {
 }
 
 const Calls::Open* Calls::ownerOf(uint32_t id) const {
-  const auto found = open_.find(sandbox_.isLive() ? id : timed_);
+  if (timed_ != nullptr) return timed_;
+  const auto found = open_.find(id);
   return found == open_.end() ? nullptr : &found->second;
 }
 
@@ -185,7 +186,7 @@ const Bounds& Calls::boundsOf(uint32_t id) const {
 }
 
 CallClock* Calls::clockOf(uint32_t id) {
-  Open* call = find(sandbox_.isLive() ? id : timed_);
+  Open* call = timed_ != nullptr ? timed_ : find(id);
   return call != nullptr && !call->answer ? &call->clock : nullptr;
 }
 
@@ -222,12 +223,12 @@ void Calls::finish(Lock& lock, Open& call, Answer answer) {
   const HostCalls::CallEnd end{
       .id = id, .wasLead = wasLead, .hasFailed = !answer.value, .wasInterrupted = call.wasInterrupted};
   Settled settled{std::move(call.job), std::move(answer)};
+  if (&call == timed_) timed_ = nullptr;
   open_.erase(id);
   if (wasLead) lead_ = 0;
-  if (id == timed_) timed_ = 0;
   if (open_.empty()) {
     nextLook_ = kNever;
-  } else if (timed_ == 0 && !sandbox_.isLive() && !sandbox_.isEnding()) {
+  } else if (timed_ == nullptr && !sandbox_.isLive() && !sandbox_.isEnding()) {
     startTiming(open_.begin()->second, Clock::now());
   }
 

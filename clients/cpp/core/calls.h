@@ -178,9 +178,9 @@ class Calls {
   std::unordered_map<uint32_t, Open> open_;
   /** Those of them that have an answer, in the order of their `needsUsage`. */
   std::list<uint32_t> answered_;
-  /** Unless it is live: the lead call, and the one that is on the call board. Zero for none. */
+  /** Unless it is live: the lead call or zero, and the one that is on the call board or null. */
   uint32_t lead_ = 0;
-  uint32_t timed_ = 0;
+  Open* timed_ = nullptr;
   size_t largestValue_ = 0;
   size_t longestLog_ = 0;
   bool areWorkersResting_ = false;

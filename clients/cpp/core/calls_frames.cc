@@ -114,7 +114,7 @@ void Calls::onLog(Lock& lock, const Frame& frame) {
 
 void Calls::onWorkerOutput(const Event::Output& output) {
   renewBackgroundOutput();
-  if (!transcript_.addWorkerOutput(output.isError, output.text)) endForOutput(find(timed_));
+  if (!transcript_.addWorkerOutput(output.isError, output.text)) endForOutput(timed_);
 }
 
 void Calls::onUsage(uint64_t number) {
@@ -185,7 +185,7 @@ void Calls::onCaughtUp() {
     return sandbox_.violate("a second request to start a call's limits anew");
   }
   if (!sandbox_.isListening()) return;
-  startTiming(open_.at(timed_), Clock::now());
+  startTiming(*timed_, Clock::now());
   sandbox_.send(HeldFrame({.kind = Frame::kCaughtUp}));
 }
 

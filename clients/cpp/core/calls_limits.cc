@@ -40,7 +40,7 @@ void Calls::startTiming(Open& call, Clock::time_point now) {
   if (sandbox_.isLive()) {
     call.clock.startLive(slot, call.job.bounds, now);
   } else {
-    if (Open* earlier = find(std::exchange(timed_, call.id))) earlier->clock.stop();
+    if (Open* earlier = std::exchange(timed_, &call)) earlier->clock.stop();
     call.clock.start(slot, call.job.bounds, call.isInterruptible ? call.id : 0, now);
   }
   nextLook_ = std::min(nextLook_, call.clock.nextLook());
@@ -67,7 +67,7 @@ void Calls::checkDeadlines(Clock::time_point now) {
 }
 
 void Calls::checkDeadlineOf(uint32_t id) {
-  if (Open* call = find(sandbox_.isLive() ? id : timed_)) checkDeadline(*call);
+  if (Open* call = timed_ != nullptr ? timed_ : find(id)) checkDeadline(*call);
 }
 
 void Calls::checkDeadline(Open& call) {

@@ -124,6 +124,7 @@ void HostedSandbox::onCallFailed(const CallFailure& failure) {
 void HostedSandbox::finishOpening(Lock& lock) {
   opensBlocking_ = false;
   if (ending_ && !openingFailure_ && role_ != Role::kProgram) openingFailure_ = ending_->failure;
+  if (openingFailure_) openingFailure_->isSandboxClosed = true;
   Result<void> result = openingFailure_ ? Result<void>(std::unexpect, *openingFailure_) : Result<void>();
   Completion<void> done = std::exchange(opened_, {});
   onOpeningOver();
@@ -255,7 +256,7 @@ void HostedSandbox::send(HeldFrame frame) {
   const double mostFrames =
       (2 * (hostCalls_.mostInFlight() + 1)) + static_cast<double>(calls_.openCount() + links_.lentCount());
   if (static_cast<double>(outbox_.size()) >
-      (links_.hasEverBorrowed() ? 2 * mostFrames + kMostUnsentLinks : mostFrames)) {
+      (links_.hasEverBorrowed() ? (2 * mostFrames) + kMostUnsentLinks : mostFrames)) {
     return violate("calls, and read no answers");
   }
   // Whoever waits for the sandbox must now wait for room too.

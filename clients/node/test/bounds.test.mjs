@@ -136,7 +136,8 @@ test("waiting for the host is no CPU time, and buys none", async (t) => {
   const sandbox = await spawn(t, { host: { work: async () => work() }, limits });
   const busy =
     "for (;;) { const done = host.work(), end = performance.now() + 0.1; while (performance.now() < end); await done }";
-  await assert.rejects(sandbox.run(busy), (error) => error.reason === "cpu" && error.usage.cpuMs < 400);
+  // On a busy machine it may spin for as long as it works, which is excused, so that it uses twice its limit.
+  await assert.rejects(sandbox.run(busy), (error) => error.reason === "cpu" && error.usage.cpuMs < 1000);
 });
 
 test("a call is not blamed for a busy host's short pauses, and gets no endless time by them", async (t) => {

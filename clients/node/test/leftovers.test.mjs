@@ -247,3 +247,11 @@ test("a HostError's own fields reach the script, and no other error's", async (t
     assert.deepEqual(await caught(name), [{ code: "SLOW", retry: { ms: 5 } }, undefined]);
   assert.deepEqual(await caught("other"), [{}, undefined]);
 });
+
+test("a worker that ran out of memory with nobody listening shows in what close gives", async () => {
+  const worker = "for (const all = []; ; ) all.push(new Uint8Array(1e6).fill(1))";
+  const { promise: stopped, resolve } = withResolvers();
+  const sandbox = await runtime.spawn({ limits: { memoryMb: 64 }, host: { stopped: () => stopped }, onLog: resolve });
+  await sandbox.run(`new Worker("data:text/javascript,${worker}"); await host.stopped()`);
+  assert.equal((await sandbox.close()).reason, "memory");
+});

@@ -117,10 +117,11 @@ test("stats count sandboxes, calls and stops", async (t) => {
   t.after(() => own.close());
   const sandbox = await own.spawn();
   const next = own.spawn();
+  await sandbox.eval("1");
   await assert.rejects(sandbox.eval("for (;;);", { limits: { cpuMs: 10 } }));
   const running = sandbox.run("for (;;);", { limits: { wallMs: 10 } });
   const { stops, memoryBytes, ...counts } = own.stats();
-  assert.deepEqual(counts, { sandboxes: 1, queued: 1, calls: 2, openCalls: 1 });
+  assert.deepEqual(counts, { sandboxes: 1, queued: 1, calls: 3, openCalls: 1 });
   assert.ok(memoryBytes > 100_000);
   await assert.rejects(running);
   await (await next).close();

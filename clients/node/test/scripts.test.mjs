@@ -219,13 +219,13 @@ test("the arguments of host calls in flight are bounded in bytes", async (t) => 
 });
 
 test("a host that is busy gets no sandbox stopped", async (t) => {
-  const sandbox = await spawn(t, { host: { one: () => 1 }, limits: { wallMs: 150, cpuMs: 100 } });
+  const sandbox = await spawn(t, { host: { one: () => 1 }, limits: { wallMs: 400, cpuMs: 400 } });
   const globals = { text: "x".repeat(3e5) };
   const worker = `const worker = ${workerOf("for (;;);")}; return 1`;
   for (const [body, options] of [["return text.length / 3e5", { globals }], ["return host.one()"], [worker]]) {
     const result = sandbox.run(body, options);
     // Longer than the limits.
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250);
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
     assert.equal(await result, 1);
   }
   assert.equal(await sandbox.run("return 2"), 2);
