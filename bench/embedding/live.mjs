@@ -76,11 +76,15 @@ const parts = {
 
   async soak() {
     const makeCalls = await mixedCalls(runtime);
-    let total = 0;
-    for (const count of [250_000, 250_000, 500_000]) {
-      await makeCalls(count);
-      total += count;
-      print(`memory of the host and of all else, after ${formatNumber(total)} mixed calls (MB)`, ...memory());
+    // Garbage comes and goes on both sides, so a leak shows in the lowest figure of each stretch.
+    for (let quarter = 1; quarter <= 4; quarter++) {
+      const [host, sandbox] = [[], []];
+      for (let i = 0; i < 125; i++) {
+        sandbox.push((await (await makeCalls(2000)).run("return process.memoryUsage().heapUsed")) / 1e6);
+        host.push(process.memoryUsage().heapUsed / 1e6);
+      }
+      const name = `mixed calls, up to ${formatNumber(quarter * 250_000)}: least heap of the host and of the sandbox (MB)`;
+      print(name, Math.min(...host), Math.min(...sandbox));
     }
   },
 };

@@ -41,7 +41,9 @@ class HubRuntime final : public Runtime {
   void beginDraining() override { hub_->tally().isDraining = true; }
   bool isBusy() const override { return hub_->tally().openCalls.count() + hub_->tally().otherWork.count() > 0; }
   void serve(const std::stop_token& stop) override {
-    const std::stop_callback wake(stop, [this] { hub_->wakeAt(Clock::now()); });
+    const std::stop_callback wake(stop, [this] {
+      if (!hub_->isInForkedChild()) hub_->wakeAt(Clock::now());
+    });
     while (!stop.stop_requested() || isPending()) {
       pollfd watched{.fd = descriptor(), .events = POLLIN, .revents = 0};
       ::poll(&watched, 1, -1);

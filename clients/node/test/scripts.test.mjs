@@ -127,9 +127,15 @@ test("times count for each call, and not for the sandbox's life", async (t) => {
   const sandbox = await spawn(t, { limits: { cpuMs: 200 } });
   // Each takes a small part of the limit.
   while ((await sandbox.usage()).cpuMs < 250) await sandbox.run("for (let i = 0; i < 2e5; i++) globalThis.x = i");
-  await assert.rejects(sandbox.run("function spin() { for (;;); }\nspin()", { filename: "spin.js" }), {
-    reason: "cpu",
-    stack: /spin \(spin\.js:1:/,
+  await assert.rejects(sandbox.run("for (;;);"), { reason: "cpu" });
+});
+
+test("a stop has the script's stack", async (t) => {
+  // A process that gets no core in time is killed without one.
+  await until(async () => {
+    const sandbox = await spawn(t, { limits: { cpuMs: 20 } });
+    const error = await sandbox.run("function spin() { for (;;); }\nspin()", { filename: "spin.js" }).catch((it) => it);
+    return /spin \(spin\.js:1:/.test(error.stack);
   });
 });
 

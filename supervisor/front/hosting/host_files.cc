@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "ipc/base/system.h"
 #include "ipc/context/protocol.h"
 #include "ipc/embedding/file_list.h"
