@@ -149,10 +149,13 @@ def test_files_and_packages(runtime, tmp_path):
 
 
 async def test_awaited_calls_overlap_in_their_own_contexts(runtime):
-    barrier = asyncio.Barrier(3)
+    arrived, everyone = [], asyncio.Event()
 
     async def meet(visit):
-        await barrier.wait()
+        arrived.append(visit)
+        if len(arrived) == 3:
+            everyone.set()
+        await everyone.wait()
         return await visit(user.get())
 
     async def call(name):
