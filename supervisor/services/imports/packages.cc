@@ -72,7 +72,7 @@ files::OperationResult statusOf(mode_t type) {
 ipc::Result<std::shared_ptr<const Packages>> Packages::allow(const std::string& from,
                                                              const std::vector<std::string>& names,
                                                              const std::optional<Permissions>& grants) {
-  const auto packages = std::make_shared<Packages>();
+  auto packages = std::make_shared<Packages>();
   packages->grants_ = grants;
   for (const std::string& name : names) {
     if (!isPackageName(name))
