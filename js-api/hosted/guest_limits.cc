@@ -89,11 +89,11 @@ bool Guest::checkCalls() {
   if (!line_.isConnected() || isInterrupting) return false;
   const uint32_t scope = CallScope::current(realm_.isolate());
   const Place place = interrupter_.place();
+  // A loop of `await`s is mostly found there, where nothing says whose it is.
+  if (place == Place::kAmongMicrotasks && scope == 0) return true;
   if (stopwatch_) place == Place::kOutside ? switchTo(kNobody) : sample(scope);
   if (const uint32_t overrun = realm_.surroundings().vitals().overrunCall.exchange(0); overrun != 0) interrupt(overrun);
-  if (!line_.isSending()) {
-    for (const uint32_t id : line_.channel().takeCallsToInterrupt()) interrupt(id);
-  }
+  for (const uint32_t id : line_.channel().takeCallsToInterrupt()) interrupt(id);
   if (place == Place::kOutside) return false;
   // The task that is running may be long, and is none of these calls' business.
   for (const uint32_t id : isLive_ && !line_.isSending() ? answered_ : std::vector<uint32_t>()) {
@@ -105,7 +105,8 @@ bool Guest::checkCalls() {
 
 void Guest::interrupt(uint32_t id) {
   if (OpenCall* call = withId(id)) return interrupt(*call, ipc::Reason::kCompleted);
-  if (!isLive_ || interrupter_.isStopped(id)) return;
+  // The host asks again, by when a frame that is half written will be out.
+  if (!isLive_ || interrupter_.isStopped(id) || line_.isSending()) return;
   const auto isThatCall = [id](const HostLine::Deferred& it) { return it.frame().isCall() && it.frame().call == id; };
   const bool isAhead = ((id - lastBegun_ - 1) & ipc::kLargestCall) < ipc::kLargestCall / 2;
   if (!isAhead && std::ranges::none_of(line_.deferred(), isThatCall)) return;
@@ -131,7 +132,7 @@ void Guest::stopScope(uint32_t scope) {
 /** Terminates the running task if that is due. True if it is, and this is not the moment. */
 bool Guest::chase(uint32_t scope, Place place) {
   if (interrupter_.isStopped(scope)) {
-    if (place == Place::kInRuntime && interrupter_.isPatient()) return true;
+    if (place != Place::kInScript && interrupter_.isPatient()) return true;
     interrupter_.terminate(scope);
     return false;
   }

@@ -36,7 +36,9 @@ Interrupter::Place Interrupter::place() const {
   v8::Isolate* isolate = realm_.isolate();
   const v8::HandleScope scope(isolate);
   const auto stack = v8::StackTrace::CurrentStackTrace(isolate, 1);
-  if (stack->GetFrameCount() == 0) return Place::kOutside;
+  if (stack->GetFrameCount() == 0) {
+    return realm_.context()->GetMicrotaskQueue()->IsRunningMicrotasks() ? Place::kAmongMicrotasks : Place::kOutside;
+  }
   const auto file = stack->GetFrame(isolate, 0)->GetScriptName();
   return !file.IsEmpty() && toUtf8(isolate, file).starts_with(kRuntimeScheme) ? Place::kInRuntime : Place::kInScript;
 }

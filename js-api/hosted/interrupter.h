@@ -26,7 +26,7 @@ class Interrupter {
   };
 
   /** Where the process is. */
-  enum class Place : uint8_t { kOutside, kInScript, kInRuntime };
+  enum class Place : uint8_t { kOutside, kAmongMicrotasks, kInScript, kInRuntime };
 
   explicit Interrupter(Realm& realm) : realm_(realm) {}
 

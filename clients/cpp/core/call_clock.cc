@@ -18,6 +18,9 @@ constexpr Duration kReadingOneByte = 4ns;
 constexpr int kMostUnreadLimits = 4;
 constexpr Duration kMostUnread = 2s;
 
+/** What it may take a live sandbox to find a call past its limit and end it, which its allowance is not to pay for. */
+constexpr double kInterruptingMs = 50;
+
 /** The call board has zero for no limit. So is one of over thirty years, which keeps sums from overflowing. */
 int64_t toBoard(double milliseconds) {
   return milliseconds > 1e12 ? 0 : std::max<int64_t>(static_cast<int64_t>(milliseconds * 1e6), 1);
@@ -46,7 +49,8 @@ void CallClock::startLive(ipc::CallSlot& slot, const Bounds& bounds, Clock::time
   isWatched_ = true;
   wallLimit_ = Duration(toBoard(bounds[Limit::kWall]));
   waitedAtStart_ = Duration(slot.waited);
-  grantedCpu_ = static_cast<uint64_t>(std::min<double>(1e3 * bounds[Limit::kCpu], ipc::CallSlot::kAnyCpu));
+  grantedCpu_ =
+      static_cast<uint64_t>(std::min<double>(1e3 * (bounds[Limit::kCpu] + kInterruptingMs), ipc::CallSlot::kAnyCpu));
   slot.openCpu += grantedCpu_;
   slot.grantedCpu += grantedCpu_;
   pass(now);

@@ -75,6 +75,16 @@ test("work of no call has its own allowance, which an open call with a limit doe
   await assert.rejects(sandbox.call("hang"), { reason: "cpu", message: /is closed/ });
 });
 
+test("the supervisor enforces the sum, also for time that the sandbox does not own up to", async (t) => {
+  const sandbox = await live(t, { limits: { cpuMs: 100 } });
+  const spin = `new Worker("data:text/javascript,for(;;);"); await new Promise(() => {})`;
+  await assert.rejects(sandbox.run(spin), {
+    reason: "cpu",
+    isSandboxClosed: true,
+    message: /more CPU time than its calls may/,
+  });
+});
+
 test("a host function calls back in only if the sandbox is live", async (t) => {
   const hostOf = (get) => ({
     later: async (n) => get().call("twice", n),
