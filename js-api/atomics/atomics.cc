@@ -18,6 +18,7 @@ namespace {
 constexpr double kLongestWaitMs = 1e12;
 /** About what it takes to get on the supervisor's list of waiters. */
 constexpr std::chrono::microseconds kWatchBeforeParking{40};
+constexpr std::chrono::milliseconds kLookAgainAfter{100};
 
 /** One element of an Int32Array or BigInt64Array. */
 struct Cell {
@@ -33,12 +34,33 @@ struct Cell {
   size_t offset;
 };
 
-/** Returns what the system call does. A futex is 32 bits, so a wide cell is waited on as two. */
-long sleepOn(const Cell& cell, Value expected, const timespec* deadline) {
-  if (!cell.wide) {
-    return syscall(SYS_futex, cell.address(), FUTEX_WAIT_BITSET, expected.As<v8::Int32>()->Value(), deadline, nullptr,
-                   FUTEX_BITSET_MATCH_ANY);
+timespec toTimespec(Duration time) {
+  return {.tv_sec = time.count() / 1'000'000'000, .tv_nsec = time.count() % 1'000'000'000};
+}
+
+long sleepOnWord(const uint32_t* word, uint32_t expected, Duration end) {
+  const timespec deadline = toTimespec(end);
+  return syscall(SYS_futex, word, FUTEX_WAIT_BITSET, expected, &deadline, nullptr, FUTEX_BITSET_MATCH_ANY);
+}
+
+/**
+ * For want of futex_waitv, which is from Linux 5.16 and which Podman 4's profile refuses. The kernel compares only the
+ * first half, so a change to the other just before the sleep would go unseen. It therefore ends early, as by a signal.
+ */
+long sleepOnFirstHalf(const Cell& cell, uint64_t expected, Duration end) {
+  if (std::atomic_ref(*reinterpret_cast<uint64_t*>(cell.address())).load() != expected) {
+    errno = EAGAIN;
+    return -1;
   }
+  const Duration nextLook = Clock::now().time_since_epoch() + kLookAgainAfter;
+  const long result = sleepOnWord(cell.address(), static_cast<uint32_t>(expected), std::min(end, nextLook));
+  if (result < 0 && errno == ETIMEDOUT && nextLook < end) errno = EINTR;
+  return result;
+}
+
+/** Returns what the system call does. A futex is 32 bits, so a wide cell is waited on as two. */
+long sleepOn(const Cell& cell, Value expected, Duration end) {
+  if (!cell.wide) return sleepOnWord(cell.address(), expected.As<v8::Int32>()->Value(), end);
   const uint64_t value = expected.As<v8::BigInt>()->Uint64Value();
   std::array<futex_waitv, 2> halves{};
   for (size_t i = 0; i < halves.size(); i++) {
@@ -46,7 +68,9 @@ long sleepOn(const Cell& cell, Value expected, const timespec* deadline) {
     halves[i].uaddr = reinterpret_cast<uintptr_t>(cell.address() + i);
     halves[i].flags = FUTEX_32;
   }
-  return syscall(SYS_futex_waitv, halves.data(), halves.size(), 0, deadline, CLOCK_MONOTONIC);
+  const timespec deadline = toTimespec(end);
+  const long result = syscall(SYS_futex_waitv, halves.data(), halves.size(), 0, &deadline, CLOCK_MONOTONIC);
+  return result < 0 && (errno == ENOSYS || errno == EPERM) ? sleepOnFirstHalf(cell, value, end) : result;
 }
 
 void wait(Call call) {
@@ -55,16 +79,15 @@ void wait(Call call) {
   const Cell cell(call[0], call[1]);
   const Duration end = std::chrono::duration_cast<Duration>(Clock::now().time_since_epoch() +
                                                             Milliseconds(std::min(toNumber(call[3]), kLongestWaitMs)));
-  const timespec deadline{.tv_sec = end.count() / 1'000'000'000, .tv_nsec = end.count() % 1'000'000'000};
   for (bool first = true;; first = false) {
     surroundings.serveRequests();
     if (Realm::of(call).embedding().isInterrupting) return answer(WaitResult::kTimedOut);
-    if (sleepOn(cell, call[2], &deadline) >= 0) return answer(WaitResult::kOk);
+    if (sleepOn(cell, call[2], end) >= 0) return answer(WaitResult::kOk);
     if (errno == ETIMEDOUT) return answer(WaitResult::kTimedOut);
     // If the value changed while we served the supervisor, its notify found nobody.
     if (errno == EAGAIN) return answer(first ? WaitResult::kNotEqual : WaitResult::kOk);
     if (errno != EINTR) {
-      call.GetIsolate()->ThrowError("Atomics.wait on a BigInt64Array needs Linux 5.16 or later");
+      call.GetIsolate()->ThrowError("The kernel has refused Atomics.wait");
       return;
     }
   }

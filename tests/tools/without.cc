@@ -33,6 +33,7 @@ constexpr Refusal kRefusals[] = {
     // As systemd's filter does, and as older container engines do.
     {"openat2", "openat2", ENOSYS},
     {"openat2-permission", "openat2", EPERM},
+    {"futex_waitv", "futex_waitv", ENOSYS},
     // The zygote's fork, and no other.
     {"fork-memory", "clone", ENOMEM, CLONE_PARENT | SIGCHLD},
 };
