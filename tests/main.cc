@@ -28,6 +28,7 @@ struct Case {
   int status = 0;
   /** If there are none, stderr must be empty. */
   std::vector<std::string> errPatterns{};
+  bool isAlsoOnNode = false;
 };
 
 class Check : public testing::Test {
@@ -62,6 +63,8 @@ void readSetting(Case& test, const std::string& line) {
     test.shell.timeLimit = std::chrono::seconds(std::stol(value));
   } else if (line.starts_with("memory: ")) {
     test.shell.memoryMb = std::stol(value);
+  } else if (line == "also: node") {
+    test.isAlsoOnNode = true;
   } else if (!line.empty() && !line.starts_with('#')) {
     throw std::runtime_error(fmt::format("\"{}\" has a line that means nothing: {}", test.name, line));
   }
@@ -142,11 +145,21 @@ void addCase(const fs::path& file, const Case& test) {
   }
 }
 
+Case onNode(Case test) {
+  static const std::regex kCommand(R"(\b(bulkhead run|attack|start) )");
+  test.name += " on Node";
+  test.shell.command = std::regex_replace(test.shell.command, kCommand, "$1 --node ");
+  return test;
+}
+
 void addFiles() {
   const fs::path tests = sourceFolder() / "tests";
   for (const fs::path& file : std::set<fs::path>(fs::recursive_directory_iterator(tests), {})) {
     if (file.extension() == ".cases") {
-      for (const Case& test : readCases(file)) addCase(file, test);
+      for (const Case& test : readCases(file)) {
+        addCase(file, test);
+        if (test.isAlsoOnNode) addCase(file, onNode(test));
+      }
     } else if (file.native().ends_with(".test.mjs")) {
       add(file, "scripts", toTestName(file.stem().stem()), 1, [file] { checkScript(file); });
     }

@@ -55,7 +55,7 @@ if(BULKHEAD_SANITIZE)
 endif()
 
 add_library(node_start STATIC node/process_start.cc)
-target_link_libraries(node_start PUBLIC platform)
+target_link_libraries(node_start PUBLIC platform deps::uv)
 
 set(scripts ${PROJECT_BINARY_DIR}/js-api/real_node)
 set(snapshot ${CMAKE_CURRENT_BINARY_DIR}/node_snapshot.bin)
@@ -68,9 +68,13 @@ add_custom_command(OUTPUT ${snapshot} ${bundles}
                    DEPENDS make_node_snapshot runtime_scripts ${RUNTIME_SCRIPTS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS node/*.cc ${PROJECT_SOURCE_DIR}/js-api/real_node/*.cc)
-list(FILTER sources EXCLUDE REGEX process_start)
-add_executable(bulkhead-worker-node ${sources})
+list(FILTER sources EXCLUDE REGEX "/(main|process_start)[.]cc$")
+# As objects, not an archive: nothing of ours refers to the functions that take the place of a library's.
+add_library(worker_node OBJECT ${sources})
 list(TRANSFORM LIBNODE_FOR_NODE PREPEND ${PREFIX_INCLUDE}/../lib/ OUTPUT_VARIABLE for_node)
-target_link_libraries(bulkhead-worker-node PRIVATE node_start worker -Wl,--no-as-needed ${for_node} -Wl,--as-needed)
-embed(bulkhead-worker-node bulkheadNodeSnapshot ${snapshot})
-embed(bulkhead-worker-node bulkheadNodeBundles ${bundles})
+target_link_libraries(worker_node PUBLIC node_start worker -Wl,--no-as-needed ${for_node} -Wl,--as-needed)
+embed(worker_node bulkheadNodeSnapshot ${snapshot})
+embed(worker_node bulkheadNodeBundles ${bundles})
+
+add_executable(bulkhead-worker-node node/main.cc)
+target_link_libraries(bulkhead-worker-node PRIVATE worker_node)

@@ -15,6 +15,8 @@ import { EMPTY_MODULE, findBuiltin, isInPackage, isRelative } from "./specifiers
 const NODE_MODULES = `async_hooks child_process cluster console constants crypto dgram diagnostics_channel dns domain
   http2 https inspector os perf_hooks punycode repl sys tls trace_events tty v8 vm wasi worker_threads zlib`;
 
+const ON_NODE = "--node, or `node: true`, has all its modules";
+
 interface Request {
   readonly specifier: string;
   /** The file that asks, and its folder. */
@@ -113,7 +115,7 @@ function findName(request: Request): string {
   const builtin = findBuiltin(specifier);
   if (builtin) return builtin;
   if (specifier.startsWith("node:")) {
-    throw notFound(`Bulkhead does not have the module ${specifier}`, "ERR_UNKNOWN_BUILTIN_MODULE");
+    throw notFound(`There is no module ${specifier} here; ${ON_NODE}`, "ERR_UNKNOWN_BUILTIN_MODULE");
   }
   const name = specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
   const subpath = specifier === `${name}/` ? "." : `.${specifier.slice(name.length)}`;
@@ -147,7 +149,7 @@ function findName(request: Request): string {
   const isNodes = NODE_MODULES.split(/\s+/).includes(name);
   throw missing(
     request,
-    isNodes ? `Bulkhead does not have Node's ${name}` : "it is in no node_modules that may be read",
+    isNodes ? `Node's ${name} is not here; ${ON_NODE}` : "it is in no node_modules that may be read",
   );
 }
 

@@ -63,6 +63,16 @@ function copyError(name: string, code: string, message: string, path: string): E
   return new errors.codes[`ERR_FS_${name}`]({ message, path, syscall: "cp", errno: errno[code], code });
 }
 
+/** For a path whose last parts may not exist yet, or may lie above the grants. */
+function withoutLinks(path: string): string {
+  const whole = absolute(path);
+  try {
+    return fs.realpathSync.native(whole);
+  } catch {
+    return whole === "/" ? whole : paths.join(withoutLinks(paths.dirname(whole)), paths.basename(whole));
+  }
+}
+
 fsBinding.cpSyncCheckPaths = (source: string, target: string, followsLinks: boolean, isRecursive: boolean): void => {
   const stat = followsLinks ? fs.statSync : fs.lstatSync;
   const [from, to] = [stat(source), stat(target, { throwIfNoEntry: false })];
@@ -73,7 +83,7 @@ fsBinding.cpSyncCheckPaths = (source: string, target: string, followsLinks: bool
   if (to?.ino === from.ino && to.dev === from.dev) refuse("CP_EINVAL", "EINVAL", "they are the same");
   if (to && isFolder && !to.isDirectory()) refuse("CP_DIR_TO_NON_DIR", "EISDIR", "only the first is a directory");
   if (!isFolder && to?.isDirectory()) refuse("CP_NON_DIR_TO_DIR", "ENOTDIR", "only the second is a directory");
-  if (isFolder && absolute(target).startsWith(`${absolute(source)}/`)) refuse("CP_EINVAL", "EINVAL", "it lies inside");
+  if (isFolder && withoutLinks(target).startsWith(`${withoutLinks(source)}/`)) refuse("CP_EINVAL", "EINVAL", "it lies inside");
   if (isFolder && !isRecursive) refuse("EISDIR", "EISDIR", "it is a directory, and `recursive` is not set");
   if (from.isSocket()) refuse("CP_SOCKET", "EINVAL", "it is a socket");
   if (from.isFIFO()) refuse("CP_FIFO_PIPE", "EINVAL", "it is a FIFO");

@@ -7,18 +7,20 @@ import { binding, type Internal, internal, replace } from "./internals.ts";
 import { packageMethods } from "./packages.ts";
 
 const { Module } = internal("internal/modules/cjs/loader");
-const { toPathIfFileURL } = internal("internal/url");
+const { getValidatedPath } = internal("internal/fs/utils");
 const { Buffer } = internal("buffer");
 const { internal: formats } = binding("constants");
 
 const [FILE, FOLDER, MISSING] = [0, 1, -2];
-const PACKAGE_FOLDER = /\/node_modules(\/@[^/]+)?(\/[^/]+)?$/;
+const PACKAGE_FOLDER = /\/node_modules(\/@[^/]+)?\/[^/]+$/;
 
 /** That of the `require` which is looking for its file. */
-let search: { refusals: [path: string, failure: Failed][]; sawMissing: boolean } | undefined;
+let search: { refusals: [path: string, failure: Failed][]; sawMissing: boolean; isForPackage: boolean } | undefined;
 
 function internalModuleStat(path: string): number {
   if (Module.globalPaths.includes(path)) return MISSING;
+  // The rule for imports is about the files in it.
+  if (path.endsWith("/node_modules")) return FOLDER;
   const found = find(path);
   if (typeof found === "string") return FILE;
   const [, fault, message] = found;
@@ -29,7 +31,8 @@ function internalModuleStat(path: string): number {
   }
   const isLinkOut = message.includes(": the link ");
   if (isLinkOut && !search) throw toError(found);
-  if (PACKAGE_FOLDER.test(path) && !isLinkOut) return MISSING;
+  // The search for a package passes many folders that hold none.
+  if (!isLinkOut && (search ? search.isForPackage : PACKAGE_FOLDER.test(path))) return MISSING;
   search?.refusals.push([path, found]);
   // An `import` names its file in full, and meets the refusal when it reads that.
   return search ? FOLDER : FILE;
@@ -37,7 +40,7 @@ function internalModuleStat(path: string): number {
 
 replace(Module, "_resolveFilename", (resolve) => function (request, ...rest) {
   const outer = search;
-  const own: typeof search = { refusals: [], sawMissing: false };
+  const own: typeof search = { refusals: [], sawMissing: false, isForPackage: !/^[./]/.test(request) };
   search = own;
   try {
     return resolve.call(this, request, ...rest);
@@ -71,7 +74,7 @@ Object.assign(internal("internal/modules/helpers").loaderMethods, packageMethods
   },
 
   readFileSync(location: unknown, encoding: string | undefined): string | Uint8Array {
-    const path = toPathIfFileURL(location);
+    const path = `${getValidatedPath(location)}`;
     if (encoding) return sourceOf(path);
     const source = path.endsWith(".wasm") ? "\0asm" : sourceOf(path);
     return source.startsWith("\0asm") ? bytesOf(path) : Buffer.from(source);

@@ -15,6 +15,10 @@ function endAsBy(signal: string, cause: string): never {
 // Its own caches the folder, which a fork may have another of.
 replace(process, "cwd", () => () => binding("process_methods").cwd());
 
+// The real one lies in the process's arguments, which `ps` shows.
+Reflect.deleteProperty(process, "title");
+process.title = "node";
+
 replace(process, "abort", () => () => endAsBy("SIGABRT", "it called process.abort()"));
 
 replace(process, "_kill", () => (pid, number) => {

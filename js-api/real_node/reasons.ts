@@ -1,6 +1,6 @@
 // Why the supervisor has refused something. Native code adds that to its errors itself: see libuv/seam.h.
 import { native } from "../native.ts";
-import { errors, type Internal } from "./internals.ts";
+import { binding, errors, type Internal } from "./internals.ts";
 
 declare module "../native.ts" {
   interface Native {
@@ -8,6 +8,10 @@ declare module "../native.ts" {
     reasonFor(status: unknown): string | undefined;
   }
 }
+
+// libuv has no name for it.
+errors.uvErrmapGet(0);
+binding("uv").errmap.set(-binding("constants").os.errno.EDQUOT, ["EDQUOT", "disk quota exceeded"]);
 
 export function describeStatus(status: number): string {
   const plain = errors.uvErrmapGet(status)?.[1] ?? "unknown error";

@@ -38,6 +38,10 @@ afterLoading("inspector", (inspector) => {
   inspector.open = inspector.waitForDebugger = refuse;
   inspector.Session.prototype.connect = inspector.Session.prototype.connectToMainThread = refuse;
   inspector.close = () => {};
+  // These tell a connected debugger of something.
+  for (const domain of [inspector.Network, inspector.DOMStorage]) {
+    for (const name of Object.keys(domain)) domain[name] = () => {};
+  }
 });
 
 afterLoading("internal/util/inspector", (exports) => {
@@ -74,3 +78,12 @@ for (const id of ["dns", "internal/dns/promises"]) {
     }
   });
 }
+
+// Without `new` it would abort the process.
+afterLoading("_http_common", (exports) => {
+  exports.HTTPParser = new Proxy(exports.HTTPParser, {
+    apply() {
+      throw new TypeError("HTTPParser cannot be called without `new`");
+    },
+  });
+});

@@ -40,6 +40,9 @@ function describeOutput(stream: Internal, which: Stream): void {
   makeTerminal(stream, which);
 }
 
+// Node.js leaves it out of a snapshot, and expects an inspector to put it back.
+internal("console").Console = internal("internal/console/constructor").Console;
+
 onFirstUse("stdout", (stream) => describeOutput(stream, Stream.Out));
 onFirstUse("stderr", (stream) => describeOutput(stream, Stream.Err));
 

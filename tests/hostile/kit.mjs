@@ -1,6 +1,6 @@
 // What the attacks in cases/hostile.cases are written with. Structs are in Cap'n Proto's JSON form.
 //
-// From worker.cc, to be used as they are:
+// From raw.cc, to be used as they are:
 //   raw.send(bytes)        writes to the supervisor's socket, after which `ask` may fail
 //   raw.discardAnswers()   reads what has arrived there, and drops it
 //   raw.allocate(bytes), raw.openLane(bytes, port)   map new shared memory, without asking for room

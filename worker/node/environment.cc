@@ -11,7 +11,10 @@
 #include "js-api/natives.h"
 #include "js-api/real_node.h"
 #include "js-api/real_node/libuv/seam.h"
+#include "worker/interrupts.h"
+#include "worker/life.h"
 #include "worker/node/process_start.h"
+#include "worker/rehearsal.h"
 
 // Embedded by the build.
 extern "C" const char bulkheadNodeSnapshot[];
@@ -159,6 +162,16 @@ std::unique_ptr<js::Realm> startNode(Platform& platform, v8::Isolate::CreatePara
   realm->node = new Environment(*realm, environment, runtime);
   realm->platformMark.Reset(isolate, runtime->Get(context, js::toJs(isolate, "platformMark")).ToLocalChecked().As<v8::Data>().As<v8::Private>());
   return realm;
+}
+
+void liveAsNodesZygote(Engine& engine) {
+  interrupts::install(engine.isolate());
+  auto socket = becomeZygote();
+  // libuv has mapped an io_uring, and has a pipe for signal handles. No fork may inherit either, and under the seal
+  // libuv does without the first.
+  checked(uv_loop_fork(&engine.realm().node->loop()), "uv_loop_fork");
+  uv_library_shutdown();
+  live(engine, serveForks(kj::mv(socket), {.step = [&] { return warmUpNode(engine.realm()); }}));
 }
 
 }  // namespace bulkhead

@@ -1,6 +1,9 @@
 #include "worker/node/process_start.h"
 
 #include <cppgc/platform.h>
+#include <sys/utsname.h>
+
+#include "js-api/real_node/libuv/seam.h"
 
 namespace bulkhead {
 namespace {
@@ -45,6 +48,15 @@ class NodePlatform final : public node::MultiIsolatePlatform {
 };
 
 }  // namespace
+
+/** It is not with the others that replace libuv's, since Node.js asks while its snapshot is made. */
+BULKHEAD_REPLACES int uv_os_uname(uv_utsname_t* buffer) {
+  utsname real{};
+  uname(&real);
+  *buffer = {.sysname = "Linux", .release = "0.0.0", .version = "Bulkhead", .machine = ""};
+  std::string_view(real.machine).copy(buffer->machine, sizeof buffer->machine - 1);
+  return 0;
+}
 
 node::MultiIsolatePlatform& initializeNode(Platform& platform) {
   using namespace node::ProcessInitializationFlags;

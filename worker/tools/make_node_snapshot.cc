@@ -15,8 +15,10 @@ namespace {
 using namespace bulkhead;
 
 std::string makeSnapshot(node::MultiIsolatePlatform& platform, const std::filesystem::path& scripts) {
-  // To Node.js that is a file, as a context's output is. A pipe would put `net` in the snapshot.
-  dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+  // To Node.js these are files, as a context's are. A pipe would put `net` in the snapshot.
+  stderr = fdopen(dup(STDERR_FILENO), "w");
+  setvbuf(stderr, nullptr, _IONBF, 0);
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(open("/dev/null", O_WRONLY), stream);
   std::vector<std::string> errors;
   const std::string name = node::GetAnonymousMainPath();
   const auto setup = node::CommonEnvironmentSetup::CreateForSnapshotting(&platform, &errors, {"node", name}, {},

@@ -1,6 +1,5 @@
 // What `os` and `process` tell. Of the machine, that is its kind and its number of cores.
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -9,13 +8,6 @@
 
 namespace bulkhead::js::seam {
 namespace {
-
-/** Asked before the seal takes that away. */
-const utsname kKernel = [] {
-  utsname names{};
-  uname(&names);
-  return names;
-}();
 
 int giveText(std::string_view text, char* buffer, size_t* size) {
   const bool fits = text.size() < *size;
@@ -32,13 +24,7 @@ size_t bytesInUse() {
 
 }  // namespace
 
-// The machine
-
-BULKHEAD_REPLACES int uv_os_uname(uv_utsname_t* buffer) {
-  *buffer = {.sysname = "Linux", .release = "0.0.0", .version = "Bulkhead", .machine = ""};
-  std::string_view(kKernel.machine).copy(buffer->machine, sizeof buffer->machine - 1);
-  return 0;
-}
+// The machine. `uv_os_uname` is in worker/node/process_start.cc.
 
 BULKHEAD_REPLACES int uv_os_gethostname(char* buffer, size_t* size) { return giveText("localhost", buffer, size); }
 

@@ -2,9 +2,10 @@
 import { native } from "../../native.ts";
 import { afterLoading, aroundLoading, binding, type Internal, internal, replace } from "../internals.ts";
 import { refusal } from "../refusals.ts";
+import { Member } from "./broadcasts.ts";
 import { structuredClone } from "./objects.ts";
 import { extendWorker, WorkerHandle } from "./owner_side.ts";
-import { drainMessagePort, MessagePort, newPort, receiveMessageOnPort, startReceiving, stateOf } from "./ports.ts";
+import { drainMessagePort, isPort, MessagePort, newPort, startReceiving } from "./ports.ts";
 import { loadWithSharedMemory } from "./shared_memory.ts";
 import { controlOfWorker } from "./worker_side.ts";
 
@@ -17,16 +18,12 @@ function MessageChannel(this: Internal): void {
   native.openChannel(this.port1, this.port2);
 }
 
-let listeningBroadcasts = 0;
-
-function broadcastChannel(name: string): object {
-  const port = newPort();
-  native.openBroadcast(port, name);
-  stateOf(port).onReferenced = (isReferenced) => {
-    listeningBroadcasts += isReferenced ? 1 : -1;
-    if (listeningBroadcasts === Number(isReferenced)) native.listenForBroadcasts(isReferenced);
-  };
-  return port;
+function receiveMessageOnPort(port: unknown): unknown {
+  if (!(port instanceof Member) && (typeof port !== "object" || port === null || !isPort(port))) {
+    throw Object.assign(new TypeError('The "port" argument must be a MessagePort instance'), { code: "ERR_INVALID_ARG_TYPE" });
+  }
+  const message = port instanceof Member ? port.takeNow() : native.takeMessageNow(port);
+  return message ? message[0] : binding("symbols").no_message_symbol;
 }
 
 function redefine(object: object, properties: Record<string, unknown>): void {
@@ -36,7 +33,7 @@ function redefine(object: object, properties: Record<string, unknown>): void {
 redefine(binding("messaging"), {
   MessagePort,
   MessageChannel,
-  broadcastChannel,
+  broadcastChannel: (name: string) => new Member(name),
   drainMessagePort,
   receiveMessageOnPort,
   stopMessagePort: native.stopPort,

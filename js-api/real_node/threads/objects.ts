@@ -165,18 +165,32 @@ export function splitTransferList(items: Internal[], source?: object): TransferL
   return list;
 }
 
+/** Undefined if it is not iterable, or its iterator breaks the rules. */
+function itemsOf(list: Internal): unknown[] | undefined {
+  if (Array.isArray(list)) return [...list];
+  const iterate = typeof list === "object" ? list?.[Symbol.iterator] : undefined;
+  const iterator = typeof iterate === "function" ? iterate.call(list) : undefined;
+  if (typeof iterator?.next !== "function") return undefined;
+  for (const items = []; ; ) {
+    const step = iterator.next();
+    if (typeof step !== "object" || step === null) return undefined;
+    if (step.done) return items;
+    items.push(step.value);
+  }
+}
+
 /** The second argument of `postMessage`: a list, or options that have one. */
 export function itemsToTransfer(listOrOptions: Internal): unknown[] {
   const invalid = (what: string) =>
     Object.assign(new TypeError(`Optional ${what} argument must be an iterable`), { code: "ERR_INVALID_ARG_TYPE" });
-  const isIterable = (value: Internal) => typeof value === "object" && typeof value?.[Symbol.iterator] === "function";
   if (listOrOptions === undefined || listOrOptions === null) return [];
   if (typeof listOrOptions !== "object") throw invalid("transferList");
-  if (isIterable(listOrOptions)) return [...listOrOptions];
+  const listed = itemsOf(listOrOptions);
+  if (listed) return listed;
   const { transfer } = listOrOptions;
-  if (transfer === undefined) return [];
-  if (!isIterable(transfer)) throw invalid("options.transfer");
-  return [...transfer];
+  const items = transfer === undefined ? [] : itemsOf(transfer);
+  if (!items) throw invalid("options.transfer");
+  return items;
 }
 
 export function whileSerializing<T>(state: typeof current, serialize: () => T): T {
@@ -189,7 +203,7 @@ export function whileSerializing<T>(state: typeof current, serialize: () => T): 
   }
 }
 
-export function structuredClone(value: unknown, options: { transfer: unknown[] } | undefined): unknown {
+export function structuredClone(value: unknown, options?: { transfer: unknown[] }): unknown {
   const { buffers, ports, others }: TransferList = options?.transfer?.length ? splitTransferList([...options.transfer]) : {};
   const copy = whileSerializing({ others, copies: [] }, () => native.clone(value, buffers, ports));
   for (const port of ports ?? []) noteDeparture(port);

@@ -19,7 +19,6 @@ interface State {
   frame: unknown;
   /** For a port that no script sees. */
   receiver?: Receiver;
-  onReferenced?: (isReferenced: boolean) => void;
 }
 
 export interface Receiver {
@@ -63,9 +62,7 @@ export function newPort(): PlatformObject {
 }
 
 function shut(port: Internal): void {
-  const state = stateOf(port);
-  if (state.isReferenced) state.onReferenced?.(false);
-  state.isOpen = false;
+  stateOf(port).isOpen = false;
   receiving.delete(port);
   native.closePort(port);
 }
@@ -91,7 +88,6 @@ export function setReferenced(port: object, isReferenced: boolean): void {
   if (!state.isOpen || state.isReferenced === isReferenced) return;
   state.isReferenced = isReferenced;
   native.setListening(port, isReferenced);
-  state.onReferenced?.(isReferenced);
 }
 
 export function startReceiving(port: object, start = native.startPort): void {
@@ -154,14 +150,6 @@ export function deliverClose(
   AsyncContextFrame.set(frame);
   if (receiver) receiver.onClose({ reason, complaint, cpuMs, wallMs, peakBytes, isAccident });
   else emitClose(port);
-}
-
-export function receiveMessageOnPort(port: unknown): unknown {
-  if (typeof port !== "object" || port === null || !isPort(port)) {
-    throw Object.assign(new TypeError('The "port" argument must be a MessagePort instance'), { code: "ERR_INVALID_ARG_TYPE" });
-  }
-  const message = native.takeMessageNow(port);
-  return message ? message[0] : symbols.no_message_symbol;
 }
 
 export function drainMessagePort(port: object): void {

@@ -2,11 +2,13 @@
 import { native } from "../../native.ts";
 import { awaitDebugger } from "../debugging.ts";
 import { ending, exitWith } from "../exit.ts";
-import { binding, type Internal, internal, process } from "../internals.ts";
+import { binding, type Internal, internal, process, replace, whileReplaced } from "../internals.ts";
 import { Control, EXIT, type Settings, thread } from "./control.ts";
 import { loadWithSharedMemory } from "./shared_memory.ts";
 
 const { Module } = internal("internal/modules/cjs/loader");
+
+const NOT_IN_WORKERS = ["abort", "chdir", "initgroups", "setegid", "seteuid", "setgid", "setgroups", "setuid"];
 
 export let controlOfWorker: Control;
 
@@ -34,7 +36,9 @@ function takeProcess({ cwd, env, execArgv }: Settings): void {
   }
   process.execArgv = execArgv;
   const { unavailable } = internal("internal/process/worker_thread_only");
-  for (const name of ["abort", "chdir"]) process[name] = unavailable(`process.${name}()`);
+  for (const name of NOT_IN_WORKERS) process[name] = unavailable(`process.${name}()`);
+  const refuseMask = unavailable("Setting process.umask()");
+  replace(process, "umask", (umask) => (mask) => (mask === undefined ? umask() : refuseMask()));
 }
 
 function takeStreams({ piped }: Settings, hasInput: boolean): void {
@@ -80,9 +84,16 @@ function valuesOf(words: string[], ...options: string[]): string[] {
   });
 }
 
+/** For `module.register`. The zygote has started the loaders already, which cannot be done twice. */
+function runLoaderHooks(workerData: unknown, port: unknown): void {
+  const forbidAnother = () => () => internal("internal/modules/esm/utils").initializeESM(false);
+  const load = () => internal("internal/modules/esm/worker");
+  whileReplaced(internal("internal/process/pre_execution"), "initializeModuleLoaders", forbidAnother, load)(workerData, port);
+}
+
 function runScript({ doEval, filename, argv = [], workerData, publicPort }: Internal): void {
   const { runEntryPointWithESMLoader } = internal("internal/modules/run_main");
-  if (doEval === "internal") return internal(filename)(workerData, publicPort);
+  if (doEval === "internal") return runLoaderHooks(workerData, publicPort);
   if (doEval === "data-url") {
     process.argv = [process.execPath, ...argv];
     runEntryPointWithESMLoader((loader: Internal) => loader.import(filename, undefined, { __proto__: null }, undefined, true));
