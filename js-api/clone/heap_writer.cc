@@ -41,7 +41,13 @@ void prefetch(Tagged value) {
 class HeapWriter {
  public:
   HeapWriter(const Realm& realm, const HeapMaker& heap, SpareMemory& spare, Output& out, bool isTape, size_t maxBytes)
-      : isolate_(realm.isolate()), mark_(realm.platformMark.Get(isolate_)), heap_(heap), out_(out), isTape_(isTape), maxBytes_(maxBytes), ids_(spare) {}
+      : isolate_(realm.isolate()),
+        mark_(realm.platformMark.Get(isolate_)),
+        heap_(heap),
+        out_(out),
+        isTape_(isTape),
+        maxBytes_(maxBytes),
+        ids_(spare) {}
 
   bool write(Value value, std::span<const Value> transferred) {
     for (const Value buffer : transferred) transferred_.findOrAdd(libnode::taggedOf(buffer));

@@ -1,7 +1,17 @@
 // The file functions of Node.js that go round libuv, or that look at more than the path which they were given.
 import { native } from "../native.ts";
+import {
+  afterLoading,
+  aroundLoading,
+  binding,
+  errors,
+  type Internal,
+  internal,
+  type Method,
+  replace,
+  whileReplaced,
+} from "./internals.ts";
 import { describeStatus } from "./reasons.ts";
-import { afterLoading, aroundLoading, binding, errors, type Internal, internal, type Method, replace, whileReplaced } from "./internals.ts";
 
 declare module "../native.ts" {
   interface Native {
@@ -51,9 +61,10 @@ replace(fs, "realpath", (walk) => (path, options, callback = options) => {
 
 fsBinding.rmSync = (path: string | Uint8Array, _retries: number, isRecursive: boolean): void => {
   try {
-    if (!isRecursive) return fsBinding.unlink(path);
+    if (!isRecursive) return void fsBinding.unlink(path);
     const status = native.removeTree(Buffer.from(path));
-    if (status < 0) throw new errors.UVException({ errno: status, message: describeStatus(status), syscall: "rm", path });
+    if (status < 0)
+      throw new errors.UVException({ errno: status, message: describeStatus(status), syscall: "rm", path });
   } catch (error) {
     if ((error as Internal).code !== "ENOENT") throw error;
   }
@@ -83,7 +94,8 @@ fsBinding.cpSyncCheckPaths = (source: string, target: string, followsLinks: bool
   if (to?.ino === from.ino && to.dev === from.dev) refuse("CP_EINVAL", "EINVAL", "they are the same");
   if (to && isFolder && !to.isDirectory()) refuse("CP_DIR_TO_NON_DIR", "EISDIR", "only the first is a directory");
   if (!isFolder && to?.isDirectory()) refuse("CP_NON_DIR_TO_DIR", "ENOTDIR", "only the second is a directory");
-  if (isFolder && withoutLinks(target).startsWith(`${withoutLinks(source)}/`)) refuse("CP_EINVAL", "EINVAL", "it lies inside");
+  if (isFolder && withoutLinks(target).startsWith(`${withoutLinks(source)}/`))
+    refuse("CP_EINVAL", "EINVAL", "it lies inside");
   if (isFolder && !isRecursive) refuse("EISDIR", "EISDIR", "it is a directory, and `recursive` is not set");
   if (from.isSocket()) refuse("CP_SOCKET", "EINVAL", "it is a socket");
   if (from.isFIFO()) refuse("CP_FIFO_PIPE", "EINVAL", "it is a FIFO");
@@ -112,6 +124,8 @@ afterLoading("internal/fs/cp/cp-sync", (exports) => replace(exports, "cpSyncFn",
 aroundLoading("internal/fs/cp/cp", (load) => {
   // It looks at each folder above the target, to see that none is the source. One outside the grants is not.
   const passRefusals = (stat: Method) => (path: string, options: unknown) =>
-    stat(path, options).catch((error: unknown) => (isRefusal(error) ? { isDirectory: () => true } : Promise.reject(error)));
+    stat(path, options).catch((error: unknown) =>
+      isRefusal(error) ? { isDirectory: () => true } : Promise.reject(error),
+    );
   replace(whileReplaced(internal("fs/promises"), "stat", passRefusals, load), "cpFn", withFilter);
 });

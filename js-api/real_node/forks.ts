@@ -13,10 +13,12 @@ let granted: [name: string, value: string][] = [];
 let masks: Uint8Array | undefined;
 
 aroundLoading("internal/deps/undici/undici", (load) => {
-  const remember = (fill: (...args: unknown[]) => unknown) => (buffer: Uint8Array, ...rest: unknown[]) => {
-    masks = buffer;
-    return fill(buffer, ...rest);
-  };
+  const remember =
+    (fill: (...args: unknown[]) => unknown) =>
+    (buffer: Uint8Array, ...rest: unknown[]) => {
+      masks = buffer;
+      return fill(buffer, ...rest);
+    };
   whileReplaced(internal("crypto"), "randomFillSync", remember, load);
 });
 

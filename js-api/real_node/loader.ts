@@ -38,24 +38,30 @@ function internalModuleStat(path: string): number {
   return search ? FOLDER : FILE;
 }
 
-replace(Module, "_resolveFilename", (resolve) => function (request, ...rest) {
-  const outer = search;
-  const own: typeof search = { refusals: [], sawMissing: false, isForPackage: !/^[./]/.test(request) };
-  search = own;
-  try {
-    return resolve.call(this, request, ...rest);
-  } catch (error) {
-    const [first] = own.refusals;
-    if ((error as Internal)?.code !== "MODULE_NOT_FOUND" || !first) throw error;
-    const isCertain = !own.sawMissing || first[0].endsWith(".json") || first[1][2].includes(": the link ");
-    if (isCertain) throw toError((own.refusals.find(([path]) => path.endsWith(".js") && !own.sawMissing) ?? first)[1]);
-    const hidden = own.refusals.find(([path]) => path.endsWith(".json"));
-    if (hidden) (error as Error).message += `\nIf it is ${hidden[0]}, --allow-read grants that.`;
-    throw error;
-  } finally {
-    search = outer;
-  }
-});
+replace(
+  Module,
+  "_resolveFilename",
+  (resolve) =>
+    function (request, ...rest) {
+      const outer = search;
+      const own: typeof search = { refusals: [], sawMissing: false, isForPackage: !/^[./]/.test(request) };
+      search = own;
+      try {
+        return resolve.call(this, request, ...rest);
+      } catch (error) {
+        const [first] = own.refusals;
+        if ((error as Internal)?.code !== "MODULE_NOT_FOUND" || !first) throw error;
+        const isCertain = !own.sawMissing || first[0].endsWith(".json") || first[1][2].includes(": the link ");
+        if (isCertain)
+          throw toError((own.refusals.find(([path]) => path.endsWith(".js") && !own.sawMissing) ?? first)[1]);
+        const hidden = own.refusals.find(([path]) => path.endsWith(".json"));
+        if (hidden) (error as Error).message += `\nIf it is ${hidden[0]}, --allow-read grants that.`;
+        throw error;
+      } finally {
+        search = outer;
+      }
+    },
+);
 
 function bytesOf(path: string): Uint8Array {
   const bytes = native.readCodeBytes(path);

@@ -12,14 +12,19 @@ declare module "../native.ts" {
 }
 
 afterLoading("net", ({ Server }) => {
-  replace(Server.prototype, "_listen2", (listen) => function (host, ...rest) {
-    native.setListensAnywhere(!host);
-    try {
-      return listen.call(this, host, ...rest);
-    } finally {
-      native.setListensAnywhere(false);
-    }
-  });
+  replace(
+    Server.prototype,
+    "_listen2",
+    (listen) =>
+      function (host, ...rest) {
+        native.setListensAnywhere(!host);
+        try {
+          return listen.call(this, host, ...rest);
+        } finally {
+          native.setListensAnywhere(false);
+        }
+      },
+  );
 });
 
 let extraRoots: string | undefined;
@@ -43,10 +48,15 @@ afterLoading("tls", (tls) => {
     set(certificates);
     hasChosenRoots = true;
   });
-  replace(binding("crypto").SecureContext.prototype, "addRootCerts", (add) => function () {
-    add.call(this);
-    if (hasChosenRoots) return;
-    extraRoots ??= readExtraRoots();
-    if (extraRoots !== "") this.addCACert(extraRoots);
-  });
+  replace(
+    binding("crypto").SecureContext.prototype,
+    "addRootCerts",
+    (add) =>
+      function () {
+        add.call(this);
+        if (hasChosenRoots) return;
+        extraRoots ??= readExtraRoots();
+        if (extraRoots !== "") this.addCACert(extraRoots);
+      },
+  );
 });

@@ -40,7 +40,11 @@ const toPath = (url: string): string => (url.startsWith("file:") ? fileURLToPath
 /** From the nearest outwards. */
 function scopesOf(path: string): string[] {
   const scopes = [];
-  for (let folder = path.endsWith("/") ? resolve(path) : dirname(path); !folder.endsWith("/node_modules"); folder = dirname(folder)) {
+  for (
+    let folder = path.endsWith("/") ? resolve(path) : dirname(path);
+    !folder.endsWith("/node_modules");
+    folder = dirname(folder)
+  ) {
     scopes.push(join(folder, "package.json"));
     if (folder === dirname(folder) || packages.get(scopes.at(-1))) break;
   }

@@ -4,7 +4,11 @@ import { binding, errorWithCode, internal, process, replace } from "./internals.
 import { refusal } from "./refusals.ts";
 
 const { os } = binding("constants");
-const SIGNAL_NAMES = new Map(Object.entries<number>(os.signals).map(([name, number]) => [number, name] as const).reverse());
+const SIGNAL_NAMES = new Map(
+  Object.entries<number>(os.signals)
+    .map(([name, number]) => [number, name] as const)
+    .reverse(),
+);
 const IGNORED_SIGNALS = ["SIGCHLD", "SIGCONT", "SIGPIPE", "SIGURG", "SIGWINCH", "SIGUSR1", "SIGSTOP", "SIGTSTP"];
 
 function endAsBy(signal: string, cause: string): never {

@@ -6,4 +6,4 @@ declare const require: (id: string) => Internal;
 
 for (const id of ["buffer", "events", "fs", "fs/promises", "path", "stream", "string_decoder", "url"]) require(id);
 // Compiles what printing takes.
-require("console").log("%s", 1, { a: [1.5, "b"] });
+require("node:console").log("%s", 1, { a: [1.5, "b"] });

@@ -1,9 +1,9 @@
 import { type JobFields, job } from "../global/job.ts";
-import { awaitDebugger } from "./debugging.ts";
-import { internal, process } from "./internals.ts";
 import { holdOwnScript } from "./code.ts";
-import { runWorker } from "./threads/worker_side.ts";
+import { awaitDebugger } from "./debugging.ts";
 import { watchMain } from "./exit.ts";
+import { internal, process } from "./internals.ts";
+import { runWorker } from "./threads/worker_side.ts";
 
 const { Module } = internal("internal/modules/cjs/loader");
 const { pushAsyncContext, popAsyncContext } = internal("internal/async_hooks");

@@ -26,16 +26,22 @@ function replaceRandom(context: object | null | undefined): void {
   native.mathOf(own).random = own;
 }
 
-replace(ContextifyScript.prototype, "runInContext", () => function (context, timeoutMs, showsErrors, _onSigint, breaks) {
-  replaceRandom(context);
-  if (timeoutMs === -1) return runInContext.call(this, context, -1, showsErrors, false, breaks);
-  let result: unknown;
-  const isLate = native.runWithTimeout(timeoutMs, () => {
-    result = runInContext.call(this, context, -1, showsErrors, false, breaks);
-  });
-  if (isLate) throw errorWithCode("ERR_SCRIPT_EXECUTION_TIMEOUT", `Script execution timed out after ${timeoutMs}ms`);
-  return result;
-});
+replace(
+  ContextifyScript.prototype,
+  "runInContext",
+  () =>
+    function (context, timeoutMs, showsErrors, _onSigint, breaks) {
+      replaceRandom(context);
+      if (timeoutMs === -1) return runInContext.call(this, context, -1, showsErrors, false, breaks);
+      let result: unknown;
+      const isLate = native.runWithTimeout(timeoutMs, () => {
+        result = runInContext.call(this, context, -1, showsErrors, false, breaks);
+      });
+      if (isLate)
+        throw errorWithCode("ERR_SCRIPT_EXECUTION_TIMEOUT", `Script execution timed out after ${timeoutMs}ms`);
+      return result;
+    },
+);
 
 replace(internal("vm"), "compileFunction", (compile) => (code, parameters, options) => {
   const compiled = compile(code, parameters, options);

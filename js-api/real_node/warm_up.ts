@@ -29,7 +29,9 @@ const load = (ids: string) => () => {
 /** A fork waits for the step that is under way, so each is short. */
 const steps: (() => void)[] = [
   load("worker_threads module os"),
-  load("internal/modules/esm/module_job internal/modules/esm/translators internal/modules/esm/load internal/modules/esm/resolve"),
+  load(
+    "internal/modules/esm/module_job internal/modules/esm/translators internal/modules/esm/load internal/modules/esm/resolve",
+  ),
   load("crypto"),
   useCrypto,
   load("zlib"),

@@ -4,7 +4,8 @@ import { isThere } from "./signals.mjs";
 async function startEcho() {
   if (!process.versions.node) return new Worker("data:text/javascript,onmessage = (event) => postMessage(event.data)");
   const { Worker: Thread } = await import("node:worker_threads");
-  const source = "const { parentPort } = require('worker_threads'); parentPort.on('message', (data) => parentPort.postMessage({ data }))";
+  const source =
+    "const { parentPort } = require('worker_threads'); parentPort.on('message', (data) => parentPort.postMessage({ data }))";
   const thread = new Thread(source, { eval: true });
   return Object.assign(thread, { addEventListener: thread.once });
 }

@@ -111,8 +111,7 @@ class Environment final : public js::RealNode {
     v8::Isolate* isolate = realm_.isolate();
     const Value function = runtime_.Get(isolate)->Get(realm_.context(), js::toJs(isolate, name)).ToLocalChecked();
     return function.As<v8::Function>()->Call(realm_.context(), v8::Undefined(isolate),
-                                                    static_cast<int>(arguments.size()),
-                                                    const_cast<Value*>(arguments.begin()));
+                                             static_cast<int>(arguments.size()), const_cast<Value*>(arguments.begin()));
   }
 
   js::Realm& realm_;
@@ -128,9 +127,10 @@ Value load(node::Environment* environment) {
   const node::StartExecutionCallback runNothing = [&](const node::StartExecutionCallbackInfo& /*info*/) {
     return v8::Undefined(isolate);
   };
-  node::LoadEnvironment(environment, runNothing, [&](node::Environment* /*environment*/, Value /*process*/, Value internal) {
-    require.Reset(isolate, internal);
-  }).ToLocalChecked();
+  node::LoadEnvironment(
+      environment, runNothing,
+      [&](node::Environment* /*environment*/, Value /*process*/, Value internal) { require.Reset(isolate, internal); })
+      .ToLocalChecked();
   return require.Get(isolate);
 }
 
@@ -140,7 +140,8 @@ std::unique_ptr<js::Realm> startNode(Platform& platform, v8::Isolate::CreatePara
   node::MultiIsolatePlatform& nodePlatform = initializeNode(platform);
   const auto* snapshot =
       node::EmbedderSnapshotData::FromBlob(std::string_view(bulkheadNodeSnapshot, bulkheadNodeSnapshotBytes)).release();
-  v8::Isolate* isolate = node::NewIsolate(&params, uv_default_loop(), &nodePlatform, libnode::contentsOf(*snapshot), {});
+  v8::Isolate* isolate =
+      node::NewIsolate(&params, uv_default_loop(), &nodePlatform, libnode::contentsOf(*snapshot), {});
   isolate->Enter();
   const v8::HandleScope scope(isolate);
   using namespace node::EnvironmentFlags;
@@ -160,7 +161,9 @@ std::unique_ptr<js::Realm> startNode(Platform& platform, v8::Isolate::CreatePara
                            .As<v8::Object>();
   auto realm = std::make_unique<js::Realm>(isolate, context, runtime, bundles);
   realm->node = new Environment(*realm, environment, runtime);
-  realm->platformMark.Reset(isolate, runtime->Get(context, js::toJs(isolate, "platformMark")).ToLocalChecked().As<v8::Data>().As<v8::Private>());
+  realm->platformMark.Reset(
+      isolate,
+      runtime->Get(context, js::toJs(isolate, "platformMark")).ToLocalChecked().As<v8::Data>().As<v8::Private>());
   return realm;
 }
 

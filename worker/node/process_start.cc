@@ -36,7 +36,8 @@ class NodePlatform final : public node::MultiIsolatePlatform {
                                                Location location) override {
     return ours_.CreateJob(priority, std::move(job), location);
   }
-  void PostTaskOnWorkerThreadImpl(v8::TaskPriority priority, std::unique_ptr<v8::Task> task, Location location) override {
+  void PostTaskOnWorkerThreadImpl(v8::TaskPriority priority, std::unique_ptr<v8::Task> task,
+                                  Location location) override {
     ours_.PostTaskOnWorkerThread(priority, std::move(task), location);
   }
   void PostDelayedTaskOnWorkerThreadImpl(v8::TaskPriority priority, std::unique_ptr<v8::Task> task, double seconds,

@@ -51,6 +51,7 @@ int main(int argc, char** argv) {
   if (argc == 3) std::_Exit(writeFile(argv[2], makeSnapshot(nodePlatform, scripts)) ? 0 : 1);
 
   const auto snapshot = node::EmbedderSnapshotData::FromBlob(std::string_view(readFile(argv[2])));
-  v8::Isolate* isolate = node::NewIsolate(node::CreateArrayBufferAllocator(), uv_default_loop(), &nodePlatform, snapshot.get());
+  v8::Isolate* isolate =
+      node::NewIsolate(node::CreateArrayBufferAllocator(), uv_default_loop(), &nodePlatform, snapshot.get());
   std::_Exit(writeFile(argv[3], compileBundles(isolate, scripts / "bundles")) ? 0 : 1);
 }

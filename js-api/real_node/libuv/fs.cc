@@ -131,7 +131,8 @@ Body forEachBuffer(std::span<const uv_buf_t> bufs, int64_t offset, Transfer tran
   return [=, buffers = std::vector(std::from_range, bufs)](const std::string& /*path*/) {
     ssize_t done = 0;
     for (const uv_buf_t& buffer : buffers) {
-      const size_t count = transfer({reinterpret_cast<uint8_t*>(buffer.base), buffer.len}, offset < 0 ? -1 : offset + done);
+      const size_t count =
+          transfer({reinterpret_cast<uint8_t*>(buffer.base), buffer.len}, offset < 0 ? -1 : offset + done);
       done += static_cast<ssize_t>(count);
       if (count < buffer.len) break;
     }
@@ -197,7 +198,9 @@ BULKHEAD_REPLACES void uv_fs_req_cleanup(uv_fs_t* req) {
   req->ptr = nullptr;
 }
 
-BULKHEAD_REPLACES uv_handle_type uv_guess_handle(uv_file file) { return files::isOpen(file) ? UV_FILE : UV_UNKNOWN_HANDLE; }
+BULKHEAD_REPLACES uv_handle_type uv_guess_handle(uv_file file) {
+  return files::isOpen(file) ? UV_FILE : UV_UNKNOWN_HANDLE;
+}
 
 // Contents
 
@@ -265,11 +268,13 @@ BULKHEAD_REPLACES int uv_fs_statfs(uv_loop_t* loop, uv_fs_t* req, const char* pa
 }
 
 BULKHEAD_REPLACES int uv_fs_access(uv_loop_t* loop, uv_fs_t* req, const char* path, int mode, uv_fs_cb cb) {
-  return runPlainly(loop, req, UV_FS_ACCESS, path, cb, {.operation = Operation::ACCESS, .mode = static_cast<mode_t>(mode)});
+  return runPlainly(loop, req, UV_FS_ACCESS, path, cb,
+                    {.operation = Operation::ACCESS, .mode = static_cast<mode_t>(mode)});
 }
 
 BULKHEAD_REPLACES int uv_fs_chmod(uv_loop_t* loop, uv_fs_t* req, const char* path, int mode, uv_fs_cb cb) {
-  return runPlainly(loop, req, UV_FS_CHMOD, path, cb, {.operation = Operation::CHMOD, .mode = static_cast<mode_t>(mode)});
+  return runPlainly(loop, req, UV_FS_CHMOD, path, cb,
+                    {.operation = Operation::CHMOD, .mode = static_cast<mode_t>(mode)});
 }
 
 BULKHEAD_REPLACES int uv_fs_fchmod(uv_loop_t* loop, uv_fs_t* req, uv_file file, int mode, uv_fs_cb cb) {
@@ -289,20 +294,24 @@ BULKHEAD_REPLACES int uv_fs_lutime(uv_loop_t* loop, uv_fs_t* req, const char* pa
                     {.operation = Operation::UTIMES, .flags = O_NOFOLLOW, .accessed = atime, .modified = mtime});
 }
 
-BULKHEAD_REPLACES int uv_fs_futime(uv_loop_t* loop, uv_fs_t* req, uv_file file, double atime, double mtime, uv_fs_cb cb) {
+BULKHEAD_REPLACES int uv_fs_futime(uv_loop_t* loop, uv_fs_t* req, uv_file file, double atime, double mtime,
+                                   uv_fs_cb cb) {
   return runPlainly(loop, req, UV_FS_FUTIME, nullptr, cb,
                     {.operation = Operation::UTIMES, .fd = file, .accessed = atime, .modified = mtime});
 }
 
-BULKHEAD_REPLACES int uv_fs_chown(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_uid_t uid, uv_gid_t gid, uv_fs_cb cb) {
+BULKHEAD_REPLACES int uv_fs_chown(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_uid_t uid, uv_gid_t gid,
+                                  uv_fs_cb cb) {
   return runForOwner(loop, req, UV_FS_CHOWN, path, -1, uid, gid, cb);
 }
 
-BULKHEAD_REPLACES int uv_fs_lchown(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_uid_t uid, uv_gid_t gid, uv_fs_cb cb) {
+BULKHEAD_REPLACES int uv_fs_lchown(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_uid_t uid, uv_gid_t gid,
+                                   uv_fs_cb cb) {
   return runForOwner(loop, req, UV_FS_LCHOWN, path, -1, uid, gid, cb);
 }
 
-BULKHEAD_REPLACES int uv_fs_fchown(uv_loop_t* loop, uv_fs_t* req, uv_file file, uv_uid_t uid, uv_gid_t gid, uv_fs_cb cb) {
+BULKHEAD_REPLACES int uv_fs_fchown(uv_loop_t* loop, uv_fs_t* req, uv_file file, uv_uid_t uid, uv_gid_t gid,
+                                   uv_fs_cb cb) {
   return runForOwner(loop, req, UV_FS_FCHOWN, nullptr, file, uid, gid, cb);
 }
 
@@ -328,14 +337,15 @@ BULKHEAD_REPLACES int uv_fs_link(uv_loop_t* loop, uv_fs_t* req, const char* path
   return runPlainly(loop, req, UV_FS_LINK, path, cb, {.operation = Operation::LINK, .other = new_path});
 }
 
-BULKHEAD_REPLACES int uv_fs_symlink(uv_loop_t* loop, uv_fs_t* req, const char* path, const char* new_path, int /*flags*/,
-                                    uv_fs_cb cb) {
+BULKHEAD_REPLACES int uv_fs_symlink(uv_loop_t* loop, uv_fs_t* req, const char* path, const char* new_path,
+                                    int /*flags*/, uv_fs_cb cb) {
   return runPlainly(loop, req, UV_FS_SYMLINK, path, cb, {.operation = Operation::SYMLINK, .other = new_path});
 }
 
 BULKHEAD_REPLACES int uv_fs_mkstemp(uv_loop_t* loop, uv_fs_t* req, const char* tpl, uv_fs_cb cb) {
   return run(loop, req, UV_FS_MKSTEMP, tpl, cb, [req](const std::string& kept) {
-    return createUnderNewName(keptBy(req).path, [&] { return files::open(kept, O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR); });
+    return createUnderNewName(keptBy(req).path,
+                              [&] { return files::open(kept, O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR); });
   });
 }
 
@@ -394,7 +404,8 @@ BULKHEAD_REPLACES int uv_fs_opendir(uv_loop_t* loop, uv_fs_t* req, const char* p
 BULKHEAD_REPLACES int uv_fs_readdir(uv_loop_t* loop, uv_fs_t* req, uv_dir_t* dir, uv_fs_cb cb) {
   return run(loop, req, UV_FS_READDIR, nullptr, cb, [req, dir](const std::string& /*path*/) {
     auto& folder = *static_cast<Folder*>(dir);
-    if (folder.unread.empty()) appendEntries(files::ask({.operation = Operation::LIST, .fd = folder.fd}), folder.unread);
+    if (folder.unread.empty())
+      appendEntries(files::ask({.operation = Operation::LIST, .fd = folder.fd}), folder.unread);
     auto& given = keptBy(req).entries;
     for (; !folder.unread.empty() && given.size() < dir->nentries; folder.unread.pop_front()) {
       const Entry& entry = given.emplace_back(std::move(folder.unread.front()));

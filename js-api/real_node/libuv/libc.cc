@@ -44,7 +44,9 @@ BULKHEAD_REPLACES int getgroups(int, gid_t*) noexcept { return 0; }
 BULKHEAD_REPLACES unsigned if_nametoindex(const char*) noexcept { return 0; }
 BULKHEAD_REPLACES char* if_indextoname(unsigned, char*) noexcept { return nullptr; }
 
-BULKHEAD_REPLACES int pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*) noexcept { return EAGAIN; }
+BULKHEAD_REPLACES int pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*) noexcept {
+  return EAGAIN;
+}
 
 BULKHEAD_REPLACES int kill(pid_t, int) noexcept { return refuse(); }
 BULKHEAD_REPLACES int socket(int, int, int) noexcept { return refuse(); }

@@ -67,7 +67,8 @@ BULKHEAD_REPLACES uint64_t uv_get_constrained_memory() { return job.memoryBytes;
 
 BULKHEAD_REPLACES uint64_t uv_get_free_memory() {
   if (job.realm == nullptr) return 0;
-  return job.memoryBytes - std::clamp<int64_t>(job.realm->surroundings().vitals().allocatedBytes, 0, static_cast<int64_t>(job.memoryBytes));
+  return job.memoryBytes - std::clamp<int64_t>(job.realm->surroundings().vitals().allocatedBytes, 0,
+                                               static_cast<int64_t>(job.memoryBytes));
 }
 
 BULKHEAD_REPLACES uint64_t uv_get_available_memory() { return uv_get_free_memory(); }

@@ -77,7 +77,8 @@ void onConnection(uv_stream_t* server, int status) {
   auto* dropped = new uv_tcp_t;
   uv_tcp_init(server->loop, dropped);
   BULKHEAD_ORIGINAL(uv_accept)(server, reinterpret_cast<uv_stream_t*>(dropped));
-  uv_close(reinterpret_cast<uv_handle_t*>(dropped), [](uv_handle_t* closed) { delete reinterpret_cast<uv_tcp_t*>(closed); });
+  uv_close(reinterpret_cast<uv_handle_t*>(dropped),
+           [](uv_handle_t* closed) { delete reinterpret_cast<uv_tcp_t*>(closed); });
 }
 
 void onClosed(uv_handle_t* handle) {
@@ -197,8 +198,8 @@ BULKHEAD_REPLACES void uv_freeaddrinfo(addrinfo* ai) {
   while (ai != nullptr) delete static_cast<Found*>(std::exchange(ai, ai->ai_next));
 }
 
-BULKHEAD_REPLACES int uv_getnameinfo(uv_loop_t* /*loop*/, uv_getnameinfo_t* /*req*/, uv_getnameinfo_cb /*getnameinfo_cb*/,
-                                     const sockaddr* /*addr*/, int /*flags*/) {
+BULKHEAD_REPLACES int uv_getnameinfo(uv_loop_t* /*loop*/, uv_getnameinfo_t* /*req*/,
+                                     uv_getnameinfo_cb /*getnameinfo_cb*/, const sockaddr* /*addr*/, int /*flags*/) {
   return toStatus({.code = EACCES, .reason = "a sandbox can look up the addresses of a name, and nothing else"});
 }
 
@@ -206,7 +207,8 @@ static int refuseUnixSocket() {
   return toStatus({.code = EACCES, .reason = "no option grants a Unix socket; a sandbox has only TCP"});
 }
 
-BULKHEAD_REPLACES int uv_pipe_bind2(uv_pipe_t* /*handle*/, const char* /*name*/, size_t /*namelen*/, unsigned /*flags*/) {
+BULKHEAD_REPLACES int uv_pipe_bind2(uv_pipe_t* /*handle*/, const char* /*name*/, size_t /*namelen*/,
+                                    unsigned /*flags*/) {
   return refuseUnixSocket();
 }
 

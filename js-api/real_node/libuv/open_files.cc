@@ -210,9 +210,7 @@ const Registration kRegistration(kNatives);
 
 }  // namespace
 
-ipc::Files::Reply ask(const Request& request) {
-  return askOf(idOf(request), request);
-}
+ipc::Files::Reply ask(const Request& request) { return askOf(idOf(request), request); }
 
 ipc::Failure attempt(const Request& request) { return sendAndCount(request, idOf(request)).failure; }
 

@@ -13,10 +13,10 @@
 #define BULKHEAD_REPLACES extern "C" [[gnu::visibility("default")]]
 
 /** The library's own function of that name. */
-#define BULKHEAD_ORIGINAL(name)                                                            \
-  ([] {                                                                                    \
+#define BULKHEAD_ORIGINAL(name)                                                                 \
+  ([] {                                                                                         \
     static const auto kFunction = reinterpret_cast<decltype(&(name))>(dlsym(RTLD_NEXT, #name)); \
-    return kFunction;                                                                      \
+    return kFunction;                                                                           \
   }())
 
 namespace bulkhead::js::seam {

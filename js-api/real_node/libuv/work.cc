@@ -33,12 +33,14 @@ BULKHEAD_REPLACES int uv_queue_work(uv_loop_t* loop, uv_work_t* req, uv_work_cb 
   req->type = UV_WORK;
   req->loop = loop;
   if (waiting.empty()) job.realm->io.post(Io::Phase::kPoll, workForASlice);
-  waiting.push_back({.work = [=] { work_cb(req); }, .then = [=, pending = Pending()] {
-                       pending.finish([=, failure = latestFailure()] {
-                         toStatus(failure);
-                         after_work_cb(req, 0);
-                       });
-                     }});
+  waiting.push_back({.work = [=] { work_cb(req); },
+                     .then =
+                         [=, pending = Pending()] {
+                           pending.finish([=, failure = latestFailure()] {
+                             toStatus(failure);
+                             after_work_cb(req, 0);
+                           });
+                         }});
   return 0;
 }
 

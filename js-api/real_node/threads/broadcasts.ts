@@ -3,7 +3,8 @@ import { native } from "../../native.ts";
 import { MessageKind } from "../../natives.capnp.ts";
 import { type Internal, internal } from "../internals.ts";
 import { structuredClone } from "./objects.ts";
-import { newBarePort, noteDeparture, post, setReferenced, startReceiving, stateOf } from "./ports.ts";
+import { noteDeparture, stateOf } from "./port_state.ts";
+import { newBarePort, post, setReferenced, startReceiving } from "./ports.ts";
 
 const { setImmediate } = internal("timers");
 const AsyncContextFrame = internal("internal/async_context_frame");

@@ -2,7 +2,8 @@
 import type { Ending } from "../../messaging/endpoint.ts";
 import { MessageKind } from "../../natives.capnp.ts";
 import type { Internal } from "../internals.ts";
-import { newBarePort, post, setReferenced, startReceiving, stateOf } from "./ports.ts";
+import { stateOf } from "./port_state.ts";
+import { newBarePort, post, setReferenced, startReceiving } from "./ports.ts";
 
 /** What we add to Node.js's first message. */
 export interface Settings {

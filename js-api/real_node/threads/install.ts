@@ -5,13 +5,16 @@ import { refusal } from "../refusals.ts";
 import { Member } from "./broadcasts.ts";
 import { structuredClone } from "./objects.ts";
 import { extendWorker, WorkerHandle } from "./owner_side.ts";
-import { drainMessagePort, isPort, MessagePort, newPort, startReceiving } from "./ports.ts";
+import { isPort } from "./port_state.ts";
+import { drainMessagePort, MessagePort, newPort, startReceiving } from "./ports.ts";
 import { loadWithSharedMemory } from "./shared_memory.ts";
 import { controlOfWorker } from "./worker_side.ts";
 
 function MessageChannel(this: Internal): void {
   if (!new.target) {
-    throw Object.assign(new TypeError("Cannot call constructor without `new`"), { code: "ERR_CONSTRUCT_CALL_REQUIRED" });
+    throw Object.assign(new TypeError("Cannot call constructor without `new`"), {
+      code: "ERR_CONSTRUCT_CALL_REQUIRED",
+    });
   }
   this.port1 = newPort();
   this.port2 = newPort();
@@ -20,7 +23,9 @@ function MessageChannel(this: Internal): void {
 
 function receiveMessageOnPort(port: unknown): unknown {
   if (!(port instanceof Member) && (typeof port !== "object" || port === null || !isPort(port))) {
-    throw Object.assign(new TypeError('The "port" argument must be a MessagePort instance'), { code: "ERR_INVALID_ARG_TYPE" });
+    throw Object.assign(new TypeError('The "port" argument must be a MessagePort instance'), {
+      code: "ERR_INVALID_ARG_TYPE",
+    });
   }
   const message = port instanceof Member ? port.takeNow() : native.takeMessageNow(port);
   return message ? message[0] : binding("symbols").no_message_symbol;
@@ -44,10 +49,15 @@ redefine(binding("worker"), { Worker: WorkerHandle, getEnvMessagePort: () => con
 afterLoading("internal/worker/io", () => {
   const { kNewListener } = internal("internal/event_target");
   // Waiting for a port's end costs a call, so only one with a listener does.
-  replace(MessagePort.prototype, kNewListener, (note) => function (size, type, ...rest) {
-    if (type === "close") startReceiving(this, native.watchPort);
-    return note.call(this, size, type, ...rest);
-  });
+  replace(
+    MessagePort.prototype,
+    kNewListener,
+    (note) =>
+      function (size, type, ...rest) {
+        if (type === "close") startReceiving(this, native.watchPort);
+        return note.call(this, size, type, ...rest);
+      },
+  );
 });
 
 aroundLoading("internal/worker", (load) => {
@@ -55,7 +65,8 @@ aroundLoading("internal/worker", (load) => {
   const routing = () => internal("internal/worker/messaging");
   const exports = routing();
   const originals = { ...exports };
-  for (const name of ["createMainThreadPort", "destroyMainThreadPort"]) exports[name] = (id: number) => routing()[name](id);
+  for (const name of ["createMainThreadPort", "destroyMainThreadPort"])
+    exports[name] = (id: number) => routing()[name](id);
   extendWorker(load());
   Object.assign(exports, originals);
 });
@@ -71,7 +82,10 @@ const checkArguments = transferables.structuredClone;
 replace(transferables, "structuredClone", () => (...args) => {
   if (args.length === 0) return checkArguments();
   const prefix = "Failed to execute 'structuredClone'";
-  const options = args[1] === undefined ? undefined : webidl().converters.StructuredSerializeOptions(args[1], { prefix, context: "Options" });
+  const options =
+    args[1] === undefined
+      ? undefined
+      : webidl().converters.StructuredSerializeOptions(args[1], { prefix, context: "Options" });
   return structuredClone(args[0], options);
 });
 Object.assign(globalThis, { structuredClone: transferables.structuredClone });

@@ -2,7 +2,7 @@
 // they are described, and made again.
 import { native, type PlatformObject } from "../../native.ts";
 import { binding, type Internal, internal, isLoaded } from "../internals.ts";
-import { isPort, noteDeparture } from "./ports.ts";
+import { isPort, noteDeparture } from "./port_state.ts";
 
 interface Description {
   /** No such object exists until this module is loaded. */
@@ -27,7 +27,9 @@ function describeKey(type: string, handle: unknown, keys: Internal): unknown {
 }
 
 function reviveKey([type, data]: [string, unknown], keys: Internal): Internal {
-  return (type === "secret" ? keys.createSecretKey : type === "public" ? keys.createPublicKey : keys.createPrivateKey)(data);
+  return (type === "secret" ? keys.createSecretKey : type === "public" ? keys.createPublicKey : keys.createPrivateKey)(
+    data,
+  );
 }
 
 const DESCRIPTIONS: Record<string, Description> = {
@@ -118,7 +120,9 @@ export function serializeObject(object: Internal): [string, unknown] | string {
     if (isLoaded(home) && matches(object, internal(home))) return [name, describe(object, internal(home))];
   }
   const cloned = modeOf(object) & constants.kCloneable ? object[kClone]() : undefined;
-  return PLAIN.test(cloned?.deserializeInfo) ? [cloned.deserializeInfo, cloned.data] : "Cannot clone object of unsupported type.";
+  return PLAIN.test(cloned?.deserializeInfo)
+    ? [cloned.deserializeInfo, cloned.data]
+    : "Cannot clone object of unsupported type.";
 }
 
 /** The description comes from another context, which may have been taken over. */
@@ -204,7 +208,9 @@ export function whileSerializing<T>(state: typeof current, serialize: () => T): 
 }
 
 export function structuredClone(value: unknown, options?: { transfer: unknown[] }): unknown {
-  const { buffers, ports, others }: TransferList = options?.transfer?.length ? splitTransferList([...options.transfer]) : {};
+  const { buffers, ports, others }: TransferList = options?.transfer?.length
+    ? splitTransferList([...options.transfer])
+    : {};
   const copy = whileSerializing({ others, copies: [] }, () => native.clone(value, buffers, ports));
   for (const port of ports ?? []) noteDeparture(port);
   return copy;

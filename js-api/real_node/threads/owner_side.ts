@@ -76,7 +76,15 @@ export class WorkerHandle {
   #exitCode = 0;
   #isTerminated = false;
 
-  constructor(url: URL | string | null, env: Internal, execArgv: string[] | undefined, sizes: Float64Array, _tracksFiles: boolean, isInternal: boolean, name: string) {
+  constructor(
+    url: object | string | null,
+    env: Internal,
+    execArgv: string[] | undefined,
+    sizes: Float64Array,
+    _tracksFiles: boolean,
+    isInternal: boolean,
+    name: string,
+  ) {
     const { options } = making;
     const limits = limitsOf(options, sizes);
     const narrowing = toNarrowing(options.permissions);
@@ -95,9 +103,13 @@ export class WorkerHandle {
       resourceLimits: this.#limitsByName(),
       piped: { stdout: Boolean(options.stdout), stderr: Boolean(options.stderr) },
     };
-    this.messagePort = new OwnersControl(settings, (ending) => this.#onEnd(ending), (code) => {
-      this.#exitCode = code;
-    });
+    this.messagePort = new OwnersControl(
+      settings,
+      (ending) => this.#onEnd(ending),
+      (code) => {
+        this.#exitCode = code;
+      },
+    );
     const invalid = invalidOptions(execArgv ?? []);
     if (invalid.length > 0) {
       this.invalidExecArgv = invalid;
@@ -105,13 +117,26 @@ export class WorkerHandle {
     }
     const path = url === null || isInternal ? "" : fileURLToPath(url);
     // Its process starts while Node.js makes the rest.
-    native.spawnWorker(this.messagePort.port, path, `${url ?? ""}`, options.name ? name : "", Format.Detect, limits, narrowing);
+    native.spawnWorker(
+      this.messagePort.port,
+      path,
+      `${url ?? ""}`,
+      options.name ? name : "",
+      Format.Detect,
+      limits,
+      narrowing,
+    );
     making.handle = this;
     this.ref();
   }
 
   #limitsByName(): object {
-    const [maxYoungGenerationSizeMb, maxOldGenerationSizeMb, codeRangeSizeMb, stackSizeMb] = [kMaxYoungGenerationSizeMb, kMaxOldGenerationSizeMb, kCodeRangeSizeMb, kStackSizeMb].map((place) => this.#sizes[place]);
+    const [maxYoungGenerationSizeMb, maxOldGenerationSizeMb, codeRangeSizeMb, stackSizeMb] = [
+      kMaxYoungGenerationSizeMb,
+      kMaxOldGenerationSizeMb,
+      kCodeRangeSizeMb,
+      kStackSizeMb,
+    ].map((place) => this.#sizes[place]);
     return { maxYoungGenerationSizeMb, maxOldGenerationSizeMb, codeRangeSizeMb, stackSizeMb };
   }
 
@@ -120,14 +145,18 @@ export class WorkerHandle {
     const isHeard = this.worker?.listenerCount("error") > 0;
     const isNoticed = this.watch.onEnd(ending, isHeard || this.#isTerminated);
     const code = reason === "completed" ? 0 : this.#exitCode || 1;
-    if (complaint === "" || this.#isTerminated || (reason === "error" && this.#exitCode !== 0)) return this.onexit?.(code);
+    if (complaint === "" || this.#isTerminated || (reason === "error" && this.#exitCode !== 0))
+      return void this.onexit?.(code);
     if (!isHeard && reason !== "error" && (isNoticed || ending.isAccident)) {
       native.print(Stream.Err, `${complaint}\n`);
-      return this.onexit?.(code);
+      return void this.onexit?.(code);
     }
-    if (reason === "memory") return this.onexit?.(code, "ERR_WORKER_OUT_OF_MEMORY", "JS heap out of memory");
-    const error = errorWithCode(reason === "error" ? "ERR_WORKER_INIT_FAILED" : "ERR_WORKER_STOPPED", complaint.replace("bulkhead: ", ""));
-    return this.onexit?.(code, "ERR_WORKER_STOPPED", Object.assign(error, { reason }));
+    if (reason === "memory") return void this.onexit?.(code, "ERR_WORKER_OUT_OF_MEMORY", "JS heap out of memory");
+    const error = errorWithCode(
+      reason === "error" ? "ERR_WORKER_INIT_FAILED" : "ERR_WORKER_STOPPED",
+      complaint.replace("bulkhead: ", ""),
+    );
+    return void this.onexit?.(code, "ERR_WORKER_STOPPED", Object.assign(error, { reason }));
   }
 
   startThread(): void {}
@@ -155,7 +184,9 @@ export class WorkerHandle {
 }
 
 for (const name of ["takeHeapSnapshot", "getHeapStatistics", "cpuUsage", "startCpuProfile", "startHeapProfile"]) {
-  Object.assign(WorkerHandle.prototype, { [name]: refusal("Looking into a worker", "it is another process; `closed` tells what it used") });
+  Object.assign(WorkerHandle.prototype, {
+    [name]: refusal("Looking into a worker", "it is another process; `closed` tells what it used"),
+  });
 }
 
 /** Adds `limits`, `permissions` and `closed`. */

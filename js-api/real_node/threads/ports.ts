@@ -4,6 +4,7 @@ import { native, type PlatformObject } from "../../native.ts";
 import { MessageKind } from "../../natives.capnp.ts";
 import { binding, errorWithCode, type Internal, internal } from "../internals.ts";
 import { itemsToTransfer, splitTransferList, whileSerializing } from "./objects.ts";
+import { emitClose, isPort, noteDeparture, receiving, Stamp, shut, stateOf } from "./port_state.ts";
 
 declare module "../../native.ts" {
   interface Native {
@@ -12,38 +13,10 @@ declare module "../../native.ts" {
   }
 }
 
-interface State {
-  isOpen: boolean;
-  isReferenced: boolean;
-  /** That of AsyncLocalStorage, where the port was made. */
-  frame: unknown;
-  /** For a port that no script sees. */
-  receiver?: Receiver;
-}
-
-export interface Receiver {
-  onMessage(data: Internal): void;
-  onClose(ending: Ending): void;
-}
-
 const symbols = binding("symbols");
-const { setImmediate } = internal("timers");
 const AsyncContextFrame = internal("internal/async_context_frame");
 const DISPATCH = Symbol.for("nodejs.internal.kHybridDispatch");
 const PORTS_OF_EVENT = Symbol.for("nodejs.internal.kCurrentlyReceivingPorts");
-
-/** A port with listeners gets its messages, though it keeps no loop alive and nothing else refers to it. */
-const receiving = new Set<object>();
-
-/** Its constructor returns the object that it is given, and so adds the field to that. */
-class Stamp extends (class { constructor(object: object) { return object; } }) {
-  readonly #state: State = { isOpen: true, isReferenced: false, frame: AsyncContextFrame.current() };
-
-  static readonly has = (object: object): boolean => #state in object;
-  static readonly stateOf = (port: Internal): State => port.#state;
-}
-
-export const { has: isPort, stateOf } = Stamp;
 
 export function MessagePort(): never {
   throw Object.assign(new TypeError("Constructor cannot be called"), { code: "ERR_CONSTRUCT_CALL_INVALID" });
@@ -61,23 +34,8 @@ export function newPort(): PlatformObject {
   return port;
 }
 
-function shut(port: Internal): void {
-  stateOf(port).isOpen = false;
-  receiving.delete(port);
-  native.closePort(port);
-}
-
-const emitClose = (port: Internal): void => port[symbols.handle_onclose]();
-
-/** It has been closed here, or sent away. */
-export function noteDeparture(port: Internal): void {
-  if (!stateOf(port).isOpen) return;
-  shut(port);
-  if (!stateOf(port).receiver) setImmediate(emitClose, port);
-}
-
 export function post(port: object, kind: MessageKind, value: unknown, transfer: unknown): void {
-  if (transfer === undefined) return native.post(port, kind, value);
+  if (transfer === undefined) return void native.post(port, kind, value);
   const { buffers, ports, others } = splitTransferList(itemsToTransfer(transfer), port);
   whileSerializing({ others }, () => native.post(port, kind, value, buffers, ports));
   for (const sent of ports ?? []) noteDeparture(sent);
@@ -99,7 +57,9 @@ export function startReceiving(port: object, start = native.startPort): void {
 Object.assign(MessagePort.prototype, {
   postMessage(this: object, ...args: unknown[]): boolean | undefined {
     if (args.length === 0) {
-      throw Object.assign(new TypeError("Not enough arguments to MessagePort.postMessage"), { code: "ERR_MISSING_ARGS" });
+      throw Object.assign(new TypeError("Not enough arguments to MessagePort.postMessage"), {
+        code: "ERR_MISSING_ARGS",
+      });
     }
     const { isOpen } = stateOf(this);
     post(this, MessageKind.Message, args[0], args[1]);
@@ -127,10 +87,11 @@ export function deliver(port: Internal, kind: MessageKind, data: unknown, ports:
   const { frame, receiver } = stateOf(port);
   const outer = AsyncContextFrame.exchange(frame);
   try {
-    if (receiver) return kind === MessageKind.Unreadable ? undefined : receiver.onMessage(data);
+    if (receiver) return void (kind === MessageKind.Unreadable || receiver.onMessage(data));
     port[PORTS_OF_EVENT] = ports;
     if (kind !== MessageKind.Unreadable) port[DISPATCH](data, "message", undefined);
-    else port[DISPATCH](errorWithCode("ERR_MESSAGE_UNREADABLE", "A message could not be read"), "messageerror", undefined);
+    else
+      port[DISPATCH](errorWithCode("ERR_MESSAGE_UNREADABLE", "A message could not be read"), "messageerror", undefined);
   } finally {
     AsyncContextFrame.set(outer);
   }

@@ -7,13 +7,24 @@ let primordials: object | undefined;
 
 function require(id: string): unknown {
   const exports = internal(id);
-  return id === "internal/util" ? { __proto__: exports, constructSharedArrayBuffer: native.createSharedBuffer } : exports;
+  return id === "internal/util"
+    ? { __proto__: exports, constructSharedArrayBuffer: native.createSharedBuffer }
+    : exports;
 }
 
 function withOurAtomics(): object {
-  const original = whileReplaced(process, "emitWarning", () => () => {}, () => internal("internal/test/binding")).primordials;
+  const original = whileReplaced(
+    process,
+    "emitWarning",
+    () => () => {},
+    () => internal("internal/test/binding"),
+  ).primordials;
   const { wait, waitAsync, notify } = ourAtomics;
-  return Object.create(original, { AtomicsWait: { value: wait }, AtomicsWaitAsync: { value: waitAsync }, AtomicsNotify: { value: notify } });
+  return Object.create(original, {
+    AtomicsWait: { value: wait },
+    AtomicsWaitAsync: { value: waitAsync },
+    AtomicsNotify: { value: notify },
+  });
 }
 
 let ourAtomics: typeof Atomics;

@@ -69,7 +69,10 @@ function reportEnds(): void {
   ending.onExit = (code) => code === 0 || controlOfWorker.postMessage({ type: EXIT, code });
   ending.onUncaught.push((error) => {
     try {
-      controlOfWorker.postMessage({ type: "errorMessage", error: internal("internal/error_serdes").serializeError(error) });
+      controlOfWorker.postMessage({
+        type: "errorMessage",
+        error: internal("internal/error_serdes").serializeError(error),
+      });
     } catch {
       controlOfWorker.postMessage({ type: "couldNotSerializeError" });
     }
@@ -88,19 +91,26 @@ function valuesOf(words: string[], ...options: string[]): string[] {
 function runLoaderHooks(workerData: unknown, port: unknown): void {
   const forbidAnother = () => () => internal("internal/modules/esm/utils").initializeESM(false);
   const load = () => internal("internal/modules/esm/worker");
-  whileReplaced(internal("internal/process/pre_execution"), "initializeModuleLoaders", forbidAnother, load)(workerData, port);
+  whileReplaced(
+    internal("internal/process/pre_execution"),
+    "initializeModuleLoaders",
+    forbidAnother,
+    load,
+  )(workerData, port);
 }
 
 function runScript({ doEval, filename, argv = [], workerData, publicPort }: Internal): void {
   const { runEntryPointWithESMLoader } = internal("internal/modules/run_main");
-  if (doEval === "internal") return runLoaderHooks(workerData, publicPort);
+  if (doEval === "internal") return void runLoaderHooks(workerData, publicPort);
   if (doEval === "data-url") {
     process.argv = [process.execPath, ...argv];
-    runEntryPointWithESMLoader((loader: Internal) => loader.import(filename, undefined, { __proto__: null }, undefined, true));
+    runEntryPointWithESMLoader((loader: Internal) =>
+      loader.import(filename, undefined, { __proto__: null }, undefined, true),
+    );
     return;
   }
   process.argv = [process.execPath, doEval ? "[worker eval]" : filename, ...argv];
-  if (!doEval) return Module.runMain(filename);
+  if (!doEval) return void Module.runMain(filename);
   const { evalModuleEntryPoint, evalTypeScript } = internal("internal/process/execution");
   if (valuesOf(process.execArgv, "--input-type").includes("module")) evalModuleEntryPoint(filename);
   else evalTypeScript("[worker eval]", filename);
@@ -122,7 +132,7 @@ export function runWorker(): void {
   const required = valuesOf(settings.execArgv, "--require", "-r");
   if (required.length > 0) Module._preloadModules(required);
   const imported = message.isInternal ? [] : valuesOf(settings.execArgv, "--import");
-  if (imported.length === 0) return runScript(message);
+  if (imported.length === 0) return void runScript(message);
   internal("internal/modules/run_main").runEntryPointWithESMLoader(async (loader: Internal) => {
     for (const specifier of imported) await loader.import(specifier, internal("internal/util").getCWDURL().href, {});
     runScript(message);

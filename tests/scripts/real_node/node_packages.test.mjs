@@ -21,7 +21,9 @@ async function listening(server) {
 }
 
 await test("Express", async () => {
-  const app = express().use(express.json()).use("/files", express.static(import.meta.dirname));
+  const app = express()
+    .use(express.json())
+    .use("/files", express.static(import.meta.dirname));
   app.post("/double/:name", (request, response) => response.json({ [request.params.name]: request.body.n * 2 }));
   const address = await listening(createServer(app));
   const headers = { "content-type": "application/json" };
@@ -39,7 +41,9 @@ await test("jsonwebtoken", async () => {
 
 await test("ws, with compression", async () => {
   const server = createServer();
-  new WebSocketServer({ server, perMessageDeflate: true }).on("connection", (peer) => peer.on("message", (data) => peer.send(data)));
+  new WebSocketServer({ server, perMessageDeflate: true }).on("connection", (peer) =>
+    peer.on("message", (data) => peer.send(data)),
+  );
   const client = new WebSocket(`ws://${await listening(server)}`);
   await once(client, "open");
   client.send("abc".repeat(100_000));
@@ -49,7 +53,10 @@ await test("ws, with compression", async () => {
 await test("piscina", async () => {
   const pool = new Piscina({ filename: beside("pool_task.mjs"), minThreads: 2, maxThreads: 2 });
   const results = await Promise.all(range(50).map((n) => pool.run(n)));
-  equal(results.map(({ square }) => square), range(50).map((n) => n * n));
+  equal(
+    results.map(({ square }) => square),
+    range(50).map((n) => n * n),
+  );
   ok(results.every(({ threadId, pid }) => threadId > 0 && pid !== process.pid));
   await pool.destroy();
 });
@@ -62,14 +69,20 @@ await test("synckit", () => {
 await test("the AWS S3 client", async () => {
   const objects = new Map();
   const mock = createServer(async (request, response) => {
-    if (!request.headers.authorization?.startsWith("AWS4-HMAC-SHA256 Credential=dummy/")) return response.writeHead(403).end();
+    if (!request.headers.authorization?.startsWith("AWS4-HMAC-SHA256 Credential=dummy/"))
+      return response.writeHead(403).end();
     const [path] = request.url.split("?");
     if (request.method === "PUT") objects.set(path, await buffer(request));
     response.setHeader("etag", `"${createHash("md5").update(objects.get(path)).digest("hex")}"`);
     response.end(request.method === "GET" ? objects.get(path) : undefined);
   });
   const credentials = { accessKeyId: "dummy", secretAccessKey: "dummy" };
-  const s3 = new S3Client({ endpoint: `http://${await listening(mock)}`, region: "local", forcePathStyle: true, credentials });
+  const s3 = new S3Client({
+    endpoint: `http://${await listening(mock)}`,
+    region: "local",
+    forcePathStyle: true,
+    credentials,
+  });
   await s3.send(new PutObjectCommand({ Bucket: "bucket", Key: "a/b.txt", Body: "stored" }));
   const { Body } = await s3.send(new GetObjectCommand({ Bucket: "bucket", Key: "a/b.txt" }));
   equal([await Body.transformToString(), [...objects.keys()]], ["stored", ["/bucket/a/b.txt"]]);

@@ -3,7 +3,13 @@
 import { createSecretKey, randomInt, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
-import { BroadcastChannel, MessageChannel, receiveMessageOnPort, setEnvironmentData, Worker } from "node:worker_threads";
+import {
+  BroadcastChannel,
+  MessageChannel,
+  receiveMessageOnPort,
+  setEnvironmentData,
+  Worker,
+} from "node:worker_threads";
 import { done, equal, ok, range, test, throws } from "../check.mjs";
 
 /** `body` gets the exports of `worker_threads`, and uses nothing else from outside itself. */
@@ -16,7 +22,14 @@ await test("a worker gets its data, arguments, variables and name", async () => 
   const worker = start(
     (threads) => {
       const { workerData, isMainThread, threadName } = threads;
-      threads.parentPort.postMessage([workerData, process.argv.slice(2), process.env.A, isMainThread, threadName, threads.getEnvironmentData("shared")]);
+      threads.parentPort.postMessage([
+        workerData,
+        process.argv.slice(2),
+        process.env.A,
+        isMainThread,
+        threadName,
+        threads.getEnvironmentData("shared"),
+      ]);
     },
     { workerData: new Map([[1, 2n]]), argv: [1], env: { A: "b" }, name: "first" },
   );
@@ -30,8 +43,19 @@ await test("its events come in order, with its own error and code", async () => 
     throw Object.assign(new RangeError("bad"), { field: 2 });
   });
   const seen = [];
-  for (const name of ["online", "message", "error"]) worker.on(name, (value) => seen.push([name, value?.field ?? value]));
-  equal([await exitOf(worker), seen], [1, [["online", undefined], ["message", 1], ["error", 2]]]);
+  for (const name of ["online", "message", "error"])
+    worker.on(name, (value) => seen.push([name, value?.field ?? value]));
+  equal(
+    [await exitOf(worker), seen],
+    [
+      1,
+      [
+        ["online", undefined],
+        ["message", 1],
+        ["error", 2],
+      ],
+    ],
+  );
   equal(await exitOf(start(() => process.exit(7))), 7);
 });
 
@@ -50,9 +74,19 @@ await test("its standard streams can be taken", async () => {
 });
 
 await test("limits and resourceLimits stop it alone", async () => {
-  const spinner = start(() => { for (;;); }, { limits: { cpuMs: 30 } });
+  const spinner = start(
+    () => {
+      for (;;);
+    },
+    { limits: { cpuMs: 30 } },
+  );
   equal([(await once(spinner, "error"))[0].reason, (await spinner.closed).reason], ["cpu", "cpu"]);
-  const hoarder = start(() => { for (const kept = []; ; ) kept.push([kept.length]); }, { resourceLimits: { maxOldGenerationSizeMb: 24 } });
+  const hoarder = start(
+    () => {
+      for (const kept = []; ; ) kept.push([kept.length]);
+    },
+    { resourceLimits: { maxOldGenerationSizeMb: 24 } },
+  );
   equal((await once(hoarder, "error"))[0].code, "ERR_WORKER_OUT_OF_MEMORY");
 });
 
@@ -65,10 +99,16 @@ await test("memory is shared, and buffers, ports and keys travel", async () => {
       Atomics.store(flag, 0, 1);
       Atomics.notify(flag, 0);
     },
-    { workerData: { port: port2, flag, moved, key: createSecretKey("secret", "utf8") }, transferList: [port2, moved.buffer] },
+    {
+      workerData: { port: port2, flag, moved, key: createSecretKey("secret", "utf8") },
+      transferList: [port2, moved.buffer],
+    },
   );
   Atomics.wait(flag, 0, 0);
-  equal([receiveMessageOnPort(port1), receiveMessageOnPort(port1), moved.length], [{ message: [2, "secret"] }, undefined, 0]);
+  equal(
+    [receiveMessageOnPort(port1), receiveMessageOnPort(port1), moved.length],
+    [{ message: [2, "secret"] }, undefined, 0],
+  );
 });
 
 await test("a broadcast reaches the tab's workers", async () => {
@@ -88,7 +128,10 @@ await test("channels of one name in one context hear each other, and nothing fro
   const [sender, listener, reader] = range(3).map(() => new BroadcastChannel("local"));
   sender.postMessage({ n: 1 });
   const late = new BroadcastChannel("local");
-  equal([receiveMessageOnPort(reader), receiveMessageOnPort(late), receiveMessageOnPort(sender)], [{ message: { n: 1 } }, undefined, undefined]);
+  equal(
+    [receiveMessageOnPort(reader), receiveMessageOnPort(late), receiveMessageOnPort(sender)],
+    [{ message: { n: 1 } }, undefined, undefined],
+  );
   equal((await once(listener, "message"))[0].data, { n: 1 });
   for (const channel of [sender, listener, reader, late]) channel.close();
 });
@@ -96,7 +139,10 @@ await test("channels of one name in one context hear each other, and nothing fro
 await test("a bad transfer list is refused as Node.js does", async () => {
   const { port1 } = new MessageChannel();
   const broken = { [Symbol.iterator]: () => ({ next: () => 1 }) };
-  equal((await throws(() => port1.postMessage(0, { transfer: broken }), /must be an iterable/)).code, "ERR_INVALID_ARG_TYPE");
+  equal(
+    (await throws(() => port1.postMessage(0, { transfer: broken }), /must be an iterable/)).code,
+    "ERR_INVALID_ARG_TYPE",
+  );
   await throws(() => port1.postMessage(new MessageChannel().port1), /not listed in transferList/);
 });
 
@@ -108,7 +154,16 @@ await test("no two share a random number or a clock's origin", async () => {
     const inContext = require("node:vm").runInNewContext("Math.random()");
     const key = crypto.generateKeyPairSync("ed25519").publicKey.export({ format: "jwk" }).x;
     const ticket = require("node:tls").createServer().getTicketKeys().toString("hex");
-    parentPort.postMessage([performance.timeOrigin, crypto.randomUUID(), crypto.randomInt(2 ** 47), Math.random(), inContext, key, ticket, process.pid]);
+    parentPort.postMessage([
+      performance.timeOrigin,
+      crypto.randomUUID(),
+      crypto.randomInt(2 ** 47),
+      Math.random(),
+      inContext,
+      key,
+      ticket,
+      process.pid,
+    ]);
   };
   const before = Date.now();
   const draws = await Promise.all(range(4).map(() => next(start(draw))));
