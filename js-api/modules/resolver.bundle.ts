@@ -15,7 +15,7 @@ import { EMPTY_MODULE, findBuiltin, isInPackage, isRelative } from "./specifiers
 const NODE_MODULES = `async_hooks child_process cluster console constants crypto dgram diagnostics_channel dns domain
   http2 https inspector os perf_hooks punycode repl sys tls trace_events tty v8 vm wasi worker_threads zlib`;
 
-const ON_NODE = "--node, or `node: true`, has all its modules";
+const ON_NODE = "--node, or a host's option `node`, has all its modules";
 
 interface Request {
   readonly specifier: string;

@@ -1,5 +1,4 @@
 // The native half of Node.js's MessagePort, on our ports. Node.js adds the events to this class, as to its own.
-import type { Ending } from "../../messaging/endpoint.ts";
 import { native, type PlatformObject } from "../../native.ts";
 import { MessageKind } from "../../natives.capnp.ts";
 import { binding, errorWithCode, type Internal, internal } from "../internals.ts";
