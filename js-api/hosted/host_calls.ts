@@ -118,8 +118,14 @@ export function onAnswer(answer: Received): void {
   // The script has a promise already.
   if (answer[0] === FrameKind.HostPending) return;
   const entry = wanted.get(answer[1]);
-  if (entry && forget(entry)) entry.onAnswer(answer);
-  else if (answer[5]) discardValue(answer[4]);
+  if (!entry || !forget(entry)) {
+    if (answer[5]) discardValue(answer[4]);
+  } else if (isLive) {
+    // So that its call pays for the rest of this task.
+    native.runForCall(entry.scope, () => entry.onAnswer(answer));
+  } else {
+    entry.onAnswer(answer);
+  }
   startWaiting();
 }
 

@@ -112,6 +112,7 @@ const RUNAWAYS = [
   ],
   ["Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)", { wallMs: 20 }, "timeout"],
   ["for (;;) host.now()", { wallMs: 20 }, "timeout"],
+  ["for (;;) await host.later()", { cpuMs: 20 }, "cpu"],
   ["await host.never()", { wallMs: 20 }, "timeout"],
   ["for (;;) console.log('line')", { outputBytes: 1000 }, "output"],
   ["console.log('x'.repeat(2e7))", { outputBytes: 1000 }, "output"],
@@ -122,7 +123,7 @@ for (const live of [false, true]) {
     const sandbox = await spawn(t, {
       live,
       limits: { memoryMb: 256 },
-      host: { now() {}, never: () => new Promise(() => {}) },
+      host: { now() {}, async later() {}, never: () => new Promise(() => {}) },
     });
     await sandbox.eval("let kept = 'kept'");
     for (const [cell, limits, reason] of RUNAWAYS) {
