@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 import { startBrowser } from "./browser.mjs";
 
 const starting = startBrowser();
@@ -214,6 +215,35 @@ const CHECKS = {
       await page.evaluate(() => [window.ran ?? 0, document.images.length, document.scripts.length]),
       [0, 0, 2],
     );
+  },
+
+  async "an uncaught error has its stack and its line, and output has no terminal codes"() {
+    for (const kind of [[], ["--node"]]) {
+      await openRunOf(
+        `console.log("\\x1b[2K\\x1b[31mred\\x07\\nmore");
+        setTimeout(function late() {
+          throw new RangeError("boom");
+        });`,
+        ...kind,
+      );
+      const steps = await walk();
+      assert.equal(printing(steps, "It prints 2 lines.").output, "red\nmore\n");
+      assert.match(steps.at(-1).caption, /RangeError: boom\n {4}at .*late .*script\.js:3:/);
+      assert.equal(steps.at(-1).line, "3");
+    }
+  },
+
+  async "a run that is killed outright still shows its stalled task"() {
+    writeFileSync("script.js", "setTimeout(() => { for (;;); });");
+    const child = spawn("bulkhead", ["run", "--trace", "killed.html", "script.js"], { stdio: "ignore" });
+    const closed = once(child, "close");
+    const isTold = (text) => /"name":"running".*"phase":"timer"/.test(text) && text.endsWith("]}\n</script>\n");
+    while (!existsSync("killed.html") || !isTold(readFileSync("killed.html", "utf8"))) await setTimeout(20);
+    child.kill("SIGKILL");
+    await closed;
+    await page.open("killed.html");
+    assert.notDeepEqual(await page.texts(".stalled"), []);
+    assert.match(running(await walk(), "A timer").caption, /still running .* when the trace ends/);
   },
 
   async "floods give a small page, which counts what it leaves out"() {

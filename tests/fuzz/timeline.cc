@@ -27,8 +27,12 @@ void fuzz(Input& input) {
     now += input.ConsumeIntegral<uint8_t>();
     // Those that follow a refused one would not be read, but they show that it has left nothing broken.
     timeline.add(asBytes(record), now);
+    if (input.ConsumeBool()) timeline.noteRunning(now += 100'000'000);
   }
-  timeline.end({.reason = Reason::kCpu, .stack = input.ConsumeRemainingBytesAsString()}, now);
+  timeline.end({.reason = input.ConsumeBool() ? Reason::kCpu : Reason::kError,
+                .error = input.ConsumeRandomLengthString(2),
+                .stack = input.ConsumeRemainingBytesAsString()},
+               now);
   const std::string events = timeline.takeEvents();
   expect(nlohmann::json::accept("[0" + events + "]"), "the events are not JSON");
   expect(!events.contains('<'), "the events could end the page's element");

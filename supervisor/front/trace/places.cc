@@ -9,14 +9,24 @@ namespace {
 
 /** Besides its texts, for a file or a place. */
 constexpr size_t kEntryBytes = 160;
+/** Each event repeats its place, so long names would let a ring of small records fill the supervisor's memory. */
+constexpr size_t kLongestFileJson = 1 * kKiB;
+constexpr size_t kLongestFunction = 80;
 
 /** A file has one name, whether it was loaded as a module, by its URL, or not. */
-std::string toPath(std::string_view name) {
+std::string toWholePath(std::string_view name) {
   constexpr std::string_view kScheme = "file://";
   if (!name.starts_with(kScheme)) return std::string(name);
   name = name.substr(0, name.find_first_of("?#")).substr(kScheme.size());
   const auto path = kj::decodeUriComponent({std::to_address(name.begin()), name.size()});
   return {path.begin(), path.size()};
+}
+
+/** Of a long one, the end says most. */
+std::string toPath(std::string_view name) {
+  std::string path = toWholePath(name);
+  while (toJson(path).size() > kLongestFileJson) path.erase(0, path.size() / 4);
+  return path;
 }
 
 }  // namespace
@@ -30,8 +40,8 @@ Places::File& Places::fileNamed(std::string_view name) {
 
 const Places::Place* Places::make(File& file, uint64_t line, std::string_view function) {
   const std::string whole = fmt::format("{}:{}", file.name, line);
-  const Place& place =
-      places_.emplace_back(toJson(whole), toJson(function), toJson(whole.substr(whole.rfind('/') + 1)), &file);
+  const Place& place = places_.emplace_back(toJson(whole), toJson(function.substr(0, kLongestFunction)),
+                                            toJson(whole.substr(whole.rfind('/') + 1)), &file);
   bytes_ += kEntryBytes + place.whole.size() + place.function.size() + place.brief.size();
   return &place;
 }

@@ -13,7 +13,9 @@ using ipc::Phase;
 
 constexpr int64_t kMillisecond = 1'000'000;
 constexpr int64_t kShortestStretch = 10 * kMillisecond;
+constexpr int64_t kShortestStall = 100 * kMillisecond;
 constexpr size_t kLongestMarkName = 60;
+constexpr std::string_view kFrame = "\n    at ";
 
 constexpr bool isTask(Phase phase) { return phase < Phase::kTick; }
 
@@ -26,6 +28,16 @@ std::string nameFor(std::string_view what, const Places::Place* place) {
 void describe(const Places::Place* place, Events& events) {
   events.add("place", place != nullptr ? std::string_view(place->whole) : R"("")");
   events.add("function", place != nullptr ? std::string_view(place->function) : R"("")");
+}
+
+/** A script reports its own uncaught error, so only that `report` has the stack. Empty if it is about something else.
+ */
+std::string_view stackIn(std::string_view report, std::string_view error) {
+  const size_t frames = report.find(kFrame, report.rfind(error.substr(0, error.find('\n'))));
+  if (error.empty() || frames == std::string_view::npos) return "";
+  size_t end = frames;
+  while (end < report.size() && report.substr(end).starts_with(kFrame)) end = report.find('\n', end + 1);
+  return report.substr(0, end).substr(frames + 1);
 }
 
 }  // namespace
@@ -109,6 +121,19 @@ void Timeline::noteUnread(uint64_t messages, int64_t now) {
   if (std::exchange(task_->unread, messages) == 0) task_->unreadSince = now;
 }
 
+void Timeline::noteRunning(int64_t now) {
+  if (!task_ || now - task_->start < std::max(kShortestStall, 2 * task_->toldDuration)) return;
+  if (!events_.hasRoomForSums()) return;
+  task_->toldDuration = now - task_->start;
+  const Place* place = isFirstScript(*task_) ? places_.startOf(identity_.file) : task_->place;
+  places_.show(place);
+  events_.open('M', "__metadata", R"("running")", task_->start);
+  describe(place, events_);
+  events_.add("phase", toJson(nameOf(task_->phase)));
+  events_.addDuration("soFarUs", task_->toldDuration);
+  events_.close();
+}
+
 Timeline::Callback* Timeline::running() {
   if (step_) return &*step_;
   return task_ ? &*task_ : nullptr;
@@ -133,7 +158,10 @@ void Timeline::endTask(bool isFinished) {
   lastTaskEnd_ = ++latest_;
   tasks_++;
   longestTask_ = std::max(longestTask_, latest_ - task.start);
-  if (task.phase == Phase::kScript && !std::exchange(hasRunScript_, true)) task.place = places_.startOf(identity_.file);
+  if (isFirstScript(task)) {
+    task.place = places_.startOf(identity_.file);
+    hasRunScript_ = true;
+  }
   if (task.isShown || !isFinished || (isLong(task.start, latest_) && events_.hasRoomForSums())) {
     endStretch();
     addSlice(task, isFinished);
@@ -231,6 +259,7 @@ void Timeline::post(const Place* caller) {
 
 void Timeline::print(std::string_view text, bool isErr, const Place* caller) {
   name(caller);
+  if (isErr && text.contains(kFrame)) lastReport_ = text;
   if (!admit(&LeftOut::writes)) return;
   places_.show(caller);
   events_.openMark("output", toJson(text.substr(0, std::min(text.find('\n'), kLongestMarkName))), latest_);
@@ -325,7 +354,9 @@ void Timeline::end(const Outcome& outcome, int64_t stoppedAt) {
 }
 
 void Timeline::addStop(const Outcome& outcome, uint64_t unread) {
-  const Place* place = places_.topOf(outcome.stack);
+  const std::string_view stack =
+      outcome.reason == Reason::kError ? stackIn(lastReport_, outcome.error) : std::string_view(outcome.stack);
+  const Place* place = places_.topOf(stack);
   const std::string_view reason = nameOf(outcome.reason);
   const auto toText = [](std::string_view text) { return toJson(text.substr(0, ipc::kMaxTraceText / 2)); };
   places_.show(place);
@@ -335,7 +366,7 @@ void Timeline::addStop(const Outcome& outcome, uint64_t unread) {
   describe(place, events_);
   events_.add("reason", toJson(reason));
   events_.add("error", toText(outcome.error));
-  events_.add("stack", toText(outcome.stack));
+  events_.add("stack", toText(stack));
   events_.addDuration("cpuUs", std::max(outcome.cpu, Duration()).count());
   events_.addNumber("peakBytes", std::max<int64_t>(outcome.peakBytes, 0));
   events_.addNumber("tasks", tasks_);

@@ -28,6 +28,8 @@ class Timeline {
   bool add(Bytes bytes, int64_t now);
   /** How many messages wait now. If the running task never ends, they never arrive. */
   void noteUnread(uint64_t messages, int64_t now);
+  /** A slice is written at its end. This tells of a long task before that, for a file that is read or cut off early. */
+  void noteRunning(int64_t now);
   void end(const Outcome& outcome, int64_t stoppedAt);
 
   /** The events since the last call, each with a comma in front. */
@@ -61,6 +63,8 @@ class Timeline {
     /** The rest is for a task. */
     uint64_t unread = 0;
     int64_t unreadSince = 0;
+    /** How long it had run when the trace last said so. */
+    int64_t toldDuration = 0;
     size_t steps = 0;
     LeftOut leftOut{};
   };
@@ -79,6 +83,7 @@ class Timeline {
   /** Whether the task has room for another step. If not, it is counted as `what`. */
   bool admit(uint64_t LeftOut::* what);
 
+  bool isFirstScript(const Callback& task) const { return task.phase == ipc::Phase::kScript && !hasRunScript_; }
   void beginTask(ipc::Phase phase);
   void endTask(bool isFinished);
   void enter(ipc::Phase phase, uint32_t wait);
@@ -114,6 +119,8 @@ class Timeline {
   std::optional<Callback> step_;
   std::optional<Stretch> stretch_;
   bool hasRunScript_ = false;
+  /** The last write to stderr that has a stack. */
+  std::string lastReport_;
 
   uint64_t tasks_ = 0;
   int64_t longestTask_ = 0;

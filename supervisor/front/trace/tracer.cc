@@ -52,7 +52,7 @@ void Tracer::sweep() {
   for (size_t left = tracks_.size(); left > 0 && !file_.isFull(); left--) {
     tracks_.splice(tracks_.end(), tracks_, tracks_.begin());
     tracks_.back()->read();
-    tracks_.back()->countUnread();
+    tracks_.back()->lookAtTask();
   }
   if (!tracks_.empty()) sweep_.setIn(kSweepInterval);
 }
@@ -106,11 +106,13 @@ void Track::read() {
   publish();
 }
 
-void Track::countUnread() {
+void Track::lookAtTask() {
   if (!ring_ || !context_.isRunning()) return;
   const uint64_t messages = context_.portTable().unreadMessages(context_.process()->vitals().messageBalance);
   // Otherwise it may be in another task by now.
   if (ring_->empty()) timeline_.noteUnread(messages, now());
+  timeline_.noteRunning(now());
+  publish();
 }
 
 void Track::end(const Outcome& outcome) {

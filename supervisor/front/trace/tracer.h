@@ -55,7 +55,7 @@ class Track {
   friend class Tracer;
 
   void read();
-  void countUnread();
+  void lookAtTask();
   void publish();
 
   Tracer& tracer_;

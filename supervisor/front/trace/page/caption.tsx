@@ -4,7 +4,7 @@ import type { Phase } from "./events.ts";
 import type { Position } from "./position.ts";
 import { type Callback, hasFailed, type Stop, type Wait } from "./run.ts";
 import { dueTime } from "./steps.ts";
-import { briefly, formatDuration, listLeftOut, plainText } from "./words.ts";
+import { briefly, counted, formatDuration, listLeftOut, plainText } from "./words.ts";
 
 const RUNS: Record<Phase, string> = {
   script: "The script runs.",
@@ -76,7 +76,10 @@ function Running({ callback, position }: { callback: Callback; position: Positio
       {wait && <Origin wait={wait} position={position} />}
       {!place && "It runs only the runtime's code. "}
       {isUnfinished ? (
-        <b class="bad">It is still running {duration} later, when the context is stopped.</b>
+        <b class="bad">
+          It is still running {duration} later, when{" "}
+          {position.context.stop ? "the context is stopped" : "the trace ends"}.
+        </b>
       ) : (
         `It takes ${duration}${task ? "" : " with its ticks and microtasks"}.`
       )}
@@ -121,11 +124,17 @@ function describe(position: Position): [title: string, detail: ComponentChildren
         phase === "io" ? "A socket is closed." : `${phase === "timer" ? "A timer" : "An immediate"} is cleared.`;
       return [title, <Origin key="origin" wait={step.wait} position={position} />];
     }
-    case "write":
+    case "write": {
+      const [first, ...others] = plainText(step.write.text).trim().split("\n");
+      const lines = others.length > 0 ? counted(others.length + 1, "line") : "a line";
       return [
-        step.write.isError ? "It prints to stderr." : "It prints a line.",
-        <samp key="text">{plainText(step.write.text).trim().split("\n")[0]}</samp>,
+        `It prints ${lines}${step.write.isError ? " to stderr" : ""}.`,
+        <samp key="text">
+          {first}
+          {others.length > 0 && " …"}
+        </samp>,
       ];
+    }
     case "post": {
       const { arrival, time } = step.post;
       if (!arrival) return ["A message is posted.", "The trace has no task that delivers it."];

@@ -38,6 +38,7 @@ export interface Args {
 
   tasks: number;
   busyUs: number;
+  soFarUs: number;
 
   reason: string;
   error: string;

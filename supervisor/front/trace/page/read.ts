@@ -88,6 +88,16 @@ class ContextReader {
     if (isTask(phase)) this.context.tasks.push(callback);
   }
 
+  /** For the latest word of a long task. If the trace has no end for it, it runs for as long as the trace does. */
+  addRunning({ ts, args }: TraceEvent, end: number): void {
+    const { context } = this;
+    const time = toNanoseconds(ts);
+    if (context.stop || (context.tasks.at(-1)?.time ?? -1) >= time) return;
+    this.#addCallback(args.phase, time, end, this.#toPlace(args.place, args.function), { ...args, unfinished: true });
+    context.start = Math.min(context.start, time);
+    context.end = end;
+  }
+
   add({ cat, name, ts, dur = 0, args }: TraceEvent): void {
     const { context } = this;
     const time = toNanoseconds(ts);
@@ -175,7 +185,7 @@ function dropCommonFolder(contexts: Context[]): void {
 function numberNamesakes(contexts: Context[]): void {
   for (const namesakes of Map.groupBy(contexts, ({ name }) => name).values()) {
     if (namesakes.length === 1) continue;
-    for (const [index, context] of namesakes.entries()) context.name += ` ${index + 1}`;
+    for (const [index, context] of namesakes.entries()) context.name += ` (${index + 1})`;
   }
 }
 
@@ -183,6 +193,7 @@ export function readRun(events: TraceEvent[]): Run {
   const readers = new Map<number, ContextReader>();
   const sources = new Map<number, Source>();
   const lanes: [tab: number, id: number, context: Context][] = [];
+  const running = new Map<number, TraceEvent>();
   let contextsLeftOut = 0;
   for (const event of events.filter(({ ph }) => ph === "M")) {
     const { name, pid, tid, args } = event;
@@ -194,6 +205,8 @@ export function readRun(events: TraceEvent[]): Run {
       // Lines end where V8 has them end.
       if (args.text) sources.set(args.id, { text: args.text, lines: args.text.split(/\r\n|[\n\r\u2028\u2029]/) });
       readers.get(tid)?.files.set(args.file, sources.get(args.id) as Source);
+    } else if (name === "running") {
+      running.set(tid, event);
     } else if (name === "contexts_left_out") {
       contextsLeftOut = args.count;
     }
@@ -214,12 +227,16 @@ export function readRun(events: TraceEvent[]): Run {
   const contexts = lanes
     .sort((first, second) => first[0] - second[0] || first[1] - second[1])
     .map(([, , context], lane) => Object.assign(context, { lane }));
+  const end = Math.max(
+    ...contexts.map(({ end }) => end),
+    ...running.values().map(({ ts, args }) => toNanoseconds(ts + args.soFarUs)),
+  );
+  for (const [id, event] of running) readers.get(id)?.addRunning(event, end);
   dropCommonFolder(contexts);
   numberNamesakes(contexts);
   contexts.forEach(putInOrder);
   contexts.forEach(linkMessages);
   const start = Math.min(...contexts.map(({ start }) => start));
-  const end = Math.max(...contexts.map(({ end }) => end));
   return {
     contexts,
     arrows: arrows.sort(byTime),

@@ -25,9 +25,9 @@ export function nameOf({ phase, place, wait }: Callback): string {
   return title ? `${phase} ${briefly(title)}` : phase;
 }
 
-/** Without the codes that colour it in a terminal. */
+/** Without the codes that colour it or move the cursor in a terminal, and other controls that no font has. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they begin with an escape
-export const plainText = (text: string): string => text.replace(/\x1b\[[\d;]*m/g, "");
+export const plainText = (text: string): string => text.replace(/\x1b\[[\d;?]*[a-z]|[^\P{Cc}\n\t]/giu, "");
 
 export function listLeftOut(tasks: number, leftOut: LeftOut | undefined): string {
   const parts: [number, string, string?][] = [
