@@ -158,16 +158,17 @@ class Batch {
     startMore_.setNow();
   }
 
-  void stopAll(const std::string& why) {
+  void stopAll(const std::string& why, bool wantStacks = false) {
     next_ = tabs_;
     progress_.hide();
-    for (const auto& [index, running] : running_) running->tab->root().stop(Reason::kTerminated, why);
+    for (const auto& [index, running] : running_) running->tab->root().stop(Reason::kTerminated, why, wantStacks);
     startMore_.setNow();
   }
 
   void interrupt(int signal) {
     if (std::exchange(signal_, signal) != 0) dieBy(signal);
-    stopAll(signal == SIGINT ? "the run was interrupted" : "the run was told to end");
+    // A trace shows the line in which each was stopped.
+    stopAll(signal == SIGINT ? "the run was interrupted" : "the run was told to end", tracer_ != nullptr);
     printer_.neverFill();
     giveUpUnlessRead();
   }

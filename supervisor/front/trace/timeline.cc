@@ -131,6 +131,7 @@ void Timeline::noteRunning(int64_t now) {
   describe(place, events_);
   events_.add("phase", toJson(nameOf(task_->phase)));
   events_.addDuration("soFarUs", task_->toldDuration);
+  task_->leftOut.describe(events_);
   events_.close();
 }
 
@@ -162,7 +163,8 @@ void Timeline::endTask(bool isFinished) {
     task.place = places_.startOf(identity_.file);
     hasRunScript_ = true;
   }
-  if (task.isShown || !isFinished || (isLong(task.start, latest_) && events_.hasRoomForSums())) {
+  const bool isAnnounced = task.toldDuration > 0;
+  if (task.isShown || !isFinished || isAnnounced || (isLong(task.start, latest_) && events_.hasRoomForSums())) {
     endStretch();
     addSlice(task, isFinished);
   } else {

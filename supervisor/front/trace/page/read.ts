@@ -88,14 +88,20 @@ class ContextReader {
     if (isTask(phase)) this.context.tasks.push(callback);
   }
 
+  #cover(time: number, end: number, args: Args): void {
+    const { context } = this;
+    context.start = Math.min(context.start, time);
+    context.end = Math.max(context.end, end);
+    for (const [what, count] of Object.entries(args.leftOut ?? {})) context.leftOut[what as keyof LeftOut] += count;
+  }
+
   /** For the latest word of a long task. If the trace has no end for it, it runs for as long as the trace does. */
   addRunning({ ts, args }: TraceEvent, end: number): void {
     const { context } = this;
     const time = toNanoseconds(ts);
     if (context.stop || (context.tasks.at(-1)?.time ?? -1) >= time) return;
     this.#addCallback(args.phase, time, end, this.#toPlace(args.place, args.function), { ...args, unfinished: true });
-    context.start = Math.min(context.start, time);
-    context.end = end;
+    this.#cover(time, end, args);
   }
 
   add({ cat, name, ts, dur = 0, args }: TraceEvent): void {
@@ -103,9 +109,7 @@ class ContextReader {
     const time = toNanoseconds(ts);
     const end = time + toNanoseconds(dur);
     const place = args.isRuntime ? undefined : this.#toPlace(args.place, args.function);
-    context.start = Math.min(context.start, time);
-    context.end = Math.max(context.end, end);
-    for (const [what, count] of Object.entries(args.leftOut ?? {})) context.leftOut[what as keyof LeftOut] += count;
+    this.#cover(time, end, args);
     switch (cat) {
       case "output":
         context.writes.push({ time, place, text: args.text ?? "", isError: args.stream === "stderr" });
