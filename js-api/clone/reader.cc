@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "ipc/clone/scanner.h"
+#include "js-api/clone/deep_stack.h"
 #include "js-api/clone/heap_reader.h"
 #include "js-api/clone/tape.h"
 #include "js-api/messaging/port_binding.h"
@@ -109,8 +110,12 @@ v8::Local<v8::ArrayBuffer> StructuredReader::copyBuffer(Bytes contents, uint64_t
 }
 
 v8::MaybeLocal<v8::Value> StructuredReader::readValue(Bytes value, std::span<const Loan> loans) {
-  if (const auto made = readIntoHeap(realm_, value, {buffers_.data(), buffers_.size()}, loans); !made.IsEmpty())
-    return made;
+  {
+    // Our reader recurses without looking at the limit, and V8 ends the process if it has to collect far beyond that.
+    const DeepStack deep(realm_, isNearStackLimit(realm_));
+    if (const auto made = readIntoHeap(realm_, value, {buffers_.data(), buffers_.size()}, loans); !made.IsEmpty())
+      return made;
+  }
   if (!value.empty() && value[0] == kTapeHeader) {
     realm_.isolate()->ThrowError("a clone is malformed");
     return {};
@@ -122,11 +127,11 @@ v8::MaybeLocal<v8::Value> StructuredReader::readValue(Bytes value, std::span<con
   deserializer_ = &deserializer;
   value_ = value;
   for (uint32_t i = 0; i < buffers_.size(); i++) deserializer.TransferArrayBuffer(i, buffers_[i]);
-  const bool mayBeDeep = value.size() > 1 * kKiB;
-  if (mayBeDeep) realm_.isolate()->SetStackLimit(realm_.stackLimits.deep);
-  const auto result = deserializer.ReadHeader(realm_.context()).IsJust() ? deserializer.ReadValue(realm_.context())
-                                                                         : v8::MaybeLocal<v8::Value>();
-  if (mayBeDeep) realm_.isolate()->SetStackLimit(realm_.stackLimits.usual);
+  v8::MaybeLocal<v8::Value> result;
+  {
+    const DeepStack deep(realm_, value.size() > 1 * kKiB);
+    if (deserializer.ReadHeader(realm_.context()).IsJust()) result = deserializer.ReadValue(realm_.context());
+  }
   deserializer_ = nullptr;
   return result.IsEmpty() || finishNodeBuffers() ? result : v8::MaybeLocal<v8::Value>();
 }
