@@ -115,7 +115,7 @@ export function serializeObject(object: Internal): [string, unknown] | string {
     return [deserializeInfo, data];
   }
   if (isPort(object) || modeOf(object) === constants.kTransferable) return UNLISTED;
-  if (current.copies) return ["copy", current.copies.push(cloneInProcess(object)) - 1];
+  if (current.copies) return ["copy", current.copies.push(cloneInProcess(object, { transfer: [] })) - 1];
   for (const [name, { home, matches, describe }] of Object.entries(DESCRIPTIONS)) {
     if (isLoaded(home) && matches(object, internal(home))) return [name, describe(object, internal(home))];
   }
