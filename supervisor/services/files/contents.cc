@@ -69,7 +69,7 @@ void requireReady(const OpenFile& file, int16_t event) {
   if (poll(&watch, 1, 0) <= 0) throw Error(EAGAIN);
 }
 
-/** The hole that a write would leave, which counts as written. A file's own position is past only what has counted. */
+/** The hole that a write would leave, which counts as written. A file's own position is within a size it has had. */
 int64_t gapBefore(const OpenFile& file, int64_t position) {
   if (position <= 0 || !file.isOnDisk || (file.flags & O_APPEND) != 0) return 0;
   // Once a file's times have been asked for, Linux takes far longer over the next write to stamp it.
