@@ -3,7 +3,7 @@
 // runtime.js and inspect.js go into the snapshot. Each NAME.bundle.ts becomes bundles/NAME.js, which
 // lazy.ts loads on first use. What a bundle imports from the snapshot or from another bundle's entry
 // stays an import, so that each module exists once. Each FOLDER/globals.ts is run for the snapshot.
-// The folder real_node/ gets the same for the other kind of context.
+// The folder real_node/ gets the same for the other kind of context, with only the bundles that it needs.
 import { constants, existsSync, globSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join, relative, resolve } from "node:path";
@@ -23,6 +23,7 @@ const STANDARD = `Array, ArrayBuffer, BigInt, Boolean, DataView, Date, Error, Fu
 const ENDING = ".bundle.ts";
 const find = (pattern: string) => globSync(pattern, { cwd: root }).sort();
 const entries = find(`**/*${ENDING}`);
+const nameOf = (entry: string) => basename(entry, ENDING);
 
 /** What the npm packages in bundles get in place of the packages that they ask for. */
 const SUBSTITUTES: Record<string, string> = {
@@ -61,14 +62,26 @@ async function bundle(entry: string, options: BuildOptions): Promise<{ text: str
   };
 }
 
-/** The snapshot's script, which lends bundles the modules at `lent`. */
-function bundleRuntime(lent: string[]): ReturnType<typeof bundle> {
+/** What differs between the two kinds of context. */
+interface Kind {
+  hooks: string;
+  bundles: string[];
+  output: string;
+  /** What the runtime has although its hooks do not import it. */
+  imports: string[];
+  /** More members of `coreModules`. */
+  members: string[];
+  plugins: Plugin[];
+  options: BuildOptions;
+}
+
+/** The script that is there from the start, which lends bundles the modules at `lent`. */
+function bundleRuntime(kind: Kind, lent: string[]): ReturnType<typeof bundle> {
   const imports = lent.map((path, i) => `import * as module${i} from "./${path}";`);
-  const getters = lent.map((path, i) => `get "${path}"() { return module${i}; }`);
-  const globals = find("*/globals.ts").map((path) => `import "./${path}";`);
-  const contents = `${globals.join("")} ${imports.join("")}
-    export const coreModules = { __proto__: null, "#standard": [${STANDARD}], "#globals": globalThis, ${getters} };
-    export const bundleNames = ${JSON.stringify(entries.map((entry) => basename(entry, ENDING)))};`;
+  const members = [...lent.map((path, i) => `get "${path}"() { return module${i}; }`), ...kind.members];
+  const contents = `${kind.imports.map((path) => `import "./${path}";`).join("")} ${imports.join("")}
+    export const coreModules = { __proto__: null, "#standard": [${STANDARD}], "#globals": globalThis, ${members} };
+    export const bundleNames = ${JSON.stringify(kind.bundles.map(nameOf))};`;
   const coreModules: Plugin = {
     name: "core-modules",
     setup({ onResolve, onLoad }) {
@@ -76,7 +89,8 @@ function bundleRuntime(lent: string[]): ReturnType<typeof bundle> {
       onLoad({ filter: /./, namespace: "generated" }, () => ({ contents, resolveDir: root }));
     },
   };
-  return bundle("hooks.ts", { format: "iife", globalName: "hooks", plugins: [coreModules] });
+  const plugins = [...kind.plugins, coreModules];
+  return bundle(kind.hooks, { format: "iife", globalName: "hooks", plugins, ...kind.options });
 }
 
 function shareModules(core: Set<string>, lent: Set<string>): Plugin {
@@ -112,24 +126,24 @@ const amendPackages: Plugin = {
 };
 
 /** Returns the snapshot's modules that they import. */
-async function writeBundles(core: Set<string>): Promise<string[]> {
-  rmSync(join(folder, "bundles"), { recursive: true, force: true });
-  mkdirSync(join(folder, "bundles"));
+async function writeBundles(kind: Kind, core: Set<string>): Promise<string[]> {
+  rmSync(join(kind.output, "bundles"), { recursive: true, force: true });
+  mkdirSync(join(kind.output, "bundles"), { recursive: true });
   const lent = new Set<string>();
   const owners = new Map<string, string>();
-  for (const entry of entries) {
+  for (const entry of kind.bundles) {
     const { text, inputs } = await bundle(entry, {
       format: "cjs",
       // Scripts never see its names, which would be megabytes.
-      minifyIdentifiers: basename(entry, ENDING) === "compiler",
-      plugins: [shareModules(core, lent), amendPackages],
+      minifyIdentifiers: nameOf(entry) === "compiler",
+      plugins: [...kind.plugins, shareModules(core, lent), amendPackages],
     });
     for (const input of inputs.filter((path) => !isCopiedIntoEach(path))) {
       if (owners.has(input)) throw new Error(`${input} is in both ${owners.get(input)} and ${entry}`);
       owners.set(input, entry);
     }
     const wrapped = `(function (${STANDARD}) {${text}})(...require("#standard"));`;
-    writeFileSync(join(folder, "bundles", `${basename(entry, ENDING)}.js`), wrapped, { flag: "wx" });
+    writeFileSync(join(kind.output, "bundles", `${nameOf(entry)}.js`), wrapped, { flag: "wx" });
   }
   return [...lent].sort();
 }
@@ -139,8 +153,21 @@ function inspectScript(): string {
   return `(function (engine) { const module = {}, exports = {};\n${source}\nreturn module.exports; })`;
 }
 
-const core = new Set((await bundleRuntime([])).inputs);
-const { text } = await bundleRuntime(await writeBundles(core));
+/** Writes its bundles, and returns its runtime. */
+async function buildKind(kind: Kind): Promise<string> {
+  const core = new Set((await bundleRuntime(kind, [])).inputs);
+  return (await bundleRuntime(kind, await writeBundles(kind, core))).text;
+}
+
+const text = await buildKind({
+  hooks: "hooks.ts",
+  bundles: entries,
+  output: folder,
+  imports: find("*/globals.ts"),
+  members: [],
+  plugins: [],
+  options: {},
+});
 writeFileSync(join(folder, "inspect.js"), inspectScript());
 writeFileSync(
   join(folder, "runtime.js"),
@@ -158,17 +185,20 @@ const nodesInstead: Plugin = {
 };
 
 const forNode = join(folder, "real_node");
-mkdirSync(join(forNode, "bundles"), { recursive: true });
-const onNode = await bundle("real_node/hooks.ts", {
-  format: "iife",
-  globalName: "hooks",
-  // Node.js quotes the line that has thrown.
-  minifyWhitespace: false,
-  minifySyntax: false,
+const ON_NODE = ["cell_syntax", "compiler", "fetch_bridge", "hosted", "typescript"];
+const onNode = await buildKind({
+  hooks: "real_node/hooks.ts",
+  bundles: entries.filter((entry) => ON_NODE.includes(nameOf(entry))),
+  output: forNode,
+  // Several bundles need these.
+  imports: ["errors/frames.ts", "modules/source_kinds.ts"],
+  members: ["buffer", "http", "stream"].map((id) => `get node_${id}() { return bulkheadRequire("${id}"); }`),
   plugins: [nodesInstead],
+  // Node.js quotes the line that has thrown.
+  options: { minifyWhitespace: false, minifySyntax: false },
 });
 writeFileSync(
   join(forNode, "bundles/runtime.js"),
-  `"use strict"; const bulkheadNative = module, bulkheadRequire = require, {${STANDARD}} = globalThis;\n${onNode.text}\nreturn hooks;`,
+  `"use strict"; const bulkheadNative = module, bulkheadRequire = require, {${STANDARD}} = globalThis;\n${onNode}\nreturn hooks;`,
 );
 writeFileSync(join(forNode, "snapshot.js"), (await bundle("real_node/snapshot.ts", { platform: "node" })).text);

@@ -15,8 +15,11 @@ class CallScope {
     return of(isolate->GetContinuationPreservedEmbedderDataV2());
   }
 
-  /** From what V8 carries along. */
+  /** From what V8 carries along: the number, or an object that has it as its field (real_node/hosted/scopes.ts). */
   static uint32_t of(v8::Local<v8::Data> data) {
+    if (data.As<v8::Value>()->IsObject() && data.As<v8::Object>()->InternalFieldCount() > 0) {
+      data = data.As<v8::Object>()->GetInternalField(0);
+    }
     return data.As<v8::Value>()->IsUint32() ? data.As<v8::Uint32>()->Value() : 0;
   }
 
@@ -29,6 +32,11 @@ class CallScope {
 
   /** Set in a sandbox that has to know whose code begins to run: one that is live, or has interrupted a call. */
   static inline void (*onEnter)(v8::Isolate* isolate, uint32_t call) = nullptr;
+
+  /** For code that Node.js has put into its call's scope. */
+  static void noteEntry(v8::Isolate* isolate) {
+    if (const uint32_t call = onEnter != nullptr ? current(isolate) : 0; call != 0) onEnter(isolate, call);
+  }
 
   /** Does nothing for code that already works for a call. Needs a handle scope. */
   CallScope(v8::Isolate* isolate, uint32_t call) : isolate_(call != 0 && current(isolate) == 0 ? isolate : nullptr) {

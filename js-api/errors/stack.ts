@@ -1,8 +1,10 @@
 import { loadBundle } from "../lazy/lazy.ts";
-import { compiledSources, isTypeScript } from "../modules/sources.ts";
-import { isInPackage } from "../modules/specifiers.ts";
+import { isTypeScript } from "../modules/source_kinds.ts";
+import { compiledSources } from "../modules/sources.ts";
+import { isInPackage } from "../modules/template_names.ts";
 import { native, type Place, RUNTIME_SCHEME } from "../native.ts";
 import { isObject } from "../webidl.ts";
+import { addFrame } from "./frames.ts";
 
 export interface CallSite {
   getFileName(): string | undefined;
@@ -89,13 +91,6 @@ export function withSyntaxPlace(error: unknown): unknown {
   const place = native.placeOf(error);
   if (error instanceof SyntaxError && isInScript(place)) addFrame(error, mapPlace(place));
   return error;
-}
-
-/** Makes `place` the first frame of the error's stack. */
-export function addFrame(error: Error, [file, line, column]: Place): void {
-  const frame = `\n    at ${file}:${line}:${column}`;
-  const stack = `${error.stack}`;
-  if (!stack.includes(frame)) error.stack = stack.replace(/(?=\n {4}at )|$/, () => frame);
 }
 
 /** Ends the error's stack with the place of the `import` that failed. */

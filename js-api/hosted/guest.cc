@@ -4,6 +4,7 @@
 
 #include "ipc/ports/ports.h"
 #include "js-api/embedding/call_scope.h"
+#include "js-api/real_node.h"
 
 namespace bulkhead::js {
 namespace {
@@ -512,7 +513,8 @@ void Guest::call(Handler handler, std::span<Value> arguments) {
 void Guest::runTask(Handler handler, std::span<Value> arguments, uint32_t scope) {
   {
     const CallScope callScope(realm_.isolate(), scope);
-    call(handler, arguments);
+    auto body = [&] { call(handler, arguments); };
+    realm_.node != nullptr ? realm_.node->runAsCallback(body) : body();
   }
   realm_.endTask();
 }

@@ -124,7 +124,7 @@ const handlers: Handlers = [
   },
   (outerCall) => {
     unwind(outerCall);
-    if (outerCall === 0) platform.forgetUnfinishedModules();
+    if (outerCall === 0) platform.afterTermination();
   },
   () => serveWorkers(hasModules, hostFetch),
   (expectsCells) => {

@@ -40,7 +40,7 @@ Interrupter::Place Interrupter::place() const {
     return realm_.context()->GetMicrotaskQueue()->IsRunningMicrotasks() ? Place::kAmongMicrotasks : Place::kOutside;
   }
   const auto file = stack->GetFrame(isolate, 0)->GetScriptName();
-  return !file.IsEmpty() && toUtf8(isolate, file).starts_with(kRuntimeScheme) ? Place::kInRuntime : Place::kInScript;
+  return !file.IsEmpty() && isRuntimeScript(toUtf8(isolate, file)) ? Place::kInRuntime : Place::kInScript;
 }
 
 bool Interrupter::isPatient() {

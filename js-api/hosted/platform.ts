@@ -4,7 +4,8 @@ import { Stream } from "../../ipc/context/vitals.capnp.ts";
 import { inspect } from "../console/inspect.ts";
 import { decodeUtf8, encodeUtf8 } from "../encoding/utf8.ts";
 import { DOMException } from "../errors/dom_exception.ts";
-import { addFrame, withSyntaxPlace } from "../errors/stack.ts";
+import { addFrame } from "../errors/frames.ts";
+import { withSyntaxPlace } from "../errors/stack.ts";
 import { job } from "../global/job.ts";
 import { shapeGlobalScope } from "../global/scope.ts";
 import { loadBundle } from "../lazy/lazy.ts";
@@ -17,7 +18,8 @@ import {
   importDynamically,
   link,
 } from "../modules/es_modules.ts";
-import { compiledSources, describeSource, type Source, suppliedSources } from "../modules/sources.ts";
+import { describeSource, type Source } from "../modules/source_kinds.ts";
+import { compiledSources, suppliedSources } from "../modules/sources.ts";
 import { native } from "../native.ts";
 import { refreshEnvironment } from "../permissions/globals.ts";
 import { forgetSeed } from "../random/random.ts";
@@ -125,13 +127,13 @@ export const platform = {
     const source = suppliedSources.get(url);
     return source?.typeScript?.original ?? source?.text;
   },
-  supplyModule: (url: string, text: string) => void suppliedSources.set(url, describeSource(url, url, text)),
+  supplyModule: (url: string, text: string): void => void suppliedSources.set(url, describeSource(url, url, text)),
 
   // Interrupting
 
   cancelTimersOf,
   /** A task has been terminated, perhaps while a module was running. */
-  forgetUnfinishedModules,
+  afterTermination: forgetUnfinishedModules,
 
   // Errors and values
 

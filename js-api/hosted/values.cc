@@ -84,7 +84,10 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
   /** V8 asks about each object that is of no kind that the standard clones. If so, `WriteHostObject` comes next. */
   v8::Maybe<bool> IsHostObject(v8::Isolate* isolate, v8::Local<v8::Object> object) override {
     const Value prototype = object->GetPrototypeV2();
-    const bool isPlatformObject = object->InternalFieldCount() > 0;
+    const bool isPlatformObject =
+        object->InternalFieldCount() > 0 ||
+        (realm_.node != nullptr &&
+         object->HasPrivate(realm_.context(), realm_.platformMark.Get(isolate)).FromMaybe(false));
     if (prototype == objectPrototype(isolate) || prototype->IsNull() || sameClassResult_ == object) {
       return v8::Just(isPlatformObject);
     }

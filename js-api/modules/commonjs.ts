@@ -6,7 +6,8 @@ import { withCallers, withSyntaxPlace } from "../errors/stack.ts";
 import { builtins, loadBuiltin, loadBundle } from "../lazy/lazy.ts";
 import { type Code, native } from "../native.ts";
 import { folderOf } from "../url/file_url.ts";
-import { noteCompiling, parseJson, readFiles, type Source, sourceOfFile, suppliedSources } from "./sources.ts";
+import type { Source } from "./source_kinds.ts";
+import { noteCompiling, parseJson, readFiles, sourceOfFile, suppliedSources } from "./sources.ts";
 import { EMPTY_MODULE, resolveRequire } from "./specifiers.ts";
 
 export type Wrapper = ReturnType<typeof native.compileFunction>;

@@ -13,9 +13,9 @@ import {
   SyntaxKind,
 } from "typescript-6/lib/_tsc.js";
 import { Format } from "../../ipc/context/supervisor.capnp.ts";
-import { addFrame } from "../errors/stack.ts";
+import { addFrame } from "../errors/frames.ts";
 import { keepLines, PRINTED_BREAK } from "./keep_lines.ts";
-import { endingOf, type Source } from "./sources.ts";
+import { endingOf, type Source } from "./source_kinds.ts";
 
 const ES_NEXT: ts.ScriptTarget.ESNext = 99;
 const ES_2025: ts.ScriptTarget.ES2025 = 12;

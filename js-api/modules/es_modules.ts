@@ -7,17 +7,11 @@ import { native, RUNTIME_SCHEME } from "../native.ts";
 import { fileUrlToPath, folderOf, pathToFileUrl } from "../url/file_url.ts";
 import { compileCommonJs, interop, runCommonJs } from "./commonjs.ts";
 import type { Module } from "./module_record.ts";
-import {
-  compiledSources,
-  endingOf,
-  isLoadable,
-  noteCompiling,
-  parseJson,
-  readSources,
-  type Source,
-} from "./sources.ts";
-import { EMPTY_MODULE, isInPackage, resolveImport } from "./specifiers.ts";
+import { endingOf, type Source } from "./source_kinds.ts";
+import { compiledSources, isLoadable, noteCompiling, parseJson, readSources } from "./sources.ts";
+import { EMPTY_MODULE, resolveImport } from "./specifiers.ts";
 import { builtinModule, createSynthetic } from "./synthetic.ts";
+import { isInPackage } from "./template_names.ts";
 
 type Origin = [importer: Module, index: number];
 

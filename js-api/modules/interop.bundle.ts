@@ -7,7 +7,8 @@ import { isObject } from "../webidl.ts";
 import { runCommonJs, type Wrapper } from "./commonjs.ts";
 import { link, moduleOf } from "./es_modules.ts";
 import type { Module } from "./module_record.ts";
-import { endingOf, readAhead, readFiles, type Source, toSource } from "./sources.ts";
+import { endingOf, type Source } from "./source_kinds.ts";
+import { readAhead, readFiles, toSource } from "./sources.ts";
 import { EMPTY_MODULE, resolveRequire } from "./specifiers.ts";
 import { createSynthetic } from "./synthetic.ts";
 

@@ -12,7 +12,8 @@ import { toDomString } from "../webidl.ts";
 import { compileCommonJs, runCommonJs } from "./commonjs.ts";
 import { compileModule, linkWithoutRunning } from "./es_modules.ts";
 import type { Module } from "./module_record.ts";
-import { formatByName, isLoadable, noteCompiling, readSources, type Source } from "./sources.ts";
+import { formatByName, type Source } from "./source_kinds.ts";
+import { isLoadable, noteCompiling, readSources } from "./sources.ts";
 
 /** The main module, while its top-level `await` is pending. */
 let awaiting: Module | undefined;

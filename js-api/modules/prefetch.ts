@@ -6,7 +6,7 @@ import { nextTick } from "../timers/timers.ts";
 import { folderOf } from "../url/file_url.ts";
 import { joinPath, orWithJs, readCode } from "./packages.ts";
 import { compiledSources } from "./sources.ts";
-import { isInPackage } from "./specifiers.ts";
+import { isInPackage } from "./template_names.ts";
 
 const REQUIRE = /require\(["']\.\.?\/[^"'\n]*(?=["']\))/g;
 /** As many as one call takes. */

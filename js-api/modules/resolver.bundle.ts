@@ -8,8 +8,10 @@ import { resolveExport, resolvePrivateImport, type Verb } from "./export_maps.ts
 import { foldersUpFrom, joinPath, linkRefusalOf, type Package, packagesAround, packagesAt } from "./packages.ts";
 import { expectRequiresOf } from "./prefetch.ts";
 import { hasKnownEnding, indexesOf, likeliestNameOf, namesOf, Search } from "./search.ts";
-import { isTypeScript, notFound, toError } from "./sources.ts";
-import { EMPTY_MODULE, findBuiltin, isInPackage, isRelative } from "./specifiers.ts";
+import { isTypeScript } from "./source_kinds.ts";
+import { notFound, toError } from "./sources.ts";
+import { EMPTY_MODULE, findBuiltin, isRelative } from "./specifiers.ts";
+import { isInPackage } from "./template_names.ts";
 
 /** Only to word the error: a package of such a name is used if it is installed. */
 const NODE_MODULES = `async_hooks child_process cluster console constants crypto dgram diagnostics_channel dns domain

@@ -4,7 +4,8 @@
 import { Fault } from "../../ipc/context/supervisor.capnp.ts";
 import { joinPath, orWithJs, type Package, packagesAt, readCode } from "./packages.ts";
 import { readWithGuesses } from "./prefetch.ts";
-import { endingOf, readAhead, toError } from "./sources.ts";
+import { endingOf } from "./source_kinds.ts";
+import { readAhead, toError } from "./sources.ts";
 
 const ENDINGS = [".js", ".json", ".ts"];
 const KNOWN_ENDINGS = [...ENDINGS, ".mjs", ".cjs", ".mts", ".cts", ".wasm"];

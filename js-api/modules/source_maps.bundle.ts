@@ -9,7 +9,8 @@ import {
 import type { Place } from "../native.ts";
 import { fileUrlToPath } from "../url/file_url.ts";
 import { resolveUrl } from "../url/url.ts";
-import { isLoadable, readSources, type Source } from "./sources.ts";
+import type { Source } from "./source_kinds.ts";
+import { isLoadable, readSources } from "./sources.ts";
 
 const maps = new Map<Source, TraceMap | undefined>();
 

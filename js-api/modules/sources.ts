@@ -3,25 +3,12 @@
 import { Fault, Format } from "../../ipc/context/supervisor.capnp.ts";
 import { readBlobUrl } from "../blob/object_urls.ts";
 import { DOMException } from "../errors/dom_exception.ts";
-import { loadBundle } from "../lazy/lazy.ts";
 import { type Code, native } from "../native.ts";
 import { tracing } from "../trace/trace.ts";
 import { readDataUrl } from "../url/data_url.ts";
 import { fileUrlToPath, pathToFileUrl, suffixOf } from "../url/file_url.ts";
-
-export interface Source {
-  /** With links resolved. */
-  url: string;
-  /** Empty unless it is a file. */
-  path: string;
-  text: string;
-  format: Format;
-  isJson: boolean;
-  /** If `text` was made from TypeScript: that, and the `mappings` of its source map, which only a stack needs. */
-  typeScript?: { original: string; mappings: () => unknown };
-  /** Unknown until a stack has a frame in it. */
-  hasSourceMap?: boolean;
-}
+import { describeSource, type Source } from "./source_kinds.ts";
+import { namedByTemplate } from "./template_names.ts";
 
 /** Files that the resolver read to learn that they exist, until they are loaded. */
 export const readAhead = new Map<string, Code>();
@@ -37,9 +24,6 @@ export function noteCompiling(name: string, source: Source): void {
 /** The modules that the host of a sandbox has supplied. Each one's URL is also its path. */
 export const suppliedSources = new Map<string, Source>();
 
-/** The packages that a template's set-up has asked for: by each name, a URL for `import` and a path for `require`. */
-export const namedByTemplate = new Map<string, { import?: string; require?: string }>();
-
 export function notFound(message: string, code = "ERR_MODULE_NOT_FOUND"): Error {
   return Object.assign(new Error(message), { code });
 }
@@ -47,29 +31,6 @@ export function notFound(message: string, code = "ERR_MODULE_NOT_FOUND"): Error 
 export function toError(fault: Fault, message: string): Error {
   if (fault === Fault.NotAllowed) return new DOMException(message, "NotAllowedError");
   return fault === Fault.NotFound ? notFound(message) : new Error(message);
-}
-
-/** In small letters, since some systems save MAIN.JS. */
-export function endingOf(path: string): string {
-  return path.slice(path.lastIndexOf(".")).toLowerCase();
-}
-
-export function isTypeScript(path: string): boolean {
-  const ending = endingOf(path);
-  return ending === ".ts" || ending === ".mts" || ending === ".cts";
-}
-
-/** `Detect` unless the name leaves no doubt. */
-export function formatByName(path: string): Format {
-  const ending = endingOf(path);
-  if (ending === ".mjs" || ending === ".mts") return Format.Module;
-  return ending === ".cjs" || ending === ".cts" ? Format.Commonjs : Format.Detect;
-}
-
-export function describeSource(url: string, path: string, text: string, packageFormat = Format.Detect): Source {
-  const source = { url, path, text, format: formatByName(path) || packageFormat, isJson: endingOf(path) === ".json" };
-  if (!isTypeScript(path)) return source;
-  return loadBundle<typeof import("./typescript.bundle.ts")>("typescript").toJavaScript(source);
 }
 
 /** Throws if the file could not be read. `suffix` is the query of the URL that was asked for. */

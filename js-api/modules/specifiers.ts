@@ -3,9 +3,11 @@
 import { embedding } from "../embedding/embedding.ts";
 import { job } from "../global/job.ts";
 import { builtins, loadBundle } from "../lazy/lazy.ts";
-import { fileUrlToPath, pathToFileUrl, suffixOf } from "../url/file_url.ts";
+import { suffixOf } from "../url/file_url.ts";
 import { resolveUrl } from "../url/url.ts";
-import { isLoadable, isTypeScript, namedByTemplate, notFound } from "./sources.ts";
+import { isTypeScript } from "./source_kinds.ts";
+import { isLoadable, notFound } from "./sources.ts";
+import { asInTemplate, isInPackage } from "./template_names.ts";
 
 /** What a package's `browser` field makes of a module by mapping it to `false`. */
 export const EMPTY_MODULE = "empty:";
@@ -15,10 +17,6 @@ const resolver = () => loadBundle<typeof import("./resolver.bundle.ts")>("resolv
 export function isRelative(specifier: string): boolean {
   const first = specifier.split("/", 1)[0];
   return specifier !== "" && (first === "" || first === "." || first === "..");
-}
-
-export function isInPackage(pathOrUrl: string): boolean {
-  return pathOrUrl.includes("/node_modules/");
 }
 
 /** The URL of the built-in module of that name, if there is one. */
@@ -36,22 +34,6 @@ function mayOmitEndings(referrer: string): boolean {
 /** A package may replace even a built-in module, so all its names are searched for. */
 function findWithoutFiles(specifier: string, from: string): string | undefined {
   return isInPackage(from) ? undefined : (findBuiltin(specifier) ?? embedding.findModule(specifier, from));
-}
-
-/** A name that a template's own code has asked for means the same in its copies, wherever they are. */
-function asInTemplate(specifier: string, from: string, verb: "import" | "require", find: () => string): string {
-  if (embedding.isTemplate()) {
-    const found = find();
-    const isOfSetUp = !/^(file:|\/)/.test(from) || from === job.url || from === job.path;
-    if (isOfSetUp && /^(file:|\/)/.test(found))
-      namedByTemplate.set(specifier, { ...namedByTemplate.get(specifier), [verb]: found });
-    return found;
-  }
-  const named = isInPackage(from) ? undefined : namedByTemplate.get(specifier);
-  if (!named) return find();
-  return (
-    named[verb] ?? (verb === "import" ? pathToFileUrl(named.require as string) : fileUrlToPath(named.import as string))
-  );
 }
 
 /** By the file and the specifier. A copy may have no grant with which to look again. */

@@ -1,7 +1,7 @@
 // Whether Sucrase's result for a file is right. It goes by Sucrase's own tokens, so it sees just what that has
 // dropped or rewritten. A wrong "no" only costs time.
 import type { Token } from "sucrase/dist/esm/parser/traverser/base.js";
-import { endingOf, type Source } from "./sources.ts";
+import { endingOf, type Source } from "./source_kinds.ts";
 
 const LINE_BREAK = /[\n\r\u2028\u2029]/;
 const NAME_OR_STRING = /^[\p{ID_Start}$_\\"']/u;

@@ -3,7 +3,7 @@
 import { transform } from "sucrase";
 import { state } from "sucrase/dist/esm/parser/traverser/base.js";
 import { loadBundle } from "../lazy/lazy.ts";
-import type { Source } from "./sources.ts";
+import type { Source } from "./source_kinds.ts";
 import { isStrippable } from "./strippable.ts";
 
 const OPTIONS = { transforms: ["typescript" as const], disableESTransforms: true };

@@ -2,7 +2,8 @@
 import { native } from "../native.ts";
 import { compileModule } from "./es_modules.ts";
 import type { Module } from "./module_record.ts";
-import { type Source, toError } from "./sources.ts";
+import type { Source } from "./source_kinds.ts";
+import { toError } from "./sources.ts";
 
 declare const WebAssembly: {
   Module: {

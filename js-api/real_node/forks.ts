@@ -3,6 +3,7 @@
 import { forgetSeed } from "../random/random.ts";
 import { aroundLoading, binding, internal, isLoaded, process, whileReplaced } from "./internals.ts";
 import { forgetRoots } from "./network.ts";
+import { forgetAbsentPackages } from "./packages.ts";
 
 const { milestones, constants } = binding("performance");
 const { initializeDebugEnv } = internal("internal/util/debuglog");
@@ -35,6 +36,7 @@ export function takeJob(variables: string[], pid: number, startedAt: number): vo
   Object.defineProperty(process, "pid", { value: pid });
   forgetSeed();
   forgetRoots();
+  forgetAbsentPackages();
   if (masks) internal("crypto").randomFillSync(masks);
   for (const name of ["TIME_ORIGIN", "NODE_START", "V8_START", "ENVIRONMENT", "BOOTSTRAP_COMPLETE", "LOOP_START"]) {
     milestones[constants[`NODE_PERFORMANCE_MILESTONE_${name}`]] = startedAt;

@@ -12,6 +12,7 @@ import "./stdio.ts";
 import "./threads/install.ts";
 import "./vm.ts";
 import { installSharedMemory } from "../atomics/atomics.ts";
+import { lendToBundles, loadBundle } from "../lazy/lazy.ts";
 import { binding } from "./internals.ts";
 import { noteAtomics } from "./threads/shared_memory.ts";
 
@@ -24,6 +25,17 @@ export { deserializeObject, platformMark, serializeObject } from "./threads/obje
 export { deliver, deliverClose, newPort } from "./threads/ports.ts";
 export { startTracing } from "./tracing.ts";
 export { loadAhead, rehearse } from "./warm_up.ts";
+
+// Last, so that what it imports has no say in the order in which modules run.
+import { bundleNames, coreModules } from "#core-modules";
+
+lendToBundles(coreModules, bundleNames);
+
+type Hosted = typeof import("../hosted/hosted.bundle.ts");
+
+export function becomeSandbox(...job: Parameters<Hosted["joinHost"]>): unknown {
+  return loadBundle<Hosted>("hosted").joinHost(...job);
+}
 
 export function prepare(): void {
   installSharedMemory();

@@ -20,6 +20,11 @@ export function forgetPackages(): void {
   packages.clear();
 }
 
+/** A fork of a template may have other files, and other grants. */
+export function forgetAbsentPackages(): void {
+  for (const [path, known] of packages) if (known === null) packages.delete(path);
+}
+
 function fetch(paths: string[]): void {
   const unknown = paths.filter((path) => !packages.has(path));
   if (unknown.length === 0) return;

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "ipc/context/protocol.h"
+#include "js-api/embedding/call_scope.h"
 #include "js-api/lazy/archive.h"
 #include "js-api/libnode/node_internals.h"
 #include "js-api/natives.h"
@@ -35,6 +36,15 @@ FILE* openErrorStream() {
   FILE* stream = fopencookie(nullptr, "w", {.read = nullptr, .write = write, .seek = nullptr, .close = nullptr});
   setvbuf(stream, nullptr, _IONBF, 0);
   return stream;
+}
+
+/** To the native code of Node.js that has called the script, an interrupted call then looks like an exception. */
+void recoverIfInterrupted(v8::Isolate* isolate, void* /*unused*/) {
+  js::Realm& realm = js::Realm::of(isolate);
+  if (!realm.embedding().isInterrupting) return;
+  realm.embedding().recover();
+  // Its end runs the other calls' ticks and microtasks.
+  realm.io.post(js::Io::Phase::kPoll, [] {});
 }
 
 class Environment final : public js::RealNode {
@@ -100,10 +110,15 @@ class Environment final : public js::RealNode {
     stderr = openErrorStream();
     std::signal(SIGPIPE, SIG_IGN);
     // Node.js runs its callbacks without us.
-    realm_.isolate()->AddBeforeCallEnteredCallback(
-        [](v8::Isolate* isolate) { js::Realm::of(isolate).surroundings().markBusy(); });
-    realm_.isolate()->AddCallCompletedCallback(
-        [](v8::Isolate* isolate) { ipc::bump(js::Realm::of(isolate).surroundings().vitals().turns); });
+    realm_.isolate()->AddBeforeCallEnteredCallback([](v8::Isolate* isolate) {
+      js::Realm::of(isolate).surroundings().markBusy();
+      js::CallScope::noteEntry(isolate);
+    });
+    realm_.isolate()->AddCallCompletedCallback([](v8::Isolate* isolate) {
+      ipc::bump(js::Realm::of(isolate).surroundings().vitals().turns);
+      recoverIfInterrupted(isolate, nullptr);
+    });
+    realm_.context()->GetMicrotaskQueue()->AddMicrotasksCompletedCallback(recoverIfInterrupted, nullptr);
   }
 
   /** An export of real_node/hooks.ts that is no `Hook`. */

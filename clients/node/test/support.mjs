@@ -13,10 +13,21 @@ export const folder = join(fileURLToPath(import.meta.url), "../..");
 
 export const program = process.env.BULKHEAD_PROGRAM ?? join(folder, "runtime/bin/bulkhead");
 
+/** Whether the shared runtime runs its scripts on Node.js itself. */
+export const isOnNode = process.env.KIND === "node";
+
 /** A runtime for all the tests of one file. */
 export async function sharedRuntime() {
   const runtime = await start();
   after(() => runtime.close());
+  for (const name of isOnNode ? ["spawn", "template"] : []) {
+    const method = runtime[name].bind(runtime);
+    runtime[name] = (options) => method({ node: true, ...options });
+  }
+  for (const name of isOnNode ? ["exec", "execSync"] : []) {
+    const method = runtime[name].bind(runtime);
+    runtime[name] = (source, options) => method(source, { node: true, ...options });
+  }
   return runtime;
 }
 

@@ -43,8 +43,6 @@ std::optional<Remote> input;
 bool readsWhole = false;
 /** Counts the calls that may have changed a file. */
 uint32_t changes = 0;
-/** That of the `console` method which is printing. Only the host of a sandbox learns it. */
-std::string outputLevel;
 
 ipc::Files& broker() {
   if (job.realm == nullptr) throw Error(EACCES);
@@ -194,8 +192,6 @@ uv_stat_t decodeStatus(Bytes data) {
 
 void setReadsWhole(Call call) { readsWhole = call[0]->IsTrue(); }
 
-void setOutputLevel(Call call) { outputLevel = toUtf8(call.GetIsolate(), call[0]); }
-
 /** It differs once the loop has turned, or the script has changed a file. */
 void fileEpoch(Call call) {
   call.GetReturnValue().Set(static_cast<uint32_t>(Realm::of(call).surroundings().vitals().turns) + changes);
@@ -203,7 +199,6 @@ void fileEpoch(Call call) {
 
 constexpr auto kNatives = std::to_array<Native>({
     {"setReadsWhole", setReadsWhole},
-    {"setOutputLevel", setOutputLevel},
     {"fileEpoch", fileEpoch},
 });
 const Registration kRegistration(kNatives);
@@ -249,7 +244,7 @@ size_t write(int fd, Bytes data, int64_t position) {
   if (std::holds_alternative<Null>(fileAt(fd))) return data.size();
   if (const auto* stream = std::get_if<ipc::Stream>(&fileAt(fd))) {
     if (job.realm == nullptr || data.empty()) return data.size();
-    const auto print = [stream = *stream, data] { job.realm->embedding().print(stream, outputLevel, asText(data)); };
+    const auto print = [stream = *stream, data] { job.realm->embedding().print(stream, "", asText(data)); };
     if (FiberPool::current() == nullptr) {
       print();
     } else {

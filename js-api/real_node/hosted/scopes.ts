@@ -1,0 +1,47 @@
+// V8 carries one value along through promises, and Node.js takes it on through its timers, ticks and sockets. In a
+// sandbox that is the number of the host's call (embedding/call_scope.h), so the stores of AsyncLocalStorage must share it.
+import { native } from "../../native.ts";
+import { type Internal, internal, replace } from "../internals.ts";
+
+declare module "../../native.ts" {
+  interface Native {
+    /** It stands for the current call, as its number does. */
+    newCallFrame(): object;
+  }
+}
+
+const AsyncContextFrame = internal("internal/async_context_frame");
+
+/** Runs `body` with the stores alone, which is what Node.js expects. */
+function withStores<T>(body: () => T): T {
+  const outer = AsyncContextFrame.exchange(AsyncContextFrame.current()?.stores);
+  try {
+    return body();
+  } finally {
+    AsyncContextFrame.set(outer);
+  }
+}
+
+export function shareScopesWithStores(): void {
+  const { prototype } = internal("async_hooks").AsyncLocalStorage;
+  for (const name of ["disable", "getStore"]) {
+    replace(
+      prototype,
+      name,
+      (method) =>
+        function () {
+          return withStores(() => method.call(this));
+        },
+    );
+  }
+  replace(
+    prototype,
+    "enterWith",
+    () =>
+      function (data) {
+        const frame: Internal = native.newCallFrame();
+        frame.stores = withStores(() => new AsyncContextFrame(this, data));
+        AsyncContextFrame.set(frame);
+      },
+  );
+}
