@@ -1,5 +1,6 @@
 // The files that the supervisor lets this context load as code. All that it tells of one is its contents.
 import { Fault, type Format } from "../../ipc/context/supervisor.capnp.ts";
+import { embedding } from "../embedding/embedding.ts";
 import { type Code, native } from "../native.ts";
 import { errorWithCode } from "./internals.ts";
 
@@ -23,6 +24,8 @@ const unread = new Map<string, string>();
 let epochOfUnread = 0;
 /** The context's own script, which need not be a file. V8 keeps the same string. */
 let own: [path: string, source: string] | undefined;
+/** What a template has loaded. Its copies may have no grant for that, and need none. */
+const readByTemplate = new Map<string, string>();
 
 let read = native.readCode;
 
@@ -75,12 +78,19 @@ export function toError([, fault, message]: Failed): Error {
 }
 
 export function sourceOf(path: string): string {
+  const source = readSource(path);
+  if (embedding.isTemplate()) readByTemplate.set(path, source);
+  return source;
+}
+
+function readSource(path: string): string {
   dropStale();
   const source = own?.[0] === path ? own[1] : unread.get(path);
   unread.delete(path);
   if (source !== undefined) return source;
   const [code] = read([path]) as [Code];
   if (code[0]) return code[2];
+  if (readByTemplate.has(path)) return readByTemplate.get(path) as string;
   realPaths.delete(path);
   throw toError(code);
 }

@@ -9,7 +9,6 @@ const { milestones, constants } = binding("performance");
 const { initializeDebugEnv } = internal("internal/util/debuglog");
 const { now } = Date;
 
-let granted: [name: string, value: string][] = [];
 /** The bytes from which a WebSocket takes its masks. */
 let masks: Uint8Array | undefined;
 
@@ -23,16 +22,7 @@ aroundLoading("internal/deps/undici/undici", (load) => {
   whileReplaced(internal("crypto"), "randomFillSync", remember, load);
 });
 
-/** A template's fork keeps the variables that the set-up has set, and not those that it was given. */
-function takeEnvironment(variables: string[]): void {
-  const { env } = process;
-  for (const [name, value] of granted) if (env[name] === value) delete env[name];
-  granted = variables.map((line) => line.split(/=(.*)/s, 2) as [string, string]);
-  for (const [name, value] of granted) env[name] = value;
-  if (granted.length > 0) initializeDebugEnv(env.NODE_DEBUG);
-}
-
-export function takeJob(variables: string[], pid: number, startedAt: number): void {
+export function takeJob(pid: number, startedAt: number): void {
   Object.defineProperty(process, "pid", { value: pid });
   forgetSeed();
   forgetRoots();
@@ -42,7 +32,7 @@ export function takeJob(variables: string[], pid: number, startedAt: number): vo
     milestones[constants[`NODE_PERFORMANCE_MILESTONE_${name}`]] = startedAt;
   }
   milestones[constants.NODE_PERFORMANCE_MILESTONE_TIME_ORIGIN_TIMESTAMP] = now() * 1000;
-  takeEnvironment(variables);
+  if (process.env.NODE_DEBUG !== undefined) initializeDebugEnv(process.env.NODE_DEBUG);
 }
 
 /** Leaves the cache behind `draw` empty. Its size shows in how often it is filled. */

@@ -91,9 +91,8 @@ class Environment final : public js::RealNode {
     realm_.timeOrigin = Clock::now();
     node::per_process::node_start_time = node::performance::performance_process_start = uv_hrtime();
     uv_update_time(&loop());
-    v8::LocalVector<v8::Value> variables(isolate);
-    for (const auto variable : job.getEnvironment()) variables.push_back(js::toJs(isolate, ipc::toString(variable)));
-    call("takeJob", {js::toJsArray(isolate, variables), v8::Integer::New(isolate, getpid()),
+    takeVariables(job);
+    call("takeJob", {v8::Integer::New(isolate, getpid()),
                      v8::Number::New(isolate, static_cast<double>(node::per_process::node_start_time))});
   }
 
@@ -121,6 +120,22 @@ class Environment final : public js::RealNode {
     realm_.context()->GetMicrotaskQueue()->AddMicrotasksCompletedCallback(recoverIfInterrupted, nullptr);
   }
 
+  /**
+   * A template's fork keeps the variables that the set-up has set, and not those that it was given. Setting `TZ`
+   * through `process.env` would undo the job's time zone.
+   */
+  void takeVariables(wire::Job::Reader job) {
+    for (const auto& [name, value] : std::exchange(granted_, {})) {
+      if (const char* present = getenv(name.c_str()); present != nullptr && present == value) unsetenv(name.c_str());
+    }
+    for (const auto variable : job.getEnvironment()) {
+      const std::string text = ipc::toString(variable);
+      const size_t equals = text.find('=');
+      const auto& [name, value] = granted_.emplace_back(text.substr(0, equals), text.substr(equals + 1));
+      setenv(name.c_str(), value.c_str(), 1);
+    }
+  }
+
   /** An export of real_node/hooks.ts that is no `Hook`. */
   v8::MaybeLocal<v8::Value> call(const char* name, std::initializer_list<Value> arguments) {
     v8::Isolate* isolate = realm_.isolate();
@@ -133,6 +148,7 @@ class Environment final : public js::RealNode {
   node::Environment* environment_;
   v8::Global<v8::Object> runtime_;
   bool hasRunTicks_ = false;
+  std::vector<std::pair<std::string, std::string>> granted_;
 };
 
 /** Returns the function by which Node.js requires its own modules. */

@@ -54,6 +54,12 @@ test("a result has the value, the logs and the usage", async (t) => {
   assert.deepEqual(Object.keys(await run({ code: "" })), ["ok", "logs", "usage"]);
 });
 
+test("a job can run on Node.js itself", async (t) => {
+  const run = await serve(t);
+  const result = await run({ code: "return require('zlib').gzipSync(input)[0]", input: "a", node: true });
+  assert.deepEqual(result.ok && result.value, 0x1f);
+});
+
 test("a script's failure is final", async (t) => {
   const run = await serve(t);
   const thrown = await run({ code: "console.log('before');\nthrow new RangeError('no')" });

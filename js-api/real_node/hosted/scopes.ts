@@ -1,7 +1,7 @@
 // V8 carries one value along through promises, and Node.js takes it on through its timers, ticks and sockets. In a
 // sandbox that is the number of the host's call (embedding/call_scope.h), so the stores of AsyncLocalStorage must share it.
 import { native } from "../../native.ts";
-import { type Internal, internal, replace } from "../internals.ts";
+import { afterLoading, type Internal, internal, replace } from "../internals.ts";
 
 declare module "../../native.ts" {
   interface Native {
@@ -44,4 +44,26 @@ export function shareScopesWithStores(): void {
         AsyncContextFrame.set(frame);
       },
   );
+}
+
+/** A pool's connection outlives the call that opened it, so its events belong to the call that last wrote to it. */
+export function moveSocketsToWriters(): void {
+  const calls = new WeakMap<object, number>();
+  afterLoading("net", ({ Socket }) => {
+    replace(
+      Socket.prototype,
+      "_writeGeneric",
+      (write) =>
+        function (...args) {
+          const [call, handle] = [native.currentCall(), this._handle];
+          if (call !== 0 && handle?.asyncReset && calls.get(handle) !== call) {
+            const outer = AsyncContextFrame.exchange(call);
+            handle.asyncReset(handle);
+            AsyncContextFrame.set(outer);
+          }
+          if (handle) calls.set(handle, call);
+          return write.apply(this, args);
+        },
+    );
+  });
 }

@@ -32,7 +32,8 @@ function takeProcess({ cwd, env, execArgv }: Settings): void {
   if (cwd !== process.cwd()) process.chdir(cwd);
   if (env) {
     for (const name of Object.keys(process.env)) if (!(name in env)) delete process.env[name];
-    Object.assign(process.env, env);
+    // Setting `TZ` makes Node.js look for the time zone anew.
+    for (const [name, value] of Object.entries(env)) if (process.env[name] !== value) process.env[name] = value;
   }
   process.execArgv = execArgv;
   const { unavailable } = internal("internal/process/worker_thread_only");
