@@ -105,6 +105,17 @@ test("a socket's events belong to the call that last wrote to it", async (t) => 
   await assert.rejects(sandbox.run("socket.write('b'); await new Promise(() => {})"), { message: "heard" });
 });
 
+test("an uncaught error in a tick, timer or immediate fails its call, and no later one", async (t) => {
+  for (const live of [false, true]) {
+    const sandbox = await spawn(t, { live });
+    for (const later of ["process.nextTick", "setTimeout", "setImmediate", "queueMicrotask"]) {
+      const throwing = `await new Promise(() => setTimeout(() => ${later}(() => { throw new Error("late") })))`;
+      await assert.rejects(sandbox.run(throwing), { message: "late" }, later);
+      assert.equal(await sandbox.run(`await new Promise(${later}); return 1`), 1, later);
+    }
+  }
+});
+
 test("Buffers cross, and Node.js's other objects are refused by name", async (t) => {
   const sandbox = await spawn(t);
   assert.deepEqual(

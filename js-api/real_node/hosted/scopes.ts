@@ -1,7 +1,7 @@
 // V8 carries one value along through promises, and Node.js takes it on through its timers, ticks and sockets. In a
 // sandbox that is the number of the host's call (embedding/call_scope.h), so the stores of AsyncLocalStorage must share it.
 import { native } from "../../native.ts";
-import { afterLoading, type Internal, internal, replace } from "../internals.ts";
+import { afterLoading, type Internal, internal, process, replace } from "../internals.ts";
 
 declare module "../../native.ts" {
   interface Native {
@@ -44,6 +44,15 @@ export function shareScopesWithStores(): void {
         AsyncContextFrame.set(frame);
       },
   );
+}
+
+/** Node.js stays in the scope of a callback that has thrown, and the next call would then not get its own. */
+export function leaveScopesAfterErrors(): void {
+  replace(process, "_fatalException", (handle) => (...args) => {
+    const isHandled = handle(...args);
+    AsyncContextFrame.set(undefined);
+    return isHandled;
+  });
 }
 
 /** A pool's connection outlives the call that opened it, so its events belong to the call that last wrote to it. */

@@ -9,7 +9,7 @@ import { native } from "../../../native.ts";
 import { fetchThroughHost } from "../../hosted/fetching.ts";
 import * as modules from "../../hosted/modules.ts";
 import { printToHost } from "../../hosted/output.ts";
-import { moveSocketsToWriters, shareScopesWithStores } from "../../hosted/scopes.ts";
+import { leaveScopesAfterErrors, moveSocketsToWriters, shareScopesWithStores } from "../../hosted/scopes.ts";
 import { cancelTimersOf, checkTicks, followTasks } from "../../hosted/tasks.ts";
 import { binding, internal, process } from "../../internals.ts";
 import { pathToFileUrl } from "../url/file_url.ts";
@@ -28,6 +28,7 @@ fetchThroughHost();
 export const platform: Web["platform"] = {
   prepare() {
     shareScopesWithStores();
+    leaveScopesAfterErrors();
     moveSocketsToWriters();
     followTasks();
     printToHost();
