@@ -18,3 +18,6 @@ export function evenIfInterrupted(cleanup: () => void): () => void {
 export function unwind(outerCall: number): void {
   while (pending.length > 0 && (outerCall === 0 || pending.at(-1)?.call !== outerCall)) pending.pop()?.cleanup();
 }
+
+/** Each lets go of what an interrupted call has held across tasks. */
+export const releasers: ((call: number) => void)[] = [];

@@ -3,7 +3,7 @@
 import { Role } from "../../ipc/context/supervisor.capnp.ts";
 import { FrameKind } from "../../ipc/embedding/frame.capnp.ts";
 import { type Callback, embed, type HostFetch } from "../embedding/embedding.ts";
-import { unwind } from "../embedding/unwinding.ts";
+import { releasers, unwind } from "../embedding/unwinding.ts";
 import { native } from "../native.ts";
 import { defineHidden } from "../webidl.ts";
 import { reject, resolve, takeUncaught } from "./answers.ts";
@@ -121,6 +121,7 @@ const handlers: Handlers = [
   (scope) => {
     platform.cancelTimersOf(scope);
     cancelHostCallsOf(scope);
+    for (const releaseAllOf of releasers) releaseAllOf(scope);
   },
   (outerCall) => {
     unwind(outerCall);

@@ -1,5 +1,7 @@
 // Locks as both kinds of context use them: https://w3c.github.io/web-locks/#algorithms. The supervisor has the queues.
 import { IfBusy, LockNews } from "../../ipc/sharing/sharing.capnp.ts";
+import { embedding } from "../embedding/embedding.ts";
+import { releasers } from "../embedding/unwinding.ts";
 import { native } from "../native.ts";
 
 declare module "../native.ts" {
@@ -23,14 +25,17 @@ export interface LockInfo {
 
 let requests: Map<number, LockRequest> | undefined;
 
+const interrupted = () => Object.assign(new Error("The call was interrupted"), { name: "AbortError" });
+
 export class LockRequest {
   readonly #result = Promise.withResolvers<unknown>();
   /** Settles as the callback's result does, once the lock is released. */
   readonly released = this.#result.promise;
   readonly #answer = Promise.withResolvers<boolean>();
   readonly #stolen: () => unknown;
+  readonly #call = embedding.currentCall();
   /** Zero once the request is over. */
-  #ticket: number;
+  #ticket = 0;
 
   /** `callback` learns whether it has the lock. `stolen` makes the error for a lock that another has taken away. */
   constructor(
@@ -42,11 +47,14 @@ export class LockRequest {
     if (!requests) {
       requests = new Map();
       native.listenForLocks(LockRequest.#onNews);
+      releasers.push(LockRequest.#abortAllOf);
     }
+    this.#stolen = stolen;
+    // Its code will not come to an end, so nothing would release the lock.
+    if (embedding.isStopped(this.#call)) return;
     const ifBusy = steal ? IfBusy.Steal : ifAvailable ? IfBusy.GiveUp : IfBusy.Wait;
     // As JSON, because UTF-8 has no way to tell lone surrogates apart.
     this.#ticket = native.requestLock(JSON.stringify(name), mode === "shared", ifBusy);
-    this.#stolen = stolen;
     requests.set(this.#ticket, this);
     // Through a promise, the callback works for the same host's call, and in the same AsyncLocalStorage, as its request.
     this.#answer.promise.then(callback).then(
@@ -68,6 +76,13 @@ export class LockRequest {
     requests?.delete(this.#ticket);
     native.releaseLock(this.#ticket);
     this.#ticket = 0;
+  }
+
+  static #abortAllOf(call: number): void {
+    // The newest first, so that no lock is passed on to a request that is about to go.
+    for (const request of [...(requests?.values() ?? [])].reverse()) {
+      if (request.#call === call) request.abort(interrupted());
+    }
   }
 
   static #onNews(ticket: number, news: LockNews): void {

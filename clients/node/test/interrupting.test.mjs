@@ -63,6 +63,25 @@ for (const live of [false, true]) {
     }
   });
 
+  test(`an interrupted call lets go of its locks, and of no others${live ? ", while live" : ""}`, async (t) => {
+    let abort;
+    const sandbox = await spawn(t, { live, host: { started: () => abort.abort() } });
+    await sandbox.eval("await new Promise((held) => navigator.locks.request('kept', () => new Promise(() => held())))");
+    for (const rest of [
+      "for (;;);",
+      "await new Promise((resolve) => setTimeout(resolve, 1e6))",
+      "await host.started().finally(() => navigator.locks.request('late', () => new Promise(() => {})))",
+    ]) {
+      abort = new AbortController();
+      const cell = `navigator.locks.request("kept", () => {});
+        await navigator.locks.request("mine", async () => { await host.started(); ${rest} })`;
+      await assert.rejects(sandbox.eval(cell, { signal: abort.signal }), { isSandboxClosed: false });
+      const { held, pending } = await sandbox.eval("await navigator.locks.query()");
+      assert.deepEqual([held.map(({ name }) => name), pending], [["kept"], []], rest);
+      assert.equal(await sandbox.eval("await navigator.locks.request('mine', (lock) => lock.name)"), "mine");
+    }
+  });
+
   test(`a loop over files does not outlive its interruption${live ? ", while live" : ""}`, async (t) => {
     const abort = new AbortController();
     const sandbox = await spawn(t, { live, files: { a: "a" }, host: { started: () => abort.abort() } });
