@@ -74,7 +74,8 @@ async function judge(submissions, tests, options) {
   if (submissions.length === 0) return;
   const resultsOf = new Map(submissions.map(({ script, results }) => [script, results]));
   const inputs = [...tests.keys()].flatMap((path) => ["--stdin", path]);
-  const run = spawn(BULKHEAD, ["run", ...options, "--capture", "--report", "-", ...inputs, ...resultsOf.keys()]);
+  // The inputs come first, or a submission named like them would be taken for one.
+  const run = spawn(BULKHEAD, ["run", ...inputs, ...options, "--capture", "--report", "-", ...resultsOf.keys()]);
   let complaint = "";
   run.stderr.on("data", (text) => (complaint ||= `${text}`));
   createInterface({ input: run.stdout }).on("line", (line) => {

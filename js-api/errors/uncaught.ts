@@ -118,10 +118,12 @@ function passToHost(report: ErrorReport): boolean {
   return embedding.takeUncaught(error === null ? message : error, text, callsOfReports.get(report) ?? 0);
 }
 
+export const summaryOf = ({ message }: ErrorReport) => message.replace(/^Uncaught (\(in promise\) )?/, "");
+
 /** The tab goes on, but its reason will be `error`. */
 export function failTab(report: ErrorReport): void {
   native.print(Stream.Err, `${report.text}\n`);
-  noteFailure(report.message.replace(/^Uncaught (\(in promise\) )?/, ""));
+  noteFailure(summaryOf(report));
 }
 
 function giveUp(report: ErrorReport): void {

@@ -20,6 +20,11 @@ function reportUnheard(): void {
   native.noteUnheard(...first);
 }
 
+export function noteAccident(accident: Accident): void {
+  unheard ??= new Set();
+  if (unheard.add(accident).size === 1) reportUnheard();
+}
+
 export function firstLineOf(complaint: string): string {
   return (complaint.split("\n", 1)[0] as string).replace("bulkhead: ", "");
 }
@@ -35,8 +40,7 @@ export class Watch {
     this.#closed.resolve(outcome);
     if (isAccident && complaint !== "" && !this.#isRead && !isHeard) {
       this.#accident = [outcome.reason, firstLineOf(complaint)];
-      unheard ??= new Set();
-      if (unheard.add(this.#accident).size === 1) reportUnheard();
+      noteAccident(this.#accident);
     }
     return this.#isRead;
   }

@@ -112,14 +112,15 @@ void post(Call call) {
   clone::StructuredWriter writer(realm, call[3], call[4]);
   if (!writer.write(call[2])) return;
   try {
-    const Parts clone = writer.pack(toIndex(call[1]));
+    const auto kind = static_cast<MessageKind>(toIndex(call[1]));
+    const Parts clone = writer.pack(std::to_underlying(kind));
     // Looked up only now: a getter may have closed the port.
     PortBinding* binding = PortBinding::of(call[0]);
     if (binding == nullptr || writer.transfersPeerOf(binding->port())) {
       writer.detach();
       portsOf(call).flush();
-    } else if (writer.hasAttachments() || toIndex(call[1]) == std::to_underlying(MessageKind::kScript)) {
-      // A worker waits for its script on the link, so that never takes a lane.
+    } else if (writer.hasAttachments() || kind == MessageKind::kScript || kind == MessageKind::kError) {
+      // No lane: a worker waits for its script on the link, and the supervisor passes a shared worker's error on.
       auto staged = binding->port().stage(clone);
       binding->port().post(clone, std::move(staged), writer.detach());
     } else {

@@ -1,5 +1,5 @@
 // https://html.spec.whatwg.org/multipage/workers.html#shared-workers-and-the-sharedworkerglobalscope-interface
-import { divertErrors, failTab, passToOwner } from "../errors/uncaught.ts";
+import { divertErrors, type ErrorReport, failTab, passToOwner, summaryOf } from "../errors/uncaught.ts";
 import { defineEventHandlers, dispatchTrusted } from "../events/event_target.ts";
 import { job } from "../global/job.ts";
 import { leaveDedicatedScope, WorkerGlobalScope } from "../global/scope.ts";
@@ -8,6 +8,7 @@ import { readSources } from "../modules/sources.ts";
 import { MessageKind } from "../natives.capnp.ts";
 import { setImmediate } from "../timers/timers.ts";
 import { defineHidden, defineInterface } from "../webidl.ts";
+import { noteAccident } from "./accidents.ts";
 import { MessageEvent } from "./message_event.ts";
 import { hearOwnerAs, postToOwner } from "./owner.ts";
 
@@ -17,6 +18,16 @@ defineInterface({ SharedWorkerGlobalScope });
 
 /** Its tabs hear only its first message, which says whether its script has loaded. */
 let hasGivenVerdict = false;
+let hasFailed = false;
+
+const LONGEST_SUMMARY = 4000;
+
+/** The supervisor hears of it at once, since a worker that is stopped has no last words. */
+function fail(report: ErrorReport): void {
+  if (!hasFailed) noteAccident(["error", summaryOf(report).slice(0, LONGEST_SUMMARY)]);
+  hasFailed = true;
+  failTab(report);
+}
 
 export function becomeSharedWorker(): void {
   leaveDedicatedScope(SharedWorkerGlobalScope.prototype);
@@ -27,7 +38,7 @@ export function becomeSharedWorker(): void {
     dispatchTrusted(globalThis, new MessageEvent("connect", { data: "", ports, source: ports[0] }), true);
   });
   divertErrors((report) => {
-    if (hasGivenVerdict) failTab(report);
+    if (hasGivenVerdict) fail(report);
     else passToOwner(report);
     hasGivenVerdict = true;
   });

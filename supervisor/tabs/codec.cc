@@ -120,12 +120,14 @@ Parcel decode(wire::Message::Reader message) {
 }
 
 Outcome decodeAccident(wire::Outcome::Reader accident) {
-  constexpr std::array kReasons{Reason::kMemory, Reason::kViolation, Reason::kCrashed};
+  constexpr std::array kReasons{Reason::kError, Reason::kMemory, Reason::kViolation, Reason::kCrashed};
   const auto* reason =
       std::ranges::find_if(kReasons, [&](Reason it) { return nameOf(it) == accident.getReason().cStr(); });
   require(reason != kReasons.end(), "it named a reason that is no accident");
   std::string line = decodeName(accident.getComplaint());
   std::ranges::replace(line, '\n', ' ');
+  // A shared worker's own.
+  if (*reason == Reason::kError) return {.reason = *reason, .error = std::move(line)};
   const bool isNameless = line.starts_with(kNameless);
   return {.reason = *reason,
           .error = "nothing was listening when its worker" + (isNameless ? line.substr(kNameless.size()) : ' ' + line)};

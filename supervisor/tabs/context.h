@@ -97,6 +97,8 @@ class Context final : public LimitedContext {
   /** Null unless it has used locks. */
   const LockClient* locks() const { return locks_.get(); }
   bool waitsForLock() const;
+  /** Also of its ended workers. */
+  const std::optional<Outcome>& firstUnheardAccident() const;
   /** Whether a call of its own, an answer or a frame in a lane has yet to arrive. */
   bool hasMailInFlight() const;
   /** When it got its process. */
@@ -153,7 +155,6 @@ class Context final : public LimitedContext {
   void onCpuTick();
   void onSupervisorWorked();
   void onWorkerEnded(ipc::PortId port, const Outcome& outcome);
-  const std::optional<Outcome>& firstUnheardAccident() const;
 
   void failToStart(std::string why);
   /** `witness` is the one that is asked for its stack, if any. */

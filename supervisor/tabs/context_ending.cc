@@ -220,6 +220,13 @@ void Context::finish() {
   ending.isAccident = !isTab() && wasAccident();
   ending.cpu = familyCpuTime();
   ending.peakBytes = memory_.peakBytes();
+  if (isTab() && !tab_.spec().origin->isShared) {
+    // They have worked for this tab alone.
+    for (const auto& shared : tab_.sharing().workers) {
+      ending.cpu += shared->cpuTime();
+      ending.peakBytes += shared->peakBytes();
+    }
+  }
   if (debugHooks_) std::exchange(debugHooks_, nullptr)->onEnd(ending);
   onEnd_(ending);
 }

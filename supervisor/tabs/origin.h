@@ -20,6 +20,8 @@ struct SharedWorkerKey {
 
 /** What the tabs that hear each other's broadcasts share. Without `--same-origin` each tab has its own. */
 struct Origin {
+  /** By `--same-origin`. */
+  bool isShared = false;
   std::shared_ptr<Topics> topics = std::make_shared<Topics>();
   std::unordered_set<Idleness*> tabs;
   /** Made on first use. */

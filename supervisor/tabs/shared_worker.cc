@@ -30,6 +30,9 @@ std::string labelOf(const SharedWorkerKey& key) {
 std::string refusalFor(Tab& client, bool wouldStart) {
   const Tab::Spec& spec = client.spec();
   if (spec.isHosted) return "a host program's sandbox has no shared workers; use a Worker";
+  if (spec.isCaptured && !spec.origin->isShared) {
+    return "with --capture it needs --same-origin, since its own budget would add to the tab's; use a Worker";
+  }
   if (client.sharing().workers.size() >= kMostConnections) {
     return fmt::format("a tab may connect to at most {} shared workers", kMostConnections);
   }
@@ -197,11 +200,14 @@ void SharedWorker::onEnd(const Outcome& outcome) {
   const std::string complaint = complaintAbout(label, outcome);
   // Here, since its tabs may be gone. One that never started is theirs to report.
   if (outcome.started && !complaint.empty()) write(ipc::Stream::kErr, complaint + '\n');
-  if (outcome.started && !outcome.error.empty() && !isLimit(outcome.reason) && outcome.reason != Reason::kTerminated) {
-    failure_ = {.reason = outcome.reason,
-                .exitCode = outcome.exitCode,
-                .error = fmt::format("{} failed: {}", label, outcome.error)};
+  // A stop is no failure, but must not hide one that came before it.
+  const bool wasStopped = isLimit(outcome.reason) || outcome.reason == Reason::kTerminated;
+  const auto cause = wasStopped ? tab_->root().firstUnheardAccident() : outcome;
+  if (outcome.started && cause && !cause->error.empty()) {
+    failure_ = {.reason = cause->reason, .error = fmt::format("{} failed: {}", label, cause->error)};
   }
+  cpuTime_ = outcome.cpu;
+  peakBytes_ = outcome.peakBytes;
 
   for (const Client& client : clients_) switchboard().close(*client.end, {.outcome = outcome, .complaint = complaint});
   if (abandonment_) {

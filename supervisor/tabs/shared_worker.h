@@ -29,6 +29,9 @@ class SharedWorker final : public std::enable_shared_from_this<SharedWorker>, Dr
   bool isInUse() const { return tab_ != nullptr && !abandonment_; }
   /** What becomes the reason of its tabs: an uncaught error, or a crash. */
   const std::optional<Outcome>& failure() const { return failure_; }
+  /** Both are zero until it has ended. */
+  Duration cpuTime() const { return cpuTime_; }
+  int64_t peakBytes() const { return peakBytes_; }
 
  private:
   struct Client {
@@ -68,6 +71,8 @@ class SharedWorker final : public std::enable_shared_from_this<SharedWorker>, Dr
   std::shared_ptr<const QueuedMessage> verdict_;
   std::optional<Abandonment> abandonment_;
   std::optional<Outcome> failure_;
+  Duration cpuTime_{};
+  int64_t peakBytes_ = 0;
   Alarm grace_;
   /** Null once it has ended. */
   std::unique_ptr<Tab> tab_;

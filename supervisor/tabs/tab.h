@@ -31,6 +31,8 @@ class Tab {
     files::Stdin input{};
     /** Holds a line of output back until it is complete. */
     bool wholeLines = false;
+    /** By `--capture`, which is how graders run scripts. */
+    bool isCaptured = false;
     std::shared_ptr<Origin> origin = std::make_shared<Origin>();
     std::string cwd{};
     std::vector<std::string> args{};

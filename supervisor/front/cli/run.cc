@@ -44,6 +44,7 @@ class Batch {
         progress_(supervisor.timer(), printer_, tabs_),
         startMore_(supervisor.timer(), [this] { startMore(); }),
         giveUp_(supervisor.timer(), [this] { giveUpUnlessRead(); }) {
+    sharedOrigin_->isShared = true;
     if (report >= 0 && !isReportOnStdout_ && !areOneFile(report, STDERR_FILENO)) reportPrinter_.emplace();
     if (const auto& inspect = command.inspect) {
       inspector_ = std::make_unique<Inspector>(supervisor.events(), inspect->port, inspect->breaks,
@@ -119,6 +120,7 @@ class Batch {
                    .permissions = entrant.permissions,
                    .input = inputAt(index).copy(),
                    .wholeLines = several && isPrinted,
+                   .isCaptured = command_.captures,
                    .origin = command_.sameOrigin ? sharedOrigin_ : std::make_shared<Origin>(),
                    .cwd = cwd_,
                    .args = command_.args,
