@@ -172,7 +172,7 @@ void Channel::askToInterrupt(uint32_t call) {
 
 std::vector<uint32_t> Channel::takeCallsToInterrupt() {
   std::vector<uint32_t> calls;
-  if (in_.writerInterrupts.exchange(0) == 0) return calls;
+  if (in_.writerInterrupts == 0 || in_.writerInterrupts.exchange(0) == 0) return calls;
   for (std::atomic<uint32_t>& call : interruptions_.calls) {
     if (call != 0) calls.push_back(call.exchange(0));
   }

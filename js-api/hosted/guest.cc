@@ -224,6 +224,7 @@ bool Guest::resolve(uint32_t id, Value value, std::optional<Links> links) {
   const auto wantsValue = [&] {
     return calls_.contains(id) && std::holds_alternative<std::monostate>(withId(id)->answer);
   };
+  takeInterruptions();
   if (!wantsValue()) return false;
   auto written = writeForHost(realm_, value, withId(id)->maxValueBytes);
   if (!written || !wantsValue()) return false;
@@ -234,6 +235,7 @@ bool Guest::resolve(uint32_t id, Value value, std::optional<Links> links) {
 }
 
 void Guest::reject(uint32_t id, Failure failure, Value thrown) {
+  takeInterruptions();
   if (!thrown.IsEmpty()) failure.thrown = writeThrown(thrown);
   OpenCall* call = withId(id);
   if (call == nullptr || call->hasFailed()) return;
@@ -501,6 +503,8 @@ void Guest::receive(const Frame& frame) {
   const uint32_t scope = frame.isCall() && !isStopped ? open(frame).scope : 0;
   if (!isLive_ && frame.isCall() && !frame.isForStream()) lead_ = frame.call;
   auto arguments = toArguments(frame);
+  // The host may have heard of an interruption already, so this call must not find that one's locks.
+  if (scope != 0 && !toCancel_.empty()) cancelStopped();
   runTask(isStopped ? Handler::kDiscard : Handler::kReceive, arguments, scope);
 }
 

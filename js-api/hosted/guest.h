@@ -185,6 +185,8 @@ class Guest final : public Embedding {
   void stopScope(uint32_t scope);
   bool chase(uint32_t scope, Interrupter::Place place);
   void recoverAbove(uint32_t outerScope);
+  /** Also before a call's own answer: the host reports one that it has given up as interrupted, so it must be. */
+  void takeInterruptions();
   void cancelStopped();
 
   Realm& realm_;

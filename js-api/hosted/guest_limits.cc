@@ -93,7 +93,7 @@ bool Guest::checkCalls() {
   if (place == Place::kAmongMicrotasks && scope == 0) return true;
   if (stopwatch_) place == Place::kOutside ? switchTo(kNobody) : sample(scope);
   if (const uint32_t overrun = realm_.surroundings().vitals().overrunCall.exchange(0); overrun != 0) interrupt(overrun);
-  for (const uint32_t id : line_.channel().takeCallsToInterrupt()) interrupt(id);
+  takeInterruptions();
   if (place == Place::kOutside) return false;
   // The task that is running may be long, and is none of these calls' business.
   for (const uint32_t id : isLive_ && !line_.isSending() ? answered_ : std::vector<uint32_t>()) {
@@ -101,6 +101,11 @@ bool Guest::checkCalls() {
     if (call != nullptr && call->hasFailed() && call->scope != scope) sendAnswer(id);
   }
   return chase(scope, place);
+}
+
+void Guest::takeInterruptions() {
+  if (!line_.isConnected()) return;
+  for (const uint32_t id : line_.channel().takeCallsToInterrupt()) interrupt(id);
 }
 
 void Guest::interrupt(uint32_t id) {

@@ -65,19 +65,21 @@ for (const live of [false, true]) {
 
   test(`an interrupted call lets go of its locks, and of no others${live ? ", while live" : ""}`, async (t) => {
     let abort;
-    const sandbox = await spawn(t, { live, host: { started: () => abort.abort() } });
+    const host = { started: () => abort.abort(), hang: async () => new Promise(() => {}) };
+    const sandbox = await spawn(t, { live, host });
     await sandbox.eval("await new Promise((held) => navigator.locks.request('kept', () => new Promise(() => held())))");
-    for (const rest of [
-      "for (;;);",
-      "await new Promise((resolve) => setTimeout(resolve, 1e6))",
-      "await host.started().finally(() => navigator.locks.request('late', () => new Promise(() => {})))",
+    for (const body of [
+      "host.started(); for (;;);",
+      "host.started(); await new Promise((resolve) => setTimeout(resolve, 1e6))",
+      "host.started(); throw new Error('before the interruption is noticed')",
+      "const late = host.hang().finally(() => navigator.locks.request('late', host.hang)); host.started(); await late",
     ]) {
       abort = new AbortController();
       const cell = `navigator.locks.request("kept", () => {});
-        await navigator.locks.request("mine", async () => { await host.started(); ${rest} })`;
+        await navigator.locks.request("mine", async () => { ${body} })`;
       await assert.rejects(sandbox.eval(cell, { signal: abort.signal }), { isSandboxClosed: false });
       const { held, pending } = await sandbox.eval("await navigator.locks.query()");
-      assert.deepEqual([held.map(({ name }) => name), pending], [["kept"], []], rest);
+      assert.deepEqual([held.map(({ name }) => name), pending], [["kept"], []], body);
       assert.equal(await sandbox.eval("await navigator.locks.request('mine', (lock) => lock.name)"), "mine");
     }
   });
