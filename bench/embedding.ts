@@ -32,6 +32,7 @@ const live = (...parts: string[]) => print(process.execPath, join(import.meta.di
 export const embeddingCases: Record<string, (runs: number) => Promise<unknown>> = {
   embedding: compareWithIsolatedVm,
   "embedding-live": () => live("cells", "callbacks", "streams", "idle"),
+  "embedding-on-node": () => print(process.execPath, join(import.meta.dirname, "embedding/on_node.mjs")),
   tenant: compareTenants,
   "soak-calls": () => live("soak"),
   "embedding-python": () => print("env", `PYTHONPATH=${root}/clients/python`, "python3", join(root, "bench/python.py")),

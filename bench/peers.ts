@@ -36,16 +36,16 @@ export function installPeers(name: string, peers: string[]): string {
   return prefix;
 }
 
-function findRuntimes(): Record<string, string[]> {
-  installPeers("bench", PEERS);
+function findRuntimes(isForNode: boolean): Record<string, string[]> {
   const program = (pattern: string) => globSync(join(folder, "node_modules", pattern)).sort()[0] as string;
   return {
-    "Node.js": [process.execPath, "--require", join(import.meta.dirname, "node_worker.cjs")],
+    "Node.js": [process.execPath, ...(isForNode ? [] : ["--require", join(import.meta.dirname, "node_worker.cjs")])],
     Deno: [program("@deno/*/deno"), "run", "--allow-all", "--quiet"],
     Bun: [program("@oven/*/bin/bun"), "run"],
     Bulkhead: [
       bulkhead,
       "run",
+      ...(isForNode ? ["--node"] : []),
       `--imports=${folder}`,
       `--allow-read=${folder}`,
       `--allow-write=${join(folder, "generated")}`,
@@ -99,7 +99,7 @@ async function measure(command: string[], name: string): Promise<Figure[]> {
   };
   // A peer sometimes hangs.
   await run([...command, join(folder, "cases", `${name}.mjs`)], onLine, { timeoutMs: 60_000 });
-  if (name === "startup") figures.push({ name: "run a one-line script", value: performance.now() - start, unit: "ms" });
+  if (name.endsWith("startup")) figures.push({ name: "run a one-line script", value: performance.now() - start, unit: "ms" });
   const [few, many] = holdings;
   if (few && many) figures.push({ name: "an idle worker", value: (many[1] - few[1]) / (many[0] - few[0]), unit: "kB" });
   return figures;
@@ -128,11 +128,12 @@ export async function compareWithPeers(names: string[], runs: number): Promise<v
   const [server, origin] = await startOrigin();
   generateCode();
   generateData(origin);
-  const runtimes = findRuntimes();
-  printHeading("", ...Object.keys(runtimes), "Lead");
+  installPeers("bench", PEERS);
+  printHeading("", ...Object.keys(findRuntimes(false)), "Lead");
   for (const name of names) {
+    const runtimes = findRuntimes(name.startsWith("node_"));
     const samples = Object.values(runtimes).map((): Figure[] => []);
-    for (let i = 0; i < runs * (name === "startup" ? 10 : 1); i++) {
+    for (let i = 0; i < runs * (name.endsWith("startup") ? 10 : 1); i++) {
       for (const [j, command] of Object.values(runtimes).entries()) samples[j]?.push(...(await measure(command, name)));
     }
     printFigures(samples);
