@@ -99,7 +99,9 @@ bool warmUpNode(js::Realm& realm) {
     realm.attach(surroundings);
     const v8::HandleScope scope(realm.isolate());
     hasMore = realm.node->loadAhead();
+    libnode::delayWarmingUp(true);
     for (int i = 0; !hasMore && i < kRehearsalsBeforeForks; i++) rehearse(realm);
+    libnode::delayWarmingUp(false);
   }
   if (hasMore) return true;
   tidyForForks(realm);

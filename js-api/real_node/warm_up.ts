@@ -1,8 +1,10 @@
 // What the zygote does once, so that its forks need not. See worker/rehearsal.h.
 import { Format } from "../../ipc/context/supervisor.capnp.ts";
-import { withFiles } from "./code.ts";
+import { type Found, withFiles } from "./code.ts";
 import { internal } from "./internals.ts";
 import { forgetPackages } from "./packages.ts";
+import { shut } from "./threads/port_state.ts";
+import { drainMessagePort } from "./threads/ports.ts";
 
 const { Module } = internal("internal/modules/cjs/loader");
 
@@ -23,12 +25,14 @@ function useZlib(): void {
 }
 
 const load = (ids: string) => () => {
-  for (const id of ids.split(" ")) internal(id);
+  // An `import` reads each export, and some load more.
+  for (const id of ids.split(" ")) Object.values(internal(id));
 };
 
 /** A fork waits for the step that is under way, so each is short. */
 const steps: (() => void)[] = [
   load("worker_threads module os"),
+  load("fs util"),
   load(
     "internal/modules/esm/module_job internal/modules/esm/translators internal/modules/esm/load internal/modules/esm/resolve",
   ),
@@ -52,16 +56,30 @@ export function loadAhead(): boolean {
 
 let count = 0;
 
-/** Leaves nothing that a script can see. */
+function echoOnce(): void {
+  const { port1, port2 } = new (internal("worker_threads").MessageChannel)();
+  port1.on("message", (data: unknown) => port1.postMessage(data));
+  port2.postMessage({ id: count, text: "a" });
+  drainMessagePort(port1);
+  // At once: a port must not outlive the rehearsal, and `close` would leave a task.
+  for (const port of [port1, port2]) shut(port);
+}
+
+/** Leaves nothing that a script can see, once its task is over. */
 export function rehearse(): void {
-  // No file can have this path, and V8 would not compile the same script twice.
-  const path = `/dev/null/${++count}.js`;
-  const source = `const { MessageChannel, receiveMessageOnPort } = require("worker_threads");
-    const { port1, port2 } = new MessageChannel();
-    port2.postMessage({ id: ${count}, text: __filename });
-    receiveMessageOnPort(port1);`;
-  withFiles([[true, path, source, Format.Detect]], () => Module._load(path));
+  // No file can have these paths, and V8 would not compile the same script twice.
+  const [script, module] = [`/dev/null/${++count}.js`, `/dev/null/${count}.mjs`];
+  const files: Found[] = [
+    [true, script, 'const { parentPort } = require("worker_threads");', Format.Detect],
+    [true, module, 'import { parentPort } from "node:worker_threads";', Format.Detect],
+  ];
+  withFiles(files, () => {
+    Module._load(script);
+    // Not the context's own loader, which would remember it.
+    void internal("internal/modules/esm/loader").createModuleLoader().import(`file://${module}`, undefined, {});
+  });
+  echoOnce();
   forgetPackages();
-  delete Module._cache[path];
+  delete Module._cache[script];
   for (const key of Object.keys(Module._pathCache)) delete Module._pathCache[key];
 }

@@ -26,6 +26,9 @@ function takeIdentity({ threadId, threadIds, name, resourceLimits }: Settings, m
   loadWithSharedMemory(routing);
   routing.exports.setupMainThreadPort(message.mainThreadPort);
   threads.postMessageToThread = routing.exports.postMessageToThread;
+  // The zygote may have imported it.
+  const builtin = internal("internal/bootstrap/realm").BuiltinModule.map.get("worker_threads");
+  if (builtin.module) builtin.syncExports();
 }
 
 function takeProcess({ cwd, env, execArgv }: Settings): void {
