@@ -99,7 +99,8 @@ async function measure(command: string[], name: string): Promise<Figure[]> {
   };
   // A peer sometimes hangs.
   await run([...command, join(folder, "cases", `${name}.mjs`)], onLine, { timeoutMs: 60_000 });
-  if (name.endsWith("startup")) figures.push({ name: "run a one-line script", value: performance.now() - start, unit: "ms" });
+  if (name.endsWith("startup"))
+    figures.push({ name: "run a one-line script", value: performance.now() - start, unit: "ms" });
   const [few, many] = holdings;
   if (few && many) figures.push({ name: "an idle worker", value: (many[1] - few[1]) / (many[0] - few[0]), unit: "kB" });
   return figures;

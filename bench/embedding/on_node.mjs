@@ -38,6 +38,10 @@ async function compare(name, ...jobs) {
 }
 
 printHeading("", "The other", "`node: true`", "Lead");
-await compare("a fresh sandbox, beside one of the web kind (ms)", inSandbox(false, "return 64"), inSandbox(true, "return 64"));
+await compare(
+  "a fresh sandbox, beside one of the web kind (ms)",
+  inSandbox(false, "return 64"),
+  inSandbox(true, "return 64"),
+);
 await compare("a job with `crypto` and `zlib`, beside a Node.js thread (ms)", inThread, inSandbox(true, JOB));
 await runtime.close();
