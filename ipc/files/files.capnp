@@ -47,7 +47,7 @@ enum FileOperation {
   read @6;          # file, position, length -> data
   write @7;         # file, position, data -> number
   list @8;          # file -> data: for each entry its d_type, its name and a NUL; none at the end
-  sync @9;          # file
+  sync @9;          # file; with a mode and position it locks the file instead: see locks.h
 
   stat @10;         # file or path, flags (O_NOFOLLOW) -> data: the doubles that stats.ts names
   truncate @11;     # file or path, length

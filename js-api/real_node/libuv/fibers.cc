@@ -25,9 +25,12 @@ class Fiber {
   FiberPool* pool() const { return pool_; }
 
   void resume() {
-    running = this;
-    swapcontext(&caller_, &own_);
-    running = nullptr;
+    do {
+      if (errand_ != nullptr) (*std::exchange(errand_, nullptr))();
+      running = this;
+      swapcontext(&caller_, &own_);
+      running = nullptr;
+    } while (errand_ != nullptr);
     if (job_.work) return;
     auto then = std::move(job_.then);
     pool_->room_++;
@@ -36,6 +39,11 @@ class Fiber {
   }
 
   void suspend() { swapcontext(&own_, &caller_); }
+
+  void suspendFor(const std::function<void()>& errand) {
+    errand_ = &errand;
+    suspend();
+  }
 
  private:
   /** Only what is touched takes memory. */
@@ -62,6 +70,7 @@ class Fiber {
   ucontext_t caller_{};
   FiberPool* pool_ = nullptr;
   FiberPool::Job job_;
+  const std::function<void()>* errand_ = nullptr;
 };
 
 std::unique_ptr<Fiber> Fiber::spare;
@@ -81,6 +90,10 @@ void FiberPool::startMore() {
 }
 
 FiberPool* FiberPool::current() { return Fiber::running != nullptr ? Fiber::running->pool() : nullptr; }
+
+void FiberPool::onMainStack(const std::function<void()>& errand) {
+  Fiber::running != nullptr ? Fiber::running->suspendFor(errand) : errand();
+}
 
 void FiberPool::waitFor(const std::function<void(std::function<void()>)>& begin) {
   Fiber* fiber = Fiber::running;

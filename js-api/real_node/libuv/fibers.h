@@ -31,6 +31,9 @@ class FiberPool {
   /** For a job: gives `begin` the function that makes the job go on, and returns once that has been called. */
   static void waitFor(const std::function<void(std::function<void()> resume)>& begin);
 
+  /** For a job: runs `errand` at once, as if no job were running. So its calls to the supervisor block. */
+  static void onMainStack(const std::function<void()>& errand);
+
  private:
   friend class Fiber;
 

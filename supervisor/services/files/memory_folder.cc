@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "ipc/context/protocol.h"
+#include "supervisor/services/files/locks.h"
 #include "supervisor/services/files/memory_node.h"
 #include "supervisor/services/files/system.h"
 
@@ -236,8 +237,11 @@ OperationResult MemoryFolder::dispatch(const Request& request) {
       return {.data = std::string(kPath) + pathInside(request.path)};
     case Operation::MKDIR:
       return {.number = makeFolder(request) ? 1 : 0};
-    case Operation::CLOSE:
     case Operation::SYNC:
+      file();
+      if (request.mode != 0) lockInMemory(request.file->inMemory, request);
+      return {};
+    case Operation::CLOSE:
     case Operation::ACCESS:
       subject();
       return {};

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "ipc/files/locks.h"
 #include "supervisor/base/account.h"
 
 // The files and folders of a `MemoryFolder`. What finds no room throws Error.
@@ -26,7 +27,15 @@ struct MemoryRoom {
   std::optional<Charge> charge{};
 };
 
+struct OpenInMemory;
+
 struct MemoryNode {
+  struct Lock {
+    std::weak_ptr<OpenInMemory> holder;
+    ipc::LockPlace place;
+    bool isExclusive;
+  };
+
   /** For its name, and the structures around it. */
   static constexpr int64_t kOwnBytes = 768;
 
@@ -51,6 +60,7 @@ struct MemoryNode {
   statx_timestamp accessed{};
   statx_timestamp modified{};
   std::map<std::string, std::shared_ptr<MemoryNode>> entries;
+  std::vector<Lock> locks;
 
  private:
   std::string& ownPage(size_t index);

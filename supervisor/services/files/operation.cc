@@ -9,6 +9,7 @@
 #include "ipc/context/protocol.h"
 #include "supervisor/base/violation.h"
 #include "supervisor/services/files/contents.h"
+#include "supervisor/services/files/locks.h"
 #include "supervisor/services/files/names.h"
 #include "supervisor/services/files/resolve.h"
 #include "supervisor/services/files/system.h"
@@ -107,7 +108,8 @@ OperationResult dispatch(Scope& scope, Request& request) {
       request.file.reset();
       break;
     case Operation::SYNC:
-      must(fsync(fileOf(request).fd));
+      if (request.mode == 0) must(fsync(fileOf(request).fd));
+      if (request.mode != 0) lockOnDisk(fileOf(request), request);
       break;
     case Operation::TRUNCATE:
       resize(scope, *(request.file ? request.file : openFile(scope, request.path, O_WRONLY, 0).file), request.length);
