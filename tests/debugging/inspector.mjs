@@ -57,6 +57,38 @@ describe("debugging", { concurrency: true }, () => {
     });
   }
 
+  for (const [name, prelude] of [
+    ["main.js", `const { Worker } = require("worker_threads");`],
+    ["main.mjs", `import { Worker } from "node:worker_threads";`],
+  ]) {
+    test(`${name} on Node.js is debugged from its first line, and so is its worker`, async (t) => {
+      const run = await start(t, "--node --inspect-brk=0", {
+        [name]: `${prelude}
+          const add = (n) => n + 2;
+          new Worker("./worker.js", { workerData: add(40) });`,
+        "worker.js": `let { workerData } = require("worker_threads");
+          debugger;
+          console.log(workerData);`,
+      });
+      const [tab, first] = await breakAtStart(run, name);
+      assert.match(framesOf(first)[0], /^:[12]$/);
+      await tab.Debugger.resume();
+
+      const [worker, atStart] = await breakAtStart(run, "worker.js");
+      assert.equal(framesOf(atStart)[0], ":1");
+      const [{ callFrameId }] = (await pauseAfter(worker, worker.Debugger.resume)).callFrames;
+      await worker.Debugger.evaluateOnCallFrame({ callFrameId, expression: "workerData++" });
+      const [logged] = await Promise.all([
+        worker.Runtime.consoleAPICalled(),
+        worker.Runtime.enable(),
+        worker.Debugger.resume(),
+      ]);
+      assert.equal(logged.args[0].value, 43);
+      assert.equal(await run.status, 0);
+      assert.equal(run.stdout, "43\n");
+    });
+  }
+
   test("a spinning loop is paused, and so is an endless evaluation", async (t) => {
     const run = await start(t, "--inspect=0", {
       "main.js": `function spin() { console.log("in"); while (!globalThis.done); }\nspin();\n${STAY}`,

@@ -152,12 +152,13 @@ class InspectorAgent final : public Agent, v8_inspector::V8InspectorClient {
     (static_cast<InspectorAgent*>(self)->*Method)(call);
   }
 
-  void awaitStart(Call /*call*/) {
+  /** Given false, it leaves the pause to a later call. */
+  void awaitStart(Call call) {
     started_ = true;
     link_.vitals().requests |= ipc::Vitals::kInspect;
     serve();
     serveWhile(waiting_);
-    if (!breaks_) return;
+    if (!breaks_ || call[0]->IsFalse()) return;
     for (const auto& [number, conversation] : conversations_) conversation->pauseAtFirstLine();
   }
 
