@@ -202,10 +202,11 @@ void EventLoop::runFirstTimers() {
 
 bool EventLoop::findsMoreToDo() {
   const uint64_t callsBefore = vitals_.callsSent;
+  const bool wasAlive = isAlive();
   const v8::HandleScope scope(engine_.isolate());
   realm_.runTask(js::Hook::kBeforeExit);
   ports_.flush();
-  const bool mayGetMessages = vitals_.callsSent != callsBefore && isAlive();
+  const bool mayGetMessages = (!wasAlive || vitals_.callsSent != callsBefore) && isAlive();
   return hasWorkNow() || awaitsMoreThanMessages() || mayGetMessages;
 }
 

@@ -19,6 +19,7 @@ class Topic {
   readonly port = newBarePort();
   readonly members = new Set<Member>();
   readonly #holders = new Set<Member>();
+  #isDue = false;
 
   constructor(readonly name: string) {
     // As JSON, because UTF-8 has no way to tell lone surrogates apart.
@@ -37,6 +38,16 @@ class Topic {
     const hearers = [...this.members].filter((member) => member !== sender && member.openedAt <= postedAt);
     for (const [i, member] of hearers.entries()) member.queue.push(i === 0 ? data : structuredClone(data));
     return hearers;
+  }
+
+  /** In Node.js's order: all that the oldest channel has, and then the next. Each message is a task. */
+  deliverSoon(): void {
+    if (this.#isDue) return;
+    this.#isDue = true;
+    setImmediate(() => {
+      this.#isDue = false;
+      for (const member of this.members) for (const _ of member.queue) setImmediate(() => member.deliver());
+    });
   }
 
   hold(member: Member, holds: boolean): void {
@@ -79,7 +90,7 @@ export class Member {
   }
 
   #handLater(message: unknown, sender?: Member): void {
-    for (const member of this.#topic.hand(message, sender)) setImmediate(() => member.deliver());
+    if (this.#topic.hand(message, sender).length > 0) this.#topic.deliverSoon();
   }
 
   postMessage(value: unknown): true {

@@ -15,6 +15,8 @@ export interface Settings {
   /** Without it, the worker has the variables that it was granted. */
   env: Record<string, string> | undefined;
   execArgv: string[];
+  /** Those, after any in the NODE_OPTIONS of its own `env`. */
+  options: string[];
   resourceLimits: object;
   /** Otherwise the worker prints by itself, so that nothing is lost if it is stopped. */
   piped: Record<string, boolean>;

@@ -1,11 +1,11 @@
 // `worker_threads` is Node.js's own JavaScript. This puts our processes and ports in the place of its native half.
 import { native } from "../../native.ts";
-import { afterLoading, aroundLoading, binding, type Internal, internal, replace } from "../internals.ts";
+import { afterLoading, aroundLoading, binding, errorWithCode, type Internal, internal, replace } from "../internals.ts";
 import { refusal } from "../refusals.ts";
 import { Member } from "./broadcasts.ts";
 import { structuredClone } from "./objects.ts";
 import { extendWorker, WorkerHandle } from "./owner_side.ts";
-import { isPort } from "./port_state.ts";
+import { isPort, stateOf } from "./port_state.ts";
 import { drainMessagePort, MessagePort, newPort, startReceiving } from "./ports.ts";
 import { loadWithSharedMemory } from "./shared_memory.ts";
 import { controlOfWorker } from "./worker_side.ts";
@@ -31,6 +31,13 @@ function receiveMessageOnPort(port: unknown): unknown {
   return message ? message[0] : binding("symbols").no_message_symbol;
 }
 
+function moveMessagePortToContext(port: unknown): never {
+  if (typeof port === "object" && port !== null && isPort(port) && !stateOf(port).isOpen) {
+    throw errorWithCode("ERR_CLOSED_MESSAGE_PORT", "Cannot send data on closed MessagePort");
+  }
+  return refusal("moveMessagePortToContext()", "its ports belong to the process")();
+}
+
 function redefine(object: object, properties: Record<string, unknown>): void {
   for (const [name, value] of Object.entries(properties)) Object.defineProperty(object, name, { value });
 }
@@ -42,7 +49,7 @@ redefine(binding("messaging"), {
   drainMessagePort,
   receiveMessageOnPort,
   stopMessagePort: native.stopPort,
-  moveMessagePortToContext: refusal("moveMessagePortToContext()", "its ports belong to the process"),
+  moveMessagePortToContext,
 });
 redefine(binding("worker"), { Worker: WorkerHandle, getEnvMessagePort: () => controlOfWorker });
 

@@ -2,7 +2,7 @@
 // they are described, and made again.
 import { native, type PlatformObject } from "../../native.ts";
 import { binding, type Internal, internal, isLoaded } from "../internals.ts";
-import { isPort, noteDeparture } from "./port_state.ts";
+import { isPort, noteDeparture, stateOf } from "./port_state.ts";
 
 interface Description {
   /** No such object exists until this module is loaded. */
@@ -95,6 +95,7 @@ function bytesOf(blob: Internal): ArrayBuffer {
 /** The classes that have no native parts, by the names that Node.js gives them. */
 const PLAIN = /^internal\/(worker\/clone_dom_exception|abort_controller|webstreams\/\w+stream):\w+$/;
 const UNLISTED = "Object that needs transfer was found in message but not listed in transferList";
+const UNCLONEABLE = "Cannot clone object of unsupported type.";
 const UNSUPPORTED = "Cannot transfer object of unsupported type.";
 
 export interface TransferList {
@@ -114,15 +115,15 @@ export function serializeObject(object: Internal): [string, unknown] | string {
     const { deserializeInfo, data } = object[kTransfer]();
     return [deserializeInfo, data];
   }
-  if (isPort(object) || modeOf(object) === constants.kTransferable) return UNLISTED;
+  if (isPort(object) || modeOf(object) === constants.kTransferable) throw refusal(UNLISTED);
   if (current.copies) return ["copy", current.copies.push(cloneInProcess(object, { transfer: [] })) - 1];
+  // Marked by `markAsUncloneable`.
+  if (object[platformMark] === 0) return UNCLONEABLE;
   for (const [name, { home, matches, describe }] of Object.entries(DESCRIPTIONS)) {
     if (isLoaded(home) && matches(object, internal(home))) return [name, describe(object, internal(home))];
   }
   const cloned = modeOf(object) & constants.kCloneable ? object[kClone]() : undefined;
-  return PLAIN.test(cloned?.deserializeInfo)
-    ? [cloned.deserializeInfo, cloned.data]
-    : "Cannot clone object of unsupported type.";
+  return PLAIN.test(cloned?.deserializeInfo) ? [cloned.deserializeInfo, cloned.data] : UNCLONEABLE;
 }
 
 /** The description comes from another context, which may have been taken over. */
@@ -158,6 +159,7 @@ export function splitTransferList(items: Internal[], source?: object): TransferL
       list.buffers.push(item);
     } else if (isPort(item)) {
       if (item === source) throw refusal("Transfer list contains source port");
+      if (!stateOf(item).isOpen) throw refusal("MessagePort in transfer list is already detached");
       list.ports.push(item);
     } else if (isTransferable(item)) {
       list.others.add(item);

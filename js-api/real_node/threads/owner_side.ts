@@ -10,7 +10,10 @@ import { toNarrowing } from "../../permissions/permissions.ts";
 import { binding, errors, errorWithCode, type Internal, internal, process } from "../internals.ts";
 import { refusal } from "../refusals.ts";
 import { Control, EXIT, type Settings, thread } from "./control.ts";
+import { invalidOptions, wordsOf } from "./options.ts";
 import { post } from "./ports.ts";
+import { QUESTION, QUESTIONS, Questions } from "./questions.ts";
+import { announce, retire } from "./resources.ts";
 
 const { kMaxOldGenerationSizeMb, kMaxYoungGenerationSizeMb, kStackSizeMb, kCodeRangeSizeMb } = binding("worker");
 const { fileURLToPath } = internal("internal/url");
@@ -36,12 +39,9 @@ function limitsOf({ limits }: Internal, sizes: Float64Array): number[] | undefin
   return toLimits({ memoryMb, stackMb: stack > 0 ? stack : undefined, ...limits });
 }
 
-/** Node.js would take any other word for its script. */
-function invalidOptions(execArgv: string[]): string[] {
-  return execArgv.filter((word) => `${word}`.startsWith("-") && !process.allowedNodeEnvironmentFlags.has(word));
-}
-
 class OwnersControl extends Control {
+  readonly questions = new Questions(this);
+
   constructor(
     readonly settings: Settings,
     onClose: (ending: Ending) => void,
@@ -51,7 +51,11 @@ class OwnersControl extends Control {
   }
 
   override on(type: "message", listener: (message: Internal) => void): void {
-    super.on(type, (message) => (message?.type === EXIT ? this.onExitCode(message.code | 0) : listener(message)));
+    super.on(type, (message) => {
+      if (message?.type === EXIT) this.onExitCode(message.code | 0);
+      else if (message?.type === QUESTION) this.questions.settle(message);
+      else listener(message);
+    });
   }
 
   override postMessage(message: Internal, transfer?: unknown): void {
@@ -68,6 +72,7 @@ export class WorkerHandle {
   readonly threadName: string;
   readonly messagePort: OwnersControl;
   readonly invalidExecArgv: string[] | undefined;
+  readonly invalidNodeOptions: string[] | undefined;
   readonly watch = new Watch();
   /** Null for the one that runs the hooks of `module.register`. */
   worker: Internal = null;
@@ -75,6 +80,9 @@ export class WorkerHandle {
   readonly #sizes: Float64Array;
   #exitCode = 0;
   #isTerminated = false;
+  /** Undefined once it has ended. */
+  #hasRef: boolean | undefined;
+  #asyncId = 0;
 
   constructor(
     url: object | string | null,
@@ -93,28 +101,35 @@ export class WorkerHandle {
     this.threadId = add(thread.ids, 0, 1) + 1;
     this.threadName = name;
     this.#sizes = sizes.slice();
+    const words = execArgv?.map(String) ?? process.execArgv;
+    const wordsOfVariable = wordsOf(options.env ? env?.NODE_OPTIONS : undefined);
     const settings: Settings = {
       threadId: this.threadId,
       threadIds: thread.ids,
       name,
       cwd: process.cwd(),
       env: env ?? (hasOwnVariables ? undefined : { ...process.env }),
-      execArgv: execArgv?.map(String) ?? process.execArgv,
+      execArgv: words,
+      options: [...wordsOfVariable, ...words],
       resourceLimits: this.#limitsByName(),
       piped: { stdout: Boolean(options.stdout), stderr: Boolean(options.stderr) },
     };
     this.messagePort = new OwnersControl(
       settings,
-      (ending) => this.#onEnd(ending),
+      (ending) => {
+        this.messagePort.questions.abandon();
+        this.#onEnd(ending);
+        this.#hasRef = undefined;
+        retire(this.#asyncId);
+      },
       (code) => {
         this.#exitCode = code;
       },
     );
-    const invalid = invalidOptions(execArgv ?? []);
-    if (invalid.length > 0) {
-      this.invalidExecArgv = invalid;
-      return;
-    }
+    this.invalidExecArgv = execArgv && invalidOptions(words);
+    // Variables that it only inherits are not its fault.
+    if (env?.NODE_OPTIONS !== process.env.NODE_OPTIONS) this.invalidNodeOptions = invalidOptions(wordsOfVariable);
+    if (this.invalidExecArgv || this.invalidNodeOptions) return;
     const path = url === null || isInternal ? "" : fileURLToPath(url);
     // Its process starts while Node.js makes the rest.
     native.spawnWorker(
@@ -128,6 +143,7 @@ export class WorkerHandle {
     );
     making.handle = this;
     this.ref();
+    this.#asyncId = announce("WORKER", this);
   }
 
   #limitsByName(): object {
@@ -167,11 +183,17 @@ export class WorkerHandle {
   }
 
   ref(): void {
+    this.#hasRef = true;
     this.messagePort.hold(this, true);
   }
 
   unref(): void {
+    this.#hasRef = false;
     this.messagePort.hold(this, false);
+  }
+
+  hasRef(): boolean | undefined {
+    return this.#hasRef;
   }
 
   getResourceLimits(): Float64Array {
@@ -183,11 +205,18 @@ export class WorkerHandle {
   }
 }
 
-for (const name of ["takeHeapSnapshot", "getHeapStatistics", "cpuUsage", "startCpuProfile", "startHeapProfile"]) {
+for (const name of QUESTIONS) {
   Object.assign(WorkerHandle.prototype, {
-    [name]: refusal("Looking into a worker", "it is another process; `closed` tells what it used"),
+    [name](this: WorkerHandle, ...args: unknown[]) {
+      return this.messagePort.questions.ask(name, args);
+    },
   });
 }
+
+Object.assign(WorkerHandle.prototype, {
+  takeHeapSnapshot: refusal("worker.getHeapSnapshot()", "it is another process; call v8.writeHeapSnapshot() there"),
+  startCpuProfile: refusal("worker.startCpuProfile()", "it needs a thread; `bulkhead run --inspect` can profile"),
+});
 
 /** Adds `limits`, `permissions` and `closed`. */
 export function extendWorker(exports: Internal): void {

@@ -2,12 +2,14 @@
 import type { Ending } from "../../messaging/endpoint.ts";
 import { native } from "../../native.ts";
 import { binding, type Internal, internal } from "../internals.ts";
+import { retire } from "./resources.ts";
 
 interface State {
   isOpen: boolean;
   isReferenced: boolean;
   /** That of AsyncLocalStorage, where the port was made. */
   frame: unknown;
+  asyncId: number;
   /** For a port that no script sees. */
   receiver?: Receiver;
 }
@@ -33,7 +35,7 @@ class Given {
 }
 
 export class Stamp extends Given {
-  readonly #state: State = { isOpen: true, isReferenced: false, frame: AsyncContextFrame.current() };
+  readonly #state: State = { isOpen: true, isReferenced: false, asyncId: 0, frame: AsyncContextFrame.current() };
 
   static readonly has = (object: object): boolean => #state in object;
   static readonly stateOf = (port: Internal): State => port.#state;
@@ -47,7 +49,10 @@ export function shut(port: Internal): void {
   native.closePort(port);
 }
 
-export const emitClose = (port: Internal): void => port[symbols.handle_onclose]();
+export function emitClose(port: Internal): void {
+  retire(stateOf(port).asyncId);
+  port[symbols.handle_onclose]();
+}
 
 /** It has been closed here, or sent away. */
 export function noteDeparture(port: Internal): void {

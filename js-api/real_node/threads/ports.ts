@@ -4,6 +4,7 @@ import { MessageKind } from "../../natives.capnp.ts";
 import { binding, errorWithCode, type Internal, internal } from "../internals.ts";
 import { itemsToTransfer, splitTransferList, whileSerializing } from "./objects.ts";
 import { emitClose, isPort, noteDeparture, receiving, Stamp, shut, stateOf } from "./port_state.ts";
+import { announce } from "./resources.ts";
 
 declare module "../../native.ts" {
   interface Native {
@@ -13,9 +14,12 @@ declare module "../../native.ts" {
 }
 
 const symbols = binding("symbols");
+const { setImmediate } = internal("timers");
 const AsyncContextFrame = internal("internal/async_context_frame");
 const DISPATCH = Symbol.for("nodejs.internal.kHybridDispatch");
 const PORTS_OF_EVENT = Symbol.for("nodejs.internal.kCurrentlyReceivingPorts");
+
+let delivering: object | undefined;
 
 export function MessagePort(): never {
   throw Object.assign(new TypeError("Constructor cannot be called"), { code: "ERR_CONSTRUCT_CALL_INVALID" });
@@ -30,6 +34,7 @@ export function newPort(): PlatformObject {
   internal("internal/worker/io");
   const port: Internal = newBarePort();
   port[symbols.oninit]();
+  stateOf(port).asyncId = announce("MESSAGEPORT", port);
   return port;
 }
 
@@ -68,6 +73,10 @@ Object.assign(MessagePort.prototype, {
     startReceiving(this);
   },
   close(this: object): void {
+    // As in Node.js, a listener that closes its port still gets the messages that had come.
+    if (delivering === this && stateOf(this).isOpen) {
+      for (const message of takeAll(this)) setImmediate(deliver, this, MessageKind.Message, ...message);
+    }
     noteDeparture(this);
   },
   ref(this: object): void {
@@ -87,11 +96,13 @@ export function deliver(port: Internal, kind: MessageKind, data: unknown, ports:
   const outer = AsyncContextFrame.exchange(frame);
   try {
     if (receiver) return void (kind === MessageKind.Unreadable || receiver.onMessage(data));
+    delivering = port;
     port[PORTS_OF_EVENT] = ports;
     if (kind !== MessageKind.Unreadable) port[DISPATCH](data, "message", undefined);
     else
       port[DISPATCH](errorWithCode("ERR_MESSAGE_UNREADABLE", "A message could not be read"), "messageerror", undefined);
   } finally {
+    delivering = undefined;
     AsyncContextFrame.set(outer);
   }
 }
@@ -112,9 +123,11 @@ export function deliverClose(
   else emitClose(port);
 }
 
+function* takeAll(port: object): Generator<[data: unknown, ports: PlatformObject[] | undefined]> {
+  for (let message = native.takeMessageNow(port); message; message = native.takeMessageNow(port)) yield message;
+}
+
 export function drainMessagePort(port: object): void {
   if (!isPort(port)) return;
-  for (let message = native.takeMessageNow(port); message; message = native.takeMessageNow(port)) {
-    deliver(port, MessageKind.Message, ...message);
-  }
+  for (const message of takeAll(port)) deliver(port, MessageKind.Message, ...message);
 }

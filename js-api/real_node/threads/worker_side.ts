@@ -1,14 +1,18 @@
 // Makes a fork of the zygote, which Node.js takes for a main thread, into a worker.
 import { native } from "../../native.ts";
 import { awaitDebugger } from "../debugging.ts";
+import { evaluate } from "../evaluating.ts";
 import { ending, exitWith } from "../exit.ts";
 import { binding, type Internal, internal, process, replace, whileReplaced } from "../internals.ts";
 import { Control, EXIT, type Settings, thread } from "./control.ts";
+import { valuesOf } from "./options.ts";
+import { answer, QUESTION } from "./questions.ts";
 import { loadWithSharedMemory } from "./shared_memory.ts";
 
 const { Module } = internal("internal/modules/cjs/loader");
 
 const NOT_IN_WORKERS = ["abort", "chdir", "initgroups", "setegid", "seteuid", "setgid", "setgroups", "setuid"];
+const ONLY_IN_TABS = ["_debugEnd", "_debugProcess", "_startProfilerIdleNotifier", "_stopProfilerIdleNotifier"];
 
 export let controlOfWorker: Control;
 
@@ -41,6 +45,13 @@ function takeProcess({ cwd, env, execArgv }: Settings): void {
   process.execArgv = execArgv;
   const { unavailable } = internal("internal/process/worker_thread_only");
   for (const name of NOT_IN_WORKERS) process[name] = unavailable(`process.${name}()`);
+  for (const name of ONLY_IN_TABS) delete process[name];
+  // The channel to a parent process is the main thread's.
+  if (process.env.NODE_CHANNEL_FD) {
+    for (const name of ["send", "disconnect"]) process[name] = unavailable(`process.${name}()`);
+    for (const name of ["channel", "connected"])
+      Object.defineProperty(process, name, { get: unavailable(`process.${name}`) });
+  }
   const refuseMask = unavailable("Setting process.umask()");
   replace(process, "umask", (umask) => (mask) => (mask === undefined ? umask() : refuseMask()));
 }
@@ -61,11 +72,13 @@ function takeStreams({ piped }: Settings, hasInput: boolean): void {
   for (const name of ["stdin", "stdout", "stderr"]) {
     if (name === "stdin" || piped[name]) Object.defineProperty(process, name, { get: () => streamOf(name) });
   }
-  controlOfWorker.on("message", ({ stream, chunks }) => {
+  controlOfWorker.on("message", (message) => {
+    if (message.type === QUESTION) return answer(controlOfWorker, message);
+    const { stream, chunks } = message;
     if (!chunks) return streamOf(stream)[kStdioWantsMoreDataCallback]();
     for (const { chunk, encoding } of chunks) streamOf(stream).push(chunk, encoding);
   });
-  if (hasInput || piped.stdout || piped.stderr) controlOfWorker.start();
+  controlOfWorker.start();
 }
 
 /** An uncaught error is its owner's to report. */
@@ -80,14 +93,8 @@ function reportEnds(): void {
     } catch {
       controlOfWorker.postMessage({ type: "couldNotSerializeError" });
     }
-    exitWith(Number(process.exitCode || 1));
-  });
-}
-
-function valuesOf(words: string[], ...options: string[]): string[] {
-  return words.flatMap((word, i) => {
-    const [option, value = words[i + 1]] = word.split(/=(.*)/s, 2) as [string, string?];
-    return options.includes(option) && value !== undefined ? [value] : [];
+    // The listeners of `exit` have had their say, unless one for the error has thrown.
+    exitWith(process._exiting ? Number(process.exitCode ?? 1) : 1);
   });
 }
 
@@ -103,7 +110,7 @@ function runLoaderHooks(workerData: unknown, port: unknown): void {
   )(workerData, port);
 }
 
-function runScript({ doEval, filename, argv = [], workerData, publicPort }: Internal): void {
+function runScript({ doEval, filename, argv = [], workerData, publicPort, settings }: Internal): void {
   const { runEntryPointWithESMLoader } = internal("internal/modules/run_main");
   if (doEval === "internal") return void runLoaderHooks(workerData, publicPort);
   if (doEval === "data-url") {
@@ -115,9 +122,7 @@ function runScript({ doEval, filename, argv = [], workerData, publicPort }: Inte
   }
   process.argv = [process.execPath, doEval ? "[worker eval]" : filename, ...argv];
   if (!doEval) return void Module.runMain(filename);
-  const { evalModuleEntryPoint, evalTypeScript } = internal("internal/process/execution");
-  if (valuesOf(process.execArgv, "--input-type").includes("module")) evalModuleEntryPoint(filename);
-  else evalTypeScript("[worker eval]", filename);
+  evaluate("[worker eval]", filename, valuesOf(settings.options, "--input-type").at(-1));
 }
 
 export function runWorker(): void {
@@ -133,9 +138,9 @@ export function runWorker(): void {
   controlOfWorker.postMessage({ type: "upAndRunning" });
   awaitDebugger();
 
-  const required = valuesOf(settings.execArgv, "--require", "-r");
+  const required = valuesOf(settings.options, "--require", "-r");
   if (required.length > 0) Module._preloadModules(required);
-  const imported = message.isInternal ? [] : valuesOf(settings.execArgv, "--import");
+  const imported = message.isInternal ? [] : valuesOf(settings.options, "--import");
   if (imported.length === 0) return void runScript(message);
   internal("internal/modules/run_main").runEntryPointWithESMLoader(async (loader: Internal) => {
     for (const specifier of imported) await loader.import(specifier, internal("internal/util").getCWDURL().href, {});

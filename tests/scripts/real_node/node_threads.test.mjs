@@ -1,11 +1,13 @@
 // `worker_threads`, on processes.
 // options: --node
+import { createHook } from "node:async_hooks";
 import { createSecretKey, randomInt, randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import {
   BroadcastChannel,
   MessageChannel,
+  markAsUncloneable,
   receiveMessageOnPort,
   setEnvironmentData,
   Worker,
@@ -144,6 +146,68 @@ await test("a bad transfer list is refused as Node.js does", async () => {
     "ERR_INVALID_ARG_TYPE",
   );
   await throws(() => port1.postMessage(new MessageChannel().port1), /not listed in transferList/);
+});
+
+await test("a listener for exit has the last word on the code", async () => {
+  const worker = start(() => {
+    process.on("exit", () => Object.assign(process, { exitCode: 0 }));
+    throw new Error("forgiven");
+  });
+  equal(await exitOf(worker.on("error", () => {})), 0);
+});
+
+await test("its options choose the kind of its code, and bad ones are refused", async () => {
+  const source =
+    "const kind: string = typeof require; process.getBuiltinModule('worker_threads').parentPort.postMessage(kind)";
+  const env = { NODE_OPTIONS: "--input-type=module-typescript" };
+  equal(await next(new Worker(source, { eval: true })), "function");
+  equal(await next(new Worker(source, { eval: true, env })), "undefined");
+  for (const options of [
+    { execArgv: ["--title=a"] },
+    { execArgv: ["--require"] },
+    { env: { NODE_OPTIONS: "--absent" } },
+  ]) {
+    await throws(() => start(() => {}, options), /invalid/);
+  }
+});
+
+await test("it tells what it uses, until it has ended", async () => {
+  const worker = start(({ parentPort }) => parentPort.once("message", () => process.exit()));
+  ok((await worker.cpuUsage()).user > 0);
+  ok((await worker.getHeapStatistics()).used_heap_size > 0);
+  ok("samples" in JSON.parse(await (await worker.startHeapProfile()).stop()));
+  await worker.terminate();
+  const spinner = start(({ parentPort }) => {
+    for (parentPort.postMessage(0); ; );
+  });
+  await next(spinner);
+  const unanswered = throws(() => spinner.getHeapStatistics(), /not running/);
+  await Promise.all([spinner.terminate(), unanswered]);
+});
+
+await test("async_hooks learns of workers and ports", async () => {
+  const seen = new Map();
+  const hook = createHook({ init: (_id, type, _trigger, resource) => seen.set(type, resource) }).enable();
+  const worker = start(() => {});
+  hook.disable();
+  equal([seen.get("WORKER").hasRef(), seen.has("MESSAGEPORT")], [true, true]);
+  await exitOf(worker);
+});
+
+await test("a port that its listener closes gives what had come, and then cannot travel", async () => {
+  const { port1, port2 } = new MessageChannel();
+  const seen = [];
+  port1.on("message", (value) => port1.close(void seen.push(value)));
+  for (const value of [1, 2]) port2.postMessage(value);
+  await once(port1, "close");
+  equal(seen, [1, 2]);
+  await throws(() => structuredClone(0, { transfer: [port1] }), /already detached/);
+});
+
+await test("what is marked as uncloneable is not cloned", async () => {
+  const response = new Response();
+  markAsUncloneable(response);
+  await throws(() => structuredClone(response), /Cannot clone/);
 });
 
 await test("no two share a random number or a clock's origin", async () => {
