@@ -194,11 +194,13 @@ const onNode = await buildKind({
   imports: ["errors/frames.ts", "modules/source_kinds.ts"],
   members: ["buffer", "http", "stream"].map((id) => `get node_${id}() { return bulkheadRequire("${id}"); }`),
   plugins: [nodesInstead],
-  // Node.js quotes the line that has thrown.
+  // For `unquoted`, and for the lines that Node.js still quotes.
   options: { minifyWhitespace: false, minifySyntax: false },
 });
+// Node.js quotes the line that an uncaught error came from, unless that has this mark.
+const unquoted = onNode.replace(/(\bthrow |\bnative\w*\.).*[;{(]$/gm, "$& // node-do-not-add-exception-line");
 writeFileSync(
   join(forNode, "bundles/runtime.js"),
-  `"use strict"; const bulkheadNative = module, bulkheadRequire = require, {${STANDARD}} = globalThis;\n${onNode}\nreturn hooks;`,
+  `"use strict"; const bulkheadNative = module, bulkheadRequire = require, {${STANDARD}} = globalThis;\n${unquoted}\nreturn hooks;`,
 );
 writeFileSync(join(forNode, "snapshot.js"), (await bundle("real_node/snapshot.ts", { platform: "node" })).text);

@@ -1,4 +1,5 @@
 // The files that the supervisor lets this context load as code. All that it tells of one is its contents.
+// Loading iterates over no array, here and in its callers: as in Node.js, it works though a script has broken that.
 import { Fault, type Format } from "../../ipc/context/supervisor.capnp.ts";
 import { embedding } from "../embedding/embedding.ts";
 import { type Code, native } from "../native.ts";
@@ -42,7 +43,7 @@ export function withFiles(files: Found[], body: () => void): void {
 
 export const readFiles = (paths: string[]): Code[] => read(paths);
 
-function note(asked: string, [, path, , format]: Found): void {
+function note(asked: string, { 1: path, 3: format }: Found): void {
   realPaths.set(asked, path).set(path, path);
   formats.set(path, format);
 }
@@ -62,7 +63,7 @@ function dropStale(): void {
 export function find(path: string): string | Failed {
   const known = realPaths.get(path);
   if (known !== undefined) return known;
-  const [code] = read([path]) as [Code];
+  const code = read([path])[0] as Code;
   if (!code[0]) return code;
   note(path, code);
   dropStale();
@@ -73,7 +74,7 @@ export function find(path: string): string | Failed {
 /** The `type` of the package that a file is in, if it has been found and goes by that. */
 export const formatOf = (path: string): Format | undefined => formats.get(path);
 
-export function toError([, fault, message]: Failed): Error {
+export function toError({ 1: fault, 2: message }: Failed): Error {
   return errorWithCode(fault === Fault.NotAllowed ? "EACCES" : fault === Fault.NotFound ? "ENOENT" : "EIO", message);
 }
 
@@ -88,7 +89,7 @@ function readSource(path: string): string {
   const source = own?.[0] === path ? own[1] : unread.get(path);
   unread.delete(path);
   if (source !== undefined) return source;
-  const [code] = read([path]) as [Code];
+  const code = read([path])[0] as Code;
   if (code[0]) return code[2];
   if (readByTemplate.has(path)) return readByTemplate.get(path) as string;
   realPaths.delete(path);

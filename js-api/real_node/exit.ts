@@ -16,6 +16,8 @@ export const ending = {
 function hasMainBegun(): boolean {
   const { kIsExecuting } = internal("internal/modules/cjs/loader");
   const module = (globalThis as Internal)[privateSymbols.entry_point_module_private_symbol];
+  // Code without a file gets such globals.
+  if (Object.hasOwn(globalThis, "__filename")) return true;
   return module !== undefined || process.mainModule?.[kIsExecuting] !== undefined;
 }
 
@@ -66,6 +68,10 @@ export function finish(): never {
   return exitWith(Number(process.exitCode ?? 0));
 }
 
+function tellOfUncaught(error: unknown): void {
+  for (let i = 0; i < ending.onUncaught.length; i++) ending.onUncaught[i]?.(error);
+}
+
 replace(process, "reallyExit", () => (code) => exitWith(code | 0));
 
 replace(process, "_fatalException", (handle) => (error, isFromPromise) => {
@@ -77,10 +83,10 @@ replace(process, "_fatalException", (handle) => (error, isFromPromise) => {
     isHandled = handle(error, isFromPromise);
   } catch (another) {
     ending.failure = summarize(another);
-    for (const listener of ending.onUncaught) listener(another);
+    tellOfUncaught(another);
     throw another;
   }
   if (isHandled) ending.failure = outer;
-  else for (const listener of ending.onUncaught) listener(error);
+  else tellOfUncaught(error);
   return isHandled;
 });

@@ -1,4 +1,5 @@
 // The file functions of Node.js that go round libuv, or that look at more than the path which they were given.
+import "./watching.ts";
 import { native } from "../native.ts";
 import {
   afterLoading,
@@ -87,18 +88,21 @@ function withoutLinks(path: string): string {
 fsBinding.cpSyncCheckPaths = (source: string, target: string, followsLinks: boolean, isRecursive: boolean): void => {
   const stat = followsLinks ? fs.statSync : fs.lstatSync;
   const [from, to] = [stat(source), stat(target, { throwIfNoEntry: false })];
-  const refuse = (name: string, code: string, why: string) => {
-    throw copyError(name, code, `cannot copy ${source} to ${target}: ${why}`, target);
+  const refuse = (name: string, code: string, message: string) => {
+    throw copyError(name, code, message, target);
   };
   const isFolder = from.isDirectory();
-  if (to?.ino === from.ino && to.dev === from.dev) refuse("CP_EINVAL", "EINVAL", "they are the same");
-  if (to && isFolder && !to.isDirectory()) refuse("CP_DIR_TO_NON_DIR", "EISDIR", "only the first is a directory");
-  if (!isFolder && to?.isDirectory()) refuse("CP_NON_DIR_TO_DIR", "ENOTDIR", "only the second is a directory");
+  if (to?.ino === from.ino && to.dev === from.dev)
+    refuse("CP_EINVAL", "EINVAL", `src and dest cannot be the same ${target}`);
+  if (to && isFolder && !to.isDirectory())
+    refuse("CP_DIR_TO_NON_DIR", "EISDIR", `cannot overwrite non-directory ${target} with directory ${source}`);
+  if (!isFolder && to?.isDirectory())
+    refuse("CP_NON_DIR_TO_DIR", "ENOTDIR", `cannot overwrite directory ${target} with non-directory ${source}`);
   if (isFolder && withoutLinks(target).startsWith(`${withoutLinks(source)}/`))
-    refuse("CP_EINVAL", "EINVAL", "it lies inside");
-  if (isFolder && !isRecursive) refuse("EISDIR", "EISDIR", "it is a directory, and `recursive` is not set");
-  if (from.isSocket()) refuse("CP_SOCKET", "EINVAL", "it is a socket");
-  if (from.isFIFO()) refuse("CP_FIFO_PIPE", "EINVAL", "it is a FIFO");
+    refuse("CP_EINVAL", "EINVAL", `cannot copy ${source} into itself, to ${target}`);
+  if (isFolder && !isRecursive) refuse("EISDIR", "EISDIR", `${source} is a directory, and \`recursive\` is not set`);
+  if (from.isSocket()) refuse("CP_SOCKET", "EINVAL", `cannot copy the socket ${source}`);
+  if (from.isFIFO()) refuse("CP_FIFO_PIPE", "EINVAL", `cannot copy the FIFO ${source}`);
   const parent = paths.dirname(absolute(target));
   try {
     fs.mkdirSync(parent, { recursive: true });

@@ -8,6 +8,7 @@ import "./locks.ts";
 import "./network.ts";
 import "./process.ts";
 import "./refusals.ts";
+import "./stacks.ts";
 import "./stdio.ts";
 import "./threads/install.ts";
 import "./vm.ts";

@@ -9,6 +9,7 @@ import { packageMethods } from "./packages.ts";
 const { Module } = internal("internal/modules/cjs/loader");
 const { getValidatedPath } = internal("internal/fs/utils");
 const { Buffer } = internal("buffer");
+const paths = internal("path");
 const { internal: formats } = binding("constants");
 
 const [FILE, FOLDER, MISSING] = [0, 1, -2];
@@ -17,13 +18,15 @@ const PACKAGE_FOLDER = /\/node_modules(\/@[^/]+)?\/[^/]+$/;
 /** That of the `require` which is looking for its file. */
 let search: { refusals: [path: string, failure: Failed][]; sawMissing: boolean; isForPackage: boolean } | undefined;
 
-function internalModuleStat(path: string): number {
+function internalModuleStat(given: string): number {
+  // The `paths` of `require.resolve` may be relative.
+  const path = given.startsWith("/") ? given : paths.resolve(given);
   if (Module.globalPaths.includes(path)) return MISSING;
   // The rule for imports is about the files in it.
   if (path.endsWith("/node_modules")) return FOLDER;
   const found = find(path);
   if (typeof found === "string") return FILE;
-  const [, fault, message] = found;
+  const { 1: fault, 2: message } = found;
   if (fault === Fault.Unreadable) throw toError(found);
   if (fault === Fault.NotFound) {
     if (search) search.sawMissing = true;
@@ -42,14 +45,14 @@ replace(
   Module,
   "_resolveFilename",
   (resolve) =>
-    function (request, ...rest) {
+    function (request, parent, isMain, options) {
       const outer = search;
       const own: typeof search = { refusals: [], sawMissing: false, isForPackage: !/^[./]/.test(request) };
       search = own;
       try {
-        return resolve.call(this, request, ...rest);
+        return resolve.call(this, request, parent, isMain, options);
       } catch (error) {
-        const [first] = own.refusals;
+        const first = own.refusals[0];
         if ((error as Internal)?.code !== "MODULE_NOT_FOUND" || !first) throw error;
         const isCertain = !own.sawMissing || first[0].endsWith(".json") || first[1][2].includes(": the link ");
         if (isCertain)

@@ -28,14 +28,16 @@ export function forgetAbsentPackages(): void {
 function fetch(paths: string[]): void {
   const unknown = paths.filter((path) => !packages.has(path));
   if (unknown.length === 0) return;
-  for (const [i, code] of readFiles(unknown).entries()) packages.set(unknown[i] as string, code[0] ? code[2] : null);
+  readFiles(unknown).forEach((code, i) => {
+    packages.set(unknown[i] as string, code[0] ? code[2] : null);
+  });
 }
 
-function packageAt(path: string, ...forErrors: unknown[]): Package | undefined {
+function packageAt(path: string, isModule?: boolean, importer?: unknown, specifier?: unknown): Package | undefined {
   fetch([path]);
   const known = packages.get(path);
   if (typeof known !== "string") return known ?? undefined;
-  const parsed = parsePackageJSON(Buffer.from(known), path, ...forErrors);
+  const parsed = parsePackageJSON(Buffer.from(known), path, isModule, importer, specifier);
   packages.set(path, parsed);
   return parsed;
 }
@@ -75,6 +77,15 @@ function typeOf(url: string): string | undefined {
   return type === "none" ? undefined : type;
 }
 
+/** Text is the path at which there is none. */
+function scopeOf(url: string): Package | string {
+  const path = toPath(url);
+  const nearest = nearestPackage(path);
+  const type = knownTypeOf(path);
+  if (type === undefined || type === nearest?.[2]) return nearest ?? "/package.json";
+  return [undefined, undefined, type, undefined, undefined, join(dirname(path), "package.json")];
+}
+
 replace(internal("internal/modules/package_json_reader"), "getNearestParentPackageJSON", (read) => (path) => {
   const found: Internal = read(path);
   const type = knownTypeOf(path);
@@ -87,7 +98,7 @@ export const packageMethods = {
   getNearestParentPackageJSON: nearestPackage,
   getNearestParentPackageJSONType: typeOf,
   getPackageType: typeOf,
-  getPackageScopeConfig: (url: string): Package | string => nearestPackage(toPath(url)) ?? "/package.json",
+  getPackageScopeConfig: scopeOf,
 
   /** Gives a place in `MAIN_ENDINGS`, followed by `INDEXES`. */
   legacyMainResolve(folder: string, main: string | undefined, importer: string | undefined): number {

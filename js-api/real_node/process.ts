@@ -1,6 +1,7 @@
 // The parts of `process` that would reach outside it.
+import "./users.ts";
 import { ending, exitWith } from "./exit.ts";
-import { binding, errorWithCode, internal, process, replace } from "./internals.ts";
+import { binding, internal, process, replace } from "./internals.ts";
 import { refusal } from "./refusals.ts";
 
 const { os } = binding("constants");
@@ -38,16 +39,37 @@ replace(process, "_kill", () => (pid, number) => {
   return 0;
 });
 
-for (const name of ["initgroups", "setegid", "seteuid", "setgid", "setgroups", "setuid"]) {
-  replace(process, name, () => () => {
-    throw errorWithCode("EPERM", `EPERM: process.${name}() cannot work in a sandbox, which has no user to change`);
-  });
-}
+/** libuv's names for what Node.js counts as active. */
+const HANDLE_TYPES: Record<string, string> = { TCPServerWrap: "tcp", TCPSocketWrap: "tcp", Timeout: "timer" };
 
-/** Packages look here to learn which C library they are on. The real report would describe the machine. */
-function describeProcess(): object {
-  const header = { nodejsVersion: process.version, arch: process.arch, platform: process.platform };
-  return { header: { ...header, componentVersions: process.versions }, sharedObjects: [] };
+/** Has what is about the context itself. The real report would also describe the machine. */
+function describeProcess(error: Error = new Error("JavaScript Callstack")): object {
+  const { version: nodejsVersion, arch, platform, versions: componentVersions, pid: processId, release } = process;
+  const [message, ...stack] = `${error.stack}`.split("\n").map((line) => line.trim());
+  const heap = internal("v8").getHeapStatistics();
+  const { user, system } = process.cpuUsage();
+  const types: string[] = process.getActiveResourcesInfo().flatMap((name: string) => HANDLE_TYPES[name] ?? []);
+  return {
+    header: {
+      ...{ event: "JavaScript API", trigger: "GetReport", filename: null, dumpEventTime: new Date().toISOString() },
+      ...{ processId, cwd: process.cwd(), commandLine: process.argv },
+      ...{ nodejsVersion, arch, platform, componentVersions, release },
+    },
+    javascriptStack: { message, stack, errorProperties: {} },
+    javascriptHeap: {
+      totalMemory: heap.total_heap_size,
+      usedMemory: heap.used_heap_size,
+      externalMemory: heap.external_memory,
+      memoryLimit: heap.heap_size_limit,
+    },
+    nativeStack: [],
+    resourceUsage: { rss: process.memoryUsage.rss(), userCpuSeconds: user / 1e6, kernelCpuSeconds: system / 1e6 },
+    libuv: types.map((type) => ({ type, is_active: true, is_referenced: true })),
+    workers: [],
+    environmentVariables: { ...process.env },
+    userLimits: {},
+    sharedObjects: [],
+  };
 }
 
 Object.defineProperty(process, "report", {

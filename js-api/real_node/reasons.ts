@@ -9,12 +9,16 @@ declare module "../native.ts" {
   }
 }
 
-// libuv has no name for it.
+// libuv has no name for it. `fs.writeSync` makes its error from this entry alone.
+const OVER_QUOTA = -binding("constants").os.errno.EDQUOT;
+const describeQuota = () => withReason("disk quota exceeded", OVER_QUOTA);
 errors.uvErrmapGet(0);
-binding("uv").errmap.set(-binding("constants").os.errno.EDQUOT, ["EDQUOT", "disk quota exceeded"]);
+binding("uv").errmap.set(OVER_QUOTA, Object.defineProperty(["EDQUOT", ""], 1, { get: describeQuota }));
 
-export function describeStatus(status: number): string {
-  const plain = errors.uvErrmapGet(status)?.[1] ?? "unknown error";
+export const describeStatus = (status: number): string =>
+  withReason(errors.uvErrmapGet(status)?.[1] ?? "unknown error", status);
+
+function withReason(plain: string, status: number): string {
   const reason = native.reasonFor(status);
   return reason ? `${plain} (${reason})` : plain;
 }

@@ -1,11 +1,11 @@
 import { type JobFields, job } from "../global/job.ts";
 import { holdOwnScript } from "./code.ts";
 import { awaitDebugger } from "./debugging.ts";
+import { runMain } from "./evaluating.ts";
 import { watchMain } from "./exit.ts";
 import { internal, process } from "./internals.ts";
 import { runWorker } from "./threads/worker_side.ts";
 
-const { Module } = internal("internal/modules/cjs/loader");
 const { pushAsyncContext, popAsyncContext } = internal("internal/async_hooks");
 
 /** A context's first task. */
@@ -20,7 +20,7 @@ export function start(fields: JobFields): void {
   } else {
     process.argv = [process.execPath, path, ...args];
     awaitDebugger();
-    Module.runMain(path);
+    runMain(path, code?.[0] ? code[2] : undefined);
   }
   popAsyncContext(1);
   watchMain();

@@ -30,6 +30,7 @@ struct Kept {
   std::string text{};
   std::deque<Entry> entries{};
   size_t nextEntry = 0;
+  uv_statfs_t disk{};
 };
 
 struct Folder : uv_dir_t {
@@ -261,9 +262,16 @@ BULKHEAD_REPLACES int uv_fs_fstat(uv_loop_t* loop, uv_fs_t* req, uv_file file, u
   return runForStatus(loop, req, UV_FS_FSTAT, nullptr, file, cb);
 }
 
+/** Every disk is an empty terabyte, so that a script learns nothing of the machine's. A write tells what fits. */
 BULKHEAD_REPLACES int uv_fs_statfs(uv_loop_t* loop, uv_fs_t* req, const char* path, uv_fs_cb cb) {
-  return run(loop, req, UV_FS_STATFS, path, cb, [](const std::string& /*path*/) -> ssize_t {
-    throw Error(ENOSYS, "a sandbox is told nothing of the machine's disks");
+  return run(loop, req, UV_FS_STATFS, path, cb, [req](const std::string& kept) {
+    files::statusOf(-1, kept);
+    constexpr uint64_t kBlocks = (uint64_t{1} << 40) / kPageBytes;
+    uv_statfs_t& disk = keptBy(req).disk;
+    disk.f_bsize = disk.f_frsize = kPageBytes;
+    disk.f_blocks = disk.f_bfree = disk.f_bavail = disk.f_files = disk.f_ffree = kBlocks;
+    req->ptr = &disk;
+    return 0;
   });
 }
 
@@ -420,11 +428,6 @@ BULKHEAD_REPLACES int uv_fs_closedir(uv_loop_t* loop, uv_fs_t* req, uv_dir_t* di
   return run(loop, req, UV_FS_CLOSEDIR, nullptr, cb, [dir](const std::string& /*path*/) {
     return files::close(std::unique_ptr<Folder>(static_cast<Folder*>(dir))->fd), 0;
   });
-}
-
-BULKHEAD_REPLACES int uv_fs_event_start(uv_fs_event_t* /*handle*/, uv_fs_event_cb /*cb*/, const char* /*path*/,
-                                        unsigned /*flags*/) {
-  return toStatus({.code = ENOSYS, .reason = "a sandbox is not told of changes to files; fs.watchFile looks for them"});
 }
 
 }  // namespace bulkhead::js::seam
