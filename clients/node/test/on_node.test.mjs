@@ -135,3 +135,15 @@ test("exec runs a program, with host functions and modules", async () => {
   });
   assert.deepEqual([stdout, exitCode], ["4 Linux\n", 4]);
 });
+
+test("a database among its files is locked against a second writer", async (t) => {
+  const sandbox = await spawn(t, { files: {} });
+  const outcome = await sandbox.eval(`const { DatabaseSync } = require("node:sqlite");
+    const [first, second] = [new DatabaseSync("data.db"), new DatabaseSync("data.db")];
+    first.exec("create table t (x); begin immediate; insert into t values (7)");
+    let refusal;
+    try { second.exec("insert into t values (8)"); } catch ({ message }) { refusal = message; }
+    first.exec("commit");
+    [refusal, second.prepare("select sum(x) as sum from t").get().sum]`);
+  assert.deepEqual(outcome, ["database is locked", 7]);
+});
