@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "ipc/files/locks.h"
@@ -15,7 +16,7 @@ using ipc::LockAction;
 using ipc::LockPlace;
 
 std::pair<LockPlace, LockAction> lockIn(const Request& request) {
-  if (request.position < 0 || request.position > std::to_underlying(LockPlace::kShared) ||
+  if (request.position < 0 || std::cmp_greater(request.position, std::to_underlying(LockPlace::kShared)) ||
       request.mode > std::to_underlying(LockAction::kTest)) {
     throw Error(EINVAL);
   }
@@ -46,15 +47,16 @@ void lockOnDisk(const OpenFile& file, const Request& request) {
 }
 
 void lockInMemory(const std::shared_ptr<OpenInMemory>& file, const Request& request) {
-  const auto [place, action] = lockIn(request);
+  const LockPlace place = lockIn(request).first;
+  const LockAction action = lockIn(request).second;
   auto& locks = file->node->locks;
-  std::erase_if(locks, [](const MemoryNode::Lock& lock) { return lock.holder.expired(); });
-  const auto isInTheWay = [&](const MemoryNode::Lock& lock) {
+  std::erase_if(locks, [](const auto& lock) { return lock.holder.expired(); });
+  const auto isInTheWay = [&](const auto& lock) {
     return lock.place == place && lock.holder.lock() != file && (lock.isExclusive || action == LockAction::kExclude);
   };
   if (action != LockAction::kRelease && std::ranges::any_of(locks, isInTheWay)) throw Error(EBUSY);
   if (action == LockAction::kTest) return;
-  std::erase_if(locks, [&](const MemoryNode::Lock& lock) { return lock.place == place && lock.holder.lock() == file; });
+  std::erase_if(locks, [&](const auto& lock) { return lock.place == place && lock.holder.lock() == file; });
   if (action == LockAction::kRelease) return;
   locks.push_back({.holder = file, .place = place, .isExclusive = action == LockAction::kExclude});
 }
