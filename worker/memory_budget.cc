@@ -96,7 +96,7 @@ MemoryBudget::MemoryBudget(Engine& engine, ipc::Link& link, ipc::Ports& ports, s
  * of these leaves garbage outside the heap. V8 reports their use where it is safe to collect.
  */
 void MemoryBudget::onFeatureUse(v8::Isolate* isolate, v8::Isolate::UseCounterFeature feature) {
-  if (!libnode::isIntl(feature)) return;
+  if (!libnode::isIntl(feature) && feature != v8::Isolate::kWasmModuleCompilation) return;
   js::Realm::of(isolate).surroundings().serveRequests();
   current->makeRoomIfDue();
 }
