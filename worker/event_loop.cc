@@ -127,6 +127,7 @@ void EventLoop::run() {
 }
 
 bool EventLoop::turn() {
+  isAtTimers_ = false;
   ports_.flush();
   if (!isAlive()) return false;
   if (vitals_.take(ipc::Vitals::kFinish)) {
@@ -279,6 +280,7 @@ void EventLoop::onCheck() {
   realm_.io.run(js::Io::Phase::kPoll);
   realm_.embedding().deliver();
   deliverMessages();
+  isAtTimers_ = true;
   js::runImmediates(realm_);
   realm_.io.run(js::Io::Phase::kClose);
 }

@@ -26,6 +26,8 @@ class EventLoop {
 
   /** One turn, which may sleep. False, with none made, where `run` would return. */
   bool turn();
+  /** Whether the turn is past its I/O and messages, and has come to the immediates and timers. */
+  bool isAtTimers() const { return isAtTimers_; }
 
   /** Whether any of the script's own work may have become due while it was not turning. Cheap. */
   bool isBehind();
@@ -82,6 +84,7 @@ class EventLoop {
   MemoryBudget& budget_;
   Spinner spinner_;
   bool idle_ = false;
+  bool isAtTimers_ = false;
   std::optional<Clock::time_point> timerDue_;
   Clock::time_point nextPoll_;
 

@@ -20,7 +20,7 @@ void SandboxJob::serve() {
   const js::Guest::Backlog backlog{
       .isDue = [&] { return loop.isBehind() || (guest_.hasBeenCalled() && loop.hasEngineTaskDue()); },
       .run = [&loop] { loop.catchUp(); }};
-  guest_.awaitConfiguration();
+  guest_.awaitConfiguration([&loop] { return loop.isAtTimers(); });
   while (guest_.isLive()) {
     loop.turn();
     guest_.answerCalls();

@@ -64,7 +64,7 @@ void Guest::connect(ipc::Channel channel, wire::Job::Reader job) {
     handlers_.at(i++).Reset(isolate, handler.As<v8::Function>());
 }
 
-void Guest::awaitConfiguration() {
+void Guest::awaitConfiguration(std::function<bool()> isAtTimers) {
   const Frame frame = line_.awaitFrame();
   isLive_ = (frame.flags & Frame::kIsLive) != 0;
   maxValueBytes_ = frame.size;
@@ -73,6 +73,7 @@ void Guest::awaitConfiguration() {
   receive(frame);
   if (!isLive_ || isProgram_) return;
   life_.set(true);
+  isAtTimers_ = std::move(isAtTimers);
   startTiming(frame);
 }
 
@@ -301,6 +302,8 @@ void Guest::sendAnswers() {
 }
 
 void Guest::sendAnswer(uint32_t id) {
+  // A listener may have worked for this call, and can borrow its time only while that is open.
+  if (payer_ != kNobody && inScope(payer_) == nullptr) switchTo(payer_);
   const OpenCall call = std::move(calls_.extract(id).mapped());
   std::erase(answered_, id);
   for (auto [heir, end] = heirs_.equal_range(call.scope); heir != end; ++heir) {

@@ -55,7 +55,8 @@ class Guest final : public Embedding {
 
   /** A template hangs up, while it still has its event loop, and then each of its forks connects. */
   void connect(ipc::Channel channel, wire::Job::Reader job);
-  void awaitConfiguration();
+  /** `isAtTimers` tells a live sandbox whether a timer or an immediate has begun the running task. */
+  void awaitConfiguration(std::function<bool()> isAtTimers = {});
   void prepareToFreeze();
   void hangUp();
   /** If so, its loop turns for ever, and calls begin in it. */
@@ -144,6 +145,8 @@ class Guest final : public Embedding {
     Duration cpuLimit{};
     Duration blockLimit{};
     Duration spent{};
+    /** To code of calls that are over. It never makes this one fail. */
+    Duration lent{};
     std::vector<uint64_t> workers{};
 
     bool hasFailed() const {
@@ -179,6 +182,7 @@ class Guest final : public Embedding {
   void switchTo(uint32_t scope);
   void sample(uint32_t scope);
   void charge(uint32_t scope, Duration time);
+  bool borrow(Duration time);
   void chargeBackground(Duration time);
   void interrupt(uint32_t id);
   void interrupt(OpenCall& call, ipc::Reason reason);
@@ -230,6 +234,8 @@ class Guest final : public Embedding {
   /** Only in a live sandbox. */
   std::optional<Stopwatch> stopwatch_;
   uint32_t payer_ = kNobody;
+  std::function<bool()> isAtTimers_;
+  bool paysForTimer_ = false;
   uint64_t sampledTurn_ = 0;
   uint64_t blockedTurn_ = 0;
   Duration blocked_{};

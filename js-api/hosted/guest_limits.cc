@@ -45,11 +45,13 @@ void Guest::hearOfScopes() {
 void Guest::switchTo(uint32_t scope) {
   if (!stopwatch_ || (payer_ == kNobody && scope == kNobody)) return;
   charge(std::exchange(payer_, scope), stopwatch_->lap(realm_.surroundings().vitals()));
+  paysForTimer_ = isAtTimers_();
 }
 
 void Guest::sample(uint32_t scope) {
   const ipc::Vitals& vitals = realm_.surroundings().vitals();
   const Duration time = stopwatch_->lap(vitals);
+  paysForTimer_ = isAtTimers_();
   const bool isLongTask = std::exchange(sampledTurn_, vitals.turns) == vitals.turns;
   if (std::exchange(payer_, scope) == scope) return charge(scope, time);
   // Nothing says when it changed, and one sample could be chance.
@@ -63,12 +65,27 @@ void Guest::charge(uint32_t scope, Duration time) {
   OpenCall* call = inScope(scope);
   if (call == nullptr) {
     // A stream reads ahead between the calls that take its chunks.
-    if (!streamsOfScope_.contains(scope)) chargeBackground(time);
+    if (!streamsOfScope_.contains(scope)) chargeBackground(borrow(time) ? 0ms : time);
     return;
   }
   call->spent += time;
   if (call->cpuLimit > 0ms && call->spent > call->cpuLimit) return interrupt(*call, ipc::Reason::kCpu);
   if (call->blockLimit > 0ms && blocked_ > call->blockLimit) interrupt(*call, ipc::Reason::kBlocked);
+}
+
+/**
+ * An open call may have caused the message, the I/O or the settled promise that has woken an earlier call's code, and
+ * nothing says whether it has. So neither is blamed for as long as the open calls have time left.
+ */
+bool Guest::borrow(Duration time) {
+  if (paysForTimer_) return false;
+  for (auto& [id, call] : calls_) {
+    if (std::holds_alternative<Interruption>(call.answer)) continue;
+    if (call.cpuLimit > 0ms && call.spent + call.lent >= call.cpuLimit) continue;
+    call.lent += time;
+    return true;
+  }
+  return false;
 }
 
 void Guest::chargeBackground(Duration time) {

@@ -75,6 +75,35 @@ test("work of no call has its own allowance, which an open call with a limit doe
   await assert.rejects(sandbox.call("hang"), { reason: "cpu", message: /is closed/ });
 });
 
+// Each sets up code that waits, and a `wake` for it.
+const WOKEN = {
+  "a port's listener": `const { port1, port2 } = new MessageChannel();
+    port2.onmessage = ({ data }) => done(burn(data)); const wake = (ms) => port1.postMessage(ms)`,
+  "a worker's listener": `const worker = new Worker("data:text/javascript,onmessage = (it) => postMessage(it.data)");
+    worker.onmessage = ({ data }) => done(burn(data)); const wake = (ms) => worker.postMessage(ms)`,
+  "a loop of awaits": `let wake;
+    (async () => { for (;;) { const ms = await new Promise((resolve) => { wake = resolve }); done(burn(ms)) } })()`,
+};
+
+for (const [name, setup] of Object.entries(WOKEN)) {
+  test(`${name} from an earlier call may use the time of an open call, and no more`, async (t) => {
+    const sandbox = await live(t);
+    await sandbox.load(`let done; ${setup};
+      function burn(ms) { for (const end = performance.now() + ms; performance.now() < end; ); return ms }
+      const work = (ms) => new Promise((resolve) => { done = resolve; wake(ms) })`);
+    assert.equal(await sandbox.call("work", 250), 250);
+    for (let i = 0; i < 150; i++) await sandbox.call("work", 1);
+    await assert.rejects(sandbox.callWith({ limits: { cpuMs: 20 } }, "work", Infinity), { reason: "cpu" });
+  });
+}
+
+test("an earlier call's timer gets none of an open call's time", async (t) => {
+  const sandbox = await live(t);
+  await sandbox.load(`let isOpen = false; const hang = () => new Promise(() => { isOpen = true });
+    setInterval(() => { while (isOpen); }, 1)`);
+  await assert.rejects(sandbox.call("hang"), { reason: "cpu", isSandboxClosed: true, message: /no open call/ });
+});
+
 test("the supervisor enforces the sum, also for time that the sandbox does not own up to", async (t) => {
   const sandbox = await live(t, { limits: { cpuMs: 100 } });
   const spin = `new Worker("data:text/javascript,for(;;);"); await new Promise(() => {})`;
