@@ -42,8 +42,8 @@ export interface Embedding {
   isTemplate(): boolean;
   /** What serves `fetch` in place of the network, if anything does. */
   hostFetch(): HostFetch | undefined;
-  /** The name under which the user can grant that. */
-  optionFor(grant: "read"): string;
+  /** The name under which the user can ask for that. */
+  optionFor(wish: "read" | "node"): string;
 }
 
 /** For an ordinary script, which has no host. */
@@ -59,7 +59,7 @@ const STANDALONE: Embedding = {
   publicUrlOf: (url) => url,
   isTemplate: () => false,
   hostFetch: () => undefined,
-  optionFor: (grant) => `--allow-${grant}`,
+  optionFor: (wish) => (wish === "node" ? "--node" : `--allow-${wish}`),
 };
 
 export let embedding = STANDALONE;

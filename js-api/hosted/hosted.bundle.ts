@@ -153,7 +153,7 @@ const FOR_ALL = {
   // Code that came from the host counts as a file in the current folder.
   referrerOf: (importer: string) => (/^(file|data|blob):/.test(importer) ? importer : platform.ownUrl()),
   publicUrlOf,
-  optionFor: (grant: string) => `permissions.${grant}`,
+  optionFor: (wish: string) => (wish === "node" ? "the option `node`" : `permissions.${wish}`),
 };
 
 function prepare(role: Role): void {

@@ -17,7 +17,7 @@ import { isInPackage } from "./template_names.ts";
 const NODE_MODULES = `async_hooks child_process cluster console constants crypto dgram diagnostics_channel dns domain
   http2 https inspector os perf_hooks punycode repl sys tls trace_events tty v8 vm wasi worker_threads zlib`;
 
-const ON_NODE = "--node, or a host's option `node`, has all its modules";
+const onNode = () => `${embedding.optionFor("node")} gives all of Node's modules`;
 
 interface Request {
   readonly specifier: string;
@@ -117,7 +117,7 @@ function findName(request: Request): string {
   const builtin = findBuiltin(specifier);
   if (builtin) return builtin;
   if (specifier.startsWith("node:")) {
-    throw notFound(`There is no module ${specifier} here; ${ON_NODE}`, "ERR_UNKNOWN_BUILTIN_MODULE");
+    throw notFound(`There is no module ${specifier} here; ${onNode()}`, "ERR_UNKNOWN_BUILTIN_MODULE");
   }
   const name = specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
   const subpath = specifier === `${name}/` ? "." : `.${specifier.slice(name.length)}`;
@@ -151,7 +151,7 @@ function findName(request: Request): string {
   const isNodes = NODE_MODULES.split(/\s+/).includes(name);
   throw missing(
     request,
-    isNodes ? `Node's ${name} is not here; ${ON_NODE}` : "it is in no node_modules that may be read",
+    isNodes ? `Node's ${name} is not here; ${onNode()}` : "it is in no node_modules that may be read",
   );
 }
 
