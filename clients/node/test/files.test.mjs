@@ -52,6 +52,21 @@ test("names cannot leave the folder, and it has no links", async (t) => {
   );
 });
 
+test("no name grows longer than a host can be told, also by a rename above it", async (t) => {
+  const sandbox = await spawn(t, { files: {} });
+  const longest = `a/${`${"b".repeat(254)}/`.repeat(4)}cd`;
+  await sandbox.files.write(longest, "kept");
+  await assert.rejects(sandbox.files.write(`${longest}e`, ""), { code: "ENAMETOOLONG" });
+  await assert.rejects(sandbox.run("require('fs').renameSync('a', 'aa')"), /ENAMETOOLONG/);
+  await sandbox.run("require('fs').renameSync('a', 'z')");
+  assert.deepEqual(await sandbox.files.list(), [`z${longest.slice(1)}`]);
+});
+
+test("a module that only Node.js has names the host's option", async (t) => {
+  const sandbox = await spawn(t);
+  await assert.rejects(sandbox.run("require('vm')"), /here; the option `node` gives/);
+});
+
 test("files count towards memoryMb", async (t) => {
   const limits = { memoryMb: 16 };
   const fill = "for (const piece = Buffer.alloc(1e5); ; ) require('fs').appendFileSync('log', piece)";

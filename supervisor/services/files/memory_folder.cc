@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 
+#include <algorithm>
 #include <climits>
 #include <cmath>
 #include <ranges>
@@ -16,6 +17,8 @@ namespace {
 
 /** Trees are walked and freed by recursion. */
 constexpr size_t kDeepest = 64;
+/** A host gets each file's whole name, which must not take much more than the file is charged with. */
+constexpr size_t kLongestPath = 1024;
 constexpr mode_t kUmask = 022;
 
 template <typename Action>
@@ -39,10 +42,10 @@ std::string pathInside(const std::string& path) {
   return normal.substr(MemoryFolder::kPath.size());
 }
 
-size_t heightOf(const MemoryNode& node) {
-  size_t height = 0;
-  for (const auto& [name, entry] : node.entries) height = std::max(height, 1 + heightOf(*entry));
-  return height;
+/** Whether it may lie at that depth, under a path of that length, with all that is in it. */
+bool fits(const MemoryNode& node, size_t depth, size_t length) {
+  const auto fitsBelow = [&](const auto& it) { return fits(*it.second, depth + 1, length + 1 + it.first.size()); };
+  return depth <= kDeepest && length <= kLongestPath && std::ranges::all_of(node.entries, fitsBelow);
 }
 
 void visitFiles(const MemoryNode& node, const std::string& path, const auto& visit) {
@@ -121,6 +124,7 @@ MemoryFolder::Place MemoryFolder::find(const std::string& path) const {
     place.node = found == place.folder->entries.end() ? nullptr : found->second;
     place.depth++;
   }
+  place.length = inside.empty() ? 0 : inside.size() - 1;
   if (path.ends_with('/') && place.node && !place.node->isFolder()) throw Error(ENOTDIR);
   return place;
 }
@@ -132,7 +136,7 @@ MemoryFolder::Node MemoryFolder::existing(const std::string& path) const {
 }
 
 MemoryFolder::Node MemoryFolder::create(const Place& place, mode_t mode) {
-  if (place.depth > kDeepest) throw Error(ENAMETOOLONG);
+  if (place.depth > kDeepest || place.length > kLongestPath) throw Error(ENAMETOOLONG);
   const auto node = std::make_shared<MemoryNode>(room_, mode & ~kUmask);
   place.folder->touch();
   return place.folder->entries[place.name] = node;
@@ -181,7 +185,8 @@ void MemoryFolder::rename(const std::string& from, const std::string& to) {
   if (fresh.node && fresh.node->isFolder() != old.node->isFolder())
     throw Error(old.node->isFolder() ? ENOTDIR : EISDIR);
   if (fresh.node && !fresh.node->entries.empty()) throw Error(ENOTEMPTY);
-  if (fresh.depth > old.depth && fresh.depth + heightOf(*old.node) > kDeepest) throw Error(ENAMETOOLONG);
+  const bool grows = fresh.depth > old.depth || fresh.length > old.length;
+  if (grows && !fits(*old.node, fresh.depth, fresh.length)) throw Error(ENAMETOOLONG);
   fresh.folder->entries[fresh.name] = old.node;
   old.folder->entries.erase(old.name);
   old.folder->touch();

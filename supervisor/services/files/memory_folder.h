@@ -54,6 +54,8 @@ class MemoryFolder {
     /** Null if nothing has that name. */
     Node node;
     size_t depth = 0;
+    /** Of its path from the root. */
+    size_t length = 0;
   };
 
   // These throw Error.
