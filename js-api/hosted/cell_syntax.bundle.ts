@@ -185,7 +185,17 @@ class Rewriter {
     } else if (node?.type === "TryStatement") {
       this.#returnLast(node.block);
       this.#returnLast(node.handler?.body);
+    } else if (node?.type === "SwitchStatement") {
+      for (const it of node.cases) this.#returnFromCase(it.consequent, it === node.cases.at(-1));
     }
+  }
+
+  /** One that falls through has no last expression of its own. */
+  #returnFromCase(statements: AnyNode[], isLastCase: boolean): void {
+    const last = statements.at(-1);
+    if (last?.type === "BlockStatement") this.#returnFromCase(last.body, isLastCase);
+    else if (last?.type === "BreakStatement") this.#returnLast(statements.at(-2));
+    else if (isLastCase) this.#returnLast(last);
   }
 }
 

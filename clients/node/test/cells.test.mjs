@@ -22,6 +22,8 @@ const CELLS = [
   ["return 5", 5],
   ["if (a > 1) { 'large' } else 'small'", "large"],
   ["try { JSON.parse('{') } catch (error) { error.name }", "SyntaxError"],
+  ["switch (a) { case 2: 'two'; case 3: { 'few'; break } default: 'many' }", "few"],
+  ["switch (a) { case 1: 'one'; break; default: 'many' }", "many"],
   ["for (var i = 0; i < 3; i++); i", 3],
   ["await Promise.resolve(7)", 7],
   ["Promise.resolve(8)", 8],
