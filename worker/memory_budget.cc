@@ -9,6 +9,7 @@
 #include <ctime>
 #include <new>
 
+#include "ipc/base/architecture.h"
 #include "js-api/errors/errors.h"
 #include "js-api/libnode/v8_internals.h"
 #include "js-api/messaging/messaging.h"

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "ipc/base/architecture.h"
 #include "ipc/ports/ports.h"
 #include "js-api/libnode/glibc.h"
 #include "js-api/libnode/v8_internals.h"

@@ -1,7 +1,6 @@
 #pragma once
 
-// All that the C++ code knows of one kind of processor. Only x86-64 has been built and run. The size of a
-// page, which a kernel chooses, is `kPageBytes` in bytes.h.
+// All that the C++ code knows of one kind of processor. Only x86-64 has been built and run.
 #include <elf.h>
 #include <ucontext.h>
 
@@ -9,6 +8,9 @@
 #include <cstdint>
 
 namespace bulkhead {
+
+/** On other processors, a kernel may choose a larger one. */
+constexpr size_t kPageBytes = 4096;
 
 /** What one entry of the page tables' second level covers. */
 constexpr size_t kHugePageBytes = size_t{2} << 20;

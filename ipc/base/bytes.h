@@ -12,7 +12,6 @@ using MutableBytes = std::span<uint8_t>;
 
 constexpr size_t kKiB = 1024;
 constexpr size_t kMiB = 1024 * kKiB;
-constexpr size_t kPageBytes = 4 * kKiB;
 
 constexpr size_t roundUp(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 

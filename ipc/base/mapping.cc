@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/system.h"
 
 namespace bulkhead::ipc {

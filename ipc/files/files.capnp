@@ -65,6 +65,8 @@ enum FileOperation {
   copy @22;         # path, other, flags (O_EXCL)
   link @23;         # path, other
   symlink @24;      # path (the target), other
+
+  lock @25;         # file, position, mode: see locks.h
 }
 
 struct FileRequest {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-// What a `sync` of files.capnp may ask for in place of writing a file out: https://sqlite.org/lockingv3.html
+// What a `lock` of files.capnp asks for: https://sqlite.org/lockingv3.html
 namespace bulkhead::ipc {
 
 /** Its `position`: one of the three places at which SQLite locks a file. */

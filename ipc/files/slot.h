@@ -3,6 +3,7 @@
 #include <climits>
 #include <optional>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/mapping.h"
 #include "ipc/base/spin_policy.h"
 #include "ipc/context/protocol.h"

@@ -5,6 +5,7 @@
 #include <bit>
 #include <ranges>
 
+#include "ipc/base/architecture.h"
 #include "ipc/ports/ports.h"
 
 namespace bulkhead::ipc {

@@ -1,5 +1,6 @@
 #include "js-api/clone/buffers.h"
 
+#include "ipc/base/architecture.h"
 #include "ipc/ports/shared_memory.h"
 #include "js-api/realm.h"
 

@@ -17,11 +17,14 @@ export type Failed = Extract<Code, [false, ...unknown[]]>;
 
 /** Node.js asks whether a file exists before it reads it, and often for a few others in between. */
 const MOST_UNREAD = 64;
+const MOST_FAILURES = 4096;
 
 /** From a path as it was asked for to its file, with links resolved. */
 const realPaths = new Map<string, string>();
 const formats = new Map<string, Format>();
 const unread = new Map<string, string>();
+/** A search for a package asks for the same absent folders again and again. */
+const failures = new Map<string, Failed>();
 let epochOfUnread = 0;
 /** The context's own script, which need not be a file. V8 keeps the same string. */
 let own: [path: string, source: string] | undefined;
@@ -37,7 +40,7 @@ export function withFiles(files: Found[], body: () => void): void {
     body();
   } finally {
     read = native.readCode;
-    for (const known of [realPaths, formats, unread]) known.clear();
+    for (const known of [realPaths, formats, unread, failures]) known.clear();
   }
 }
 
@@ -56,19 +59,28 @@ export function holdOwnScript(asked: string, code: Found): void {
 function dropStale(): void {
   const epoch = native.fileEpoch();
   if (epoch !== epochOfUnread || unread.size >= MOST_UNREAD) unread.clear();
+  if (epoch !== epochOfUnread || failures.size >= MOST_FAILURES) failures.clear();
   epochOfUnread = epoch;
+}
+
+function remember(asked: string, code: Code): void {
+  if (!code[0]) return void failures.set(asked, code);
+  note(asked, code);
+  unread.set(code[1], code[2]);
 }
 
 /** Gives the file's real path. */
 export function find(path: string): string | Failed {
   const known = realPaths.get(path);
   if (known !== undefined) return known;
-  const code = read([path])[0] as Code;
-  if (!code[0]) return code;
-  note(path, code);
   dropStale();
-  unread.set(code[1], code[2]);
-  return code[1];
+  if (!failures.has(path)) {
+    // A name without an ending is mostly followed by this one.
+    const asked = /\.\w+$/.test(path) || path.endsWith("/node_modules") ? [path] : [path, `${path}.js`];
+    const codes = read(asked);
+    for (let i = 0; i < asked.length; i++) remember(asked[i] as string, codes[i] as Code);
+  }
+  return realPaths.get(path) ?? (failures.get(path) as Failed);
 }
 
 /** The `type` of the package that a file is in, if it has been found and goes by that. */
@@ -94,4 +106,9 @@ function readSource(path: string): string {
   if (readByTemplate.has(path)) return readByTemplate.get(path) as string;
   realPaths.delete(path);
   throw toError(code);
+}
+
+/** A fork of a template may have other files, and other grants. */
+export function forgetFailures(): void {
+  failures.clear();
 }

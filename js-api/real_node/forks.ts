@@ -1,6 +1,7 @@
 // What Node.js keeps from its start, or in a cache, and no two forks may share. OpenSSL looks after itself: it seeds
 // its generators again when the process's id has changed.
 import { forgetSeed } from "../random/random.ts";
+import { forgetFailures } from "./code.ts";
 import { aroundLoading, binding, internal, isLoaded, process, whileReplaced } from "./internals.ts";
 import { forgetRoots } from "./network.ts";
 import { forgetAbsentPackages } from "./packages.ts";
@@ -27,6 +28,7 @@ export function takeJob(pid: number, startedAt: number): void {
   forgetSeed();
   forgetRoots();
   forgetAbsentPackages();
+  forgetFailures();
   if (masks) internal("crypto").randomFillSync(masks);
   for (const name of ["TIME_ORIGIN", "NODE_START", "V8_START", "ENVIRONMENT", "BOOTSTRAP_COMPLETE", "LOOP_START"]) {
     milestones[constants[`NODE_PERFORMANCE_MILESTONE_${name}`]] = startedAt;

@@ -22,11 +22,12 @@ function internalModuleStat(given: string): number {
   // The `paths` of `require.resolve` may be relative.
   const path = given.startsWith("/") ? given : paths.resolve(given);
   if (Module.globalPaths.includes(path)) return MISSING;
-  // The rule for imports is about the files in it.
-  if (path.endsWith("/node_modules")) return FOLDER;
   const found = find(path);
   if (typeof found === "string") return FILE;
   const { 1: fault, 2: message } = found;
+  // The rule for imports is about the files in it, which may be allowed though the folder is not.
+  if (path.endsWith("/node_modules"))
+    return fault === Fault.NotFound && !message.endsWith("Is a directory") ? MISSING : FOLDER;
   if (fault === Fault.Unreadable) throw toError(found);
   if (fault === Fault.NotFound) {
     if (search) search.sawMissing = true;

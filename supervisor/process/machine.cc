@@ -9,6 +9,7 @@
 #include <ranges>
 #include <vector>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/bytes.h"
 #include "supervisor/process/procfs.h"
 

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "ipc/base/architecture.h"
 #include "supervisor/base/violation.h"
 #include "tests/fuzz/fuzz.h"
 

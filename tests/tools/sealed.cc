@@ -25,6 +25,7 @@
 #include <functional>
 #include <vector>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/mapping.h"
 #include "ipc/base/system.h"
 #include "worker/seal/seal.h"

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "ipc/base/architecture.h"
 #include "supervisor/base/violation.h"
 
 namespace bulkhead {

@@ -6,6 +6,7 @@
 #include <random>
 #include <ranges>
 
+#include "ipc/base/architecture.h"
 #include "supervisor/services/ports/port_table.h"
 
 namespace bulkhead {

@@ -7,6 +7,7 @@
 #include <random>
 #include <thread>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/mapping.h"
 
 namespace bulkhead::ipc {

@@ -9,6 +9,7 @@
 #include <new>
 #include <utility>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/mapping.h"
 #include "ipc/context/protocol.h"
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "ipc/base/architecture.h"
 #include "worker/engine/memory_meter.h"
 
 namespace bulkhead {

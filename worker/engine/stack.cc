@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "ipc/base/architecture.h"
 #include "ipc/context/stack.h"
 
 namespace bulkhead {

@@ -1,5 +1,6 @@
 #include "worker/node/environment.h"
 
+#include <sqlite3.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -99,6 +100,8 @@ class Environment final : public js::RealNode {
   void prepareToFork() override {
     const v8::HandleScope scope(realm_.isolate());
     call("prepareToFork", {});
+    // This has it take a new seed at its next use.
+    sqlite3_randomness(0, nullptr);
   }
 
  private:

@@ -13,12 +13,13 @@ const spawn = (t, options) => spawnerOf(runtime)(t, { node: true, ...options });
 
 test("copies of a template share no random number", async (t) => {
   const setup = `const crypto = require("crypto");
-    globalThis.draw = () => [crypto.randomUUID(), crypto.randomInt(2 ** 47), crypto.randomBytes(8).toString("hex"), Math.random(), process.pid];
+    globalThis.draw = () => [crypto.randomUUID(), crypto.randomInt(2 ** 47), crypto.randomBytes(8).toString("hex"), Math.random(), process.pid,
+      new (require("node:sqlite").DatabaseSync)(":memory:").prepare("select hex(randomblob(8)) as n").get().n];
     draw()`;
   const template = await runtime.template({ node: true, setup });
   t.after(() => template.close());
   const draws = await Promise.all([1, 2, 3].map(async () => (await spawnerOf(template)(t)).call("draw")));
-  assert.equal(new Set(draws.flat()).size, 15);
+  assert.equal(new Set(draws.flat()).size, 18);
 });
 
 test("a copy has its template's packages, and its own variables and time zone", async (t) => {
@@ -114,6 +115,11 @@ test("an uncaught error in a tick, timer or immediate fails its call, and no lat
       assert.equal(await sandbox.run(`await new Promise(${later}); return 1`), 1, later);
     }
   }
+});
+
+test("a stack has no frame of the runtime", async (t) => {
+  const sandbox = await spawn(t);
+  assert.doesNotMatch(await sandbox.eval("new Error().stack"), /bulkhead:|:bulkhead/);
 });
 
 test("Buffers cross, and Node.js's other objects are refused by name", async (t) => {

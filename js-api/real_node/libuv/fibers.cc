@@ -6,6 +6,7 @@
 #include <memory>
 #include <utility>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/mapping.h"
 #include "js-api/real_node/libuv/seam.h"
 

@@ -7,6 +7,7 @@
 #include <list>
 #include <ranges>
 
+#include "ipc/base/architecture.h"
 #include "ipc/context/protocol.h"
 #include "js-api/natives.h"
 #include "js-api/real_node/libuv/fibers.h"

@@ -7,6 +7,7 @@
 #include <map>
 #include <variant>
 
+#include "ipc/base/architecture.h"
 #include "js-api/natives.h"
 #include "js-api/real_node/libuv/fibers.h"
 #include "js-api/real_node/libuv/work.h"

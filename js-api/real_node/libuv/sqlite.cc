@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "ipc/base/architecture.h"
 #include "ipc/files/locks.h"
 #include "js-api/real_node/libuv/fibers.h"
 #include "js-api/real_node/libuv/open_files.h"
@@ -126,7 +127,7 @@ class File : public sqlite3_file {
   bool hasLog() const { return pMethods->iVersion > 1; }
 
   files::Request requestFor(LockPlace place, LockAction action) const {
-    return {.operation = Operation::SYNC,
+    return {.operation = Operation::LOCK,
             .fd = fd_,
             .mode = std::to_underlying(action),
             .position = std::to_underlying(place)};

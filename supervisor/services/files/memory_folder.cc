@@ -244,7 +244,10 @@ OperationResult MemoryFolder::dispatch(const Request& request) {
       return {.number = makeFolder(request) ? 1 : 0};
     case Operation::SYNC:
       file();
-      if (request.mode != 0) lockInMemory(request.file->inMemory, request);
+      return {};
+    case Operation::LOCK:
+      file();
+      lockInMemory(request.file->inMemory, request);
       return {};
     case Operation::CLOSE:
     case Operation::ACCESS:

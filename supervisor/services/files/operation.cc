@@ -108,8 +108,10 @@ OperationResult dispatch(Scope& scope, Request& request) {
       request.file.reset();
       break;
     case Operation::SYNC:
-      if (request.mode == 0) must(fsync(fileOf(request).fd));
-      if (request.mode != 0) lockOnDisk(fileOf(request), request);
+      must(fsync(fileOf(request).fd));
+      break;
+    case Operation::LOCK:
+      lockOnDisk(fileOf(request), request);
       break;
     case Operation::TRUNCATE:
       resize(scope, *(request.file ? request.file : openFile(scope, request.path, O_WRONLY, 0).file), request.length);
@@ -192,7 +194,7 @@ std::string describe(const struct statx& status) {
 
 Request checkedCopyOf(const ipc::FileRequest& request) {
   const int64_t longest = request.operation == Operation::READ ? int64_t{ipc::kMaxFileChunk} : kLargestOffset;
-  require(request.operation <= Operation::SYMLINK, "it named an unknown file operation");
+  require(request.operation <= Operation::LOCK, "it named an unknown file operation");
   require(request.length >= 0 && request.length <= longest && request.position <= kLargestOffset &&
               request.data.size() <= ipc::kMaxFileChunk,
           "it asked for too much of a file at once");

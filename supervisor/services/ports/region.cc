@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "ipc/base/architecture.h"
 #include "ipc/base/mapping.h"
 #include "ipc/base/ring.h"
 #include "ipc/base/system.h"
