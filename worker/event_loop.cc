@@ -101,7 +101,7 @@ uint64_t EventLoop::untilNodesTimer() {
 bool EventLoop::hasNodesImmediates() const { return loop_.idle_handles.next != &loop_.idle_handles; }
 
 /** Node.js tells the recorder only where its tasks begin. */
-void EventLoop::endNodesTask() {
+void EventLoop::endNodesTask() const {
   if (realm_.recorder != nullptr && realm_.node != nullptr) realm_.recorder->end();
 }
 

@@ -52,7 +52,7 @@ class EventLoop {
   /** In how many milliseconds the first timer of Node.js is due. */
   uint64_t untilNodesTimer();
   bool hasNodesImmediates() const;
-  void endNodesTask();
+  void endNodesTask() const;
 
   void runFirstTimers();
   /** Gives the listeners of `beforeExit` their turn. */

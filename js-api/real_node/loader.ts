@@ -1,6 +1,7 @@
 // Node.js's own loaders, under the rule for imports in place of the grants for files. A refusal does not tell whether
 // a file exists, so the search goes on past one, and it is the error only if nothing is found.
 import { Fault } from "../../ipc/context/supervisor.capnp.ts";
+import { embedding } from "../embedding/embedding.ts";
 import { native } from "../native.ts";
 import { type Failed, find, sourceOf, toError } from "./code.ts";
 import { binding, type Internal, internal, replace } from "./internals.ts";
@@ -59,7 +60,7 @@ replace(
         if (isCertain)
           throw toError((own.refusals.find(([path]) => path.endsWith(".js") && !own.sawMissing) ?? first)[1]);
         const hidden = own.refusals.find(([path]) => path.endsWith(".json"));
-        if (hidden) (error as Error).message += `\nIf it is ${hidden[0]}, --allow-read grants that.`;
+        if (hidden) (error as Error).message += `\nIf it is ${hidden[0]}, ${embedding.optionFor("read")} grants that.`;
         throw error;
       } finally {
         search = outer;

@@ -87,3 +87,6 @@ afterLoading("_http_common", (exports) => {
     },
   });
 });
+
+// No signal reaches a script, and listening for this one would take a thread.
+afterLoading("internal/util/trace_sigint", (exports) => replace(exports, "setTraceSigInt", () => () => {}));

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 #include <optional>
 #include <sstream>
@@ -54,6 +55,8 @@ long memoryMbOf(const std::vector<pid_t>& processes) {
   setenv("HOME", scratch.c_str(), 1);
   setenv("BULKHEAD_WATCH_FOLDER", (scratch / "watch").c_str(), 1);
   setenv("LC_ALL", "C.UTF-8", 1);
+  // A shell that runs the tests in the background has them ignore it.
+  std::signal(SIGINT, SIG_DFL);
   unsetenv("NO_COLOR");
   unsetenv("ONLY");
   execlp("bash", "bash", "-c", shell.command.c_str(), nullptr);

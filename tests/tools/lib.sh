@@ -13,7 +13,7 @@ start() {
   supervisor=$!
 }
 
-printed() { grep -q "$1" log; }
+printed() { grep -qs "$1" log; }
 
 finish() {
   local status=0

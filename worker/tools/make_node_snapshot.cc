@@ -21,7 +21,7 @@ std::string makeSnapshot(node::MultiIsolatePlatform& platform, const std::filesy
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(open("/dev/null", O_WRONLY), stream);
   std::vector<std::string> errors;
   const std::string name = node::GetAnonymousMainPath();
-  const auto setup = node::CommonEnvironmentSetup::CreateForSnapshotting(&platform, &errors, {"node", name}, {},
+  auto* const setup = node::CommonEnvironmentSetup::CreateForSnapshotting(&platform, &errors, {"node", name}, {},
                                                                          {.builder_script_path = name})
                          .release();
   if (setup == nullptr) throw std::runtime_error(errors.at(0));

@@ -109,7 +109,7 @@ test("a set-up is limited, and may leave nothing open", async () => {
     ["require('net').createServer().listen(0).unref()", { message: /left a socket/ }],
     ["globalThis.channel = new BroadcastChannel('a')", { message: /BroadcastChannel/ }],
   ]) {
-    const limits = expected.reason === "cpu" ? { cpuMs: 50 } : { memoryMb: 32 };
+    const limits = { cpu: { cpuMs: 50 }, memory: { memoryMb: 32 } }[expected.reason];
     await assert.rejects(runtime.template({ setup, limits, permissions }), expected, setup);
   }
 });
