@@ -80,7 +80,8 @@ std::string fromTabFolder(const std::string& path) {
 
 ipc::Files::Reply send(const Request& request, uint32_t id) {
   constexpr int64_t kLargestOffset = int64_t{1} << 53;
-  if (request.length < 0 || std::max(request.length, request.position) > kLargestOffset) throw Error(EINVAL);
+  if (request.length < 0 || request.length > kLargestOffset) throw Error(EINVAL);
+  if (request.position > kLargestOffset) throw Error(EOVERFLOW);
   const std::string path = request.operation == Operation::SYMLINK ? request.path : fromTabFolder(request.path);
   const std::string other = fromTabFolder(request.other);
   const ipc::FileRequest asked{.operation = request.operation,
