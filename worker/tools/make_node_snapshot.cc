@@ -22,8 +22,8 @@ std::string makeSnapshot(node::MultiIsolatePlatform& platform, const std::filesy
   std::vector<std::string> errors;
   const std::string name = node::GetAnonymousMainPath();
   auto* const setup = node::CommonEnvironmentSetup::CreateForSnapshotting(&platform, &errors, {"node", name}, {},
-                                                                         {.builder_script_path = name})
-                         .release();
+                                                                          {.builder_script_path = name})
+                          .release();
   if (setup == nullptr) throw std::runtime_error(errors.at(0));
   {
     const v8::Locker locker(setup->isolate());
