@@ -12,6 +12,10 @@ namespace bulkhead::libnode {
 constexpr std::array kV8Flags{
     // A process with threads cannot be forked.
     "--single-threaded",
+    // So the script waits while a function is optimised, which pays off far later than on V8's usual second thread.
+    // V8 multiplies these by up to 61,440 in an `int`.
+    "--invocation-count-for-maglev=1000",
+    "--invocation-count-for-turbofan=30000",
     // The runtime's bytecode is shared with the zygote. A context that compiled it again would own a copy.
     "--no-flush-bytecode",
     // Likewise, collecting an idle context's heap would only make it own the pages that it shares.
