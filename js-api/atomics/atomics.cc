@@ -16,8 +16,10 @@ namespace {
 
 /** Longer than this is for ever. */
 constexpr double kLongestWaitMs = 1e12;
-/** About what it takes to get on the supervisor's list of waiters. */
-constexpr std::chrono::microseconds kWatchBeforeParking{40};
+/** About what it takes to be woken, or to get on the supervisor's list of waiters. */
+constexpr std::chrono::microseconds kLongestWatch{40};
+constexpr std::chrono::microseconds kQuickWait{200};
+constexpr unsigned kQuickWaitsBeforeWatching = 16;
 constexpr std::chrono::milliseconds kLookAgainAfter{100};
 
 /** One element of an Int32Array or BigInt64Array. */
@@ -28,6 +30,15 @@ struct Cell {
         offset(array.As<v8::TypedArray>()->ByteOffset() + (static_cast<size_t>(toNumber(index)) * (wide ? 8 : 4))) {}
 
   uint32_t* address() const { return reinterpret_cast<uint32_t*>(static_cast<uint8_t*>(buffer) + offset); }
+
+  uint64_t bitsOf(Value value) const {
+    return wide ? value.As<v8::BigInt>()->Uint64Value() : static_cast<uint32_t>(value.As<v8::Int32>()->Value());
+  }
+
+  bool holds(uint64_t bits) const {
+    return (wide ? std::atomic_ref(*reinterpret_cast<uint64_t*>(address())).load()
+                 : std::atomic_ref(*address()).load()) == bits;
+  }
 
   bool wide;
   void* buffer;
@@ -48,7 +59,7 @@ long sleepOnWord(const uint32_t* word, uint32_t expected, Duration end) {
  * first half, so a change to the other just before the sleep would go unseen. It therefore ends early, as by a signal.
  */
 long sleepOnFirstHalf(const Cell& cell, uint64_t expected, Duration end) {
-  if (std::atomic_ref(*reinterpret_cast<uint64_t*>(cell.address())).load() != expected) {
+  if (!cell.holds(expected)) {
     errno = EAGAIN;
     return -1;
   }
@@ -59,9 +70,8 @@ long sleepOnFirstHalf(const Cell& cell, uint64_t expected, Duration end) {
 }
 
 /** Returns what the system call does. A futex is 32 bits, so a wide cell is waited on as two. */
-long sleepOn(const Cell& cell, Value expected, Duration end) {
-  if (!cell.wide) return sleepOnWord(cell.address(), expected.As<v8::Int32>()->Value(), end);
-  const uint64_t value = expected.As<v8::BigInt>()->Uint64Value();
+long sleepOn(const Cell& cell, uint64_t value, Duration end) {
+  if (!cell.wide) return sleepOnWord(cell.address(), value, end);
   std::array<futex_waitv, 2> halves{};
   for (size_t i = 0; i < halves.size(); i++) {
     halves[i].val = static_cast<uint32_t>(value >> (32 * i));
@@ -73,24 +83,41 @@ long sleepOn(const Cell& cell, Value expected, Duration end) {
   return result < 0 && (errno == ENOSYS || errno == EPERM) ? sleepOnFirstHalf(cell, value, end) : result;
 }
 
-void wait(Call call) {
-  const auto answer = [&](WaitResult result) { call.GetReturnValue().Set(std::to_underlying(result)); };
-  Surroundings& surroundings = Realm::of(call).surroundings();
-  const Cell cell(call[0], call[1]);
-  const Duration end = std::chrono::duration_cast<Duration>(Clock::now().time_since_epoch() +
-                                                            Milliseconds(std::min(toNumber(call[3]), kLongestWaitMs)));
+/** A wait that begins a moment later is just as right, and one that finds the value changed need not sleep. */
+bool changesSoon(const Cell& cell, uint64_t expected) {
+  static ipc::SpinPolicy policy;
+  return policy.spinUntil(kLongestWatch, [&] { return !cell.holds(expected); });
+}
+
+/** Empty if the kernel refuses. */
+std::optional<WaitResult> sleepUntilNotified(Realm& realm, const Cell& cell, uint64_t expected, Duration end) {
   for (bool first = true;; first = false) {
-    surroundings.serveRequests();
-    if (Realm::of(call).embedding().isInterrupting) return answer(WaitResult::kTimedOut);
-    if (sleepOn(cell, call[2], end) >= 0) return answer(WaitResult::kOk);
-    if (errno == ETIMEDOUT) return answer(WaitResult::kTimedOut);
+    realm.surroundings().serveRequests();
+    if (realm.embedding().isInterrupting) return WaitResult::kTimedOut;
+    if (sleepOn(cell, expected, end) >= 0) return WaitResult::kOk;
+    if (errno == ETIMEDOUT) return WaitResult::kTimedOut;
     // If the value changed while we served the supervisor, its notify found nobody.
-    if (errno == EAGAIN) return answer(first ? WaitResult::kNotEqual : WaitResult::kOk);
-    if (errno != EINTR) {
-      call.GetIsolate()->ThrowError("The kernel has refused Atomics.wait");
-      return;
-    }
+    if (errno == EAGAIN) return first ? WaitResult::kNotEqual : WaitResult::kOk;
+    if (errno != EINTR) return std::nullopt;
   }
+}
+
+void wait(Call call) {
+  // Only a run of waits that a new value soon ends is watched. A lone one may well count on "ok", as threads would
+  // give.
+  static unsigned quickWaits = 0;
+  const Cell cell(call[0], call[1]);
+  const uint64_t expected = cell.bitsOf(call[2]);
+  const Duration start = Clock::now().time_since_epoch();
+  const auto timeout = std::chrono::duration_cast<Duration>(Milliseconds(std::min(toNumber(call[3]), kLongestWaitMs)));
+  if (quickWaits == kQuickWaitsBeforeWatching && timeout > kLongestWatch && changesSoon(cell, expected)) {
+    return call.GetReturnValue().Set(std::to_underlying(WaitResult::kNotEqual));
+  }
+  const auto result = sleepUntilNotified(Realm::of(call), cell, expected, start + timeout);
+  if (!result) return void(call.GetIsolate()->ThrowError("The kernel has refused Atomics.wait"));
+  const bool wasQuick = !cell.holds(expected) && Clock::now().time_since_epoch() - start < kQuickWait;
+  quickWaits = wasQuick ? std::min(quickWaits + 1, kQuickWaitsBeforeWatching) : 0;
+  call.GetReturnValue().Set(std::to_underlying(*result));
 }
 
 void notify(Call call) {
@@ -109,15 +136,9 @@ void throwRangeError(v8::Isolate* isolate, std::string_view message) {
   isolate->ThrowException(v8::Exception::RangeError(toJs(isolate, message)));
 }
 
-/** A wait that begins a moment later is just as right, and one that finds the value changed needs no supervisor. */
 void watchBriefly(Call call) {
-  static ipc::SpinPolicy policy;
   const Cell cell(call[0], call[1]);
-  const auto watch = [&]<typename Word>(Word expected) {
-    const std::atomic_ref word(*reinterpret_cast<Word*>(cell.address()));
-    policy.spinUntil(kWatchBeforeParking, [&] { return word.load() != expected; });
-  };
-  cell.wide ? watch(call[2].As<v8::BigInt>()->Int64Value()) : watch(call[2].As<v8::Int32>()->Value());
+  changesSoon(cell, cell.bitsOf(call[2]));
 }
 
 void park(Call call) {

@@ -128,6 +128,29 @@ await test("a lock made of wait, waitAsync and notify loses no step", async () =
   equal(cells[1], 2000);
 });
 
+await test("after a long run of quick waits, one still sleeps until it is notified or times out", async () => {
+  const cells = sharedCells();
+  const worker = startWorker(() => {
+    self.onmessage = ({ data: cells }) => {
+      for (let turn = 0; turn < 4000; turn += 2) {
+        while (Atomics.load(cells, 0) === turn) Atomics.wait(cells, 0, turn);
+        Atomics.add(cells, 0, 1);
+        Atomics.notify(cells, 0);
+      }
+      postMessage([Atomics.wait(cells, 1, 0), Atomics.wait(cells, 1, 0, 1)]);
+    };
+  });
+  worker.postMessage(cells);
+  for (let turn = 1; turn < 4000; turn += 2) {
+    Atomics.add(cells, 0, 1);
+    Atomics.notify(cells, 0);
+    while (Atomics.load(cells, 0) === turn) Atomics.wait(cells, 0, turn);
+  }
+  await wakeOne(cells, 1);
+  equal([cells[0], ...(await receive(worker, 1))], [4000, ["ok", "timed-out"]]);
+  worker.terminate();
+});
+
 await test("memory that cannot leave its context can still be waited on", async () => {
   const cells = new Int32Array(new SharedArrayBuffer(8, { maxByteLength: 16 }));
   equal(await Atomics.waitAsync(cells, 0, 0, 2).value, "timed-out");
