@@ -14,17 +14,16 @@ constexpr size_t kPieceBytes = 15 * kKiB;
 constexpr size_t kSmallInbox = 1 * kKiB;
 constexpr size_t kLargestKeptInbox = 64 * kKiB;
 
-/** Copies from the parts, taken as one run of bytes, from `offset` on. */
-Bytes gather(std::span<const Bytes> parts, size_t offset, MutableBytes into) {
-  size_t filled = 0;
-  for (const Bytes part : parts) {
+/** The `count` bytes from `offset` on, of the parts taken as one run. */
+template <size_t kCount>
+std::array<Bytes, kCount> slice(std::array<Bytes, kCount> parts, size_t offset, size_t count) {
+  for (Bytes& part : parts) {
     const size_t skipped = std::min(offset, part.size());
-    const size_t count = std::min(part.size() - skipped, into.size() - filled);
-    std::ranges::copy(part.subspan(skipped, count), into.data() + filled);
+    part = part.subspan(skipped, std::min(part.size() - skipped, count));
     offset -= skipped;
-    filled += count;
+    count -= part.size();
   }
-  return into.first(filled);
+  return parts;
 }
 
 }  // namespace
@@ -72,10 +71,9 @@ bool Channel::write(const Frame& frame, size_t& sent) {
                       .valueBytes = frame.value.size()};
   const std::array parts{bytesOf(header), asBytes(frame.name), asBytes(frame.text), frame.value};
   const size_t total = sizeof header + frame.name.size() + frame.text.size() + frame.value.size();
-  std::array<uint8_t, kPieceBytes> piece;
   for (stuckBytes_ = 0; sent < total;) {
     const size_t count = std::min(total - sent, kPieceBytes);
-    if (!writer_.hasRoomFor(count) || !writer_.tryWrite(gather(parts, sent, piece))) {
+    if (const auto piece = slice(parts, sent, count); !writer_.tryWrite({}, Parts(piece))) {
       stuckBytes_ = count;
       return false;
     }
