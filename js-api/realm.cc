@@ -1,5 +1,6 @@
 #include "js-api/realm.h"
 
+#include "js-api/libnode/microtask_shelf.h"
 #include "js-api/real_node.h"
 #include "js-api/trace/recorder.h"
 
@@ -26,7 +27,7 @@ ipc::Phase phaseOf(Hook hook) {
 }  // namespace
 
 Realm::Realm(v8::Isolate* isolate, v8::Local<v8::Context> context, v8::Local<v8::Object> hooks, Bytes bundles)
-    : bundles(bundles), isolate_(isolate), context_(isolate, context) {
+    : bundles(bundles), isolate_(isolate), context_(isolate, context), microtasks_(context->GetMicrotaskQueue()) {
   isolate->SetData(0, this);
   isolate->SetMicrotasksPolicy(v8::MicrotasksPolicy::kExplicit);
   for (size_t i = 0; i < kHookNames.size(); i++) {
@@ -69,6 +70,13 @@ void Realm::endTask() {
   ipc::bump(surroundings_->vitals().turns);
   if (recorder != nullptr) recorder->end();
   if (closing) finish();
+}
+
+bool Realm::endQuietTask() {
+  if (hasTicks || closing || embedding_->isInterrupting || node != nullptr || recorder != nullptr) return false;
+  if (rejections.hasAny() || libnode::hasMicrotasks(microtasks_)) return false;
+  ipc::bump(surroundings_->vitals().turns);
+  return true;
 }
 
 void Realm::finish() {

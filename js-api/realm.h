@@ -57,6 +57,8 @@ class Realm {
     if (recorder != nullptr) traceBeginning(phase);
   }
   void endTask();
+  /** Does the same if the task has left nothing to run, which is quicker. False if it has. */
+  bool endQuietTask();
 
   /** The script is over: reports what it left unfinished, and exits. */
   [[noreturn]] void finish();
@@ -72,6 +74,7 @@ class Realm {
   } stackLimits;
   /** What `performance.now()` counts from. */
   Clock::time_point timeOrigin;
+  double now() const { return Milliseconds(Clock::now() - timeOrigin).count(); }
   TimerQueue timers;
   size_t pendingImmediates = 0;
   bool hasTicks = false;
@@ -96,6 +99,7 @@ class Realm {
 
   v8::Isolate* isolate_;
   v8::Global<v8::Context> context_;
+  v8::MicrotaskQueue* microtasks_;
   std::array<v8::Global<v8::Function>, kHookNames.size()> hooks_;
   Surroundings* surroundings_ = nullptr;
   Standalone standalone_{*this};

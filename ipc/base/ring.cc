@@ -51,7 +51,7 @@ bool RingWriter::hasRoomUpTo(uint64_t position) const {
 
 bool RingWriter::mustWakeReader() { return header_.readerAsleep.load() != 0 && header_.readerAsleep.exchange(0) != 0; }
 
-inline size_t RingWriter::copyIn(size_t at, Bytes bytes) {
+[[gnu::always_inline]] inline size_t RingWriter::copyIn(size_t at, Bytes bytes) {
   const size_t beforeWrap = data_.size() - at;
   if (bytes.size() < beforeWrap) return std::ranges::copy(bytes, data_.data() + at).out - data_.data();
   std::ranges::copy(bytes.first(beforeWrap), data_.data() + at);
@@ -62,6 +62,7 @@ RingReader::RingReader(MutableBytes memory)
     : header_(headerOf(memory)),
       data_(memory.subspan(sizeof(RingHeader))),
       head_(header_.head.load()),
+      headPlace_(head_ % data_.size()),
       knownTail_(head_),
       frames_(header_.framesRead.load()) {}
 
@@ -70,12 +71,13 @@ std::optional<size_t> RingReader::peek() {
   uint64_t waiting = knownTail_ - head_;
   if (waiting == 0) return std::nullopt;
   if (waiting > data_.size()) throw BrokenRing();
-  copyOut(head_, mutableBytesOf(frameBytes_));
+  copyOut(headPlace_, mutableBytesOf(frameBytes_));
   if (frameBytes_ == kSkip) {
-    const uint64_t gap = data_.size() - (head_ % data_.size());
+    const uint64_t gap = data_.size() - headPlace_;
     if (gap >= waiting) throw BrokenRing();
     waiting -= gap;
-    copyOut(head_ += gap, mutableBytesOf(frameBytes_));
+    advance(gap);
+    copyOut(headPlace_, mutableBytesOf(frameBytes_));
   }
   if (frameBytes_ > waiting || footprint(frameBytes_) > waiting) throw BrokenRing();
   return frameBytes_;
@@ -83,16 +85,16 @@ std::optional<size_t> RingReader::peek() {
 
 void RingReader::copy(MutableBytes into, size_t offset) const {
   if (offset + into.size() > frameBytes_) throw BrokenRing();
-  copyOut(head_ + 8 + offset, into);
+  copyOut(placeOf(8 + offset), into);
 }
 
 std::optional<Bytes> RingReader::view() const {
-  const size_t at = (head_ + 8) % data_.size();
+  const size_t at = placeOf(8);
   return frameBytes_ <= data_.size() - at ? std::optional(data_.subspan(at, frameBytes_)) : std::nullopt;
 }
 
 void RingReader::pop() {
-  head_ += footprint(frameBytes_);
+  advance(footprint(frameBytes_));
   header_.framesRead.store(++frames_, std::memory_order_relaxed);
   header_.head.store(head_, std::memory_order_release);
 }
@@ -102,8 +104,12 @@ bool RingReader::trySleep() {
   return empty();
 }
 
-inline void RingReader::copyOut(uint64_t position, MutableBytes into) const {
-  const size_t at = position % data_.size();
+inline void RingReader::advance(size_t distance) {
+  head_ += distance;
+  headPlace_ = placeOf(distance);
+}
+
+[[gnu::always_inline]] inline void RingReader::copyOut(size_t at, MutableBytes into) const {
   const size_t beforeWrap = data_.size() - at;
   if (into.size() <= beforeWrap) return void(std::ranges::copy(data_.subspan(at, into.size()), into.data()));
   std::ranges::copy(data_.subspan(at, beforeWrap), into.data());

@@ -13,7 +13,7 @@ namespace bulkhead::ipc {
 /** Starts the ring's memory. Positions count bytes, and never wrap. */
 struct RingHeader {
   alignas(64) std::atomic<uint64_t> tail;
-  /** This and `framesRead` are only for show. Each shares a cache line that is written anyway. */
+  /** Nothing relies on this and `framesRead`. Each shares a cache line that is written anyway. */
   std::atomic<uint32_t> framesWritten;
   alignas(64) std::atomic<uint64_t> head;
   std::atomic<uint32_t> framesRead;
@@ -73,6 +73,9 @@ class RingReader {
 
   size_t frameBytes() const { return frameBytes_; }
 
+  /** By the writer's word, which need not be true. */
+  uint32_t framesWaiting() const { return header_.framesWritten.load(std::memory_order_relaxed) - frames_; }
+
   /** Copies part of the frame that `peek` found, from `offset` on. Throws BrokenRing if it is too short. */
   void copy(MutableBytes into, size_t offset = 0) const;
 
@@ -90,11 +93,18 @@ class RingReader {
   RingHeader& header() const { return header_; }
 
  private:
-  void copyOut(uint64_t position, MutableBytes into) const;
+  /** The place in `data_` that lies so far after the head. That must be no more than all of it. */
+  size_t placeOf(size_t distance) const {
+    return headPlace_ + distance < data_.size() ? headPlace_ + distance : headPlace_ + distance - data_.size();
+  }
+  void advance(size_t distance);
+  void copyOut(size_t at, MutableBytes into) const;
 
   RingHeader& header_;
   Bytes data_;
   uint64_t head_;
+  /** Kept beside the head, to spare each step a division. */
+  size_t headPlace_;
   uint64_t knownTail_;
   uint64_t frameBytes_ = 0;
   uint32_t frames_;

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 
 #include <bit>
+#include <cstring>
 #include <ranges>
 
 #include "ipc/base/architecture.h"
@@ -25,25 +26,6 @@ kj::Array<const uint8_t> copyOf(const Parts& parts) {
   parts.copyTo(copy.begin());
   return copy;
 }
-
-/** Room for one small clone at a time, which spares a stream of messages their allocations. */
-class SmallRoom final : kj::ArrayDisposer {
- public:
-  /** Allocates after all, if it has to. */
-  kj::Array<uint8_t> take(size_t size) {
-    if (size > bytes_.size() || std::exchange(isTaken_, true)) return kj::heapArray<uint8_t>(size);
-    return {bytes_.data(), size, *this};
-  }
-
- private:
-  void disposeImpl(void* /*first*/, size_t /*elementSize*/, size_t /*count*/, size_t /*capacity*/,
-                   void (* /*destroy*/)(void*)) const override {
-    isTaken_ = false;
-  }
-
-  std::array<uint8_t, 512> bytes_{};
-  mutable bool isTaken_ = false;
-} smallRoom;
 
 /** Lets the message's clone be `bytes` themselves, which `keeper` keeps in place. */
 template <typename Keeper>
@@ -357,24 +339,39 @@ std::optional<Delivery> Port::take(bool messagesToo) {
   return taken;
 }
 
-bool Port::hasRemoteMessage() {
-  if (!started_ || discarding_ || inbox_.empty()) return false;
-  if (const auto* stored = std::get_if<Stored>(&inbox_.front())) return stored->turn == 0 && stored->spare == 0;
-  try {
-    const InLane* lane = openLaneAtFront();
-    return lane != nullptr && lane->ring->peek() > sizeof(Note);
-  } catch (const BrokenRing&) {
-    return false;
-  }
+size_t Port::countWaiting() {
+  if (inbox_.empty()) return 0;
+  if (const auto* stored = std::get_if<Stored>(&inbox_.front())) return stored->turn == 0 ? inbox_.size() : 0;
+  const InLane* lane = openLaneAtFront();
+  return lane != nullptr ? lane->ring->framesWaiting() : 0;
 }
 
-std::optional<Message> Port::takeRemoteMessage() {
-  if (!hasRemoteMessage()) return std::nullopt;
-  if (InLane* lane = openLaneAtFront()) return takeFrame(*lane);
-  auto message = takeStored(std::get<Stored>(inbox_.front()));
+Bytes Port::peekPlain(MutableBytes room) {
+  if (!started_ || discarding_ || inbox_.empty()) return {};
+  if (const InLane* lane = openLaneAtFront()) {
+    try {
+      const size_t size = lane->ring->peek().value_or(0);
+      if (size < sizeof(Note) || size > room.size()) return {};
+      lane->ring->copy(room.first(size));
+      Note spare = 0;
+      std::memcpy(&spare, room.data(), sizeof spare);
+      return spare == 0 ? room.first(size).subspan(sizeof spare) : Bytes();
+    } catch (const BrokenRing&) {
+      return {};
+    }
+  }
+  const auto* stored = std::get_if<Stored>(&inbox_.front());
+  if (stored == nullptr || stored->turn != 0 || stored->spare != 0) return {};
+  const auto& [clone, attachments, _] = stored->message;
+  if (clone.size() > room.size() || !attachments.ports.empty() || !attachments.memory.empty()) return {};
+  std::ranges::copy(clone, room.begin());
+  return room.first(clone.size());
+}
+
+void Port::dropPeeked() {
+  if (const InLane* lane = openLaneAtFront()) return lane->ring->pop();
   popEntry();
   prefetch();
-  return message;
 }
 
 std::optional<Message> Port::takeStored(Stored& stored) {
@@ -411,7 +408,7 @@ Message Port::takeFrame(InLane& lane) {
     // Reading a value can run a script, which could close the port.
     lend(message, frame->subspan(sizeof spare), kj::defer([lane] { lane.ring->pop(); }));
   } else {
-    auto copy = smallRoom.take(size);
+    auto copy = kj::heapArray<uint8_t>(size);
     ring.copy(copy, sizeof spare);
     ring.pop();
     message.clone = kj::mv(copy);

@@ -76,9 +76,15 @@ class Port {
   std::optional<Delivery> take() { return take(true); }
   /** For a port that `Ports::nextReady` has offered: what `start` or `watchForClose` have asked for. */
   std::optional<Delivery> takeWanted() { return take(started_); }
-  /** Whether that would give a message from another context, which need not keep its turn among other ports'. */
-  bool hasRemoteMessage();
-  std::optional<Message> takeRemoteMessage();
+
+  // A quicker way for those that come from another context, and so need not keep their turn among other ports'.
+
+  /** About how many such messages are next. */
+  size_t countWaiting();
+  /** Copies the next one's clone into `room`, if it fits and has no attachments. Otherwise gives no bytes. */
+  Bytes peekPlain(MutableBytes room);
+  /** Takes that message. */
+  void dropPeeked();
 
   /** The next message, if its `post` returned before this call, though it may not have arrived yet. */
   std::optional<Message> takeNow();

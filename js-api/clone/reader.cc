@@ -40,6 +40,11 @@ v8::MaybeLocal<T> itemOrThrow(v8::Isolate* isolate, v8::LocalVector<T>& list, ui
 
 }  // namespace
 
+v8::MaybeLocal<v8::Value> readPlainMessage(Realm& realm, Bytes clone, uint8_t kind) {
+  if (clone.empty() || clone.front() != kTapeHeader || clone.back() != kind) return {};
+  return readIntoHeap(realm, clone.first(clone.size() - 1), {}, {});
+}
+
 v8::MaybeLocal<v8::Value> StructuredReader::read(ipc::Message& message) {
   Bytes clone = message.clone;
   isVolatile_ = message.isVolatile;

@@ -56,4 +56,7 @@ class StructuredReader final : v8::ValueDeserializer::Delegate {
   bool isVolatile_ = false;
 };
 
+/** Reads a message of that kind which is only a tape. Gives nothing for any other, and throws nothing. */
+v8::MaybeLocal<v8::Value> readPlainMessage(Realm& realm, Bytes clone, uint8_t kind);
+
 }  // namespace bulkhead::js::clone

@@ -13,8 +13,10 @@ class Rejections {
  public:
   void track(Realm& realm, const v8::PromiseRejectMessage& event);
 
+  bool hasAny() const { return !pending_.empty(); }
+
   /** Reports one promise that is still unhandled, or was handled late. False if there is none. */
-  bool reportNext(Realm& realm) { return !pending_.empty() && reportFirst(realm); }
+  bool reportNext(Realm& realm) { return hasAny() && reportFirst(realm); }
 
  private:
   struct Pending {

@@ -30,9 +30,10 @@ export class Event {
   #type: string;
   #flags = 0;
   #target: object | null = null;
-  readonly #timeStamp = native.now();
+  readonly #timeStamp: number;
 
-  constructor(type: unknown, init: unknown = undefined) {
+  constructor(type: unknown, init: unknown = undefined, time: number | undefined = undefined) {
+    this.#timeStamp = (init === INTERNAL ? time : undefined) ?? native.now();
     // The runtime's own message events are many, and have nothing to convert.
     if (init === INTERNAL) {
       this.#type = type as string;

@@ -36,6 +36,8 @@ void moveInto(Ring& into, Ring& from, const MicrotaskShelf::Filter& keeps) {
 
 }  // namespace
 
+bool hasMicrotasks(v8::MicrotaskQueue* queue) { return ringOf(queue).size != 0; }
+
 void MicrotaskShelf::takeAll(v8::Local<v8::Context> context) {
   if (!shelf_) shelf_ = v8::MicrotaskQueue::New(v8::Isolate::GetCurrent(), v8::MicrotasksPolicy::kExplicit);
   std::swap(ringOf(shelf_.get()), ringOf(context->GetMicrotaskQueue()));

@@ -8,6 +8,9 @@
 
 namespace bulkhead::libnode {
 
+/** V8 would enter JavaScript to find that out. */
+bool hasMicrotasks(v8::MicrotaskQueue* queue);
+
 /**
  * Keeps a context's microtasks through a termination, for which V8 throws away all that are queued. They wait in a
  * queue that never runs, where the collector still finds them. This knows the layout of a queue and of a microtask.

@@ -13,20 +13,20 @@ declare module "../native.ts" {
   }
 }
 
-/** What a listener throws ends the batch, and leaves the rest for the next. */
+/** A batch has the time at which it began. What a listener throws ends it, and leaves the rest for the next. */
 export function deliver(
   port: MessagePort | Endpoint,
   kind: MessageKind,
   data: unknown,
   ports: MessagePort[] | undefined,
-  hasMore = false,
+  batchTime?: number,
 ): void {
   do {
-    if (isEndpoint(port)) port.onMessage(kind, data, ports);
-    else fireMessage(port, kind, data, ports, true);
+    if (isEndpoint(port)) port.onMessage(kind, data, ports, batchTime);
+    else fireMessage(port, kind, data, ports, true, batchTime);
     kind = MessageKind.Message;
     ports = undefined;
-    data = hasMore ? native.nextInBatch(port) : port;
+    data = batchTime === undefined ? port : native.nextInBatch(port);
   } while (data !== port);
 }
 

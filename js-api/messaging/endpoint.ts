@@ -25,7 +25,7 @@ export class Endpoint extends PlatformObject {
   readonly [MARK] = true;
 
   constructor(
-    readonly onMessage: (kind: MessageKind, data: unknown, ports: MessagePort[] | undefined) => void,
+    readonly onMessage: (kind: MessageKind, data: unknown, ports: MessagePort[] | undefined, time?: number) => void,
     readonly onClose?: (ending: Ending) => void,
   ) {
     super();

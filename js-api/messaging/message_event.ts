@@ -22,6 +22,7 @@ export let fireMessage: (
   data: unknown,
   ports: MessagePort[] | undefined,
   endsTask: boolean,
+  time?: number,
 ) => void;
 
 /** Fires what a server has sent, as the last thing in its task. */
@@ -45,9 +46,9 @@ export class MessageEvent extends Event {
   #ports: readonly MessagePort[] | undefined;
   #origin = NO_ORIGIN;
 
-  constructor(type: unknown, init: unknown = undefined) {
+  constructor(type: unknown, init: unknown = undefined, time: number | undefined = undefined) {
     if (init !== INTERNAL) requireArguments(arguments.length, 1, "MessageEvent");
-    super(type, init);
+    super(type, init, time);
     if (init !== INTERNAL) this.#fill(toDictionary(init, "An event's options"));
   }
 
@@ -90,8 +91,8 @@ export class MessageEvent extends Event {
   }
 
   static {
-    fireMessage = (target, kind, data, ports, endsTask) => {
-      const event = new MessageEvent(kind === MessageKind.Message ? "message" : "messageerror", INTERNAL);
+    fireMessage = (target, kind, data, ports, endsTask, time) => {
+      const event = new MessageEvent(kind === MessageKind.Message ? "message" : "messageerror", INTERNAL, time);
       if (kind === MessageKind.Message) {
         event.#data = data;
         event.#ports = ports;

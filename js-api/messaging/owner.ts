@@ -16,8 +16,9 @@ export interface InlineScript {
 }
 
 let awaitedEvent = "message";
-let onMessage: Endpoint["onMessage"] = (kind, data, ports) => fireMessage(globalThis, kind, data, ports, true);
-const owner = new Endpoint((kind, data, ports) => onMessage(kind, data, ports));
+let onMessage: Endpoint["onMessage"] = (kind, data, ports, time) =>
+  fireMessage(globalThis, kind, data, ports, true, time);
+const owner = new Endpoint((kind, data, ports, time) => onMessage(kind, data, ports, time));
 
 /** For a shared worker, whose messages become other events. */
 export function hearOwnerAs(type: string, handler: Endpoint["onMessage"]): void {

@@ -26,9 +26,9 @@ export function reportOf(complaint: string): ErrorReport {
 
 export class Worker extends EventTarget {
   readonly #port = new Endpoint(
-    (kind, data, ports) => {
+    (kind, data, ports, time) => {
       if (kind === MessageKind.Error) this.#onError(data as ErrorReport);
-      else fireMessage(this, kind, data, ports, true);
+      else fireMessage(this, kind, data, ports, true, time);
     },
     (ending) => this.#onEnd(ending),
   );

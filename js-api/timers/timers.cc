@@ -20,7 +20,7 @@ void scheduleTicks(Call call) { Realm::of(call).hasTicks = true; }
 
 void enqueueMicrotask(Call call) { call.GetIsolate()->EnqueueMicrotask(call[0].As<v8::Function>()); }
 
-void now(Call call) { call.GetReturnValue().Set(Milliseconds(Clock::now() - Realm::of(call).timeOrigin).count()); }
+void now(Call call) { call.GetReturnValue().Set(Realm::of(call).now()); }
 
 void timeOrigin(Call call) {
   const auto sinceOrigin = Clock::now() - Realm::of(call).timeOrigin;

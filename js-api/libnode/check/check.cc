@@ -11,6 +11,7 @@
 #include <string>
 
 #include "ipc/clone/format.h"
+#include "js-api/libnode/microtask_shelf.h"
 #include "js-api/libnode/v8_internals.h"
 
 namespace bulkhead::libnode {
@@ -72,6 +73,14 @@ void checkLargeArrays(v8::Isolate* isolate) {
   expect(bytesOfLargeObjects(isolate) >= large->Length(), "bytesOfLargeObjects() counts a large array");
 }
 
+void checkMicrotasks(v8::Isolate* isolate) {
+  v8::MicrotaskQueue* queue = isolate->GetCurrentContext()->GetMicrotaskQueue();
+  queue->EnqueueMicrotask(isolate, [](void* /*data*/) {});
+  expect(hasMicrotasks(queue), "hasMicrotasks() sees one that is queued");
+  queue->PerformCheckpoint(isolate);
+  expect(!hasMicrotasks(queue), "hasMicrotasks() sees none once they have run");
+}
+
 void checkCloneFormat(v8::Isolate* isolate) {
   v8::ValueSerializer serializer(isolate);
   serializer.WriteHeader();
@@ -126,6 +135,7 @@ int main(int argc, char** argv) {
   checkUseCounters(isolate);
   checkArraysInHeap(isolate);
   checkLargeArrays(isolate);
+  checkMicrotasks(isolate);
   checkCloneFormat(isolate);
   checkLockFreeLibraries();
   checkLibraries();

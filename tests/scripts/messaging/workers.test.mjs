@@ -239,4 +239,42 @@ await test("each message of a backlog is a task of its own, whatever the one bef
   worker.terminate();
 });
 
+await test("a backlog of every kind of value keeps its order, and no event is older than its message", async () => {
+  const worker = startWorker(() => {
+    const kinds = [(i) => i, (i) => ({ i }), (i) => new Error(i), (i) => `${i}`.padEnd(5000), (i) => [i, "€"]];
+    for (let i = 0; i < 5000; i++) {
+      postMessage([performance.timeOrigin + performance.now(), kinds[i % 50 < 45 ? i % 2 : i % 5](i)]);
+    }
+  });
+  const numbers = [];
+  let last = 0;
+  worker.onmessage = ({ data: [postedAt, value], timeStamp }) => {
+    // The two origins come from the wall clock, at different moments.
+    ok(timeStamp >= last && timeStamp <= performance.now() && performance.timeOrigin + timeStamp > postedAt - 1);
+    last = timeStamp;
+    numbers.push(Number.parseInt(value.i ?? value.message ?? value, 10));
+  };
+  await worker.closed;
+  equal(numbers, range(5000));
+});
+
+await test("a port that is sent away in the midst of a backlog takes the rest along", async () => {
+  const { port1, port2 } = new MessageChannel();
+  const sender = startWorker(() => {
+    self.onmessage = ({ ports: [port] }) => {
+      for (let i = 0; i < 200; i++) port.postMessage({ i });
+      postMessage("sent");
+    };
+  });
+  sender.postMessage(null, [port2]);
+  await once(sender, "message");
+  const heard = [];
+  const moved = await new Promise((resolve) => {
+    port1.onmessage = ({ data }) =>
+      heard.push(data.i) === 110 && resolve(structuredClone(port1, { transfer: [port1] }));
+  });
+  equal([...heard, ...(await receive(moved, 90)).map(({ i }) => i)], range(200));
+  sender.terminate();
+});
+
 done();
