@@ -1,5 +1,4 @@
 # Most of a file's compile time goes on the headers of libraries, so each large target parses those once.
-# tools/tidy reads each file without them, and so finds an include that is missing.
 function(precompile target)
   if(NOT TARGET ${target})
     return()
