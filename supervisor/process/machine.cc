@@ -58,6 +58,13 @@ std::optional<double> readCpuQuota(const fs::path& folder, bool isVersion1) {
   return period.transform([&](int64_t length) { return static_cast<double>(*quota) / static_cast<double>(length); });
 }
 
+std::optional<int64_t> readMemoryLimit(const fs::path& folder, bool isVersion1) {
+  if (!isVersion1) return limitIn(readSmallFile(folder / "memory.max"));
+  // This one also knows the groups above a container's, such as its pod's, which are not mounted there.
+  const auto tightest = limitIn(readSmallFile(folder / "memory.stat"), "hierarchical_memory_limit");
+  return tightest ? tightest : limitIn(readSmallFile(folder / "memory.limit_in_bytes"));
+}
+
 }  // namespace
 
 Machine Machine::read() {
@@ -80,8 +87,7 @@ Machine Machine::withinControlGroups(const fs::path& root) const {
   }
   const Groups memory = groupsOf("memory", membership, mounts);
   for (const fs::path& folder : memory.folders) {
-    const std::string text = readSmallFile(folder / (memory.isVersion1 ? "memory.limit_in_bytes" : "memory.max"));
-    share.bytes = std::min(share.bytes, limitIn(text).value_or(bytes));
+    share.bytes = std::min(share.bytes, readMemoryLimit(folder, memory.isVersion1).value_or(bytes));
   }
   return share;
 }

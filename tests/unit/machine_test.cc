@@ -58,6 +58,13 @@ TEST(Machine, AContainerMayHaveItsOwnGroupAtTheTop) {
             share(3, 8192));
 }
 
+TEST(Machine, VersionOneTellsOfAMemoryLimitAboveTheContainer) {
+  const char* stat = "cache 1\nhierarchical_memory_limit 8192\nhierarchical_memsw_limit 16384";
+  EXPECT_EQ(shareWith("4:memory:/task/abc",
+                      {{"memory/memory.limit_in_bytes", "9223372036854771712"}, {"memory/memory.stat", stat}}),
+            share(kHardware.cores, 8192));
+}
+
 TEST(Machine, NoGroupGivesMoreThanTheHardware) {
   const auto all = share(kHardware.cores, kHardware.bytes);
   EXPECT_EQ(shareWith("0::/", {{"cpu.max", "9900000 100000"}, {"memory.max", "2000000"}}), all);
