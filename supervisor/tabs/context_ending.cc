@@ -1,5 +1,6 @@
 // The second half of a context's life: from `Running` through `Stopping` and `Gone` to its outcome.
 #include <fmt/format.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -18,13 +19,22 @@ using namespace std::chrono_literals;
 constexpr auto kStackGrace = 2ms;
 constexpr auto kLongestStackWait = 24ms;
 
+/** The engine does not say who has refused it memory. A context has the supervisor's limit on addresses. */
+std::string explainOutOfMemory(const ContextMemory& memory) {
+  rlimit limit{};
+  getrlimit(RLIMIT_AS, &limit);
+  if (limit.rlim_cur == RLIM_INFINITY) return memory.complaint();
+  return fmt::format("it ran out of the addresses that `ulimit -v` allows, or {}", memory.complaint());
+}
+
 Outcome outcomeOfExit(int waitStatus, const ipc::Vitals& vitals, const ContextMemory& memory) {
   const int signal = WIFSIGNALED(waitStatus) ? WTERMSIG(waitStatus) : 0;
   if (signal == SIGSYS) {
     return {.reason = Reason::kViolation, .exitCode = 3, .error = "it made a system call that the sandbox forbids"};
   }
   if (vitals.ending == ipc::Vitals::kOutOfMemory) {
-    return {.reason = Reason::kMemory, .exitCode = 3, .error = memory.complaint(), .stack = vitals.getLastWords()};
+    return {
+        .reason = Reason::kMemory, .exitCode = 3, .error = explainOutOfMemory(memory), .stack = vitals.getLastWords()};
   }
   if (vitals.ending == ipc::Vitals::kExited) {
     const int code = vitals.exitCode;
@@ -237,7 +247,7 @@ bool Context::wasAccident() {
   const MemoryLimit& ofTab = tab_.root().memory_.tightestLimit();
   for (const Context* worker = this; !worker->isTab(); worker = worker->owner_) {
     const MemoryLimit& limit = worker->memory_.tightestLimit();
-    if (&limit != &ofTab && ending.error == limit.complaint()) return false;
+    if (&limit != &ofTab && ending.error.ends_with(limit.complaint())) return false;
   }
   return true;
 }
