@@ -151,6 +151,7 @@ TEST(Grants, TheMachineKnowsItsAddresses) {
 TEST(Grants, ADotAtTheEndOfANameIsForTheResolver) {
   EXPECT_TRUE(Destination::parse("a.test.").value().isAbsolute);
   EXPECT_FALSE(Destination::parse("a.test").value().isAbsolute);
+  EXPECT_FALSE(Destination::parse("a.test..").has_value());
   EXPECT_TRUE(mayTry(rulesOf<NetRules>({"a.test."}), "a.test"));
 }
 

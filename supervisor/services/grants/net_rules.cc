@@ -49,6 +49,7 @@ const char* describeInside(const Address& address) {
 std::optional<Destination> Destination::parse(std::string text) {
   const bool isAbsolute = text.ends_with('.');
   if (isAbsolute) text.pop_back();
+  if (text.ends_with('.')) return std::nullopt;
   if (const auto address = Address::parse(text)) return Destination{.addresses = {*address}};
   std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
   const auto isPlain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_'; };
