@@ -32,6 +32,8 @@ export class SandboxError extends Error {
   declare readonly code?: string;
   /** A copy of what the script threw, with its own fields and `cause`, but for those that cannot cross. */
   declare readonly thrown: unknown;
+  /** The same as `stack` if the script has left one. If not, that is the host's, and this is undefined. */
+  declare readonly scriptStack: string | undefined;
   /** Set if the script has ended its sandbox with `process.exit`. */
   declare readonly exitCode?: number;
 
@@ -49,6 +51,7 @@ export class SandboxError extends Error {
     // A stop's stack has only the script's frames.
     const { stack } = failure;
     if (stack) this.stack = /^\s+at /.test(stack) ? `${this.name}: ${this.message}\n${stack}` : stack;
+    Object.defineProperty(this, "scriptStack", { value: stack ? this.stack : undefined, configurable: true });
   }
 }
 SandboxError.prototype.name = "SandboxError";

@@ -1,5 +1,3 @@
-import { createRequire } from "node:module";
-import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { type Runtime, type Sandbox, SandboxError, type SandboxOptions, start, type Template } from "bulkhead";
 import { type Answer, type Failure, type JobLimits, type JobResult, readJob } from "./job.ts";
@@ -18,16 +16,10 @@ interface Supervisor {
   templates: Map<boolean, Promise<Template>>;
 }
 
-const CLIENT_FOLDER = dirname(createRequire(import.meta.url).resolve("bulkhead"));
 const NO_USAGE = { cpuMs: 0, wallMs: 0, peakBytes: 0 };
 
 function failure(reason: string, { name, message }: Error, stack?: string): Failure {
   return { ok: false, reason, error: { name, message, stack } };
-}
-
-/** An error for which the script gave no stack has the worker's own, which is not for the job's author. */
-function scriptStack({ stack }: SandboxError): string | undefined {
-  return stack?.includes(CLIENT_FOLDER) ? undefined : stack;
 }
 
 function checked(value: unknown, maxBytes: number): Answer {
@@ -76,6 +68,17 @@ export class Runner {
     }
   }
 
+  /** As the supervisor counts them. Node.js 20 would count all of the machine's, whatever the container's quota. */
+  async countCores(): Promise<number> {
+    const { runtime } = await this.ready();
+    const sandbox = await runtime.spawn({ node: this.#options.sandbox?.node ?? false });
+    try {
+      return (await sandbox.run("return navigator.hardwareConcurrency")) as number;
+    } finally {
+      await sandbox.close();
+    }
+  }
+
   async close(): Promise<void> {
     const supervisor = await this.#supervisor?.catch(() => undefined);
     await supervisor?.runtime.close();
@@ -120,7 +123,7 @@ export class Runner {
     } catch (error) {
       if (!(error instanceof SandboxError)) answer = failure("invalid", error as Error);
       else if (error.isRuntimeGone || (!sandbox && error.reason !== "memory")) throw error;
-      else answer = failure(error.reason, error, scriptStack(error));
+      else answer = failure(error.reason, error, error.scriptStack);
     }
     const { cpuMs, wallMs, peakBytes } = (await sandbox?.close()) ?? NO_USAGE;
     return { ...answer, logs, usage: { cpuMs, wallMs, peakBytes } };

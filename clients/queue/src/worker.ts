@@ -1,4 +1,4 @@
-import { availableParallelism, totalmem } from "node:os";
+import { totalmem } from "node:os";
 import { type ConnectionOptions, UnrecoverableError, WaitingError, Worker, type WorkerOptions } from "bullmq";
 import { DEFAULT_LIMITS, type JobData, type JobLimits, type JobResult, readLimits } from "./job.ts";
 import { countLosses, saveLosses } from "./losses.ts";
@@ -29,22 +29,23 @@ export interface QueueWorker {
 }
 
 /** The supervisor keeps all its scripts within three quarters of the memory, and would stop one job for another's use. */
-function defaultConcurrency({ memoryMb }: JobLimits): number {
+function defaultConcurrency(cores: number, { memoryMb }: JobLimits): number {
   const bytes = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
   const fitting = Math.floor((0.75 * bytes) / (memoryMb * 2 ** 20));
-  return Math.max(1, Math.min(2 * availableParallelism(), fitting));
+  return Math.max(1, Math.min(2 * cores, fitting));
 }
 
 /** Rejects if scripts cannot be run here. The connection is made, and made again, in the background. */
 export async function startWorker(options: QueueWorkerOptions): Promise<QueueWorker> {
   const caps = { ...DEFAULT_LIMITS, ...readLimits(options.limits) };
-  const { concurrency = defaultConcurrency(caps), retries = 3, onError = console.error } = options;
+  const { retries = 3, onError = console.error } = options;
   const runner = new Runner(options, caps);
   let fatal: unknown;
   let worker: Worker<JobData, JobResult>;
 
   try {
     await runner.ready();
+    const concurrency = options.concurrency ?? defaultConcurrency(await runner.countCores(), caps);
     worker = new Worker<JobData, JobResult>(
       options.queue,
       async (job, token) => {

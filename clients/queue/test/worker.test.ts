@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
+import os from "node:os";
+import { join } from "node:path";
 import { after, type TestContext, test } from "node:test";
+import { buildSync } from "esbuild";
 import { type JobData, type JobResult, type QueueWorkerOptions, startWorker } from "../src/index.ts";
 import { Cluster, command, type JobQueue, Program, until, untilEnded } from "./support.ts";
 
@@ -52,6 +56,43 @@ test("a result has the value, the logs and the usage", async (t) => {
   assert.deepEqual(rest, { ok: true, value: [8], logs: [{ level: "warn", text: "n = 4" }] });
   assert.ok(usage.cpuMs > 0 && usage.wallMs > 0 && usage.peakBytes > 0);
   assert.deepEqual(Object.keys(await run({ code: "" })), ["ok", "logs", "usage"]);
+});
+
+test("the default concurrency goes by the supervisor's cores, since Node.js 20 knows no quota", async (t) => {
+  const cores = os.availableParallelism();
+  const { mock } = t.mock.method(os, "availableParallelism", () => 1000 * cores);
+  syncBuiltinESMExports();
+  t.after(() => {
+    mock.restore();
+    syncBuiltinESMExports();
+  });
+  const worker = await startWorker({ queue: "cores", connection: cluster.connection, limits: { memoryMb: 16 } });
+  t.after(() => worker.close());
+  await worker.bullmq.waitUntilReady();
+  // Node.js rounds a quota down.
+  assert.ok([2 * cores, 2 * cores + 2].includes(worker.bullmq.concurrency));
+});
+
+test("a bundled worker runs jobs, and keeps its own stack from them", async (t) => {
+  const folder = mkdtempSync(join(os.tmpdir(), "bundle-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  mkdirSync(join(folder, "node_modules"));
+  symlinkSync(join(import.meta.dirname, "../../node"), join(folder, "node_modules/bulkhead"));
+  const queue = cluster.newQueue();
+  const options = JSON.stringify({ queue: queue.name, connection: cluster.connection });
+  const contents = `require("../dist/index.js").startWorker(${options}).then(() => console.log("started"))`;
+  const outfile = join(folder, "worker.cjs");
+  buildSync({ stdin: { contents, resolveDir: import.meta.dirname }, bundle: true, platform: "node", outfile });
+  const worker = new Program(process.execPath, [outfile]);
+  t.after(() => worker.stop("SIGKILL"));
+  await worker.prints("started");
+  const stackOf = async (code: string) => {
+    const result = (await ended(queue, (await queue.add("job", { code })).id)).returnvalue;
+    assert.ok(!result.ok);
+    return result.error.stack;
+  };
+  assert.match((await stackOf("throw new Error('no')")) ?? "", /job\.js:1:/);
+  assert.equal(await stackOf("process.exit(1)"), undefined);
 });
 
 test("a job can run on Node.js itself", async (t) => {
