@@ -1,6 +1,6 @@
 import "./reasons.ts";
 import { native } from "../native.ts";
-import { afterLoading, binding, internal, replace } from "./internals.ts";
+import { afterLoading, binding, type Internal, internal, replace } from "./internals.ts";
 
 declare module "../native.ts" {
   interface Native {
@@ -57,6 +57,33 @@ afterLoading("tls", (tls) => {
         if (hasChosenRoots) return;
         extraRoots ??= readExtraRoots();
         if (extraRoots !== "") this.addCACert(extraRoots);
+      },
+  );
+});
+
+// Node.js drops the reason why a WebSocket could not connect, and a refusal must name its grant.
+afterLoading("internal/deps/undici/undici", ({ WebSocket }) => {
+  const refusals: { prefix: string; error: Error }[] = [];
+  internal("diagnostics_channel").subscribe("undici:request:error", ({ request, error }: Internal) => {
+    if (request.upgrade !== "websocket" || error?.code !== "EACCES") return;
+    refusals.push({ prefix: `${request.origin}/`.replace(/^http/, "ws"), error });
+  });
+
+  function explain(event: object, url: string): void {
+    const withoutUser = url.replace(/\/\/[^/]*@/, "//");
+    const refusal = refusals.find(({ prefix }) => withoutUser.startsWith(prefix));
+    if (!refusal) return;
+    refusals.splice(refusals.indexOf(refusal), 1);
+    Object.defineProperties(event, { error: { value: refusal.error }, message: { value: refusal.error.message } });
+  }
+
+  replace(
+    WebSocket.prototype,
+    "dispatchEvent",
+    (dispatch) =>
+      function (...args) {
+        if (refusals.length > 0 && args[0]?.type === "error") explain(args[0], this.url);
+        return dispatch.apply(this, args);
       },
   );
 });
