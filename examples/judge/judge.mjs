@@ -128,10 +128,8 @@ async function main(scratch) {
 
   const options = Object.entries(values).map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));
   options.push("--imports=none", `--jobs=${4 * availableParallelism()}`);
-  const { folders = [], files = [] } = Object.groupBy(
-    submissions.filter(({ script }) => script),
-    ({ isFolder }) => (isFolder ? "folders" : "files"),
-  );
+  const files = submissions.filter(({ script, isFolder }) => script && !isFolder);
+  const folders = submissions.filter(({ script, isFolder }) => script && isFolder);
   await judge(files, tests, options);
   await judge(folders, tests, [...options, "--allow-own"]);
   printTable([["submission", "passed", "CPU", "memory", "verdict"], ...submissions.map((it) => toRow(it, tests.size))]);
