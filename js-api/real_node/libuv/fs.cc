@@ -127,16 +127,34 @@ int runForOwner(uv_loop_t* loop, uv_fs_t* req, uv_fs_type type, const char* path
   });
 }
 
-/** `transfer` takes a buffer and a position, and returns a count. */
-template <typename Transfer>
-Body forEachBuffer(std::span<const uv_buf_t> bufs, int64_t offset, Transfer transfer) {
+MutableBytes memoryOf(const uv_buf_t& buffer) { return {reinterpret_cast<uint8_t*>(buffer.base), buffer.len}; }
+
+Body readInto(std::span<const uv_buf_t> bufs, int file, int64_t offset) {
   return [=, buffers = std::vector(std::from_range, bufs)](const std::string& /*path*/) {
     ssize_t done = 0;
     for (const uv_buf_t& buffer : buffers) {
-      const size_t count =
-          transfer({reinterpret_cast<uint8_t*>(buffer.base), buffer.len}, offset < 0 ? -1 : offset + done);
+      const size_t count = files::read(file, memoryOf(buffer), offset < 0 ? -1 : offset + done);
       done += static_cast<ssize_t>(count);
       if (count < buffer.len) break;
+    }
+    return done;
+  };
+}
+
+/** Joins small buffers, of which a stream gives thousands at once, since each write is a call to the supervisor. */
+Body writeFrom(std::span<const uv_buf_t> bufs, int file, int64_t offset) {
+  constexpr size_t kMostJoined = 64 * kKiB;
+  return [=, buffers = std::vector(std::from_range, bufs)](const std::string& /*path*/) {
+    ssize_t done = 0;
+    std::vector<uint8_t> joined;
+    for (auto next = buffers.begin(); next != buffers.end();) {
+      Bytes data = memoryOf(*next++);
+      const auto nextFits = [&] { return next != buffers.end() && data.size() + next->len <= kMostJoined; };
+      if (nextFits()) joined.assign_range(data);
+      for (; nextFits(); data = joined) joined.append_range(memoryOf(*next++));
+      const size_t count = files::write(file, data, offset < 0 ? -1 : offset + done);
+      done += static_cast<ssize_t>(count);
+      if (count < data.size()) break;
     }
     return done;
   };
@@ -216,14 +234,12 @@ BULKHEAD_REPLACES int uv_fs_close(uv_loop_t* loop, uv_fs_t* req, uv_file file, u
 
 BULKHEAD_REPLACES int uv_fs_read(uv_loop_t* loop, uv_fs_t* req, uv_file file, const uv_buf_t* bufs, unsigned nbufs,
                                  int64_t offset, uv_fs_cb cb) {
-  const auto read = [file](MutableBytes into, int64_t position) { return files::read(file, into, position); };
-  return run(loop, req, UV_FS_READ, nullptr, cb, forEachBuffer({bufs, nbufs}, offset, read), file);
+  return run(loop, req, UV_FS_READ, nullptr, cb, readInto({bufs, nbufs}, file, offset), file);
 }
 
 BULKHEAD_REPLACES int uv_fs_write(uv_loop_t* loop, uv_fs_t* req, uv_file file, const uv_buf_t* bufs, unsigned nbufs,
                                   int64_t offset, uv_fs_cb cb) {
-  const auto write = [file](MutableBytes data, int64_t position) { return files::write(file, data, position); };
-  return run(loop, req, UV_FS_WRITE, nullptr, cb, forEachBuffer({bufs, nbufs}, offset, write), file);
+  return run(loop, req, UV_FS_WRITE, nullptr, cb, writeFrom({bufs, nbufs}, file, offset), file);
 }
 
 BULKHEAD_REPLACES int uv_fs_fsync(uv_loop_t* loop, uv_fs_t* req, uv_file file, uv_fs_cb cb) {
