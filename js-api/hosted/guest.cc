@@ -284,6 +284,7 @@ bool Guest::mustWait(const OpenCall& call) const {
 }
 
 bool Guest::answerCalls() {
+  interrupter_.enter(0);
   interrupter_.stopWatching();
   if (!toCancel_.empty()) cancelStopped();
   sendAnswers();

@@ -38,7 +38,7 @@ void Guest::hearOfScopes() {
   CallScope::onEnter = [](v8::Isolate* isolate, uint32_t scope) {
     auto& guest = static_cast<Guest&>(Realm::of(isolate).embedding());
     guest.switchTo(scope);
-    if (guest.interrupter_.isStopped(scope)) guest.interrupter_.watchResumptions();
+    guest.interrupter_.enter(scope);
   };
 }
 

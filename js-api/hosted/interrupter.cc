@@ -12,6 +12,8 @@ constexpr size_t kMostRemembered = 4096;
 /** Code that runs for so long only computes, and one that is asked so often without running is blocked. */
 constexpr std::chrono::milliseconds kPatience{20};
 constexpr unsigned kMostTries = 400;
+/** What a stopped call has left behind may use a twentieth of the time, since other calls may depend on it. */
+constexpr int kShareDivisor = 20;
 
 /** A promise hook has no data of its own. */
 Interrupter* watcher = nullptr;
@@ -19,7 +21,7 @@ Interrupter* watcher = nullptr;
 }  // namespace
 
 void Interrupter::stop(uint32_t call) {
-  if (call == 0 || !stopped_.emplace(call, 0).second) return;
+  if (call == 0 || !stopped_.try_emplace(call).second) return;
   order_.push_back(call);
   if (order_.size() <= kMostRemembered) return;
   stopped_.erase(order_.front());
@@ -29,7 +31,7 @@ void Interrupter::stop(uint32_t call) {
 Interrupter::Standing Interrupter::standingOf(uint32_t call) const {
   const auto found = stopped_.find(call);
   if (found == stopped_.end()) return Standing::kFine;
-  return found->second > 1 ? Standing::kSilenced : Standing::kStopped;
+  return found->second.terminations > 1 ? Standing::kSilenced : Standing::kStopped;
 }
 
 Interrupter::Place Interrupter::place() const {
@@ -55,7 +57,7 @@ bool Interrupter::isPatient() {
 void Interrupter::terminate(uint32_t call) {
   v8::Isolate* isolate = realm_.isolate();
   const v8::HandleScope scope(isolate);
-  if (const auto found = stopped_.find(call); found != stopped_.end()) found->second++;
+  if (const auto found = stopped_.find(call); found != stopped_.end()) found->second.terminations++;
   realm_.embedding().isInterrupting = true;
   shelf_.takeAll(realm_.context());
   // V8 acts at its next check, and the running microtask may end before that. Another must not be hit in its place.
@@ -75,6 +77,23 @@ void Interrupter::watchResumptions() {
   watcher = this;
   realm_.isolate()->SetPromiseHook(
       [](v8::PromiseHookType type, v8::Local<v8::Promise> promise, Value) { watcher->onPromise(type, promise); });
+}
+
+void Interrupter::enter(uint32_t call) {
+  const auto left = stopped_.find(std::exchange(running_, 0));
+  const auto entered = stopped_.find(call);
+  if (left == stopped_.end() && entered == stopped_.end()) return;
+  const Duration cpuTime = Stopwatch::cpuTime();
+  if (left != stopped_.end()) left->second.excess += cpuTime - runningSince_;
+  if (entered == stopped_.end()) return;
+
+  running_ = call;
+  runningSince_ = cpuTime;
+  auto& [terminations, excess, enteredAt] = entered->second;
+  const auto now = Clock::now();
+  excess = std::max<Duration>(excess - ((now - std::exchange(enteredAt, now)) / kShareDivisor), {});
+  watchResumptions();
+  if (excess > kPatience && !realm_.embedding().isInterrupting) terminate(call);
 }
 
 void Interrupter::stopWatching() {

@@ -51,14 +51,31 @@ class Interrupter {
   /** Promises are slower until this. */
   void stopWatching();
 
+  /**
+   * That call's code begins to run, or with zero nobody's. A stream or a port can keep a stopped call going in short
+   * tasks that have no `await`. So while it takes more than its share of the time, each of them is terminated at once.
+   */
+  void enter(uint32_t call);
+
  private:
+  struct Stopped {
+    unsigned terminations = 0;
+    /** The CPU time that it has used beyond its share, as of `enteredAt`. */
+    Duration excess{};
+    Clock::time_point enteredAt{};
+  };
+
   void onPromise(v8::PromiseHookType type, v8::Local<v8::Promise> promise);
 
   Realm& realm_;
-  /** How often each has been terminated. The oldest are forgotten, and are then leftovers like any other. */
-  std::unordered_map<uint32_t, unsigned> stopped_;
+  /** The oldest are forgotten, and are then leftovers like any other. */
+  std::unordered_map<uint32_t, Stopped> stopped_;
   std::deque<uint32_t> order_;
   libnode::MicrotaskShelf shelf_;
+
+  /** The stopped call that was entered last, unless another has been since. */
+  uint32_t running_ = 0;
+  Duration runningSince_{};
 
   uint64_t patientTurn_ = UINT64_MAX;
   Duration patientSince_{};

@@ -1,4 +1,5 @@
 // The native half of Node.js's MessagePort, on our ports. Node.js adds the events to this class, as to its own.
+import { embedding } from "../../embedding/embedding.ts";
 import { native, type PlatformObject } from "../../native.ts";
 import { MessageKind } from "../../natives.capnp.ts";
 import { binding, errorWithCode, type Internal, internal } from "../internals.ts";
@@ -91,16 +92,22 @@ Object.assign(MessagePort.prototype, {
   },
 });
 
+function dispatch(port: Internal, kind: MessageKind, data: unknown, ports: unknown[] | undefined): void {
+  const { receiver } = stateOf(port);
+  if (receiver) return void (kind === MessageKind.Unreadable || receiver.onMessage(data));
+  delivering = port;
+  port[PORTS_OF_EVENT] = ports;
+  if (kind !== MessageKind.Unreadable) port[DISPATCH](data, "message", undefined);
+  else
+    port[DISPATCH](errorWithCode("ERR_MESSAGE_UNREADABLE", "A message could not be read"), "messageerror", undefined);
+}
+
 export function deliver(port: Internal, kind: MessageKind, data: unknown, ports: unknown[] | undefined): void {
-  const { frame, receiver } = stateOf(port);
-  const outer = AsyncContextFrame.exchange(frame);
+  const outer = AsyncContextFrame.exchange(stateOf(port).frame);
   try {
-    if (receiver) return void (kind === MessageKind.Unreadable || receiver.onMessage(data));
-    delivering = port;
-    port[PORTS_OF_EVENT] = ports;
-    if (kind !== MessageKind.Unreadable) port[DISPATCH](data, "message", undefined);
-    else
-      port[DISPATCH](errorWithCode("ERR_MESSAGE_UNREADABLE", "A message could not be read"), "messageerror", undefined);
+    // That way a sandbox learns whose code begins to run.
+    if (embedding.currentCall() !== 0) native.runInterruptibly(() => dispatch(port, kind, data, ports));
+    else dispatch(port, kind, data, ports);
   } finally {
     delivering = undefined;
     AsyncContextFrame.set(outer);
