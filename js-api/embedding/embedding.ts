@@ -85,3 +85,6 @@ export function holdCellFor<T>(promise: Promise<T>): Promise<T> {
   promise.then(letGo, letGo);
   return promise;
 }
+
+/** Ends what is put before the first line of a host's code. Columns on that line count from after it. */
+export const END_OF_WRAPPER = "/*:*/";

@@ -1,5 +1,5 @@
 // What the host's `eval` does.
-import { embedding, holdCell } from "../embedding/embedding.ts";
+import { END_OF_WRAPPER, embedding, holdCell } from "../embedding/embedding.ts";
 import { native } from "../native.ts";
 import { defineHidden, isObject } from "../webidl.ts";
 import type { Cell, CellImport } from "./cell_syntax.bundle.ts";
@@ -84,10 +84,11 @@ function awaitLater(value: unknown): void {
   if (value instanceof Promise) void value.finally(holdCell());
 }
 
-/** A cell that ends in `server.listen()` means nothing by that. */
+/** A cell that ends in `server.listen()`, or in Node.js's `setTimeout()`, means nothing by that. */
 function worthGiving(value: unknown): unknown {
-  const isEmitter = isObject(value) && typeof (value as Bag).emit === "function" && !(Symbol.asyncIterator in value);
-  return isEmitter && !Object.hasOwn(value, "emit") ? undefined : value;
+  if (!isObject(value) || Symbol.asyncIterator in value) return value;
+  const inherits = (method: string) => typeof (value as Bag)[method] === "function" && !Object.hasOwn(value, method);
+  return inherits("emit") || inherits("hasRef") ? undefined : value;
 }
 
 function compile(source: string, name: string, wrapperLength: number): unknown {
@@ -116,7 +117,7 @@ export function evaluate(filename: string, text: string, globals: unknown): unkn
   const [cell, hadTypes] = parse(name, withoutPreamble(text));
   const { AWAIT_LATER, IMPORT_META } = platform.loadCells();
   const given = { [AWAIT_LATER]: awaitLater, ...commonJsNames(cell, text) };
-  const wrapper = `(async function (${Object.keys(given)}) {${cell.lead}`;
+  const wrapper = `(async function (${Object.keys(given)}) {${cell.lead}${END_OF_WRAPPER}`;
   const body = compile(`${wrapper}${cell.body}\n})`, name, wrapper.length) as (...given: unknown[]) => Promise<unknown>;
   const run = () => body(...Object.values(given));
 

@@ -1,11 +1,12 @@
 // What the host's `run`, `load` and `call` do. Each returns its value, or a promise of it.
 
 import { Format } from "../../ipc/context/supervisor.capnp.ts";
+import { END_OF_WRAPPER } from "../embedding/embedding.ts";
 import { native } from "../native.ts";
 import { isObject } from "../webidl.ts";
 import { type Bag, platform, type Source } from "./platform.ts";
 
-const WRAPPER = "(async function () {";
+const WRAPPER = `(async function () {${END_OF_WRAPPER}`;
 const MOST_CALLERS = 1024;
 
 /** From each exported name to the object that has it. The latest `load` wins. */

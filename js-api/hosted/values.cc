@@ -111,9 +111,32 @@ class HostWriter final : public v8::ValueSerializer::Delegate {
 
   v8::Maybe<bool> WriteHostObject(v8::Isolate* /*isolate*/, v8::Local<v8::Object> object) override {
     if (object->IsArrayBufferView()) return writeView(object.As<v8::ArrayBufferView>());
+    if (json_.IsEmpty() && isNodeEnvironment(object)) json_ = copyOfFields(object);
     if (json_.IsEmpty()) return refuse<bool>(object);
     clone::writeFields(serializer_, EmbedderObjectFields::json());
     return serializer_.WriteValue(realm_.context(), std::exchange(json_, {}));
+  }
+
+  /** `process.env`, whose fields V8 has to ask Node.js for. */
+  static bool isNodeEnvironment(v8::Local<v8::Object> object) {
+    return object->HasNamedLookupInterceptor() && object->InternalFieldCount() == 0;
+  }
+
+  Value copyOfFields(v8::Local<v8::Object> object) {
+    const auto context = realm_.context();
+    const auto copy = v8::Object::New(realm_.isolate());
+    v8::Local<v8::Array> names;
+    if (!object->GetOwnPropertyNames(context, v8::ONLY_ENUMERABLE, v8::KeyConversionMode::kConvertToString)
+             .ToLocal(&names))
+      return {};
+    for (uint32_t i = 0; i < names->Length(); i++) {
+      Value name;
+      Value field;
+      if (!names->Get(context, i).ToLocal(&name) || !object->Get(context, name).ToLocal(&field) ||
+          copy->CreateDataProperty(context, name.As<v8::Name>(), field).IsNothing())
+        return {};
+    }
+    return copy;
   }
 
   /** Only a view of all of its buffer takes that along. V8 refuses a buffer that is shared or detached. */

@@ -1,6 +1,6 @@
 // Code that has no file: that of `-e`, of stdin, and of a worker with `eval`.
 import { pauseInNextCall } from "./debugging.ts";
-import { internal } from "./internals.ts";
+import { internal, process, whileReplaced } from "./internals.ts";
 
 /** Without a type, the code itself decides, whatever a package.json says. */
 export function evaluate(name: string, source: string, inputType?: string): void {
@@ -28,5 +28,15 @@ export function runMain(path: string, source: string | undefined): void {
       Object.defineProperty(globalThis, "crypto", { value: internal("crypto"), writable: true });
     }
   }
-  evaluate(name, source);
+  // Unlike `node -e`, it is the main module: many a program does nothing unless `require.main === module`.
+  whileReplaced(
+    internal("internal/modules/cjs/loader").Module.prototype,
+    "_compile",
+    (compile) =>
+      function (...args) {
+        if (this.id === name) process.mainModule = this;
+        return compile.apply(this, args);
+      },
+    () => evaluate(name, source),
+  );
 }

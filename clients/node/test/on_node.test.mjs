@@ -117,6 +117,84 @@ test("an uncaught error in a tick, timer or immediate fails its call, and no lat
   }
 });
 
+test("a failed assert quotes its own expression, also on the first line", async (t) => {
+  const sandbox = await spawn(t);
+  const failure = { name: "AssertionError", message: /falsy value:\n\n {2}assert\(n === 2\)\n$/ };
+  const source = "const assert = require('assert'), n = 1; assert(n === 2)";
+  await assert.rejects(sandbox.eval(source), failure);
+  await assert.rejects(sandbox.run(source), failure);
+});
+
+test("process.env crosses, and a cell that ends in a timer gives nothing", async (t) => {
+  const sandbox = await spawn(t, { env: { A: "1" } });
+  assert.deepEqual(await sandbox.eval("[process.env]"), [{ A: "1" }]);
+  assert.equal(
+    await sandbox.eval("for (let i = 0; i < 2000; i++) setTimeout(() => {}); setTimeout(() => {})"),
+    undefined,
+  );
+  await sandbox.eval("setTimeout(() => { globalThis.fired = true }, 20).unref().ref()");
+  assert.equal(await sandbox.eval("globalThis.fired"), true);
+});
+
+test("a function that an earlier call has bound keeps its stores, and works for the call that runs it", async (t) => {
+  for (const live of [false, true]) {
+    const sandbox = await spawn(t, { live });
+    await sandbox.eval(`const { AsyncLocalStorage } = require("async_hooks");
+      const storage = new AsyncLocalStorage(), within = storage.run("kept", AsyncLocalStorage.snapshot)`);
+    await sandbox.eval("within(() => setTimeout(() => { globalThis.seen = storage.getStore() }, 20))");
+    const spinning = sandbox.eval("within(() => { for (;;); })", { limits: { cpuMs: 30 } });
+    await assert.rejects(spinning, { reason: "cpu", isSandboxClosed: false });
+    assert.deepEqual(await sandbox.eval("[seen, await within(async () => (await 0, storage.getStore()))]"), [
+      "kept",
+      "kept",
+    ]);
+  }
+});
+
+test("an interrupted call's stream or port does not go on at the cost of later calls", async (t) => {
+  const endless = [
+    "new (require('stream').Readable)({ read() { rounds++; this.push('x') } }).pipe(require('zlib').createGzip()).resume()",
+    "const { port1, port2 } = new MessageChannel(); port1.onmessage = () => port2.postMessage(rounds++); port2.postMessage(0)",
+  ];
+  for (const [node, live, source] of [false, true].flatMap((live) => [
+    [true, live, endless[0]],
+    [true, live, endless[1]],
+    [false, live, endless[1]],
+  ])) {
+    const sandbox = await spawn(t, { node, live });
+    const cell = `let rounds = 0; ${source}; await new Promise((resolve) => setTimeout(resolve, 1e6))`;
+    await assert.rejects(sandbox.eval(cell, { limits: { cpuMs: 60 } }), { reason: "cpu", isSandboxClosed: false });
+    await sandbox.eval(
+      "for (let last; last !== rounds; await new Promise((resolve) => setTimeout(resolve, 20))) last = rounds",
+      { limits: { wallMs: 5000 } },
+    );
+  }
+});
+
+test("writev keeps the order and place of buffers of all sizes", async (t) => {
+  const sandbox = await spawn(t, { files: { out: "ab" } });
+  const parts = Array.from({ length: 9000 }, (_, i) => Buffer.alloc(i % 4000 === 7 ? 70_000 : i % 50, i));
+  const source = `const fs = require("fs"), fd = fs.openSync("out", "r+");
+    return [fs.writevSync(fd, parts, 2), fs.writevSync(fd, [parts[0], parts[1], parts[0]])]`;
+  const all = Buffer.concat(parts);
+  assert.deepEqual(await sandbox.run(source, { globals: { parts } }), [all.length, 1]);
+  assert.ok((await sandbox.files.read("out")).equals(Buffer.concat([Buffer.from("\x01b"), all])));
+});
+
+test("a console method that is interrupted leaves its level to no later line", async (t) => {
+  const levels = [];
+  const sandbox = await spawn(t, { onLog: (level) => levels.push(level) });
+  const cell = "console.warn('%s', { toString() { for (;;); } })";
+  await assert.rejects(sandbox.eval(cell, { limits: { cpuMs: 30 } }), { reason: "cpu" });
+  await sandbox.eval("console.log(1)");
+  assert.deepEqual(levels, ["log"]);
+});
+
+test("a program without a filename is the main module", async () => {
+  const { stdout } = await runtime.exec("console.log(require.main === module)", { node: true });
+  assert.equal(stdout, "true\n");
+});
+
 test("a stack has no frame of the runtime", async (t) => {
   const sandbox = await spawn(t);
   assert.doesNotMatch(await sandbox.eval("new Error().stack"), /bulkhead:|:bulkhead/);

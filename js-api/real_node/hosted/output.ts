@@ -8,12 +8,16 @@ const { Buffer } = internal("buffer");
 
 let level: string | undefined;
 
+export function forgetLevel(): void {
+  level = undefined;
+}
+
 /** It keeps no state, which an interruption could leave half changed for all later calls. */
 function writeTo(stream: Stream): unknown {
   return function write(chunk: string | Uint8Array, ...rest: unknown[]): boolean {
     const isText = typeof chunk === "string" && typeof rest[0] !== "string";
     native.print(stream, isText ? chunk : Buffer.from(chunk, rest[0]), level);
-    level = undefined;
+    forgetLevel();
     const callback = rest.at(-1);
     if (typeof callback === "function") process.nextTick(callback);
     return true;
@@ -28,8 +32,11 @@ export function printToHost(): void {
   for (const name of ["debug", "info", "warn"]) {
     replace(console, name, (log) => (...data) => {
       level = name;
-      log(...data);
-      level = undefined;
+      try {
+        log(...data);
+      } finally {
+        forgetLevel();
+      }
     });
   }
   process.addUncaughtExceptionCaptureCallback((error: unknown) => {

@@ -1,7 +1,7 @@
 // V8 carries one value along through promises, and Node.js takes it on through its timers, ticks and sockets. In a
 // sandbox that is the number of the host's call (embedding/call_scope.h), so the stores of AsyncLocalStorage must share it.
 import { native } from "../../native.ts";
-import { afterLoading, type Internal, internal, process, replace } from "../internals.ts";
+import { afterLoading, internal, process, replace } from "../internals.ts";
 
 declare module "../../native.ts" {
   interface Native {
@@ -22,7 +22,32 @@ function withStores<T>(body: () => T): T {
   }
 }
 
+function enterStores(stores: unknown): void {
+  AsyncContextFrame.set(Object.assign(native.newCallFrame(), { stores }));
+}
+
+/** What was bound in a call that is over keeps its stores, and works for the call that runs it. */
+function lendBoundFunctions(): void {
+  replace(
+    internal("async_hooks").AsyncResource.prototype,
+    "runInAsyncScope",
+    (run) =>
+      function (body, receiver, ...args) {
+        const caller = native.currentCall();
+        return run.call(this, () => {
+          if (caller !== 0 && native.openCall() === 0) {
+            const stores = AsyncContextFrame.current()?.stores;
+            AsyncContextFrame.set(caller);
+            enterStores(stores);
+          }
+          return Reflect.apply(body, receiver, args);
+        });
+      },
+  );
+}
+
 export function shareScopesWithStores(): void {
+  lendBoundFunctions();
   const { prototype } = internal("async_hooks").AsyncLocalStorage;
   for (const name of ["disable", "getStore"]) {
     replace(
@@ -39,9 +64,7 @@ export function shareScopesWithStores(): void {
     "enterWith",
     () =>
       function (data) {
-        const frame: Internal = native.newCallFrame();
-        frame.stores = withStores(() => new AsyncContextFrame(this, data));
-        AsyncContextFrame.set(frame);
+        enterStores(withStores(() => new AsyncContextFrame(this, data)));
       },
   );
 }

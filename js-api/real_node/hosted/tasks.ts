@@ -27,14 +27,15 @@ const TASK = Symbol("task");
 
 const timersOfCalls = new Map<number, Set<Internal>>();
 
-function letGoOfCell(task: Task): void {
-  if (task.holdsCell) embedding.holdCell(task.call, -1);
-  task.holdsCell = false;
+function setHoldsCell(task: Task, isAwaited: boolean): void {
+  const holdsCell = isAwaited && task.call !== 0;
+  if (task.holdsCell !== holdsCell) embedding.holdCell(task.call, holdsCell ? 1 : -1);
+  task.holdsCell = holdsCell;
 }
 
 function leaveCall(timer: Internal): void {
   const task: Task = timer[TASK];
-  letGoOfCell(task);
+  setHoldsCell(task, false);
   const timers = timersOfCalls.get(task.call);
   if (timers?.delete(timer) && timers.size === 0) timersOfCalls.delete(task.call);
   task.call = 0;
@@ -66,22 +67,24 @@ function followTimers({ prototype }: Internal, key: string, isAwaited: (timer: I
       if (this[TASK]) leaveCall(this);
       const callback = this[key] === run ? this[TASK].callback : this[key];
       const call = frame === undefined ? 0 : native.currentCall();
-      const holdsCell = call !== 0 && isAwaited(this);
-      this[TASK] = { frame, callback, call, holdsCell } satisfies Task;
+      this[TASK] = { frame, callback, call, holdsCell: false } satisfies Task;
       if (callback) this[key] = run;
       if (call !== 0) timersOfCalls.getOrInsert(call, new Set()).add(this);
-      if (holdsCell) embedding.holdCell(call, 1);
+      setHoldsCell(this[TASK], isAwaited(this));
     },
   });
-  replace(
-    prototype,
-    "unref",
-    (unref) =>
-      function () {
-        if (this[TASK]) letGoOfCell(this[TASK]);
-        return unref.call(this);
-      },
-  );
+  for (const name of ["ref", "unref"]) {
+    replace(
+      prototype,
+      name,
+      (method) =>
+        function () {
+          method.call(this);
+          if (this[TASK]) setHoldsCell(this[TASK], name === "ref" && isAwaited(this));
+          return this;
+        },
+    );
+  }
 }
 
 export function followTasks(): void {

@@ -8,7 +8,7 @@ import { describeSource } from "../../../modules/source_kinds.ts";
 import { native } from "../../../native.ts";
 import { fetchThroughHost } from "../../hosted/fetching.ts";
 import * as modules from "../../hosted/modules.ts";
-import { printToHost } from "../../hosted/output.ts";
+import { forgetLevel, printToHost } from "../../hosted/output.ts";
 import { leaveScopesAfterErrors, moveSocketsToWriters, shareScopesWithStores } from "../../hosted/scopes.ts";
 import { cancelTimersOf, checkTicks, followTasks } from "../../hosted/tasks.ts";
 import { binding, internal, process } from "../../internals.ts";
@@ -59,6 +59,7 @@ export const platform: Web["platform"] = {
   cancelTimersOf,
   afterTermination() {
     internal("internal/async_hooks").clearAsyncIdStack();
+    forgetLevel();
     checkTicks();
     modules.forgetUnfinishedModules();
   },
