@@ -34,6 +34,9 @@ constexpr Refusal kRefusals[] = {
     {"openat2", "openat2", ENOSYS},
     {"openat2-permission", "openat2", EPERM},
     {"futex_waitv", "futex_waitv", ENOSYS},
+    // Where this is missing, glibc starts a thread with `clone`.
+    {"clone3", "clone3", ENOSYS},
+    {"threads", "clone", EAGAIN, CLONE_THREAD},
     // The zygote's fork, and no other.
     {"fork-memory", "clone", ENOMEM, CLONE_PARENT | SIGCHLD},
 };

@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <thread>
 #include <vector>
 
 #include "ipc/base/bytes.h"
 #include "ipc/base/system.h"
+#include "supervisor/base/start_thread.h"
 
 namespace bulkhead {
 namespace {
@@ -29,7 +29,7 @@ kj::AutoCloseFd PipeCopier::open() {
   if (doorbell_ == nullptr) {
     kj::AutoCloseFd doorbell(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd"));
     // It may be waiting for the pipe when the run ends.
-    std::thread([self = shared_from_this()] { self->work(); }).detach();
+    startThread([self = shared_from_this()] { self->work(); }).detach();
     doorbell_ = kj::mv(doorbell);
   }
   newcomers_.push_back(std::move(reader));

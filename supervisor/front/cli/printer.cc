@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "ipc/base/bytes.h"
+#include "supervisor/base/start_thread.h"
 
 namespace bulkhead {
 namespace {
@@ -15,7 +16,8 @@ constexpr size_t kLargestWrite = 64 * kKiB;
 
 }  // namespace
 
-Printer::Printer() : failure_(kj::newPromiseAndCrossThreadFulfiller<Failure>()), thread_([this] { work(); }) {}
+Printer::Printer()
+    : failure_(kj::newPromiseAndCrossThreadFulfiller<Failure>()), thread_(startThread([this] { work(); })) {}
 
 Printer::~Printer() {
   {
