@@ -11,7 +11,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/** `declaration` matches the start of a line, and captures a test's name. */
+/** `declaration` matches the start of a line, and its last group captures a test's name. */
 void addTests(std::vector<ClientTest>& tests, const fs::path& file, const std::string& suite,
               const std::string& declaration) {
   const std::regex pattern(declaration);
@@ -20,7 +20,8 @@ void addTests(std::vector<ClientTest>& tests, const fs::path& file, const std::s
   std::string line;
   for (int number = 1; std::getline(text, line); number++) {
     if (std::regex_search(line, found, pattern, std::regex_constants::match_continuous)) {
-      tests.emplace_back(file, number, suite, found[1], found[1]);
+      const std::string name = found[found.size() - 1];
+      tests.emplace_back(file, number, suite, name, name);
     }
   }
 }
@@ -52,7 +53,7 @@ std::vector<ClientTest> clientTestsOf(const std::string& command) {
   } else {
     const std::string file =
         call[1] == "node_tests" ? "node/test/" + suite + ".test.mjs" : "queue/test/" + suite + ".test.ts";
-    addTests(tests, sourceFolder() / "clients" / file, suite, R"( *test\(["`](.*?)["`], )");
+    addTests(tests, sourceFolder() / "clients" / file, suite, R"( *test\((["`])(.*?)\1, )");
     for (ClientTest& test : tests) test.selector = toNamePattern(test.name);
   }
   return tests;
