@@ -17,14 +17,13 @@ constexpr auto kStep = 10us;
 bool Spinner::spin() {
   if (const bool posted = ports_.takeHasPosted(); !giveUpAt_ && (posted || delivered_)) {
     policy_ = std::exchange(delivered_, false) ? &afterDelivery_ : &afterPost_;
-    if (policy_->isWorthSpinning()) giveUpAt_ = Clock::now() + kWindow;
+    // Without a lane, the next message comes through the supervisor, which may need this core.
+    if (ports_.readyCount() > 0 && policy_->isWorthSpinning()) giveUpAt_ = Clock::now() + kWindow;
   }
   if (!giveUpAt_) return false;
 
   auto now = Clock::now();
-  // Without a lane to watch, turning the loop is the spin.
-  const Duration step = ports_.readyCount() > 0 ? kStep : 0us;
-  for (const auto stepEnd = std::min(now + step, *giveUpAt_); now < stepEnd; now = Clock::now()) {
+  for (const auto stepEnd = std::min(now + kStep, *giveUpAt_); now < stepEnd; now = Clock::now()) {
     if (ports_.hasDeliverable()) return true;
     relaxProcessor();
   }
