@@ -4,7 +4,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 
 export const root = join(import.meta.dirname, "..");
-export const bulkhead = join(root, "build/bin/bulkhead");
+/** The clients heed this variable too. */
+export const bulkhead = process.env.BULKHEAD_PROGRAM ?? join(root, "build/bin/bulkhead");
 
 /** Runs a command, with `onLine` for each line of its stdout as it comes. Returns its exit status. */
 export async function run(
