@@ -103,7 +103,12 @@ void Process::setHalted(Halt reason, bool halted) {
   const bool ran = haltedFor_.none();
   haltedFor_[std::to_underlying(reason)] = halted;
   halts_ += ran ? 1 : 0;
-  if (ran || haltedFor_.none()) ::kill(pid_, halted ? SIGSTOP : SIGCONT);
+  if (isReady_ && (ran || haltedFor_.none())) ::kill(pid_, halted ? SIGSTOP : SIGCONT);
+}
+
+void Process::onReady() {
+  isReady_ = true;
+  if (!finalCpu_ && haltedFor_.any()) ::kill(pid_, SIGSTOP);
 }
 
 void Process::resumeIfStopped() const { ::kill(pid_, SIGCONT); }

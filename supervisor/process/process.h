@@ -61,7 +61,10 @@ class Process {
   /** One that awaits its turn is let run to answer. */
   void ask(ipc::Vitals::Request request);
   void kill() const;
+  /** This waits for `onReady`. A new fork has yet to tie its life to ours, and if stopped could outlive us. */
   void setHalted(Halt reason, bool halted);
+  /** It has asked for its script. */
+  void onReady();
   bool isHalted(Halt reason) const { return haltedFor_[std::to_underlying(reason)]; }
   /** How often it has been halted, each of which the kernel counts as a sleep. */
   int64_t halts() const { return halts_; }
@@ -92,6 +95,7 @@ class Process {
   std::optional<timer_t> cpuTimer_;
   Pace pace_ = Pace::kPrompt;
   std::bitset<3> haltedFor_;
+  bool isReady_ = false;
   int64_t halts_ = 0;
   Clock::time_point turnEndedAt_;
   Duration waitedForTurns_{};

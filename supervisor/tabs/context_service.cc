@@ -83,6 +83,7 @@ ContextService::DispatchCallResult ContextService::route(uint64_t interfaceId, u
 
 kj::Promise<void> ContextService::ready(ReadyContext call) {
   require(!std::exchange(hasJob_, true), "it asked for a second script");
+  if (Process* process = context_.process()) process->onReady();
   Code code = context_.takeCode();
   const size_t bytesLeft = holdBack(code);
   auto answer = call.initResults(sizeHint(wireBytesOf(code) + 512));
