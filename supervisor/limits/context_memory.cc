@@ -106,6 +106,7 @@ kj::Promise<ContextMemory::Grant> ContextMemory::reserve(int64_t bytes, bool col
   MemoryLimit* full = limitWithoutRoomFor(bytes);
   if (full == nullptr) {
     footprint_->acknowledge();
+    for (MemoryLimit* limit : limits_) limit->onRoomFound();
     return grant(bytes);
   }
   if (!collected) {

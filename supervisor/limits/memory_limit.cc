@@ -44,6 +44,10 @@ kj::Promise<void> MemoryLimit::makeRoom(LimitedContext& context, int64_t bytes) 
   return kj::mv(promise);
 }
 
+void MemoryLimit::onRoomFound() {
+  if (deadline_.isSet()) review_.setNow();
+}
+
 void MemoryLimit::onCollected(const LimitedContext& context) {
   const auto found = asked_.find(&context);
   if (found == asked_.end()) return;

@@ -47,6 +47,12 @@ class MemoryLimit {
   /** For a context that has collected, and still needs `bytes`. Resolves when they fit, or it is stopped. */
   kj::Promise<void> makeRoom(LimitedContext& context, int64_t bytes);
 
+  /**
+   * The group fits again, which ends a round. A loop of built-ins collects without answering, and would otherwise be
+   * judged by the garbage that it happens to have at the deadline.
+   */
+  void onRoomFound();
+
   /** The context has collected its garbage, or has ended. */
   void onCollected(const LimitedContext& context);
   void onStopped(const LimitedContext& context);
