@@ -125,8 +125,7 @@ void TimeMeter::checkCpu() {
 
 void TimeMeter::checkBlock() {
   const Process& process = *context_.process();
-  const Duration cpu = context_.cpuTime();
-  const Readings now{.ownCpu = cpu, .collecting = process.vitals().collectingTime(cpu)};
+  const Readings now{.ownCpu = context_.cpuTime(), .collecting = process.vitals().collectingTime(process.cpuTime())};
   const uint64_t turn = process.vitals().turns;
   if (std::exchange(turn_, turn) != turn) atTurn_ = now;
   const Duration limit = *stint_->limits.time(Limit::kBlock);

@@ -204,7 +204,8 @@ void Context::onSupervisorWorked() {
 }
 
 Duration Context::cpuTime() const {
-  return process_ ? process_->cpuTime() - (debugHooks_ ? debugHooks_->pausedCpuTime() : 0ms) : 0ms;
+  if (!process_) return 0ms;
+  return debugHooks_ ? debugHooks_->withoutPauses(process_->cpuTime()) : process_->cpuTime();
 }
 
 Duration Context::supervisorTime() const { return workload_.spent() + (isTab() ? tab_.poolTime() : 0ms); }

@@ -16,8 +16,8 @@ class DebugHooks {
   /** Serves debugging.capnp, for as long as the connection of `caller` lasts. */
   virtual kj::Own<capnp::Capability::Server> serve(Caller& caller) = 0;
   virtual bool isPaused() const = 0;
-  /** What the process has used while it was paused. */
-  virtual Duration pausedCpuTime() const = 0;
+  /** The process's CPU time, less what it has used while it was paused. */
+  virtual Duration withoutPauses(Duration cpu) const = 0;
   virtual void onEnd(const Outcome& outcome) = 0;
 };
 

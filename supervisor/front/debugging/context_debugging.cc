@@ -78,7 +78,7 @@ class ContextDebugging final : public DebugHooks {
   }
 
   bool isPaused() const override { return target_ && target_->isPaused(); }
-  Duration pausedCpuTime() const override { return target_ ? target_->pausedCpuTime() : Duration(); }
+  Duration withoutPauses(Duration cpu) const override { return target_ ? target_->withoutPauses(cpu) : cpu; }
 
   void onEnd(const Outcome& outcome) override {
     if (track_) track_->end(outcome);

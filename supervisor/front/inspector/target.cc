@@ -60,10 +60,7 @@ std::string Target::url() const {
   return script.path.empty() || !script.url.empty() ? script.url : "file://" + script.path;
 }
 
-Duration Target::pausedCpuTime() const {
-  const bool counts = paused_ && context_.process() != nullptr;
-  return pausedCpu_ + (counts ? context_.process()->cpuTime() - cpuAtPause_ : Duration());
-}
+Duration Target::withoutPauses(Duration cpu) const { return (paused_ ? cpuAtPause_ : cpu) - pausedCpu_; }
 
 void Target::updatePause() {
   const bool paused = waiting_ || std::ranges::any_of(sessions_, [](const auto& item) { return item.second.sawPause; });

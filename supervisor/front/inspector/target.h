@@ -39,8 +39,8 @@ class Target {
 
   bool isWaiting() const { return waiting_; }
   bool isPaused() const { return paused_; }
-  /** What its process has used while it was paused. */
-  Duration pausedCpuTime() const;
+  /** Its process's CPU time, less what it used while it was paused. This stands still during a pause. */
+  Duration withoutPauses(Duration cpu) const;
 
   // For an Attachment.
   uint32_t attach(Attachment& attachment);
