@@ -7,7 +7,6 @@
 #include <exception>
 
 // The compiler calls it when an exception leaves a noexcept function.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" [[noreturn]] void __cxa_call_terminate(void* exception) noexcept {
   // As the current exception, it is there for the handler to describe.
   if (exception != nullptr) abi::__cxa_begin_catch(exception);
@@ -15,7 +14,7 @@ extern "C" [[noreturn]] void __cxa_call_terminate(void* exception) noexcept {
 }
 
 // What _GLIBCXX_ASSERTIONS calls.
-// NOLINTNEXTLINE(bugprone-reserved-identifier,bugprone-std-namespace-modification,readability-inconsistent-declaration-parameter-name)
+// NOLINTNEXTLINE(bugprone-std-namespace-modification,readability-inconsistent-declaration-parameter-name)
 void std::__glibcxx_assert_fail(const char* file, int line, const char* function, const char* condition) noexcept {
   // NOLINTNEXTLINE(modernize-use-std-print): that too needs a newer library.
   if (file != nullptr) std::fprintf(stderr, "%s:%d: %s: Assertion '%s' failed.\n", file, line, function, condition);

@@ -40,5 +40,4 @@ inline js::Realm& startRealm() {
 }  // namespace bulkhead::testing
 
 /** LeakSanitizer cannot see the pointers in V8's heap, and V8 compares the addresses of locals with the stack's. */
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
 extern "C" const char* __asan_default_options() { return "detect_leaks=0:detect_stack_use_after_return=0"; }

@@ -2,10 +2,9 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker's --wrap chooses the names.
+// The linker's --wrap chooses the names.
 extern "C" int __real_prlimit(pid_t pid, int resource, const rlimit* wanted, rlimit* present);
 
 extern "C" int __wrap_prlimit(pid_t pid, int resource, const rlimit* wanted, rlimit* present) {
   return __real_prlimit(pid, resource, resource == RLIMIT_DATA ? nullptr : wanted, present);
 }
-// NOLINTEND(bugprone-reserved-identifier)

@@ -23,7 +23,6 @@ namespace {
 }  // namespace
 
 // A worker gets none of the environment. It cannot start a symbolizer, so tools/sanitize names the frames.
-// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" const char* __asan_default_options() {
   // V8 compares the addresses of locals with the stack's. Memory limits count the quarantine.
   return "log_path=stdout:symbolize=0:use_sigaltstack=0:detect_leaks=0:detect_stack_use_after_return=0:"
@@ -32,7 +31,6 @@ extern "C" const char* __asan_default_options() {
 
 /** With no stack trace, for which UBSan would read /proc. */
 extern "C" const char* __ubsan_default_options() { return "log_path=stdout:symbolize=0"; }
-// NOLINTEND(bugprone-reserved-identifier)
 
 /** ASan asks before each `throw`, and gives up if the filter refuses. */
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
